@@ -1,0 +1,83 @@
+"""The entry point of `label-studio-ml start backend`.
+
+label-studio-ml has no password, forks on every webhook and changes the model's version, which
+stores duplicate pre-labels. The hooks here put those three right.
+"""
+
+import argparse
+import sys
+from contextlib import closing
+from typing import Any
+
+from flask import jsonify, request
+from label_studio_ml.api import init_app
+from label_studio_ml.model import LabelStudioMLManager
+from model import LewidiModel, backend
+
+from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.logs import configure_logging
+from lewidi_plugin.server.access import check_address, status_of
+from lewidi_plugin.server.backend import check_setup
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Event, Predict, Setup, parse
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
+
+
+def route() -> Any:
+    """Answers a request, or returns None to pass it on to label-studio-ml."""
+    authorization = request.headers.get("Authorization")
+    if request.path in ("/", "/health"):
+        return jsonify(status="UP")
+    if request.path == "/webhook":
+        scope = backend().access.webhook_scope(authorization, request.headers.get(SECRET_HEADER))
+        project = parse(Event, _body()).project
+        if LewidiModel.project in (None, project):
+            backend().webhook(project, scope)
+        return jsonify(status="queued")
+    backend().access.require_password(authorization)
+    if request.path == "/setup":
+        setup = parse(Setup, _body())
+        LewidiModel.claim(setup.project)
+        backend().setup(setup.project, setup.label_config)
+        return jsonify(model_version=MODEL_VERSION)
+    if request.path == "/predict":
+        call = parse(Predict, _body())
+        LewidiModel.claim(call.project)
+        LabelStudioMLManager.fetch(str(call.project), call.label_config)
+        return None
+    return jsonify(detail="Use /health, /setup, /predict or /webhook."), 404
+
+
+def _body() -> bytes:
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise InputError(f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
+    return bytes(request.get_data())
+
+
+def create_app(environment: Environment) -> Any:
+    # label-studio-ml looks for its own training results here. Ours are in the database.
+    app = init_app(LewidiModel, model_dir=str(environment.lewidi_data_dir / "label-studio-ml"))
+    # These replace its own hooks, which read the whole of any request in order to log it.
+    app.before_request_funcs[None], app.after_request_funcs[None] = [route], []
+    app.register_error_handler(LewidiError, lambda e: (jsonify(detail=e.anonymous), status_of(e)))
+    return app
+
+
+def main() -> None:
+    environment = Environment.read()
+    parser = argparse.ArgumentParser(prog="label-studio-ml start backend")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("-p", "--port", type=int, default=environment.port)
+    options = parser.parse_args()
+    configure_logging(environment.log_level)
+    check_address(options.host, environment)
+    check_setup(environment)
+    with closing(backend()):
+        create_app(environment).run(options.host, options.port)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (LewidiError, OSError) as error:
+        sys.exit(f"lewidi: {error}")

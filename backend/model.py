@@ -1,0 +1,34 @@
+"""lewidi as a label-studio-ml model, for one project. `lewidi serve` takes many."""
+
+from functools import cache
+from typing import Any
+
+from label_studio_ml.model import LabelStudioMLBase
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.jobs.prelabels import Prelabel
+from lewidi_plugin.server.backend import Backend
+from lewidi_plugin.settings import Environment
+
+
+@cache
+def backend() -> Backend:
+    """One for the process, as label-studio-ml builds the model object again and again."""
+    return Backend(Environment.read())
+
+
+class LewidiModel(LabelStudioMLBase):  # type: ignore[misc]
+    #: label-studio-ml keeps one label config for all projects, so the first to call is served.
+    project: int | None = None
+
+    @classmethod
+    def claim(cls, project: int) -> None:
+        if cls.project not in (None, project):
+            raise InputError(
+                f"This backend serves project {cls.project}. For several, run `lewidi serve`."
+            )
+        cls.project = project
+
+    def predict(self, tasks: list[object], **_: Any) -> list[Prelabel]:
+        assert self.project is not None, "_wsgi.py claims a project before any prediction"
+        return backend().predict(self.project, self.label_config, tasks)

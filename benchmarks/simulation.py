@@ -1,0 +1,51 @@
+"""Simulated votes, for the benchmarks and the tests."""
+
+import numpy as np
+import pandas as pd
+
+
+def crowd(items, annotators, per_item, labels, seed=0):
+    """People of mixed skill, who give the true label or else a random one."""
+    random = np.random.default_rng(seed)
+    truth = random.choice(labels, items, p=random.dirichlet(np.full(labels, 8.0)))
+    skill = random.uniform(0.35, 0.85, annotators)
+    # Steps that add up to less than the number of people never reach the same person twice.
+    steps = random.integers(1, max(annotators // per_item, 1) + 1, (items, per_item))
+    person = (random.integers(annotators, size=(items, 1)) + steps.cumsum(axis=1)) % annotators
+    knows = random.random(person.shape) < skill[person]
+    label = np.where(knows, truth[:, None], random.integers(labels, size=person.shape))
+    item = np.repeat(np.arange(items), per_item)
+    return pd.DataFrame({"item": item, "annotator": person.ravel(), "label": label.ravel()})
+
+
+def team(odd_one, seed, items=300):
+    """Three to six people who label every item. "odd" is one of them, and behaves as told.
+
+    Each item has a hidden score, which everyone sees with their own noise and cuts into two to
+    four labels. A "clicker" ignores it, a "shifter" moves the cuts by 0.5 to 1 standard
+    deviations, and a "swapper" exchanges two labels.
+    """
+    random = np.random.default_rng(seed)
+    people, labels = random.integers(3, 7), random.integers(2, 5)
+    score = random.normal(size=items)
+    rates = random.dirichlet(np.full(labels, 5.0))
+    cuts = np.quantile(score, rates.cumsum()[:-1])
+    seen = score + random.normal(size=(people, items)) * random.uniform(0.4, 0.9, (people, 1))
+    if odd_one == "shifter":
+        seen[0] += random.choice([-1, 1]) * random.uniform(0.5, 1.0)
+    given = np.digitize(seen, cuts)
+    if odd_one == "swapper":
+        swap, pair = np.arange(labels), random.choice(labels, 2, replace=False)
+        swap[pair] = pair[::-1]
+        given[0] = swap[given[0]]
+    if odd_one == "clicker":
+        # Half click evenly, and half imitate the team's label rates.
+        given[0] = random.choice(labels, items, p=rates if seed % 2 else None)
+    names = ["odd", *(f"colleague{n}" for n in range(1, people))]
+    return pd.DataFrame(
+        {
+            "item": np.tile(np.arange(items), people),
+            "annotator": np.repeat(names, items),
+            "label": given.ravel(),
+        }
+    )

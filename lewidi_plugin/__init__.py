@@ -1,0 +1,39 @@
+"""Learning with disagreements: agreement and soft labels in which every group has a voice."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from lewidi_plugin.errors import InputError, LewidiError, LewidiWarning
+
+if TYPE_CHECKING:
+    from lewidi_plugin.files.sources import read_votes
+    from lewidi_plugin.stats.analysis import analyse
+    from lewidi_plugin.stats.dawid_skene import dawid_skene
+    from lewidi_plugin.stats.results import Analysis
+    from lewidi_plugin.votes import Votes
+
+__all__ = [
+    "Analysis",
+    "InputError",
+    "LewidiError",
+    "LewidiWarning",
+    "Votes",
+    "analyse",
+    "dawid_skene",
+    "read_votes",
+]
+
+# Imported on first use, so that the command line starts without numpy and pandas.
+_HOMES = {
+    "Analysis": "stats.results",
+    "Votes": "votes",
+    "analyse": "stats.analysis",
+    "dawid_skene": "stats.dawid_skene",
+    "read_votes": "files.sources",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

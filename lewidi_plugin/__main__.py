@@ -1,0 +1,3 @@
+from lewidi_plugin.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""Array types, and the few array operations that several algorithms share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+
+#: The code of a missing annotator or label.
+MISSING = -1
+
+
+def divide(numerator: ArrayLike, denominator: ArrayLike, otherwise: float = np.nan) -> Floats:
+    """The quotient, or `otherwise` where the denominator is zero."""
+    top, bottom = np.broadcast_arrays(numerator, denominator)
+    quotient = np.full(top.shape, otherwise)
+    np.divide(top, bottom, out=quotient, where=bottom != 0)
+    return quotient
+
+
+def row_sums(matrix: Floats) -> Floats:
+    # Several times faster than sum(axis=1) on tall, narrow matrices.
+    return matrix @ np.ones(matrix.shape[1])
+
+
+def shares(counts: Floats) -> Floats:
+    """Each row divided by its sum. Empty rows stay zero."""
+    return counts * divide(1.0, row_sums(counts), 0.0)[:, None]
+
+
+def cross_tabulate(
+    rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
+) -> Floats:
+    cells = rows.astype(np.int64) * shape[1] + columns
+    table = np.bincount(cells, weights, minlength=shape[0] * shape[1])
+    return table.reshape(shape).astype(float, copy=False)
+
+
+def scramble(keys: Hashes) -> Hashes:
+    """SplitMix64's finaliser: a hash of 64-bit integers that is the same everywhere."""
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))

@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that it starts at once."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import typer
+
+from lewidi_plugin.cli import aggregate, connect, learning, running
+from lewidi_plugin.cli.output import say
+from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.logs import configure_logging
+from lewidi_plugin.settings import Environment
+
+app = typer.Typer(
+    help="Agreement, group-balanced soft labels and pre-labels for Label Studio.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    running.demo,
+    running.serve,
+    running.worker,
+    connect.connect,
+    running.sync,
+    aggregate.aggregate,
+    learning.train,
+    learning.predict,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    for setting in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
+        os.environ.setdefault(setting, "1")
+    # Being told to stop is treated as Ctrl-C, so that child processes and partial files go too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(AttributeError):
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        configure_logging(Environment.read().log_level, "%(message)s")
+        app()
+    except LewidiError as error:
+        say(f"lewidi: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

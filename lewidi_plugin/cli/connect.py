@@ -1,0 +1,62 @@
+"""`lewidi connect`."""
+
+from contextlib import closing
+from typing import Annotated
+
+from typer import Option
+
+from lewidi_plugin.cli.output import Json, ProjectId, ask, say, show
+from lewidi_plugin.errors import LewidiError, counted
+from lewidi_plugin.settings import Environment, load_settings
+
+
+def connect(
+    project: ProjectId,
+    url: Annotated[
+        str | None, Option(metavar="BACKEND", help="Where Label Studio reaches `lewidi serve`.")
+    ] = None,
+    overlap: Annotated[
+        int | None, Option(min=1, max=1000, metavar="N", help="Have N people label each task.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Agree to every question.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Register the backend with a project, select its pre-labels and secure its webhook."""
+    from lewidi_plugin.jobs import connection
+    from lewidi_plugin.store.store import Store
+    from lewidi_plugin.studio.client import Studio
+
+    environment = Environment.read()
+    settings = load_settings(environment, project)
+    url = url or f"http://127.0.0.1:{environment.port}"
+    with Studio(environment) as studio, closing(Store(environment)) as store:
+        plan = connection.plan_connection(studio, project, url, overlap, settings)
+        for warning in plan.warnings:
+            say(f"Warning: {warning}")
+        if plan.overlap:
+            before = plan.project.maximum_annotations
+            say(
+                f"Changing the overlap from {before} to {plan.overlap} reopens "
+                f"{counted(plan.reopens, 'finished task')}. No annotation is lost. "
+                f"To undo it: lewidi connect {project} --url {url} --overlap {before}"
+            )
+            if plan.reopens and not (yes or ask("Go on?")):
+                raise LewidiError("Nothing was changed.")
+        if plan.replaces:
+            say(plan.replaces)
+        select = not plan.replaces or yes or ask("Show lewidi's pre-labels instead?")
+        connection.connect(studio, store, environment, plan, select)
+    show(
+        f"Connected project {project} ({plan.project.title}) to {url} for "
+        f"{', '.join(plan.controls)}{'' if select else ', without showing its pre-labels'}.",
+        {
+            "project": project,
+            "url": url,
+            "controls": plan.controls,
+            "selected": select,
+            "overlap": plan.overlap or plan.project.maximum_annotations,
+            "reopened": plan.reopens,
+            "warnings": plan.warnings,
+        },
+        as_json,
+    )

@@ -1,0 +1,89 @@
+"""The commands that run the plugin: `serve`, `worker`, `sync` and `demo`."""
+
+from contextlib import closing, suppress
+from typing import Annotated
+
+from typer import Option
+
+from lewidi_plugin.cli.output import Json, ProjectId, say, show
+from lewidi_plugin.errors import counted
+from lewidi_plugin.logs import configure_logging, log
+from lewidi_plugin.settings import Environment, load_settings
+
+
+def serve(
+    host: Annotated[
+        str, Option(help="Any address but loopback needs BASIC_AUTH_PASS.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="PORT, or 9090, if not given.")
+    ] = None,
+) -> None:
+    """Run the ML backend, and keep every connected project in sync."""
+    from lewidi_plugin.server import app
+
+    environment = Environment.read()
+    configure_logging(environment.log_level)
+    with suppress(KeyboardInterrupt):
+        app.serve(environment, host, port or environment.port)
+
+
+def worker() -> None:
+    """Run the jobs that `lewidi serve` queues on Redis."""
+    from lewidi_plugin.jobs import redis_queue
+    from lewidi_plugin.server.backend import check_setup
+
+    environment = Environment.read()
+    configure_logging(environment.log_level)
+    runner = redis_queue.RedisRunner(environment)
+    check_setup(environment)
+    log.info("Waiting for jobs.")
+    runner.work()
+
+
+def sync(project: ProjectId, as_json: Json = False) -> None:
+    """Pull, analyse, train and write back once, to the end, without a server."""
+    from lewidi_plugin.jobs.sync import sync_to_end
+    from lewidi_plugin.store.store import Store
+    from lewidi_plugin.studio.client import Studio
+
+    environment = Environment.read()
+    settings = load_settings(environment, project)
+    with Studio(environment) as studio, closing(Store(environment)) as store:
+        rounds = sync_to_end(studio, store, project, settings)
+    if rounds is None:
+        running = f"A sync of project {project} is already running."
+        return show(running, {"project": project, "already_running": True}, as_json)
+    last, written = rounds[-1].written, sum(one.written.written for one in rounds)
+    unwritten = last.pending + last.waiting + last.refused
+    return show(
+        f"Project {project}: {last.finished:,} of {counted(rounds[-1].tasks, 'task')} finished, "
+        f"{written:,} written{f', {unwritten:,} left for the next sync' if unwritten else ''}. "
+        f"{last.summary}",
+        {
+            "project": project,
+            "already_running": False,
+            "tasks": rounds[-1].tasks,
+            "finished": last.finished,
+            "pulled": sum(one.pulled for one in rounds),
+            "written": written,
+            "unwritten": unwritten,
+            "trained": sorted({control for one in rounds for control in one.trained}),
+            "summary": last.summary,
+        },
+        as_json,
+    )
+
+
+def demo(
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="Label Studio's; a free one if not given.")
+    ] = None,
+) -> None:
+    """Start a Label Studio with a project of simulated votes, and the plugin connected."""
+    from lewidi_plugin.demo.session import run_demo
+
+    try:
+        run_demo(port)
+    except KeyboardInterrupt:
+        say("Stopped.")

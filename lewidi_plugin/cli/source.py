@@ -1,0 +1,158 @@
+"""A SOURCE and its options, which several commands share."""
+
+import csv
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.settings import Environment, Settings, load_settings
+
+if TYPE_CHECKING:
+    from lewidi_plugin.answers import Answers
+
+Names = list[str] | None
+
+
+def _option(flag: str, metavar: str | None, text: str) -> Any:
+    return Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+@dataclass
+class Source:
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]...", help="Exports or tables.")
+    ] = None
+    project: Annotated[
+        list[int] | None, _option("--project", "ID", "A live project. Repeatable.")
+    ] = None
+    control: Annotated[Names, _option("--control", "NAME", "Only this control. Repeatable.")] = None
+    label_config: Annotated[
+        Path | None, _option("--label-config", "FILE.xml", "An export's labelling interface.")
+    ] = None
+    labels: Annotated[str | None, _option("--labels", "A,B,C", "The labels, in their order.")] = (
+        None
+    )
+    scale: Annotated[
+        str | None, _option("--scale", "SCALE", "nominal, ordinal, interval or ratio.")
+    ] = None
+    group: Annotated[
+        Names, _option("--group", "NAME=ANN1,ANN2", "A group of annotators. Repeatable.")
+    ] = None
+    weight: Annotated[
+        Names, _option("--weight", "ANN=2", "A weight within the group. Repeatable.")
+    ] = None
+    exclude: Annotated[Names, _option("--exclude", "ANN", "Leave a person out. Repeatable.")] = None
+    key: Annotated[
+        str | None, _option("--key", "FIELD", "Match items across sources on this field.")
+    ] = None
+    annotator_per_file: Annotated[
+        bool, _option("--annotator-per-file", None, "Each file or project is one person.")
+    ] = False
+    repeats: Annotated[
+        str | None,
+        _option("--repeats", "last|all", "Which of a person's answers to an item count."),
+    ] = None
+    column: Annotated[
+        Names,
+        _option("--column", "ROLE=NAME", "Which column is the item, annotator, label or text."),
+    ] = None
+    annotators: Annotated[
+        str | None, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
+    ] = None
+    sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+
+    def settings(self, **options: object) -> Settings:
+        """The settings file's, for the first project if one is named, under these options."""
+        groups: dict[str, list[str]] = {}
+        for name, members in _pairs(self.group, "--group", "NAME=ann1,ann2"):
+            groups.setdefault(name, []).extend(_split(members))
+        project = self.project[0] if self.project else None
+        return load_settings(Environment.read(), project).overridden(
+            control=self.control or None,
+            labels=None if self.labels is None else _split(self.labels),
+            scale=self.scale and self.scale.lower(),
+            groups=groups or None,
+            weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
+            exclude=self.exclude or None,
+            repeats=self.repeats,
+            **options,
+        )
+
+    def read(self, settings: Settings, *, texts_only: bool = False) -> "Answers":
+        from lewidi_plugin.files.columns import Columns
+        from lewidi_plugin.files.sources import Reading, combine, read_files
+
+        columns = Columns(
+            dict(_pairs(self.column, "--column", "ROLE=NAME")), _split(self.annotators or "")
+        )
+        reading = Reading(
+            settings,
+            self.label_config,
+            self.key,
+            self.annotator_per_file,
+            columns,
+            self.sheet,
+            texts_only,
+        )
+        return combine([*read_files(self.files or [], reading), *self._projects()], reading)
+
+    def controls(self, answers: "Answers", settings: Settings) -> list[str]:
+        names = answers.chosen(settings.control)
+        if len(names) > 1 and not self.control and (self.labels or self.scale):
+            raise InputError("Say with --control which control --labels or --scale is for.")
+        return names
+
+    def _projects(self) -> list["Answers"]:
+        if not self.project:
+            return []
+        from lewidi_plugin.studio.annotations import project_answers
+        from lewidi_plugin.studio.client import Studio
+        from lewidi_plugin.studio.label_config import parse_label_config
+
+        with Studio(Environment.read()) as studio:
+            users, sources = studio.users(), []
+            for project in map(studio.project, dict.fromkeys(self.project)):
+                config = parse_label_config(project.label_config)
+                tasks = [task for page in studio.task_pages(project.id) for task in page]
+                sources.append(project_answers(project, config, tasks, users))
+            return sources
+
+
+def takes_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of `Source` in place of the command's parameter `source`."""
+    shared = inspect.signature(Source).parameters
+
+    @wraps(command)
+    def with_source(**options: Any) -> None:
+        command(source=Source(**{name: options.pop(name) for name in shared}), **options)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for own in inspect.signature(command).parameters.values()
+        for parameter in (shared.values() if own.name == "source" else [own])
+    ]
+    with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_source.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_source
+
+
+def _pairs(options: Sequence[str] | None, flag: str, form: str) -> list[tuple[str, str]]:
+    pairs = [
+        (name.strip(), value.strip())
+        for name, _, value in (o.partition("=") for o in options or ())
+    ]
+    if not all(name and value for name, value in pairs):
+        raise InputError(f"Write {flag} as {form}.")
+    return pairs
+
+
+def _split(text: str) -> list[str]:
+    """Names between commas. One that holds a comma goes in double quotes."""
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]

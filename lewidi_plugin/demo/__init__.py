@@ -1,0 +1,1 @@
+"""`lewidi demo`: a real Label Studio, with invented sentences and simulated votes."""

@@ -1,0 +1,105 @@
+"""Installs and runs a Label Studio of our own. Its pins need an environment apart from ours."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+from lewidi_plugin.errors import LewidiError
+from lewidi_plugin.logs import log
+
+EMAIL = "demo@example.com"
+
+_PINS = Path(__file__).with_name("label-studio.txt")
+_DATABASE = "label_studio.sqlite3"
+# Nothing else is inherited: a variable such as POSTGRE_HOST would point it at someone's real data.
+_INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "USERPROFILE")
+_SETTINGS = {
+    "COLLECT_ANALYTICS": "false",
+    "LATEST_VERSION_CHECK": "false",
+    "SENTRY_DSN": "",
+    "FRONTEND_SENTRY_DSN": "",
+    "FEATURE_FLAGS_OFFLINE": "true",
+    "ML_BLOCK_LOCAL_IP": "false",
+    "SSRF_PROTECTION_ENABLED": "false",
+    "LOG_LEVEL": "WARNING",
+}
+
+
+@dataclass(frozen=True)
+class LocalStudio:
+    url: str
+    password: str
+    token: str
+    process: "subprocess.Popen[bytes]"
+
+
+@contextmanager
+def local_studio(
+    folder: Path, port: int | None = None, settings: Mapping[str, str] | None = None
+) -> Iterator[LocalStudio]:
+    """A new server on loopback, with its data in `folder` and one account, `EMAIL`."""
+    # Label Studio would silently take the next port if this one were busy.
+    port, home = free_port(port), _installed()
+    folder.mkdir(parents=True)
+    shutil.copy(home / "migrated" / _DATABASE, folder)
+    url, password, token = f"http://127.0.0.1:{port}", secrets.token_hex(6), secrets.token_hex(20)
+    account = {"USERNAME": EMAIL, "PASSWORD": password, "USER_TOKEN": token}
+    environment = _environment(folder) | {f"LABEL_STUDIO_{k}": v for k, v in account.items()}
+    command = [_program(home), "start", "--no-browser", "--enable-legacy-api-token"]
+    command += ["--internal-host", "127.0.0.1", "--port", str(port), "--host", url]
+    with (
+        (folder / "server.log").open("w+b") as output,
+        running(command, environment | dict(settings or {}), folder, output) as process,
+    ):
+        try:
+            wait_until_healthy("Label Studio", url, process)
+        except LewidiError:
+            log.error("%s", (folder / "server.log").read_text(errors="replace")[-2000:])
+            raise
+        yield LocalStudio(url, password, token, process)
+
+
+def _installed() -> Path:
+    """A cached installation, with a migrated database that spares each start most of a minute."""
+    version = hashlib.sha256(_PINS.read_bytes() + sys.version.encode()).hexdigest()[:12]
+    home = platformdirs.user_cache_path("lewidi", ensure_exists=True) / f"label-studio-{version}"
+    with FileLock(f"{home}.lock"):
+        if not (home / "ready").exists():
+            log.info("Installing Label Studio in %s. This takes a minute or two, once.", home)
+            shutil.rmtree(home, ignore_errors=True)
+            (home / "migrated").mkdir(parents=True)
+            uv, venv = [sys.executable, "-m", "uv", "--no-config"], str(home / "venv")
+            _run([*uv, "venv", "--python", sys.executable, venv], os.environ)
+            _run(
+                [*uv, "pip", "install", "--python", venv, "--no-deps", "-r", str(_PINS)], os.environ
+            )
+            _run([_program(home), "version"], _environment(home / "migrated"))
+            (home / "ready").touch()
+    return home
+
+
+def _run(command: list[str], environment: Mapping[str, str]) -> None:
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        log.error("%s", done.stderr[-2000:])
+        raise LewidiError("Installing Label Studio failed. See the output above, and try again.")
+
+
+def _program(home: Path) -> str:
+    return str(home / "venv" / ("Scripts" if os.name == "nt" else "bin") / "label-studio")
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    return inherited | _SETTINGS | {"LABEL_STUDIO_BASE_DATA_DIR": str(folder)}

@@ -1,0 +1,57 @@
+"""The exception tree. Every message is one line that says what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class LewidiError(Exception):
+    """Base of all errors that lewidi raises on purpose."""
+
+    def __init__(self, message: str, *, anonymous: str | None = None) -> None:
+        super().__init__(message)
+        #: The message without the names of groups or their members, fit for a log.
+        self.anonymous = anonymous or message
+
+
+class InputError(LewidiError, ValueError):
+    """The data, an argument or a setting is wrong."""
+
+
+class UnknownProjectError(InputError):
+    """Label Studio has no such project."""
+
+
+class StudioError(LewidiError):
+    """Label Studio could not be reached, or failed."""
+
+
+class ModelError(LewidiError):
+    """A model could not be loaded or trained."""
+
+
+class LewidiWarning(UserWarning):
+    """The data could be read, but in a way that the caller should know of."""
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Something to know before trusting a result. `kind` is stable, `message` is for people."""
+
+    kind: str
+    message: str
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message: quoted, and cut short when they are many or long."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more or "none"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_line(error: BaseException) -> str:
+    lines = str(error).strip().splitlines()
+    return lines[0][:200].rstrip(".") if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""Reading exports and tables, and writing labels."""

@@ -1,0 +1,97 @@
+"""The format of the Learning with Disagreements shared tasks: one object, keyed by item."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lewidi_plugin.answers import LABEL, Answers, Question
+from lewidi_plugin.arrays import MISSING
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.files.layouts import QUESTION
+from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.votes import as_answer
+
+_NOT_DATA = ("annotators", "annotations", "other_info")
+
+
+def is_lewidi(document: object) -> bool:
+    return isinstance(document, dict) and all(
+        isinstance(entry, dict) and "annotations" in entry for entry in document.values()
+    )
+
+
+def lewidi_answers(source: str, document: Mapping[str, Mapping[str, Any]]) -> Answers:
+    rows, data = [], []
+    for item, entry in document.items():
+        given = entry["annotations"]
+        people = list(given) if isinstance(given, dict) else _entries(entry.get("annotators"))
+        labels = list(given.values()) if isinstance(given, dict) else _entries(given)
+        if len(people) != len(labels):
+            raise InputError(
+                f"item {item!r} has {len(people)} annotators and {len(labels)} annotations. "
+                "Make them match."
+            )
+        for person, label in zip(people, labels, strict=True):
+            name = None if person in (None, "") else str(person)
+            rows.append((item, name, None if label is None else as_answer(label)))
+        extra = entry.get("other_info")
+        fields = {**(extra if isinstance(extra, dict) else {}), **entry}
+        data.append({key: value for key, value in fields.items() if key not in _NOT_DATA})
+    items = pd.Index(list(document), dtype="str")
+    texts = [_text(entry.get("text")) for entry in document.values()]
+    splits = {str(entry.get("split")) for entry in document.values() if "split" in entry}
+    return Answers(
+        source,
+        {QUESTION: Question(QUESTION)},
+        pd.DataFrame(rows, columns=["item", "annotator", LABEL + QUESTION], dtype=object),
+        pd.DataFrame(data, items, dtype=object),
+        pd.DataFrame({QUESTION: texts}, items),
+        split=splits.pop() if len(splits) == 1 else None,
+    )
+
+
+def _entries(value: object) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [] if value in (None, "") else [part.strip() for part in str(value).split(",")]
+
+
+def _text(value: object) -> str:
+    parts = value.values() if isinstance(value, dict) else [value]
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+def lewidi_document(
+    analysis: Analysis, records: Iterable[tuple[int, Mapping[str, Any]]], extra: Sequence[str]
+) -> dict[str, Any]:
+    """`records` are rows of the label table with their item's index. Columns in `extra` go into
+    `other_info`."""
+    votes = analysis.votes
+    starts = np.searchsorted(votes.item, np.arange(len(votes.items) + 1))
+    given = [
+        sorted(value) if isinstance(value, frozenset) else name
+        for name, value in zip(votes.labels, votes.label_set.values, strict=True)
+    ]
+    document = {}
+    for index, record in records:
+        own = slice(starts[index], starts[index + 1])
+        people = ["" if a == MISSING else votes.annotators[a] for a in votes.annotator[own]]
+        document[record["item"]] = {
+            "text": votes.text[index],
+            "annotation task": votes.name,
+            "number of annotations": record["votes"],
+            "annotations": _joined([given[label] for label in votes.label[own]]),
+            "annotators": _joined(people),
+            "hard_label": record["label"],
+            "soft_label": dict.fromkeys(analysis.labels, 0.0) | record["soft"],
+            "other_info": {name: record[name] for name in extra},
+        }
+    return document
+
+
+def _joined(entries: list[Any]) -> str | list[Any]:
+    """Comma-separated, as the format has it, unless that could not be read back."""
+    simple = all(isinstance(e, str) and e and "," not in e and e == e.strip() for e in entries)
+    return ",".join(entries) if simple else entries

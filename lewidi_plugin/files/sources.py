@@ -1,0 +1,214 @@
+"""Reads files of any supported format, and `read_votes` for Python callers."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lewidi_plugin.answers import LABEL, Answers
+from lewidi_plugin.errors import InputError, LewidiWarning, listing
+from lewidi_plugin.files.columns import Columns
+from lewidi_plugin.files.delimited import read_delimited
+from lewidi_plugin.files.flat_export import flat_answers, is_flat_export
+from lewidi_plugin.files.json_export import export_answers, is_task
+from lewidi_plugin.files.layouts import QUESTION, table_answers, text_answers
+from lewidi_plugin.files.lewidi_json import is_lewidi, lewidi_answers
+from lewidi_plugin.files.merging import merge
+from lewidi_plugin.files.records import decode_json, read_json_lines, read_parquet, records_table
+from lewidi_plugin.files.spelling import unify_spelling
+from lewidi_plugin.labels import Scale, as_name
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
+from lewidi_plugin.votes import Repeats, Votes
+
+MAX_FILE_BYTES = 2_000_000_000
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read and merge sources."""
+
+    settings: Settings = field(default_factory=Settings)
+    label_config: Path | None = None
+    key: str | None = None
+    annotator_per_file: bool = False
+    columns: Columns = field(default_factory=Columns)
+    sheet: str | None = None
+    #: Only items and their texts are wanted, so a table needs no votes.
+    texts_only: bool = False
+
+    @property
+    def fields(self) -> list[str]:
+        """Columns that the user has named as data, the key first."""
+        return [self.key or "", self.settings.checks or ""]
+
+
+def read_votes(
+    source: AnyPath | Iterable[AnyPath],
+    *,
+    control: str | None = None,
+    label_config: AnyPath | None = None,
+    labels: Sequence[str | float] | None = None,
+    scale: Scale | None = None,
+    key: str | None = None,
+    annotator_per_file: bool = False,
+    repeats: Repeats | None = None,
+    checks: str | None = None,
+    exclude: Sequence[str | int] = (),
+    columns: Mapping[str, str] | None = None,
+    annotators: Sequence[str] = (),
+    sheet: str | None = None,
+) -> Votes:
+    """One control's votes from one or more exports or tables.
+
+    The arguments are the options of `lewidi aggregate`. What the reader had to decide for itself
+    is in the result's `cautions`.
+    """
+    paths = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
+    settings = Settings().overridden(
+        labels=None if labels is None else [as_name(label) for label in labels],
+        control=[control] if control else None,
+        scale=scale,
+        repeats=repeats,
+        checks=checks,
+        exclude=exclude,
+    )
+    reading = Reading(
+        settings,
+        None if label_config is None else Path(label_config),
+        key,
+        annotator_per_file,
+        Columns(columns or {}, annotators),
+        sheet,
+    )
+    answers = combine(read_files(paths, reading), reading)
+    if len(names := answers.chosen(settings.control)) > 1:
+        raise InputError(
+            f"There are several controls. Choose one of {listing(names)} with control=."
+        )
+    votes = answers.votes(names[0], settings)
+    for caution in votes.cautions:
+        if caution.kind == "repeats":
+            warnings.warn(caution.message, LewidiWarning, stacklevel=2)
+    return votes
+
+
+def read_files(paths: Sequence[Path], reading: Reading) -> list[Answers]:
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("A file is named twice, which would double its votes. Name each once.")
+    config = None
+    if reading.label_config is not None:
+        with _about(reading.label_config):
+            config = parse_label_config(reading.label_config.read_text(encoding="utf-8-sig"))
+    sources = []
+    for path, name in zip(paths, _short_names(paths), strict=True):
+        with _about(path):
+            sources.append(_read(path, name, config, reading))
+    return sources
+
+
+def combine(sources: Sequence[Answers], reading: Reading) -> Answers:
+    if not sources:
+        raise InputError("Name one or more files, or a project with --project ID.")
+    settings = reading.settings
+    answers = merge(sources, reading.key, reading.annotator_per_file, settings.repeats is not None)
+    if all(source.served for source in sources):
+        return answers
+    answers = unify_spelling(answers, "annotator", "If they are different people, rename them.")
+    if QUESTION in answers.questions and not settings.for_control(QUESTION).labels:
+        answers = unify_spelling(answers, LABEL + QUESTION, "To keep them apart, list --labels.")
+    return answers
+
+
+def _read(path: Path, name: str, config: LabelConfig | None, reading: Reading) -> Answers:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError("it is larger than 2 GB. Split it, or save it as Parquet.")
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix not in _SUFFIXES:
+        raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")
+    if suffix == ".json":
+        document = decode_json(path.read_text(encoding="utf-8-sig"))
+        if isinstance(document, list) or is_task(document):
+            records = document if isinstance(document, list) else [document]
+            return _from_records(name, records, config, reading)
+        if is_lewidi(document):
+            return lewidi_answers(name, document)
+        raise InputError("give a Label Studio export, a list of records or LeWiDi JSON.")
+    if suffix in (".jsonl", ".ndjson"):
+        return _from_records(name, read_json_lines(path), config, reading)
+    if suffix == ".xlsx":
+        from lewidi_plugin.files.workbook import read_workbook
+
+        table = read_workbook(path, reading.columns, reading.sheet)
+    else:
+        table = (
+            read_parquet(path) if suffix == ".parquet" else read_delimited(path, reading.columns)
+        )
+    return _from_table(name, table, config, reading, keeps_order=False)
+
+
+def _from_records(
+    name: str, records: Iterable[Any], config: LabelConfig | None, reading: Reading
+) -> Answers:
+    records = iter(records)
+    first = list(islice(records, 20))
+    if any(map(is_task, first)) or (config is not None and not first):
+        return export_answers(name, [*first, *records], config)
+    table = records_table(chain(first, records))
+    return _from_table(name, table, config, reading, keeps_order=True)
+
+
+def _from_table(
+    name: str, table: pd.DataFrame, config: LabelConfig | None, reading: Reading, keeps_order: bool
+) -> Answers:
+    if reading.texts_only and config is None:
+        return text_answers(name, table, reading.columns)
+    if is_flat_export(table) and not reading.columns.named:
+        return flat_answers(
+            name,
+            table,
+            config,
+            reading.settings.control,
+            keeps_order=keeps_order,
+            fields=reading.fields,
+        )
+    if config is not None:
+        raise InputError(
+            "it is a plain table, so drop --label-config and use --labels and --scale."
+        )
+    return table_answers(
+        name, table, reading.columns, one_person=reading.annotator_per_file, fields=reading.fields
+    )
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
+    """File names, with as many folders as it takes to tell them apart without their endings."""
+    parts = [path.resolve().parts for path in paths]
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        names = ["/".join(path[-depth:]) for path in parts]
+        if len({name.partition(".")[0] if depth == 1 else name for name in names}) == len(names):
+            return names
+    return [str(path) for path in paths]
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    """Puts the file's name before whatever goes wrong in reading it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeError:
+        raise InputError(f'{path}: it is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None

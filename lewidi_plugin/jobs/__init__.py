@@ -1,0 +1,1 @@
+"""Syncing, training and pre-labelling, and what runs them."""

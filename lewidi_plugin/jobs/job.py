@@ -1,0 +1,57 @@
+"""The background job. The child process and the RQ worker both run `run`."""
+
+import time
+from functools import cache
+
+from lewidi_plugin.errors import LewidiError, UnknownProjectError
+from lewidi_plugin.jobs.sync import sync_round
+from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.registration import is_ours, secure_webhook
+
+RETRY_SECONDS = 30
+BUSY_SECONDS = 3
+
+
+def run(project: int) -> None:
+    """One round, and a request for the next."""
+    environment, store = _opened()
+    try:
+        with store.sync_lock(project) as free:
+            again_in = _sync(environment, store, project) if free else BUSY_SECONDS
+        warn_once(f"sync {project}", "")
+    except UnknownProjectError as error:
+        log.warning("%s", error)
+        store.projects.update(project, connected=False)
+        return
+    except LewidiError as error:
+        warn_once(f"sync {project}", f"Project {project} is not in sync. {error.anonymous}")
+        again_in = RETRY_SECONDS
+    store.projects.request_sync(project, time.time() + again_in)
+
+
+@cache
+def _opened() -> tuple[Environment, Store]:
+    environment = Environment.read()
+    return environment, Store(environment)
+
+
+def _sync(environment: Environment, store: Store, project: int) -> float:
+    """Returns the seconds until the next round."""
+    settings, state = load_settings(environment, project), store.projects.get(project)
+    # Should this process be killed, the next poll takes over.
+    store.projects.request_sync(project, time.time() + settings.poll_seconds)
+    with Studio(environment) as studio:
+        studio.project(project)
+        backend = next(filter(is_ours, studio.backends(project)), None)
+        if backend is None and state.had_backend:
+            log.info("Project %d no longer lists this backend, so it is left alone.", project)
+            store.projects.update(project, connected=False, had_backend=False)
+            return settings.poll_seconds
+        if backend is not None:
+            store.projects.update(project, had_backend=True)
+            secure_webhook(studio, project, backend, state.webhook_secret)
+        again_in = sync_round(studio, store, project, settings).written.again_in
+    return settings.poll_seconds if again_in is None else again_in

@@ -1,0 +1,1 @@
+"""Text encoders, pretrained annotators and the per-annotator ensemble."""

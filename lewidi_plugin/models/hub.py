@@ -1,0 +1,77 @@
+"""Finds a model's files, and keeps what has been loaded."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from lewidi_plugin.errors import ModelError, first_line
+
+RETRY_SECONDS = 900
+
+T = TypeVar("T")
+
+
+def model_folder(
+    name: str, files: Sequence[str], weights: Sequence[str], revision: str | None = None
+) -> Path:
+    """A local folder, or a hub repository's `files` and the first of `weights` that it has.
+
+    Nothing else is downloaded: repositories often hold optimiser states and duplicate weights.
+    """
+    if Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    if name.startswith((".", "/", "~")):
+        raise FileNotFoundError("there is no such folder")
+    from huggingface_hub import snapshot_download
+
+    for pattern in weights:
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[*files, pattern]))
+        if any(folder.glob(pattern)):
+            return folder
+    raise FileNotFoundError(f"it has no {' or '.join(weights)}")
+
+
+class Loaded(Generic[T]):
+    """Loads each model once. A failure is remembered for a while, so that nobody waits on it."""
+
+    def __init__(self, kind: str, load: Callable[[str], T], advice: str) -> None:
+        self._kind, self._load, self._advice = kind, load, advice
+        self._lock = threading.Lock()
+        self._models: dict[str, T] = {}
+        self._failures: dict[str, tuple[float, str]] = {}
+
+    def __call__(self, name: str) -> T:
+        if name in self._models:
+            return self._models[name]
+        with self._lock:
+            retry_at, message = self._failures.get(name, (0.0, ""))
+            if name not in self._models and time.time() >= retry_at:
+                try:
+                    self._models[name] = self._load(name)
+                except Exception as error:  # The hub, the disk and the runtimes share no base.
+                    # The first wording is kept, as the hub's carries a new request id each time.
+                    message = message or self._explain(name, error)
+                    self._failures[name] = time.time() + RETRY_SECONDS, message
+            if name not in self._models:
+                raise ModelError(message)
+            return self._models[name]
+
+    def _explain(self, name: str, error: Exception) -> str:
+        if isinstance(error, ModuleNotFoundError):
+            reason, advice = (
+                first_line(error),
+                'Run pip install ".[pretrained]" in lewidi\'s folder.',
+            )
+        else:
+            reason, advice = _hub_refusal(error) or first_line(error), self._advice
+        return f"Cannot load the {self._kind} {name}: {reason}. {advice}"
+
+
+def _hub_refusal(error: BaseException | None) -> str | None:
+    while error is not None:
+        if status := getattr(getattr(error, "response", None), "status_code", None):
+            return f"the model hub answered {status}"
+        error = error.__cause__
+    return None

@@ -1,0 +1,51 @@
+"""The JSON that `aggregate --json` and `predict --json` print."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from lewidi_plugin.arrays import Floats
+from lewidi_plugin.models.model import Model, Prediction
+from lewidi_plugin.stats.results import Analysis
+
+FORMAT = 1
+
+
+def analysis_json(analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> Iterator[str]:
+    """The document in pieces, so that millions of items need not be in memory at once."""
+    yield f'{{"format": {FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
+    for number, analysis in enumerate(analyses):
+        head = _json(analysis.to_dict(items=False)).removesuffix("}")
+        yield f'{", " if number else ""}{_json(analysis.votes.name)}: {head}, "items": ['
+        for index, item in enumerate(analysis.items()):
+            yield f"{',' if index else ''}\n{_json(item)}"
+        yield "]}"
+    yield "}}\n"
+
+
+def prediction_document(
+    model: Model, texts: Mapping[str, str], prediction: Prediction, per_annotator: bool
+) -> dict[str, Any]:
+    """`prediction` has a row for each text that is not empty. The other items get a reason."""
+    labels, rows = model.header.labels, iter(range(len(prediction.hard)))
+
+    def named(probabilities: Floats) -> dict[str, float]:
+        return dict(zip(labels, probabilities.tolist(), strict=True))
+
+    def entry(item: str) -> dict[str, Any]:
+        if not texts[item]:
+            return {"id": item, "soft": None, "hard": None, "why": "the item has no text"}
+        row = next(rows)
+        result = {
+            "id": item,
+            "soft": named(prediction.soft[row]),
+            "hard": labels[prediction.hard[row]],
+        }
+        members = {name: named(member[row]) for name, member in prediction.members.items()}
+        return result | {"annotators": members} if per_annotator else result
+
+    return {"format": FORMAT, "model": model.header.version, "items": list(map(entry, texts))}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, allow_nan=False)

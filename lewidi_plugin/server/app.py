@@ -1,0 +1,89 @@
+"""The routes of `lewidi serve`."""
+
+import socket
+from contextlib import closing
+
+import uvicorn
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.responses import JSONResponse
+
+from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.logs import log
+from lewidi_plugin.server.access import check_address, status_of
+from lewidi_plugin.server.backend import Backend, check_setup
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Event, Predict, Setup, parse
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
+
+PREDICTIONS_AT_ONCE = 8
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    # Predictions have threads of their own, so that the quick routes never queue behind them.
+    predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
+
+    @app.get("/")
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "UP"}
+
+    @app.post("/setup")
+    async def setup(request: Request) -> dict[str, str]:
+        backend.access.require_password(request.headers.get("authorization"))
+        call = parse(Setup, await _body(request))
+        await to_thread.run_sync(backend.setup, call.project, call.label_config)
+        return {"model_version": MODEL_VERSION}
+
+    @app.post("/predict")
+    async def predict(request: Request) -> JSONResponse:
+        backend.access.require_password(request.headers.get("authorization"))
+        call = await to_thread.run_sync(parse, Predict, await _body(request))
+        results = await to_thread.run_sync(
+            backend.predict, call.project, call.label_config, call.tasks, limiter=predicting
+        )
+        return JSONResponse({"results": results, "model_version": MODEL_VERSION})
+
+    @app.post("/webhook")
+    async def webhook(request: Request) -> dict[str, str]:
+        credentials = request.headers.get("authorization"), request.headers.get(SECRET_HEADER)
+        scope = await to_thread.run_sync(backend.access.webhook_scope, *credentials)
+        backend.webhook(parse(Event, await _body(request)).project, scope)
+        return {"status": "queued"}
+
+    @app.exception_handler(LewidiError)
+    async def refuse(_: Request, error: LewidiError) -> JSONResponse:
+        status = status_of(error)
+        challenge = {"WWW-Authenticate": 'Basic realm="lewidi"'} if status == 401 else None
+        return JSONResponse({"detail": error.anonymous}, status, challenge)
+
+    return app
+
+
+async def _body(request: Request) -> bytes:
+    announced, body = int(request.headers.get("content-length", 0)), bytearray()
+    parts = request.stream()
+    while max(announced, len(body)) <= MAX_BODY_BYTES:
+        if (part := await anext(parts, None)) is None:
+            return bytes(body)
+        body += part
+    raise HTTPException(413, f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
+
+
+def serve(environment: Environment, host: str, port: int) -> None:
+    check_address(host, environment)
+    check_setup(environment)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    with listener, closing(Backend(environment)) as backend:
+        log.info(
+            "Listening on http://%s:%d. Connect a project with `lewidi connect ID`.", host, port
+        )
+        config = uvicorn.Config(create_app(backend), log_config=None, timeout_graceful_shutdown=5)
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,147 @@
+"""Settings from the environment and from `lewidi.toml`. Every default stands here."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import platformdirs
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from lewidi_plugin.errors import InputError, first_line
+
+DEFAULT_PORT = 9090
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+GROUND_TRUTH = "ground_truth"
+
+Predictor = Literal["ensemble", "pretrained"]
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
+
+    label_studio_url: str = "http://localhost:8080"
+    label_studio_api_key: SecretStr | None = None
+    basic_auth_user: str = "lewidi"
+    basic_auth_pass: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    port: int = Field(DEFAULT_PORT, ge=1, le=65535)
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
+    ] = "INFO"
+    lewidi_data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("lewidi"))
+    lewidi_database_url: SecretStr | None = None
+    lewidi_config: Path | None = None
+
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                f"Correct {str(problem['loc'][0]).upper()}: {problem['msg']}."
+            ) from None
+
+
+class ControlSettings(BaseModel):
+    """What can differ between the controls of one project."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    labels: list[str] | None = Field(None, min_length=1)
+    scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
+    #: "ground_truth", or the data field that holds a check item's right answer.
+    checks: str | None = None
+    anchor: bool = False
+    threshold: PositiveInt | None = None
+    positive: str | None = None
+
+
+class Settings(ControlSettings):
+    """One project's settings, or the defaults for all."""
+
+    #: The controls to work on; all if empty.
+    control: list[str] = []
+    controls: dict[str, ControlSettings] = {}
+
+    groups: dict[str, list[str]] = {}
+    weights: dict[str, PositiveFloat] = {}
+    exclude: list[str] = []
+    ties: str = "random"
+    repeats: Literal["last", "all"] | None = None
+    schemes: list[str] = []
+    min_votes: PositiveInt = 2
+
+    predictor: Predictor = "ensemble"
+    #: A hub id, a folder or "none". Unset, it is the regard model wherever the labels are its own.
+    pretrained: str | None = None
+    label_map: dict[str, str] = {}
+    mask_terms: list[str] = []
+    encoder: str = DEFAULT_ENCODER
+    min_training_votes: PositiveInt = 100
+    prelabel_where: dict[str, str | bool | list[str]] = {}
+    blind_fraction: float = Field(0.0, ge=0, le=1)
+
+    write_balanced: bool = True
+    quiet_seconds: float = Field(10.0, ge=0, le=3600)
+    poll_seconds: float = Field(60.0, ge=1, le=86_400)
+
+    def for_control(self, name: str) -> Self:
+        own = self.controls.get(name, ControlSettings())
+        return self.model_copy(update=own.model_dump(exclude_unset=True))
+
+    def overridden(self, **values: object) -> Self:
+        """With the values that are not None in place of the file's, also of any control's."""
+        given = {key: value for key, value in values.items() if value is not None}
+        controls = {
+            name: control.model_dump(exclude_unset=True, exclude=set(given))
+            for name, control in self.controls.items()
+        }
+        try:
+            return self.model_validate(self.model_dump() | given | {"controls": controls})
+        except ValidationError as error:
+            raise _refusal(error, "the options") from None
+
+
+class _File(Settings):
+    format: Literal[1] = 1
+    projects: dict[int, Settings] = {}
+
+
+def load_settings(environment: Environment, project: int | None = None) -> Settings:
+    """The top-level keys of the settings file, under those of the project's own table."""
+    path = environment.lewidi_config or Path("lewidi.toml")
+    if environment.lewidi_config is None and not path.exists():
+        return Settings()
+    try:
+        file = _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        raise _refusal(error, str(path)) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot read {path} as UTF-8 TOML: {first_line(error)}.") from None
+    values = file.model_dump(exclude_unset=True, exclude={"format", "projects"})
+    if project in file.projects:
+        values |= file.projects[project].model_dump(exclude_unset=True)
+    return Settings.model_validate(values)
+
+
+def _refusal(error: ValidationError, where: str) -> InputError:
+    problem = error.errors()[0]
+    key = ".".join(map(str, problem["loc"]))
+    what = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+    # An unknown key can be a group's name on the wrong line.
+    private = problem["type"] == "extra_forbidden" or {"groups", "weights"} & set(problem["loc"])
+    hidden = f"A key in {where} is wrong. Run `lewidi sync` to see which." if private else None
+    return InputError(f"Correct `{key}` in {where}: {what}.", anonymous=hidden)

@@ -1,0 +1,1 @@
+"""Agreement, soft labels, groups and annotators: arrays in, results out."""

@@ -1,0 +1,79 @@
+"""In words: when a number would mislead someone who takes it at face value."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from lewidi_plugin.errors import Caution, counted
+from lewidi_plugin.labels import fold
+from lewidi_plugin.stats.agreement import LabelAgreement
+from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.groups import GroupPair
+from lewidi_plugin.votes import Votes
+
+MIN_SHARED_ITEMS = 30
+MIN_ITEMS_FOR_SIDING = 20
+LEAST_FAIR_SUPPORT = 0.25
+
+_BLANK_WORDS = ("na", "n/a", "#n/a", "nan", "null", "-", "–", "?", ".")
+
+
+def about_overlap(shared_items: int, shared_by_a_pair: float) -> Iterator[Caution]:
+    if not shared_items:
+        yield Caution(
+            "too_few_items",
+            "No item has two votes, so agreement cannot be measured. Have people label the same "
+            "items (lewidi connect --overlap), or merge their files with --key.",
+        )
+    elif shared_items < MIN_SHARED_ITEMS:
+        yield Caution(
+            "too_few_items",
+            f"Too few shared items to tell: {shared_items} with two or more votes. "
+            f"Collect at least {MIN_SHARED_ITEMS} before you quote a coefficient.",
+        )
+    elif 0 < shared_by_a_pair < MIN_SHARED_ITEMS:
+        yield Caution(
+            "sparse_pairs",
+            f"Two annotators share only about {counted(round(shared_by_a_pair), 'item')}, too few "
+            "for Cohen's kappa, which comes out low. Quote Krippendorff's alpha.",
+        )
+
+
+def about_prevalence(
+    agreement: Mapping[str, Estimate], by_label: Mapping[str, LabelAgreement]
+) -> Iterator[Caution]:
+    kappa, ac1, pairwise = (agreement[k].value for k in ("fleiss_kappa", "gwet_ac1", "pairwise"))
+    if kappa is None or ac1 is None or pairwise is None:
+        return
+    label = max(by_label, key=lambda name: by_label[name].rate)
+    if by_label[label].rate >= 0.75 and kappa < 0.6 and ac1 >= 0.7 and ac1 - kappa >= 0.2:
+        yield Caution(
+            "dominant_label",
+            f"Kappa is low ({kappa:.2f}) because one label dominates: {label!r} has "
+            f"{by_label[label].rate:.0%} of the votes. Pairs agree {pairwise:.0%} of the time and "
+            f"Gwet's AC1 is {ac1:.2f}; see the agreement per label for the rare ones.",
+        )
+
+
+def about_siding(pairs: Sequence[GroupPair]) -> Iterator[Caution]:
+    for pair in pairs:
+        for scheme, support in pair.support.items():
+            loser, winner = sorted(support, key=support.__getitem__)
+            if pair.differing >= MIN_ITEMS_FOR_SIDING and support[loser] < LEAST_FAIR_SUPPORT:
+                yield Caution(
+                    "sides_with_group",
+                    f"{scheme} sides with {winner!r}: on the {pair.differing:,} items where its "
+                    f"majority differs from that of {loser!r}, the label of {loser!r} gets "
+                    f"{support[loser]:.0%} of the probability.",
+                )
+
+
+def about_blank_labels(votes: Votes) -> Iterator[Caution]:
+    if votes.label_set.declared:
+        return
+    for code in np.flatnonzero([fold(label) in _BLANK_WORDS for label in votes.labels]):
+        yield Caution(
+            "blank_label",
+            f"{votes.labels[code]!r} counts as a label. If it means no answer, "
+            "list the real labels with --labels.",
+        )

@@ -1,0 +1,1 @@
+"""The database: copies of tasks, models, cached vectors and what is due."""

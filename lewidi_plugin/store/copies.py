@@ -1,0 +1,42 @@
+"""The local copy of each project's tasks, which makes pulls incremental."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from lewidi_plugin.store.database import Database
+from lewidi_plugin.store.tables import tasks
+from lewidi_plugin.studio.records import LiveTask
+
+
+class TaskCopies:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def load(self, project: int) -> dict[int, LiveTask]:
+        with self._database.transaction() as connection:
+            rows = connection.execute(
+                sa.select(tasks.c.id, tasks.c.task).filter_by(project=project)
+            )
+            return {id_: LiveTask.model_validate(json.loads(task)) for id_, task in rows}
+
+    def save(self, project: int, changed: Sequence[LiveTask]) -> None:
+        # The json module escapes lone surrogates and NULs, which neither database would store.
+        rows = [
+            {"project": project, "id": task.id, "task": json.dumps(task.model_dump(), default=str)}
+            for task in changed
+        ]
+        insert = self._database.insert(tasks)
+        upsert = insert.on_conflict_do_update(
+            index_elements=["project", "id"], set_={"task": insert.excluded.task}
+        )
+        if rows:
+            with self._database.transaction() as connection:
+                connection.execute(upsert, rows)
+
+    def delete(self, project: int, ids: Iterable[int]) -> None:
+        if rows := [{"task_id": task} for task in ids]:
+            one = sa.delete(tasks).filter_by(project=project, id=sa.bindparam("task_id"))
+            with self._database.transaction() as connection:
+                connection.execute(one, rows)

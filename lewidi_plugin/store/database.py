@@ -1,0 +1,115 @@
+"""Opens and migrates SQLite or PostgreSQL, and takes locks that die with their process."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from filelock import FileLock, Timeout
+from sqlalchemy.dialects import postgresql, sqlite
+
+from lewidi_plugin.errors import InputError, LewidiError, first_line
+from lewidi_plugin.settings import Environment
+
+
+class Database:
+    def __init__(self, environment: Environment) -> None:
+        try:
+            self._engine = _engine(environment)
+        except ModuleNotFoundError:
+            raise InputError(
+                'For PostgreSQL, run pip install ".[postgres]" in lewidi\'s folder.'
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {error.filename}: {error.strerror}. Set LEWIDI_DATA_DIR."
+            ) from None
+        self._is_sqlite = self._engine.dialect.name == "sqlite"
+        try:
+            with self.lock("schema", wait=True):
+                self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise LewidiError(
+                f"lewidi's database failed: {first_line(error.orig or error)}. "
+                "Check LEWIDI_DATA_DIR or LEWIDI_DATABASE_URL."
+            ) from None
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that can say what to do on a conflict."""
+        return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
+        """Yields whether the lock was free. The system releases it if its holder is killed."""
+        if self._is_sqlite:
+            lock = FileLock(f"{self._engine.url.database}.{name}.lock")
+            try:
+                lock.acquire(blocking=wait)
+            except Timeout:
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                lock.release()
+        else:
+            key = zlib.crc32(f"lewidi {name}".encode())
+            take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
+            with self.transaction() as connection:
+                yield connection.scalar(sa.select(take(key))) is not False
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", f"{__package__}:migrations")
+        with self.transaction() as connection:
+            if self._is_sqlite:
+                # WAL lets the server read while a job writes. Without the BEGIN, Python's driver
+                # would commit a migration statement by statement.
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                connection.exec_driver_sql("BEGIN")
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError:
+                raise InputError(
+                    "The database is a newer lewidi's or another program's. Upgrade lewidi."
+                ) from None
+
+
+def _engine(environment: Environment) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(environment.lewidi_data_dir / "lewidi.sqlite3"))
+    try:
+        if environment.lewidi_database_url is not None:
+            url = sa.make_url(environment.lewidi_database_url.get_secret_value())
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        url = url.set(drivername="postgresql+psycopg")
+        return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError(
+            "Set LEWIDI_DATABASE_URL to postgresql://… or sqlite:///FILE, or unset it."
+        )
+    path = Path(url.database or "").expanduser().resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # It holds copies of the tasks and the webhooks' secrets.
+    if not path.exists():
+        path.touch(mode=0o600)
+    url = url.set(database=str(path))
+    return sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)

@@ -1,0 +1,1 @@
+"""All that knows Label Studio: label configs, annotations, the client and write-back."""

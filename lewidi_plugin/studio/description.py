@@ -1,0 +1,21 @@
+"""The marked summary in a project's description."""
+
+import re
+
+from lewidi_plugin.studio.client import Studio
+
+# One line with no second opening mark, so a lost closing mark never takes the user's text along.
+_SUMMARY = re.compile(r"\[lewidi\](?:(?!\[lewidi\]).)*?\[/lewidi\]")
+
+
+def with_summary(description: str, summary: str) -> str:
+    marked = f"[lewidi] {' '.join(re.sub(r'[][]', ' ', summary).split())} [/lewidi]"
+    if _SUMMARY.search(description):
+        return _SUMMARY.sub(lambda _: marked, description, count=1)
+    return f"{description}\n{marked}" if description else marked
+
+
+def write_summary(studio: Studio, project: int, summary: str) -> None:
+    description = studio.project(project).description
+    if (wanted := with_summary(description, summary)) != description:
+        studio.update_project(project, description=wanted)

@@ -1,0 +1,119 @@
+"""The parts of Label Studio's objects that lewidi reads, checked once as they come in."""
+
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+
+# Label Studio writes null for many empty things.
+Text = Annotated[str, BeforeValidator(lambda value: value or "")]
+Switch = Annotated[bool, BeforeValidator(lambda value: value or False)]
+Several = Annotated[list[T], BeforeValidator(lambda value: value or [])]
+Fields = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
+
+
+def _person(value: object) -> object:
+    return (value.get("email") or value.get("id")) if isinstance(value, dict) else value
+
+
+def _objects(value: object) -> list[object]:
+    """The API stores any JSON as a result. What is no object answers nothing."""
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
+
+
+class Annotation(Record):
+    id: str | None = None
+    #: A user's id or e-mail address. None once the user is deleted.
+    completed_by: Annotated[str | None, BeforeValidator(_person)] = None
+    result: Annotated[list[dict[str, Any]], BeforeValidator(_objects)] = []
+    was_cancelled: Switch = False
+    ground_truth: Switch = False
+    updated_at: str | None = None
+    lead_time: str | float | None = None
+
+
+class Task(Record):
+    """A task as a file has it."""
+
+    id: int | str
+    data: Fields = {}
+    annotations: Several[Annotation] = Field(
+        [], validation_alias=AliasChoices("annotations", "completions")
+    )
+    drafts: Several[Any] = []
+
+
+class Stamp(Record):
+    """Enough of a task on the server to tell whether a copy of it is current."""
+
+    id: int
+    updated_at: datetime
+    is_labeled: bool
+    overlap: int
+    total_annotations: int
+    cancelled_annotations: int
+
+
+class LiveTask(Stamp, Task):
+    id: int
+    meta: Any = None
+
+    def stamp(self) -> Stamp:
+        return Stamp.model_validate(self.model_dump(include=set(Stamp.model_fields)))
+
+    def completions(self, skips_count: bool) -> int:
+        """What Label Studio compares with the overlap."""
+        return len({a.completed_by for a in self.annotations if skips_count or not a.was_cancelled})
+
+
+class Project(Record):
+    id: int
+    title: Text
+    description: Text
+    label_config: Text
+    created_at: datetime
+    maximum_annotations: int
+    overlap_cohort_percentage: int
+    model_version: Text
+    show_collab_predictions: bool
+    skip_queue: Text
+    task_number: int | None
+    finished_task_number: int | None
+    total_annotations_number: int | None
+    skipped_annotations_number: int | None
+
+    @property
+    def skips_count(self) -> bool:
+        return self.skip_queue == "IGNORE_SKIPPED"
+
+
+class User(Record):
+    id: int
+    email: Text
+
+
+class Backend(Record):
+    id: int
+    url: str
+    title: Text
+    model_version: Text
+    state: Text
+    error_message: Text
+
+
+class Webhook(Record):
+    id: int
+    url: str
+    headers: Fields
+    is_active: bool
+
+
+class View(Record):
+    id: int
+    data: Fields

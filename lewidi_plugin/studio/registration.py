@@ -1,0 +1,34 @@
+"""lewidi's ML backend and webhook in a project."""
+
+from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.records import Backend
+
+#: What /setup and /predict call every model. Were it to change on retraining, Label Studio would
+#: store another pre-label each time that a task is opened.
+MODEL_VERSION = "lewidi"
+SECRET_HEADER = "X-Lewidi-Secret"
+
+
+def is_ours(backend: Backend) -> bool:
+    return backend.model_version == MODEL_VERSION
+
+
+def webhook_url(backend: Backend) -> str:
+    return backend.url.rstrip("/") + "/webhook"
+
+
+def secure_webhook(
+    studio: Studio, project: int, backend: Backend, secret: str, moved_from: Backend | None = None
+) -> bool:
+    """Give the backend's webhook the secret, as Label Studio sends it no password.
+
+    Returns whether there is such a webhook.
+    """
+    url = webhook_url(backend)
+    hooks = {hook.url: hook for hook in studio.webhooks(project)}
+    hook = hooks.get(url) or hooks.get(webhook_url(moved_from or backend))
+    if hook and (hook.url, hook.headers.get(SECRET_HEADER)) != (url, secret):
+        studio.save_webhook(
+            project, hook.id, url=url, headers=hook.headers | {SECRET_HEADER: secret}
+        )
+    return hook is not None

@@ -1,0 +1,76 @@
+import logging
+import os
+import sys
+from dataclasses import dataclass
+from json import loads
+from pathlib import Path
+
+import pytest
+
+from lewidi_plugin import cli
+from lewidi_plugin.logs import news
+from lewidi_plugin.settings import Environment
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, with none of the developer's settings."""
+    for name in Environment.model_fields:
+        monkeypatch.delenv(name.upper(), raising=False)
+    monkeypatch.setenv("LEWIDI_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+    news.__init__()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    from tests.support.tiny_bert import build
+
+    return build(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return loads(self.out)
+
+    def refusal(self, status=2):
+        """The one line that a refused command prints."""
+        assert (self.status, self.out) == (status, ""), self.err
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def lewidi(capsys, monkeypatch):
+    """Runs a command in this process."""
+
+    def run(*arguments, answer=""):
+        read, write = os.pipe()
+        os.write(write, answer.encode())
+        os.close(write)
+        capsys.readouterr()
+        with open(read) as typed, monkeypatch.context() as patch:
+            patch.setattr(sys, "argv", ["lewidi", *map(str, arguments)])
+            patch.setattr(sys, "stdin", typed)
+            patch.setattr(logging.root, "handlers", [])
+            with pytest.raises(SystemExit) as stopped:
+                cli.main()
+        return Run(stopped.value.code or 0, *capsys.readouterr())
+
+    return run

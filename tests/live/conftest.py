@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import httpx
+import pytest
+
+from lewidi_plugin.demo.label_studio import local_studio
+from tests.support.studio import Server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with (
+        local_studio(tmp_path_factory.mktemp("studio") / "data") as local,
+        Server(local) as running,
+    ):
+        yield running
+
+
+@pytest.fixture
+def studio(server, own_folder, monkeypatch, settings):
+    """The Label Studio, with the environment pointing at it."""
+    monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.owner.token)
+    settings()
+    return server
+
+
+@pytest.fixture
+def settings(own_folder):
+    """Writes lewidi.toml. Unless told otherwise, nothing waits and no model is fetched."""
+
+    def toml(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f'"{key}" = {toml(part)}' for key, part in value.items()) + "}"
+        return json.dumps(value, default=str)
+
+    def write(**values):
+        values = {"quiet_seconds": 0, "pretrained": "none"} | values
+        lines = [f"{key} = {toml(value)}\n" for key, value in values.items() if value is not None]
+        Path("new.toml").write_text("".join(lines))
+        Path("new.toml").replace("lewidi.toml")
+
+    return write
+
+
+class Traffic(list):
+    """The requests of this process's SDK client. `before` can act, or fail, ahead of each."""
+
+    def before(self, request):
+        pass
+
+    @property
+    def writes(self):
+        return [(r.method, r.url.path) for r in self if r.method != "GET"]
+
+    @property
+    def written_tasks(self):
+        return [
+            int(path.split("/")[3]) for _, path in self.writes if path.startswith("/api/tasks/")
+        ]
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    seen, send = Traffic(), httpx.Client.send
+
+    def watched(client, request, **options):
+        if request.headers.get("user-agent", "").startswith("label_studio_sdk"):
+            if response := seen.before(request):
+                return response
+            seen.append(request)
+        return send(client, request, **options)
+
+    monkeypatch.setattr(httpx.Client, "send", watched)
+    return seen

@@ -1,0 +1,98 @@
+"""The whole loop, as an annotator meets it in Chromium."""
+
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.services import LEWIDI, ROOT, backend, eventually, program, redis, started
+from tests.support.studio import PASSWORD, REGARD
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture
+def page(studio):
+    """A page on which Ann3 is logged in."""
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page(
+            base_url=studio.url
+        )
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
+        # This request would make the server call GitHub.
+        page.route("**/heidi-tips*", lambda route: route.abort())
+        page.goto("/user/login/")
+        page.fill("#email", studio.people[2].email)
+        page.fill("#password", PASSWORD)
+        page.click("button[type=submit]")
+        page.wait_for_url(lambda url: "login" not in url)
+        yield page
+        page.screenshot(path="last.png")
+
+
+@pytest.mark.parametrize("runner", ["child", "rq"])
+def test_a_submit_is_followed_by_results(
+    studio, lewidi, settings, tiny_bert, page, runner, monkeypatch
+):
+    # Polling is too slow to help: the webhook has to get through.
+    settings(pretrained=tiny_bert, quiet_seconds=1, poll_seconds=3600)
+    monkeypatch.setenv("BASIC_AUTH_PASS", "a password")
+    project = studio.project(studio.task("neg neu", "The Oskari woman was kind."), config=REGARD)
+    with ExitStack() as stack:
+        if runner == "rq":
+            monkeypatch.setenv("REDIS_URL", stack.enter_context(redis()).url)
+            stack.enter_context(started([*LEWIDI, "worker"]))
+        server = stack.enter_context(backend())
+        assert lewidi("connect", project.id, "--url", server.url).status == 0
+        eventually(lambda: "2 votes on 1 task" in project.get()["description"])
+        assert project.results() == [None]
+
+        page.goto(f"/projects/{project.id}/data")
+        page.get_by_text("Label All Tasks").click()
+        expect(page.locator("input[name=Positive]")).to_be_checked()
+        with page.expect_response("**/annotations*"):
+            page.get_by_test_id("bottombar-submit-button").click()
+
+        results = eventually(lambda: project.results()[0])
+        assert results["soft"]["votes"] == dict.fromkeys(
+            ("Negative", "Neutral", "Positive"), 0.3333
+        )
+        eventually(lambda: "3 votes on 1 task" in project.get()["description"])
+    people = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["regard"][
+        "annotators"
+    ]
+    assert people["ann3@example.com"]["kept_prelabels"] == 1
+    page.goto(f"/projects/{project.id}/data")
+    page.get_by_text("Contested").click()
+    expect(page.get_by_text("The Oskari woman was kind.")).to_be_visible()
+
+
+def test_the_tab_is_still_ours_after_the_page_has_saved_it(studio, lewidi, page):
+    project = studio.project("pos pos neg", "pos pos")
+    lewidi("sync", project.id)
+    page.goto(f"/projects/{project.id}/data?tab={project.views()[1]['id']}")
+    expect(page.get_by_text("Sentence 0.")).to_be_visible()
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.get_by_role("button", name="Order by").click()
+        page.locator(".lsf-menu, [role=listbox]").get_by_text("Inner ID").first.click()
+    studio.people[2].vote(project.ids[1], "neg")
+    lewidi("sync", project.id)
+    assert project.contested() == project.ids
+    assert project.views()[1]["data"]["ordering"] == ["tasks:inner_id"]
+
+
+@pytest.mark.parametrize("name", ["regard", "binary", "rated"])
+def test_the_ready_configs_show_their_guidelines(studio, lewidi, page, name):
+    config = (ROOT / "label_config" / f"{name}.xml").read_text("utf-8")
+    project = studio.project({"data": {"text": "The Tirune man caught the bus."}}, config=config)
+    assert len(lewidi("aggregate", "--project", project.id, "--json").json["controls"]) == 1
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    expect(page.get_by_text("Content warning")).to_be_visible()
+    page.get_by_text("Guidelines", exact=True).click()
+    expect(page.get_by_text("Edge cases")).to_be_visible()

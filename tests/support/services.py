@@ -1,0 +1,111 @@
+"""Real programs that tests start, on loopback."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+
+ROOT = Path(__file__).resolve().parents[2]
+LEWIDI = [sys.executable, "-m", "lewidi_plugin"]
+
+
+def program(*names, folders=()):
+    """The program's path. Without it the test is skipped, except under CI."""
+    path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+    if found := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.3)
+    return result
+
+
+class Process:
+    def __init__(self, process, log, url=None):
+        self.process, self._log, self.url = process, log, url
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+
+@contextmanager
+def started(command, folder=None, **variables):
+    log = Path.cwd() / f"process-{time.monotonic_ns()}.log"
+    with (
+        log.open("wb") as output,
+        running(command, os.environ | variables, folder or Path.cwd(), output) as process,
+    ):
+        try:
+            yield Process(process, log)
+        finally:
+            # What it started goes too: it leads a process group of its own.
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
+            print(log.read_text())
+
+
+@contextmanager
+def backend(command=(*LEWIDI, "serve"), folder=None, **variables):
+    port = free_port()
+    with started([*command, "--port", str(port)], folder, **variables) as server:
+        server.url = f"http://127.0.0.1:{port}"
+        wait_until_healthy("the backend", server.url, server.process)
+        yield server
+
+
+@contextmanager
+def redis():
+    port = free_port()
+    with started(
+        [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    ) as server:
+        eventually(lambda: "Ready to accept" in server.log)
+        server.url = f"redis://127.0.0.1:{port}"
+        yield server
+
+
+@contextmanager
+def http_server(respond):
+    """Answers each request with respond(path), which gives status, headers and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, headers, body = respond(self.path)
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else body)
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
+
+        def do_HEAD(self):
+            self.do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
