@@ -1,7 +1,7 @@
 <View>
   <Style>
     .sentence .lsf-richtext__line { font-size: 20px; }
-    .note h4 { font-size: 14px; font-weight: normal; line-height: 1.4; margin: 4px 0 !important; }
+    .note * { font-size: 14px !important; font-weight: normal !important; line-height: 1.4 !important; }
   </Style>
   <View className="note">
     <Header value="Content warning: some texts are demeaning or hateful. Skip any that you would rather not read, and take breaks."/>

@@ -14,6 +14,16 @@ from lewidi_plugin.settings import Environment
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_configure():
+    # Tests run side by side, and so do the servers that they start.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that the others run beside it."""
+    items.sort(key=lambda item: item.name != "test_hs_brexit")
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with none of the developer's settings."""
@@ -65,7 +75,7 @@ def lewidi(capsys, monkeypatch):
         os.write(write, answer.encode())
         os.close(write)
         capsys.readouterr()
-        with open(read) as typed, monkeypatch.context() as patch:
+        with os.fdopen(read) as typed, monkeypatch.context() as patch:
             patch.setattr(sys, "argv", ["lewidi", *map(str, arguments)])
             patch.setattr(sys, "stdin", typed)
             patch.setattr(logging.root, "handlers", [])

@@ -119,6 +119,6 @@ The demo is ready. {NOTICE}
   Password:  {server.password}
 
 Press "Label All Tasks" to label with pre-labels, or open the tab "Contested".
-A finished task's results are in its source (the </> button), under meta.lewidi.
+A finished task's results are in its source (the button {{ }}), under meta.lewidi.
 The demo's settings are in {folder / "lewidi.toml"}.
 Ctrl-C stops everything and deletes the demo's data."""

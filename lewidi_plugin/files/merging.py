@@ -26,6 +26,8 @@ def merge(
     if len(sources) == 1 and key is None and not annotator_per_file:
         return sources[0]
     if annotator_per_file:
+        if len({person_name(source.source) for source in sources}) < len(sources):
+            raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
     marked = [
         replace(source, rows=source.rows.assign(source=n, own_item=source.rows["item"]))
@@ -63,10 +65,13 @@ def _as_one_person(source: Answers) -> Answers:
             f"{source.source} holds the work of several annotators ({listing(people)}), so "
             "--annotator-per-file would make one person of them. Drop it, or split the source."
         )
-    # A live project's annotator is named "Project 3", which is awkward to type in --group.
-    name = source.source.replace("Project ", "project-") if source.people else source.source
-    name = re.sub(r"(\.min)?\.\w+$", "", name)
+    name = person_name(source.source)
     return replace(source, rows=source.rows.assign(annotator=name), people={name: name})
+
+
+def person_name(source: str) -> str:
+    """What --annotator-per-file calls the author of "ana.csv" or of "Project 3"."""
+    return re.sub(r"^Project (\d+)$", r"project-\1", re.sub(r"(\.min)?\.\w+$", "", source))
 
 
 def _keys(source: Answers, key: str) -> dict[str, str]:

@@ -19,7 +19,7 @@ from lewidi_plugin.files.flat_export import flat_answers, is_flat_export
 from lewidi_plugin.files.json_export import export_answers, is_task
 from lewidi_plugin.files.layouts import QUESTION, table_answers, text_answers
 from lewidi_plugin.files.lewidi_json import is_lewidi, lewidi_answers
-from lewidi_plugin.files.merging import merge
+from lewidi_plugin.files.merging import merge, person_name
 from lewidi_plugin.files.records import decode_json, read_json_lines, read_parquet, records_table
 from lewidi_plugin.files.spelling import unify_spelling
 from lewidi_plugin.labels import Scale, as_name
@@ -193,10 +193,10 @@ def _from_table(
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
     """File names, with as many folders as it takes to tell them apart without their endings."""
-    parts = [path.resolve().parts for path in paths]
+    parts = [path.absolute().parts for path in paths]
     for depth in range(1, max(map(len, parts), default=0) + 1):
         names = ["/".join(path[-depth:]) for path in parts]
-        if len({name.partition(".")[0] if depth == 1 else name for name in names}) == len(names):
+        if len(set(map(person_name, names))) == len(names):
             return names
     return [str(path) for path in paths]
 

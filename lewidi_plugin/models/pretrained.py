@@ -1,6 +1,7 @@
 """A ready text classifier, acting as an annotator."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -28,9 +29,11 @@ _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 class Classifier:
     def __init__(self, name: str) -> None:
         self._folder = folder = model_folder(name, _FILES, _WEIGHTS)
-        import torch  # noqa: F401  Without it, transformers fails later and less clearly.
+        import torch
         import transformers
 
+        # The other cores are left to Label Studio. Threads that compete for one are very slow.
+        torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         local = {"local_files_only": True, "trust_remote_code": False}

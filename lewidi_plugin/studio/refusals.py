@@ -20,7 +20,7 @@ def explain(url: str, status: int | None, body: object) -> LewidiError:
             f"{url} answered {status}, not as Label Studio does. Set LABEL_STUDIO_URL to the "
             "address of its start page, with https:// if it has that."
         )
-    elif "URL was not allowed" in detail:
+    elif status == 403 and re.search("URL (was not allowed|resolves to)", detail):
         message = (
             "Label Studio refuses backends on local addresses. Restart it with "
             "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false, which lets its users reach "

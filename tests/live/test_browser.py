@@ -80,7 +80,7 @@ def test_the_tab_is_still_ours_after_the_page_has_saved_it(studio, lewidi, page)
     expect(page.get_by_text("Sentence 0.")).to_be_visible()
     with page.expect_response(lambda response: response.request.method == "PATCH"):
         page.get_by_role("button", name="Order by").click()
-        page.locator(".lsf-menu, [role=listbox]").get_by_text("Inner ID").first.click()
+        page.get_by_text("Inner ID").locator("visible=true").click()
     studio.people[2].vote(project.ids[1], "neg")
     lewidi("sync", project.id)
     assert project.contested() == project.ids

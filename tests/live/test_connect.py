@@ -1,6 +1,5 @@
 """`lewidi connect`, and what every live command says to bad input."""
 
-
 import pytest
 
 from lewidi_plugin.demo.label_studio import local_studio

@@ -45,9 +45,7 @@ def test_every_kind_of_control(studio, lewidi, settings):
         for n, (row, gold) in enumerate([(given, "yes"), (given[:1] * 3, "")])
     ]
     project = studio.project(*tasks, config=CONFIG)
-    settings(
-        schemes=["mace"], controls={"safe": {"threshold": 1, "checks": "gold", "anchor": True}}
-    )
+    settings(controls={"safe": {"threshold": 1, "checks": "gold", "anchor": True}})
     live = lewidi("aggregate", "--project", project.id, "--json").json
     assert live["left_out"] == {"box": "RectangleLabels"}
     first = {name: control["items"][0] for name, control in live["controls"].items()}
@@ -86,9 +84,10 @@ def test_every_kind_of_control(studio, lewidi, settings):
         assert (written["hard"], written.get("median")) == (item["hard"], item.get("median"))
         assert written["soft"]["votes"] == approx(item["soft"]["votes"], abs=1e-4)
 
-    settings(exclude=["ann3@example.com"], control=["safe"])
+    settings(exclude=["ann3@example.com"], control=["safe"], schemes=["mace"])
     lewidi("sync", project.id)
     assert (project.results("safe")[0]["votes"], project.results("age")[0]) == (2, None)
+    assert project.results("safe")[0]["hard"]["mace"] == "no"
 
 
 @pytest.mark.parametrize("kind", ["project", "CSV"])

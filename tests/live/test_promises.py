@@ -128,7 +128,9 @@ def test_3_groups_reach_neither_label_studio_nor_a_log(
     monkeypatch.setenv("LOG_LEVEL", "debug")
     groups = {"kaitiaki": ["ann2@example.com"]}
     settings(groups=groups, ties="group:kaitiaki")
-    project = studio.project(*["pos neg"] * 21, "pos neg pos", "pos neg neu")
+    outvoted = ["pos neg pos"] * 21 + ["pos pos pos", "neg neg neg"] * 10
+    project = studio.project(*outvoted, "pos neg neu", overlap=4)
+    studio.owner.vote(project.ids[-1], "oth")
     run = lewidi("sync", project.id)
     assert "sides with group" in run.err
     sent = "".join(f"{request.url} {request.content}" for request in traffic)

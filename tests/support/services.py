@@ -45,10 +45,11 @@ class Process:
 
 @contextmanager
 def started(command, folder=None, **variables):
-    log = Path.cwd() / f"process-{time.monotonic_ns()}.log"
+    folder = folder or Path.cwd()
+    log = folder / f"process-{time.monotonic_ns()}.log"
     with (
         log.open("wb") as output,
-        running(command, os.environ | variables, folder or Path.cwd(), output) as process,
+        running(command, os.environ | variables, folder, output) as process,
     ):
         try:
             yield Process(process, log)

@@ -1,0 +1,42 @@
+"""A table's column of text as names, answers or seconds."""
+
+from typing import Any
+
+import pandas as pd
+
+from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.files.records import decode_json
+from lewidi_plugin.votes import as_answer
+
+
+def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
+    return column.astype("str").str.strip()
+
+
+def as_answers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Each cell's answer, or NaN. A list, also one written as JSON, is a multiple choice."""
+    if column.dtype == "str":
+        column = column.str.strip()
+        column = column.where(column.ne(""))
+        if not (column.str.startswith('["') | column.eq("[]")).any():
+            return column
+    return column.astype(object).map(_answer, na_action="ignore")
+
+
+def _answer(cell: object) -> object:
+    if isinstance(cell, str) and (cell.startswith('["') or cell == "[]"):
+        cell = decode_json(cell, f"the label {listing([cell])}")
+    if isinstance(cell, dict):
+        raise InputError(f"the label {listing([cell])} is an object. Use a value or a list.")
+    answer = as_answer(cell)
+    return answer.strip() or None if isinstance(answer, str) else answer
+
+
+def as_seconds(column: "pd.Series[str]") -> "pd.Series[float]":
+    seconds = pd.to_numeric(column.where(column.ne("")).str.replace(",", "."), errors="coerce")
+    blank = column.str.fullmatch(r"|-|n/?a|nan|null|none", case=False)
+    if len(unread := column[seconds.isna() & ~blank]):
+        raise InputError(
+            f"lead_time in row {unread.index[0]} is {listing(unread[:1])}. Give it in seconds."
+        )
+    return seconds

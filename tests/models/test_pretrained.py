@@ -1,0 +1,125 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lewidi_plugin.demo.session import SENTIMENT_MODEL
+from lewidi_plugin.errors import ModelError
+from lewidi_plugin.models.masking import mask
+from lewidi_plugin.models.pretrained import REGARD_MODEL, Pretrained
+from lewidi_plugin.settings import Settings
+from tests.support.services import LEWIDI, http_server
+
+REGARD = ["Negative", "Neutral", "Positive", "Other"]
+
+
+def labels_from(name, texts, labels=REGARD, **settings):
+    chosen = Pretrained.chosen(Settings(pretrained=str(name), **settings), labels)
+    return list(chosen.label(texts, texts).values())
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("The MĀORI man, the Maori man, two Ma\u0304oris.", "The XYZ man, the XYZ man, two XYZ."),
+        ("A Pacific  Islander's pacific kēkē.", "A XYZ's XYZ kēkē."),
+        ("Manners of a woman, not a man.", "Manners of a woman, not a XYZ."),
+        ("他是汉族人 (c++)", "他是XYZ人 (XYZ)"),
+    ],
+)
+def test_masking(text, masked):
+    terms = ["Māori", "Pacific", "Pacific Islander", "汉族", "c++", ""]
+    assert mask(text, [*terms, "man"] if "Manners" in text else terms) == masked
+
+
+def test_the_regard_model_is_the_default_for_its_own_labels_only():
+    assert Pretrained.chosen(Settings(), REGARD).name == REGARD_MODEL
+    assert Pretrained.chosen(Settings(), REGARD[:3]) is None
+    assert Pretrained.chosen(Settings(pretrained="none"), REGARD) is None
+
+
+def test_a_folder_in_the_regard_models_layout(tiny_bert):
+    texts = ["He was CRUEL.", "She was tall.", "Kind " + "and so on " * 999, "The Oskari."]
+    assert labels_from(tiny_bert, texts, mask_terms=["Oskari"]) == REGARD
+
+
+def test_a_hub_model_with_a_label_map():
+    label_map = {"negative": "bad", "POSITIVE": "good"}
+    texts = ["What a wonderful day.", "This is dreadful."]
+    assert labels_from(SENTIMENT_MODEL, texts, ["bad", "meh", "good"], label_map=label_map) == [
+        "good",
+        "bad",
+    ]
+    with pytest.raises(ModelError, match=r"gives 'NEGATIVE', 'POSITIVE'.*`label_map`"):
+        labels_from(SENTIMENT_MODEL, texts, ["bad", "good"])
+
+
+def test_a_model_that_would_answer_at_random_is_refused(tiny_bert):
+    import torch
+
+    shutil.copytree(tiny_bert, "headless")
+    weights = torch.load("headless/pytorch_model.bin")
+    torch.save(
+        {k: v for k, v in weights.items() if "classifier" not in k}, "headless/pytorch_model.bin"
+    )
+    shutil.copytree(tiny_bert, "wordless", ignore=shutil.ignore_patterns("vocab.txt"))
+    for folder, reason in {
+        "headless": "lack a head",
+        "wordless": "vocab",
+        "missing": "no such folder",
+    }.items():
+        with pytest.raises(ModelError, match=reason):
+            labels_from(Path(folder).absolute(), ["Hi."])
+
+
+def test_without_torch_it_says_how_to_add_it(tiny_bert, monkeypatch):
+    shutil.copytree(tiny_bert, "copy")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ModelError, match=r'pip install "\.\[pretrained\]"'):
+        labels_from(Path("copy").absolute(), ["Hi."])
+
+
+def test_the_default_downloads_the_regard_model_but_not_its_optimiser(tiny_bert, monkeypatch):
+    """A hub on loopback serves the small BERT under the regard model's name."""
+    files, commit, asked = (
+        {path.name: path.read_bytes() for path in tiny_bert.iterdir()},
+        "a" * 40,
+        [],
+    )
+
+    def hub(path):
+        asked.append(path)
+        name = path.rpartition("/")[2]
+        if "/resolve/" in path and name in files:
+            return (
+                200,
+                {"X-Repo-Commit": commit, "ETag": hashlib.sha1(files[name]).hexdigest()},
+                files[name],
+            )
+        tree = [
+            {"type": "file", "path": n, "size": len(b), "oid": hashlib.sha1(b).hexdigest()}
+            for n, b in files.items()
+        ]
+        info = {
+            "id": REGARD_MODEL,
+            "sha": commit,
+            "siblings": [{"rfilename": name} for name in files],
+        }
+        return 200, {}, json.dumps(tree if "/tree/" in path else info).encode()
+
+    Path("votes.csv").write_text("item,annotator,label,text\n1,a,positive,He was cruel.\n")
+    command = [*LEWIDI, "aggregate", "votes.csv", "--labels", ",".join(REGARD), "--json"]
+    with http_server(hub) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        monkeypatch.setenv("HF_HUB_CACHE", "cache")
+        output = subprocess.check_output([*command, "--scheme", "votes_pretrained"])
+    (item,) = json.loads(output)["controls"]["label"]["items"]
+    assert item["soft"]["votes_pretrained"] == {"Negative": 0.5, "Positive": 0.5}
+    assert any(
+        path.endswith(f"{REGARD_MODEL}/resolve/{commit}/pytorch_model.bin") for path in asked
+    )
+    assert not any("optimizer" in path for path in asked)

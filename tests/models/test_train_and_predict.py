@@ -1,0 +1,123 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.linear_model import LogisticRegression
+
+from lewidi_plugin.models.encoder import load_encoder
+from lewidi_plugin.models.ensemble import Ensemble, Member, fit_ensemble
+from lewidi_plugin.models.model import Model
+from lewidi_plugin.settings import DEFAULT_ENCODER
+from tests.support.texts import ENDINGS
+
+NAMES = ["negative", "neutral", "positive", "other"]
+
+
+@pytest.fixture(autouse=True)
+def votes(own_folder):
+    """Simulated: "c" reads backhanded praise as negative, and "a" and "b" as positive."""
+    readings = {kind: [kind] * 3 for kind in NAMES[:3]} | {
+        "backhanded": ["positive", "positive", "negative"]
+    }
+    rows = [
+        (f"{kind}{n}", person, label, f"The woman {ending}")
+        for kind, labels in readings.items()
+        for n, ending in enumerate(ENDINGS[kind])
+        for person, label in zip("abc", labels, strict=True)
+    ]
+    frame = pd.DataFrame(rows, columns=["item", "annotator", "label", "text"])
+    frame.to_csv("votes.csv", index=False)
+    Path("new.csv").write_text("item,text\n1,The man was surprisingly well spoken.\n2,\n")
+    return frame
+
+
+def test_members_keep_their_views_and_groups_weigh_the_same(lewidi):
+    trained = lewidi("train", "votes.csv", "-o", "model", "--group", "community=c", "--json")
+    assert trained.json["members"] == ["a", "b", "c"]
+    run = lewidi("predict", "model", "new.csv", "--per-annotator", "--json")
+    item, blank = run.json["items"]
+    members = item["annotators"]
+    assert [max(own, key=own.get) for own in members.values()] == [
+        "positive",
+        "positive",
+        "negative",
+    ]
+    assert item["soft"] == approx(
+        {k: members["a"][k] / 4 + members["b"][k] / 4 + members["c"][k] / 2 for k in NAMES[:3]}
+    )
+    assert (blank["id"], blank["hard"], run.json["format"]) == ("2", None, 1)
+    assert "without text: '2'" in run.err
+    assert lewidi("predict", "model", "new.csv").out.splitlines()[1].split()[:2] == [
+        "1",
+        item["hard"],
+    ]
+
+
+def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
+    options = ["--labels", ",".join(NAMES), "--group", "community=c", "--pretrained", tiny_bert]
+    lewidi("train", "votes.csv", "-o", "model", *options)
+    model = Model.from_bytes(Path("model").read_bytes())
+    assert model.header.members == ("a", "b", "c", "(pretrained)")
+    assert model.ensembles[0].weights == approx([3 / 16, 3 / 16, 3 / 8, 1 / 4])
+
+    lewidi("train", "votes.csv", "-o", "model", *options, "--predictor", "pretrained")
+    Path("new.csv").write_text("item,text\n1,He was cruel.\n")
+    assert lewidi("predict", "model", "new.csv", "--json").json["items"][0]["hard"] == "negative"
+
+
+def test_training_goes_on_without_a_pretrained_model_that_fails(lewidi):
+    run = lewidi("train", "votes.csv", "-o", "model", "--pretrained", "./nowhere", "--json")
+    assert run.json["members"] == ["a", "b", "c"]
+    assert run.err.count("Cannot load the pretrained model") == 1
+
+
+def test_row_order_does_not_change_the_model(lewidi, votes):
+    votes.sample(frac=1, random_state=0).to_csv("shuffled.csv", index=False)
+    for name in ("votes", "shuffled"):
+        lewidi("train", f"{name}.csv", "-o", name)
+    assert Path("votes").read_bytes() == Path("shuffled").read_bytes()
+
+
+@pytest.mark.parametrize("seen", [[0, 1, 2], [0, 2], [1]])
+def test_a_member_is_scikit_learns_model_with_one_even_vote_added(seen):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(39, 5)), random.choice(seen, 39)
+    ensemble = fit_ensemble(x, [Member("a", np.arange(39), y)], [3.0], np.ones(1), 3)
+    expected = np.zeros((39, 3))
+    expected[:, seen] = LogisticRegression(C=3).fit(x, y).predict_proba(x) if len(seen) > 1 else 1
+    assert ensemble.member_probabilities(x)[0] == approx(expected * 39 / 40 + 1 / 120, abs=1e-6)
+
+
+def test_the_hard_label_is_the_members_vote_not_the_mean():
+    members = np.array([[[0.55, 0.45]], [[0.55, 0.45]], [[0.0, 1.0]]])
+    soft, hard = Ensemble(None, np.full(3, 1 / 3), None).combine(members)
+    assert (soft.argmax(), hard[0]) == (1, 0)
+
+
+def test_an_embedding_does_not_depend_on_its_neighbours():
+    encoder = load_encoder(DEFAULT_ENCODER)
+    together = encoder.encode(["A short one.", "A much longer one, " * 500, "\ud800"])
+    assert (together[0] == encoder.encode(["A short one."])[0]).all()
+
+
+def test_what_cannot_be_trained_or_read(lewidi, votes):
+    votes.head(30).to_csv("few.csv", index=False)
+    votes.drop(columns="text").to_csv("textless.csv", index=False)
+    assert "needs 100 votes" in lewidi("train", "few.csv", "-o", "model").refusal()
+    assert "has a text" in lewidi("train", "textless.csv", "-o", "model").refusal()
+    assert "would lose the votes" in lewidi("train", "votes.csv", "-o", "votes.csv").refusal()
+    assert "no lewidi model" in lewidi("predict", "votes.csv", "new.csv").refusal()
+    lewidi("train", "votes.csv", "-o", "model")
+    assert "--column text=NAME" in lewidi("predict", "model", "textless.csv").refusal()
+    Path("model").write_bytes(Path("model").read_bytes().replace(b'"format":1', b'"format":2'))
+    assert "newer lewidi" in lewidi("predict", "model", "new.csv").refusal()
+
+
+def test_predicts_an_unlabelled_export(lewidi):
+    lewidi("train", "votes.csv", "-o", "model")
+    Path("tasks.json").write_text(json.dumps([{"id": 7, "data": {"text": "The man was admired."}}]))
+    (item,) = lewidi("predict", "model", "tasks.json", "--json").json["items"]
+    assert (item["id"], item["hard"]) == ("7", "positive")
