@@ -68,8 +68,9 @@ if __name__ == "__main__":
             f"{ITEMS * PER_ITEM:,} votes from {shape}\n"
             f"  Dawid-Skene, {rounds} rounds: {ours:.2f} s, crowd-kit {equal:.2f} s, "
             f"{equal / ours:.1f} times faster; posteriors within {gap:.0e}\n"
-            f"  whole analysis: {small:.2f} s, {small / equal:.2f} of crowd-kit at {rounds} rounds, "
-            f"{small / default:.2f} of crowd-kit stopping by itself after {few} ({default:.2f} s)\n"
-            f"  ten times the votes: {large:.2f} s, {large / small:.1f} times as long, {memory:.2f} GB",
+            f"  whole analysis: {small:.2f} s, {small / equal:.2f} of that crowd-kit time, and "
+            f"{small / default:.2f} of its {default:.2f} s with default settings ({few} rounds)\n"
+            f"  ten times the votes: {large:.2f} s, {large / small:.1f} times as long, "
+            f"{memory:.2f} GB",
             flush=True,
         )

@@ -54,6 +54,8 @@ class Answers:
     cautions: tuple[Caution, ...] = ()
     #: Whether a server numbered the items, so that equal ids in two sources prove nothing.
     served: bool = False
+    #: Whether people can have typed or edited the names, as in a table.
+    typed: bool = False
     #: The part of a data set within which the ids are unique.
     split: str | None = None
 

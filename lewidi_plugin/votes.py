@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, cross_tabulate
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
@@ -244,8 +245,11 @@ def as_answer(value: object) -> Answer:
 
 def _code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "pd.Index[str]"]:
     """Codes into the sorted distinct names. Whole numbers sort as numbers."""
+    if pd.api.types.is_integer_dtype(column):
+        codes, distinct = pd.factorize(column, sort=True)
+        return codes.astype(np.int32), pd.Index(pa.array(distinct).cast(pa.string()), dtype="str")
     codes, distinct = pd.factorize(column)
-    typed = not (pd.api.types.is_integer_dtype(distinct) or distinct.dtype == "str")
+    typed = distinct.dtype != "str"
     spelled = pd.Index([as_name(name) for name in distinct] if typed else distinct).astype("str")
     names = spelled.unique().drop("", errors="ignore")
     if natural:

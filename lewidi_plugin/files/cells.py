@@ -10,7 +10,10 @@ from lewidi_plugin.votes import as_answer
 
 
 def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
-    return column.astype("str").str.strip()
+    """Whole numbers that all end in ".0" have been through a column of floats, and lose it."""
+    names = column.astype("str").str.strip()
+    floats = names.str.endswith(".0").any() and names.str.fullmatch(r"(\d+\.0)?").all()
+    return names.str.removesuffix(".0") if floats else names
 
 
 def as_answers(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -12,8 +12,10 @@ import pandas as pd
 
 from lewidi_plugin.answers import Answers
 from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.files.cells import as_names, as_seconds
 from lewidi_plugin.files.columns import plain
 from lewidi_plugin.files.records import decode_json
+from lewidi_plugin.files.spelling import gist
 from lewidi_plugin.studio.annotations import infer_label_config, task_answers
 from lewidi_plugin.studio.label_config import KINDS, LabelConfig
 from lewidi_plugin.studio.records import Annotation, Task
@@ -44,9 +46,9 @@ def flat_answers(
     table = table.rename(columns=lambda c: c if c in declared else spelling.get(plain(c), c))
     if not table.columns.is_unique:
         raise InputError("two columns differ only in case or spacing. Rename one.")
-    table = table.assign(
-        **{name: table[name].astype("str").str.strip() for name in _OWN if name in table}
-    )
+    table = table.assign(**{name: as_names(table[name]) for name in _OWN if name in table})
+    if "lead_time" in table:
+        table["lead_time"] = as_seconds(table["lead_time"])
     if len(nameless := table.index[table["id"].eq("")]):
         raise InputError(f"row {nameless[0]} has no task id. Fill it in, or remove the row.")
     others = [c for c in table.columns if c not in _OWN and (c not in _ENTERPRISE or c in declared)]
@@ -76,7 +78,7 @@ def _find_controls(
 ) -> list[str]:
     cells = table[candidates].astype("str").apply(lambda column: column.str.strip())
     unlabelled = table["annotation_id"].eq("") & table["annotator"].eq("")
-    varies = cells.groupby(table["id"]).nunique().gt(1).any()
+    varies = cells.map(gist).groupby(table["id"]).nunique().gt(1).any()
     sure = [
         name
         for name in candidates
@@ -126,7 +128,7 @@ def _tasks(table: pd.DataFrame, controls: Sequence[str], fields: Sequence[str]) 
                 completed_by=row["annotator"] or None,
                 result=results,
                 updated_at=row.get("updated_at"),
-                lead_time=row.get("lead_time", "").replace(",", "."),
+                lead_time=row.get("lead_time"),
             )
             tasks[row["id"]].annotations.append(annotation)
     return list(tasks.values())

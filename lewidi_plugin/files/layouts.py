@@ -72,6 +72,8 @@ def _wide(
     annotators: Sequence[str],
     fields: Sequence[str],
 ) -> Answers:
+    if len(table) and _is_summary(table.iloc[-1, 0]):
+        raise InputError(f"row {table.index[-1]} sums up the others, and is no item. Remove it.")
     by_name = {plain(name): name for name in table.columns}
     if absent := [name for name in annotators if plain(name) not in by_name]:
         raise InputError(f"it has no column {listing(absent)}. It has {listing(table.columns)}.")
@@ -99,6 +101,10 @@ def _wide(
     rows = pd.concat([part.dropna(subset=LABEL + QUESTION) for part in parts] or [_no_rows()])
     _require(rows, "item")
     return _answers(source, rows, table.drop(columns=people), items, roles, cautions)
+
+
+def _is_summary(first_cell: object) -> bool:
+    return plain(str(first_cell)).rstrip(":") in ("total", "grandtotal", "sum", "mean", "average")
 
 
 def _refuse_twins(table: pd.DataFrame, roles: Mapping[str, str]) -> None:

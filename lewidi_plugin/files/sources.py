@@ -4,24 +4,24 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.answers import LABEL, Answers
+from lewidi_plugin.answers import Answers
 from lewidi_plugin.errors import InputError, LewidiWarning, listing
 from lewidi_plugin.files.columns import Columns
 from lewidi_plugin.files.delimited import read_delimited
 from lewidi_plugin.files.flat_export import flat_answers, is_flat_export
 from lewidi_plugin.files.json_export import export_answers, is_task
-from lewidi_plugin.files.layouts import QUESTION, table_answers, text_answers
+from lewidi_plugin.files.layouts import table_answers, text_answers
 from lewidi_plugin.files.lewidi_json import is_lewidi, lewidi_answers
 from lewidi_plugin.files.merging import merge, person_name
 from lewidi_plugin.files.records import decode_json, read_json_lines, read_parquet, records_table
-from lewidi_plugin.files.spelling import unify_spelling
+from lewidi_plugin.files.spelling import with_one_spelling
 from lewidi_plugin.labels import Scale, as_name
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
@@ -122,16 +122,13 @@ def combine(sources: Sequence[Answers], reading: Reading) -> Answers:
         raise InputError("Name one or more files, or a project with --project ID.")
     settings = reading.settings
     answers = merge(sources, reading.key, reading.annotator_per_file, settings.repeats is not None)
-    if all(source.served for source in sources):
-        return answers
-    answers = unify_spelling(answers, "annotator", "If they are different people, rename them.")
-    if QUESTION in answers.questions and not settings.for_control(QUESTION).labels:
-        answers = unify_spelling(answers, LABEL + QUESTION, "To keep them apart, list --labels.")
-    return answers
+    return with_one_spelling(answers, settings) if any(s.typed for s in sources) else answers
 
 
 def _read(path: Path, name: str, config: LabelConfig | None, reading: Reading) -> Answers:
-    if path.stat().st_size > MAX_FILE_BYTES:
+    if not (size := path.stat().st_size):
+        raise InputError("it is empty. Export or save it again.")
+    if size > MAX_FILE_BYTES:
         raise InputError("it is larger than 2 GB. Split it, or save it as Parquet.")
     suffix = path.suffix.lower()
     if path.is_dir() or suffix not in _SUFFIXES:
@@ -174,21 +171,16 @@ def _from_table(
     if reading.texts_only and config is None:
         return text_answers(name, table, reading.columns)
     if is_flat_export(table) and not reading.columns.named:
-        return flat_answers(
-            name,
-            table,
-            config,
-            reading.settings.control,
-            keeps_order=keeps_order,
-            fields=reading.fields,
-        )
-    if config is not None:
+        named, fields = reading.settings.control, reading.fields
+        answers = flat_answers(name, table, config, named, keeps_order=keeps_order, fields=fields)
+    elif config is None:
+        one_person, fields = reading.annotator_per_file, reading.fields
+        answers = table_answers(name, table, reading.columns, one_person=one_person, fields=fields)
+    else:
         raise InputError(
             "it is a plain table, so drop --label-config and use --labels and --scale."
         )
-    return table_answers(
-        name, table, reading.columns, one_person=reading.annotator_per_file, fields=reading.fields
-    )
+    return replace(answers, typed=True)
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:

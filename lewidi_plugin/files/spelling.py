@@ -1,21 +1,34 @@
-"""People type one name in several ways: Positive and positive, Ann1 and ANN1."""
+"""People type one name in several ways: Positive and positive, Ann1 and "ANN1."."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 
-from lewidi_plugin.answers import Answers
+from lewidi_plugin.answers import LABEL, Answers
 from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.labels import fold
+from lewidi_plugin.settings import Settings
 
 
-def unify_spelling(answers: Answers, column: str, advice: str) -> Answers:
-    """Give names that differ only in case or spacing their most frequent form, and say so."""
+def gist(name: str) -> str:
+    """What is left of a name without its case, spacing, character width and full stop."""
+    return fold(unicodedata.normalize("NFKC", name)).rstrip(".") or name
+
+
+def with_one_spelling(answers: Answers, settings: Settings) -> Answers:
+    """Give annotators and undeclared labels their most frequent form, and say so."""
+    answers = _unified(answers, "annotator", "If they are different people, rename them.")
+    for name, question in answers.questions.items():
+        if not (question.labels or settings.for_control(name).labels):
+            answers = _unified(answers, LABEL + name, "To keep them apart, list --labels.")
+    return replace(answers, cautions=(*answers.cautions, *_about_items(answers)))
+
+
+def _unified(answers: Answers, column: str, advice: str) -> Answers:
+    counts = answers.rows[column].value_counts().items()
     forms = defaultdict(list)
-    counts = answers.rows[column].value_counts()
-    for name in sorted(
-        (n for n in counts.index if isinstance(n, str)), key=lambda n: (-counts[n], n)
-    ):
-        forms[fold(name)].append(name)
+    for _, name in sorted((-count, name) for name, count in counts if isinstance(name, str)):
+        forms[gist(name)].append(name)
     usual = {rare: names[0] for names in forms.values() for rare in names[1:]}
     if not usual:
         return answers
@@ -26,3 +39,13 @@ def unify_spelling(answers: Answers, column: str, advice: str) -> Answers:
         rows=answers.rows.assign(**{column: answers.rows[column].replace(usual)}),
         cautions=(*answers.cautions, Caution("spelling", message)),
     )
+
+
+def _about_items(answers: Answers) -> list[Caution]:
+    """Generated ids do differ in case alone, so items are never merged for their spelling."""
+    items = answers.data.index.astype("str")
+    gists = items.str.normalize("NFKC").str.lower().str.replace(r"\.0*$", "", regex=True)
+    if not len(alike := items[gists.duplicated(keep=False)]):
+        return []
+    message = f"The items {listing(alike, 4)} differ only in spelling, and count as different ones."
+    return [Caution("spelling", message)]

@@ -4,9 +4,10 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, cross_tabulate, shares
+from lewidi_plugin.arrays import MISSING, Floats, Ints, scramble, shares
 from lewidi_plugin.errors import InputError, LewidiWarning
 from lewidi_plugin.votes import Votes
 
@@ -67,42 +68,82 @@ def fit_dawid_skene(
     if not named.any():
         return DawidSkene(posteriors, priors, 0, True)
     items, item = _in_use(votes.item[named])
-    anchored = np.flatnonzero((votes.check[items] != MISSING) & anchor)
-    labels, codes = _in_use(np.r_[votes.label[named], votes.check[items[anchored]]])
-    label, answer = codes[: len(item)], codes[len(item) :]
-
+    check = np.where(anchor, votes.check[items], MISSING)
+    labels, _ = _in_use(np.r_[votes.label[named], check[check != MISSING]])
+    label = np.searchsorted(labels, np.arange(len(votes.labels)))[votes.label[named]]
     # A response is one annotator giving one label: a column of their confusion matrix.
     responses, response = _in_use(votes.annotator[named].astype(np.int64) * len(labels) + label)
     starts = np.r_[0, np.cumsum(np.bincount(item))].astype(np.int32)
     given = sparse.csr_array((np.ones(len(item)), response, starts), (len(items), len(responses)))
-    _, owner = _in_use(responses // len(labels))
-    first_response = np.flatnonzero(np.diff(owner, prepend=-1))
-    unseen = smoothing * (len(labels) - np.bincount(owner))[:, None]
 
-    def held(belief: Floats) -> Floats:
-        belief[:, anchored] = 0
-        belief[answer, anchored] = 1
-        return belief
-
-    # Beliefs are labels × items, because numpy reduces fastest along the long axis.
-    belief = held(shares(cross_tabulate(item, label, (len(items), len(labels)))).T.copy())
-    rounds, converged = 0, False
+    # Items with the same responses have the same posterior, and a team gives few such patterns.
+    marks = scramble(np.arange(1, len(responses) + 1, dtype=np.uint64))[response]
+    pattern, _ = pd.factorize(np.add.reduceat(marks, starts[:-1]) + check.astype(np.uint64))
+    example = np.empty(pattern.max() + 1, dtype=int)
+    example[pattern] = np.arange(len(pattern))
+    model = _Patterns(
+        given[example],
+        np.bincount(pattern).astype(float),
+        responses,
+        np.where(check[example] == MISSING, MISSING, np.searchsorted(labels, check[example])),
+        len(labels),
+        smoothing,
+    )
+    belief, rounds, converged = model.start(), 0, False
     while rounds < max_iter and not converged:
-        counts = np.maximum(given.T @ belief.T + smoothing, _LEAST_COUNT)
-        confusion = counts / (np.add.reduceat(counts, first_response) + unseen)[owner]
-        prior = np.maximum(belief.sum(axis=1) + smoothing, _LEAST_COUNT)
-        updated = np.add((given @ np.log(confusion)).T, np.log(prior)[:, None], order="C")
-        updated -= updated.max(axis=0)
-        np.exp(updated, out=updated)
-        updated /= updated.sum(axis=0)
-        belief -= held(updated)
+        updated = model.step(belief)
+        belief -= updated
         converged = bool(max(belief.max(), -belief.min()) < tol)
         belief, rounds = updated, rounds + 1
 
     posteriors[items] = 0
-    posteriors[np.ix_(items, labels)] = belief.T
-    priors[labels] = belief.sum(axis=1) + smoothing
+    posteriors[np.ix_(items, labels)] = belief.T[pattern]
+    priors[labels] = model.label_counts(belief)
     return DawidSkene(posteriors, priors / priors.sum(), rounds, converged)
+
+
+class _Patterns:
+    """EM over distinct patterns of responses. A belief is labels × patterns, because numpy
+    reduces fastest along the long axis."""
+
+    def __init__(
+        self,
+        given: sparse.csr_array,
+        items: Floats,
+        responses: Ints,
+        answers: Ints,
+        labels: int,
+        smoothing: float,
+    ) -> None:
+        self._given, self._items, self._smoothing = given, items, smoothing
+        self._received = (sparse.diags_array(items) @ given).T
+        _, self._owner = _in_use(responses // labels)
+        self._first_response = np.flatnonzero(np.diff(self._owner, prepend=-1))
+        self._unseen = smoothing * (labels - np.bincount(self._owner))[:, None]
+        self._label_of = np.equal.outer(responses % labels, np.arange(labels)).astype(float)
+        self._anchored = np.flatnonzero(answers != MISSING)
+        self._answers = answers[self._anchored]
+
+    def start(self) -> Floats:
+        return self._held(shares(self._given @ self._label_of).T.copy())
+
+    def step(self, belief: Floats) -> Floats:
+        counts = np.maximum(self._received @ belief.T + self._smoothing, _LEAST_COUNT)
+        totals = np.add.reduceat(counts, self._first_response) + self._unseen
+        evidence = self._given @ np.log(counts / totals[self._owner])
+        updated = np.add(evidence.T, np.log(self.label_counts(belief))[:, None], order="C")
+        updated -= updated.max(axis=0)
+        np.exp(updated, out=updated)
+        updated /= updated.sum(axis=0)
+        return self._held(updated)
+
+    def label_counts(self, belief: Floats) -> Floats:
+        return np.maximum(belief @ self._items + self._smoothing, _LEAST_COUNT)
+
+    def _held(self, belief: Floats) -> Floats:
+        belief[:, self._anchored] = 0
+        belief[self._answers, self._anchored] = 1
+        return belief
 
 
 def _in_use(codes: Ints) -> tuple[Ints, Ints]:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from lewidi_plugin import InputError, analyse, read_votes
@@ -50,6 +51,14 @@ def test_the_four_formats_agree(lewidi, shared, with_config):
     if with_config:
         assert regard["labels"] == ["Negative", "Neutral", "Positive", "Other"]
         assert runs[0]["left_out"] == {"note": "TextArea"}
+
+
+def test_a_flat_export_that_has_been_through_pandas(shared):
+    original = shared / "exports" / "three_controls.csv"
+    pd.read_csv(original).to_csv("saved.csv", sep=";")
+    assert cast(read_votes("saved.csv", control="regard")) == cast(
+        read_votes(original, control="regard")
+    )
 
 
 def test_other_peoples_exports(lewidi, shared):

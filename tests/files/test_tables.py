@@ -47,6 +47,8 @@ SAVED = {
     "other names": LONG.replace("item,annotator,label", "Task ID,Worker,LABEL"),
     "crowd-kit's names": LONG.replace("item,annotator", "task,worker"),
     "letter case": LONG + "2,ANN1,Pos\n",
+    "a full stop and wide letters": LONG + "2,\uff21nn1,pos.\n",
+    "ids that were floats": LONG.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
     "wide": "item,Ann1,Ann2\n1,pos,neg\n2,pos,\n",
     "wide with a title": "Votes;;\nid;Ann1;Ann2\n1;pos;neg\n2;pos\n",
     "wide with an index": ",Ann1,Ann2\n1,pos,neg\n2,pos,\n",
@@ -148,6 +150,11 @@ def test_a_wide_table_says_whom_it_took_for_annotators():
     )
 
 
+def test_items_that_differ_only_in_spelling_are_pointed_out():
+    votes = read("item,annotator,label\nQ1,a,x\nq1,b,x\n")
+    assert (len(votes.items), votes.cautions[0].kind) == (2, "spelling")
+
+
 def test_repeats_without_a_time_keep_the_last_row_and_warn():
     with pytest.warns(LewidiWarning, match="last row counts"):
         votes = read(LONG + "1,Ann1,oth\n")
@@ -176,7 +183,7 @@ def test_the_latest_answer_counts(later, earlier):
 
 
 def test_equal_times_go_by_annotation_id():
-    table = "item,annotator,label,updated_at,annotation_id\n1,a,new,2026-01-01,10\n1,a,old,2026-01-01,9\n"
+    table = "item,annotator,label,updated_at,annotation_id\n1,a,new,2026,10\n1,a,old,2026,9\n"
     assert read(table).labels == ("new",)
 
 
@@ -194,9 +201,10 @@ REFUSED = {
     "no annotator column": LONG.partition("\n")[2],
     "seems to lack a header": "1,pos,neg\n2,neg,pos\n3,pos,pos\n",
     "different labels, as for two questions": "item,a,b,c,d\n1,x,x,p,p\n2,y,x,q,q\n",
+    "row 4 sums up": "item,a,b\n1,1,0\n2,1,1\nTotal,2,1\n",
     "repeats the item '1'": "item,a,b\n1,x,y\n1,y,x\n",
     "--annotator-per-file": "item,label\n1,pos\n",
-    "day or the month first": "item,annotator,label,updated_at\n1,a,x,01/02/2026\n1,a,y,02/01/2026\n",
+    "day or the month first": "item,annotator,label,updated_at\n1,a,x,1/2/26\n1,a,y,2/1/26\n",
     "'soon' in updated_at": "item,annotator,label,updated_at\n1,a,x,soon\n1,a,y,2026-01-01\n",
     "lead_time in row 2": "item,annotator,label,lead_time\n1,a,x,1:30\n",
     "5,000 different labels": LONG + "".join(f"{n},b,text {n}\n" for n in range(5000)),

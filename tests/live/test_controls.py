@@ -8,10 +8,12 @@ from pytest import approx
 from tests.support.studio import choice, result
 
 CONFIG = """<View><Image name="text" value="$image"/>
-<Choices name="topics" toName="text" choice="multiple"><Choice value="Work" alias="w"/><Choice value="Home"/></Choices>
+<Choices name="topics" toName="text" choice="multiple">
+  <Choice value="Work" alias="w"/><Choice value="Home"/></Choices>
 <Rating name="stars" toName="text" maxRating="4"/>
 <Number name="age" toName="text"/>
-<Taxonomy name="kind" toName="text"><Choice value="Animal"><Choice value="Cat"/><Choice value="Dog"/></Choice>
+<Taxonomy name="kind" toName="text">
+  <Choice value="Animal"><Choice value="Cat"/><Choice value="Dog"/></Choice>
   <Choice value="Toy"><Choice value="Cat"/></Choice></Taxonomy>
 <Choices name="best" toName="text" value="$options"/>
 <Choices name="safe" toName="text"><Choice value="yes"/><Choice value="no"/></Choices>

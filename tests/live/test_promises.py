@@ -226,11 +226,10 @@ def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, setting
         waiting = [
             socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) for _ in range(60)
         ]
+        text = json.dumps(body)
+        request = f"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: {len(text)}\r\n\r\n{text}"
         for connection in waiting:
-            text = json.dumps(body)
-            connection.sendall(
-                f"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
-            )
+            connection.sendall(request.encode())
         hub.settimeout(60)
         stuck = [hub.accept()[0] for _ in ("the server", "the job")]
         assert httpx.get(f"{server.url}/health").json() == {"status": "UP"}

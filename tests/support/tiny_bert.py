@@ -1,4 +1,4 @@
-"""A small BERT in the regard model's layout: pytorch_model.bin and vocab.txt, and no tokenizer.json."""
+"""A small BERT in the regard model's layout: pytorch_model.bin, vocab.txt, no tokenizer.json."""
 
 import json
 
