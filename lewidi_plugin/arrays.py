@@ -40,6 +40,17 @@ def cross_tabulate(
     return table.reshape(shape).astype(float, copy=False)
 
 
+def distinct(keys: Ints) -> tuple[Ints, Ints]:
+    """The sorted distinct values of non-negative keys, and each key's place among them."""
+    span = int(keys.max(initial=-1)) + 1
+    if span > 8 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    # Dense keys need no sort.
+    used = np.zeros(span, dtype=bool)
+    used[keys] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[keys]
+
+
 def scramble(keys: Hashes) -> Hashes:
     """SplitMix64's finaliser: a hash of 64-bit integers that is the same everywhere."""
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, cross_tabulate
+from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, distinct
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
 from lewidi_plugin.labels import (
     Answer,
@@ -167,7 +167,7 @@ def code_votes(
     )
     current = rows if repeats == "all" else np.delete(rows, later - 1)
 
-    used, answer = _renumber(answer[current], len(answers))
+    used, answer = distinct(answer[current])
     seen = [answers[code] for code in used]
     if multiple is None:
         multiple = any(isinstance(answer, frozenset) for answer in seen)
@@ -175,8 +175,10 @@ def code_votes(
     codes = label_set.codes(seen)
     label = np.array(codes, dtype=np.int32)[answer]
     kept = current[label != MISSING]
-    used_items, item = _renumber(item[kept], len(items))
-    used_annotators, recode = _renumbering(annotator[kept], len(annotators))
+    used_items, item = distinct(item[kept])
+    used_annotators, _ = distinct(annotator[kept][annotator[kept] != MISSING])
+    recode = np.full(len(annotators) + 1, MISSING, dtype=np.int32)
+    recode[used_annotators] = np.arange(len(used_annotators))
     repeated[:, 0] = recode[repeated[:, 0]]
     if len(used_items) * len(label_set.names) > MAX_CELLS:
         raise InputError(
@@ -230,8 +232,8 @@ def _in_order(frame: pd.DataFrame, rows: Ints, item: Ints, annotator: Ints) -> t
 def _code_answers(column: "pd.Series[Any]") -> tuple[Ints, list[Answer]]:
     if column.dtype == object:
         column = column.map(as_answer, na_action="ignore")
-    codes, distinct = pd.factorize(column)
-    answers = [as_answer(value) for value in distinct]
+    codes, values = pd.factorize(column)
+    answers = [as_answer(value) for value in values]
     if "" in answers:
         codes = np.where(codes == answers.index(""), MISSING, codes)
     return codes, answers
@@ -246,11 +248,11 @@ def as_answer(value: object) -> Answer:
 def _code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "pd.Index[str]"]:
     """Codes into the sorted distinct names. Whole numbers sort as numbers."""
     if pd.api.types.is_integer_dtype(column):
-        codes, distinct = pd.factorize(column, sort=True)
-        return codes.astype(np.int32), pd.Index(pa.array(distinct).cast(pa.string()), dtype="str")
-    codes, distinct = pd.factorize(column)
-    typed = distinct.dtype != "str"
-    spelled = pd.Index([as_name(name) for name in distinct] if typed else distinct).astype("str")
+        codes, values = pd.factorize(column, sort=True)
+        return codes.astype(np.int32), pd.Index(pa.array(values).cast(pa.string()), dtype="str")
+    codes, values = pd.factorize(column)
+    typed = values.dtype != "str"
+    spelled = pd.Index([as_name(name) for name in values] if typed else values).astype("str")
     names = spelled.unique().drop("", errors="ignore")
     if natural:
         names = pd.Index(natural_order(names), dtype="str")
@@ -259,19 +261,6 @@ def _code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, 
         if names.str.isdigit().all():
             names = names[np.argsort(names.str.len(), kind="stable")]
     return np.append(names.get_indexer(spelled), MISSING).astype(np.int32)[codes], names
-
-
-def _renumbering(codes: Ints, size: int) -> tuple[Ints, Ints]:
-    """The codes in use, and a map from old codes to new ones that keeps MISSING."""
-    used = np.flatnonzero(np.bincount(codes + 1, minlength=size + 1)[1:])
-    recode = np.full(size + 1, MISSING, dtype=np.int32)
-    recode[used] = np.arange(len(used))
-    return used, recode
-
-
-def _renumber(codes: Ints, size: int) -> tuple[Ints, Ints]:
-    used, recode = _renumbering(codes, size)
-    return used, recode[codes]
 
 
 def _repeats_caution(count: int) -> Caution:

@@ -227,7 +227,7 @@ def _favourite(rates: Floats, peers: Comparison, labels: Sequence[str]) -> Favou
 def _confusion(others: Comparison, labels: Sequence[str]) -> dict[str, dict[str, float]] | None:
     if len(labels) > MAX_CONFUSION_LABELS:
         return None
-    rows = zip(labels, others.table(), strict=True)
+    rows = zip(labels, others.table, strict=True)
     return {theirs: named_values(labels, row) for theirs, row in rows if row.any()}
 
 

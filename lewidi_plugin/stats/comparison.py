@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.arrays import Floats, Ints, row_sums
+from lewidi_plugin.arrays import Floats, Ints, cross_tabulate, row_sums, shares
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,14 @@ class Comparison:
     @classmethod
     def of(cls, item: Ints, label: Ints, counts: Floats) -> "Comparison":
         """`item` is sorted, and `counts` includes the person's own votes, which are taken out."""
-        others = counts[item]
-        latest = np.searchsorted(item, item, side="right") - 1
-        np.subtract.at(others, (latest, label), 1)
-        size = row_sums(others)
-        keep = np.flatnonzero((size > 0) & (latest == np.arange(len(item))))
-        return cls(item[keep], label[keep], others[keep] / size[keep, None])
+        # Of a person's repeated votes on an item, the latest is compared and all are taken out.
+        latest = np.diff(item, append=-1) != 0
+        items, own, place = item[latest], label[latest], np.cumsum(latest) - latest
+        others = counts.take(items, axis=0)
+        others -= cross_tabulate(place, label, (len(items), counts.shape[1]))
+        if not (shared := row_sums(others) > 0).all():
+            items, own, others = items[shared], own[shared], others[shared]
+        return cls(items, own, shares(others))
 
     def __len__(self) -> int:
         return len(self.item)
@@ -73,9 +75,10 @@ class Comparison:
         change = self.agreeing - observed - (1 - kappa) * on_chance
         return kappa, change / ((1 - chance) * len(self))
 
+    @cached_property
     def table(self) -> Floats:
         """Colleagues' label × the person's label. Each item adds up to one."""
-        return self.others.T @ np.eye(self.others.shape[1])[self.own]
+        return self.others.T @ np.eye(self.others.shape[1]).take(self.own, axis=0)
 
     def association(self) -> Association:
         """Pillai's trace between the person's labels and the colleagues' shares.
@@ -88,7 +91,7 @@ class Comparison:
             return Association(count, 0.0, 0, 1.0)
         means = self.others_rates
         spread = self.others.T @ self.others / count - np.outer(means, means)
-        joint = self.table() / count - np.outer(means, rates)
+        joint = self.table / count - np.outer(means, rates)
         variances, axes = np.linalg.eigh(spread)
         varying, used = variances > 1e-10, rates > 0
         freedom = int(varying.sum() * (used.sum() - 1))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, scramble, shares
+from lewidi_plugin.arrays import MISSING, Floats, Ints, distinct, scramble, shares
 from lewidi_plugin.errors import InputError, LewidiWarning
 from lewidi_plugin.votes import Votes
 
@@ -67,12 +67,12 @@ def fit_dawid_skene(
     named = votes.annotator != MISSING
     if not named.any():
         return DawidSkene(posteriors, priors, 0, True)
-    items, item = _in_use(votes.item[named])
+    items, item = distinct(votes.item[named])
     check = np.where(anchor, votes.check[items], MISSING)
-    labels, _ = _in_use(np.r_[votes.label[named], check[check != MISSING]])
+    labels, _ = distinct(np.r_[votes.label[named], check[check != MISSING]])
     label = np.searchsorted(labels, np.arange(len(votes.labels)))[votes.label[named]]
     # A response is one annotator giving one label: a column of their confusion matrix.
-    responses, response = _in_use(votes.annotator[named].astype(np.int64) * len(labels) + label)
+    responses, response = distinct(votes.annotator[named].astype(np.int64) * len(labels) + label)
     starts = np.r_[0, np.cumsum(np.bincount(item))].astype(np.int32)
     given = sparse.csr_array((np.ones(len(item)), response, starts), (len(items), len(responses)))
 
@@ -117,7 +117,7 @@ class _Patterns:
     ) -> None:
         self._given, self._items, self._smoothing = given, items, smoothing
         self._received = (sparse.diags_array(items) @ given).T
-        _, self._owner = _in_use(responses // labels)
+        _, self._owner = distinct(responses // labels)
         self._first_response = np.flatnonzero(np.diff(self._owner, prepend=-1))
         self._unseen = smoothing * (labels - np.bincount(self._owner))[:, None]
         self._label_of = np.equal.outer(responses % labels, np.arange(labels)).astype(float)
@@ -144,9 +144,3 @@ class _Patterns:
         belief[:, self._anchored] = 0
         belief[self._answers, self._anchored] = 1
         return belief
-
-
-def _in_use(codes: Ints) -> tuple[Ints, Ints]:
-    """The distinct codes, and each code's place among them."""
-    used = np.bincount(codes) > 0
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[codes]

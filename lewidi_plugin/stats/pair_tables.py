@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lewidi_plugin.arrays import Floats, Ints, divide
+from lewidi_plugin.arrays import Floats, Ints, distinct, divide
 
 
 class PairTables:
@@ -21,7 +21,7 @@ class PairTables:
         self._labels = int(max(first.max(), second.max())) + 1
         # A slot is a label that either person of a pair used: an entry of the table's margins.
         offset = pair.astype(np.int64) * self._labels
-        slots, slot = np.unique(np.r_[offset + first, offset + second], return_inverse=True)
+        slots, slot = distinct(np.r_[offset + first, offset + second])
         self._slot_pair, self._slot_label = np.divmod(slots, self._labels)
         self._slots = slot[: len(pair)], slot[len(pair) :]
         self._margins = [_sums(slot, counts, len(slots)) for slot in self._slots]
@@ -74,7 +74,7 @@ class PairTables:
         # As in a merge sort, two cells meet at the highest bit in which their first labels differ.
         for bit in range((self._labels - 1).bit_length()):
             branch = self._pair.astype(np.int64) * self._labels + (self._first >> (bit + 1))
-            keys, key = np.unique(branch * self._labels + self._second, return_inverse=True)
+            keys, key = distinct(branch * self._labels + self._second)
             upper = ((self._first >> bit) & 1).astype(bool)
             low, high = (_sums(key[s], self._counts[s], len(keys)) for s in (~upper, upper))
             branch = keys // self._labels

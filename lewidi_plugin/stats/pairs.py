@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, divide
+from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, distinct, divide
 from lewidi_plugin.labels import LabelSet
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate, estimates
 from lewidi_plugin.stats.pair_tables import PairTables
@@ -38,14 +38,14 @@ class AnnotatorPairs:
         counted = np.flatnonzero(latest & (votes.annotator != MISSING))
         sizes = np.bincount(votes.item[counted])
         self._why = NO_PAIR
-        if (sizes * (sizes - 1) // 2).sum() > MAX_VOTE_PAIRS:
+        if (total := int((sizes * (sizes - 1) // 2).sum())) > MAX_VOTE_PAIRS:
             self._why = f"there are more than {MAX_VOTE_PAIRS:,} pairs of votes to compare"
-            counted = counted[:0]
-        self._item, keys = _vote_pairs(votes, counted)
-        cells, self._cell = np.unique(keys, return_inverse=True)
+            counted, total = counted[:0], 0
+        self._item, keys = _vote_pairs(votes, counted, total)
+        cells, self._cell = distinct(keys)
         cells, self._second = np.divmod(cells, len(votes.labels))
         people, self._first = np.divmod(cells, len(votes.labels))
-        self._people, self._pair = np.unique(people, return_inverse=True)
+        self._people, self._pair = distinct(people)
 
     @cached_property
     def _all(self) -> tuple[Floats, dict[str, Floats]]:
@@ -120,16 +120,16 @@ def _measures(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]:
     }
 
 
-def _vote_pairs(votes: Votes, counted: Ints) -> tuple[Ints, Ints]:
+def _vote_pairs(votes: Votes, counted: Ints, total: int) -> tuple[Ints, Ints]:
     """The item of each pair of votes, and a key made of its two annotators and two labels."""
     item, label = np.append(votes.item[counted], MISSING), votes.label[counted].astype(np.int64)
     labels, person = len(votes.labels), votes.annotator[counted].astype(np.int64)
     as_first = person * len(votes.annotators) * labels**2 + label * labels
     as_second = person * labels**2 + label
-    items, keys = [item[:0]], [as_first[:0]]
-    first, distance = np.arange(len(counted)), 1
-    while len(first := first[item[first] == item[first + distance]]):
-        items.append(item[first])
-        keys.append(as_first[first] + as_second[first + distance])
+    items, keys = np.empty(total, item.dtype), np.empty(total, np.int64)
+    first, distance, done = np.arange(len(counted)), 1, 0
+    while len(first := first[item[first] == item[distance:][first]]):
+        part = slice(done, done := done + len(first))
+        items[part], keys[part] = item[first], as_first[first] + as_second[distance:][first]
         distance += 1
-    return np.concatenate(items), np.concatenate(keys)
+    return items, keys
