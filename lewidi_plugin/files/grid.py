@@ -11,7 +11,8 @@ from lewidi_plugin.files.columns import HEADER_ROWS, MAX_COLUMNS, Columns, plain
 
 Row = tuple[int, Sequence[str]]
 
-_CELLS_AT_ONCE = 500_000
+# Larger parts are slower: their rows live long enough to set off full garbage collections.
+_ROWS_AT_ONCE = 5_000
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -35,7 +36,7 @@ def build_table(rows: Iterable[Row], columns: Columns) -> pd.DataFrame:
 
     body = _fitted(chain(first[place + 1 :], rows), header)
     parts = []
-    while part := list(islice(body, _CELLS_AT_ONCE // len(names))):
+    while part := list(islice(body, _ROWS_AT_ONCE)):
         numbers, cells = zip(*part, strict=True)
         parts.append(pd.DataFrame(list(cells), pd.Index(numbers), names, dtype="str"))
     table = pd.concat(parts) if parts else pd.DataFrame(columns=names, dtype="str")
@@ -61,4 +62,4 @@ def _fitted(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
             cells[-1].strip().casefold() != last
             or [plain(c.lstrip("\ufeff")) for c in cells] != folded
         ):
-            yield number, cells
+            yield number, tuple(cells)

@@ -59,7 +59,8 @@ class Conduct:
     votes: int
     favourite: Favourite
     with_others: Association
-    with_group: Association | None
+    #: Whether the labels depend on those of all colleagues, of the own group or of anyone.
+    follows_items: bool
     pace: Pace | None
     checks: Checks | None
     alone_in_group: bool
@@ -69,18 +70,16 @@ def judge(person: Conduct, typical_strength: float) -> tuple[list[Flag], list[st
     """Flags and notes. `typical_strength` is the colleagues' median association."""
     if person.votes < MIN_VOTES:
         return [], [f"Not judged: fewer than {MIN_VOTES} votes."]
-    tests = [test for test in (person.with_others, person.with_group) if test]
-    follows_items = any(test.p_value < SIGNIFICANCE for test in tests)
     flags = [_too_fast(person.pace), _failed_checks(person.checks)]
     notes = []
-    if not follows_items:
+    if not person.follows_items:
         flags.append(_one_label(person.favourite))
     if person.alone_in_group:
         notes.append(
             "A group of one: nobody shares this point of view, "
             "so low agreement with the others is not held against it."
         )
-    elif not follows_items:
+    elif not person.follows_items:
         flags.append(_chance(person.with_others, typical_strength))
     return [flag for flag in flags if flag], notes
 

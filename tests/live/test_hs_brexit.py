@@ -89,7 +89,6 @@ def test_hs_brexit(studio, lewidi, settings, shared):
         @ [share := entry["soft_label"][r["result"][0]["value"]["choices"][0]], 1 - share]
         for r, entry in zip(results, dev, strict=True)
     ]
-    print(f"cross-entropy on dev: {np.mean(losses):.4f}")
     assert np.mean(losses) <= 0.31
 
     _, soft = sync_and_compare({"one": users[:1]})

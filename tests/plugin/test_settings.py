@@ -80,3 +80,12 @@ import lewidi_plugin.server.app, lewidi_plugin.jobs.job, lewidi_plugin.files.sou
 assert not {"torch", "sklearn", "crowdkit", "onnxruntime", "label_studio_sdk"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_manuals_python_example_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "output.md").read_text("utf-8"), re.DOTALL
+    )
+    names = {}
+    exec(example, names)
+    assert names["analysis"].groups["community"].overruled["votes"] == 1

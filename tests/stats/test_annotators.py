@@ -23,7 +23,9 @@ def test_random_clickers_are_flagged():
 
 @pytest.mark.parametrize("dissent", ["shifter", "swapper"])
 def test_dissenters_are_not_flagged(dissent):
-    assert max(flag_rates(dissent, 100)) <= 0.05
+    dissenters, colleagues = flag_rates(dissent, 100)
+    assert dissenters <= 0.05
+    assert colleagues <= 0.01
 
 
 @pytest.mark.parametrize("splits", [["train"], ["dev"], ["train", "dev"]])
