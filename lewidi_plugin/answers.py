@@ -10,12 +10,13 @@ import pandas as pd
 
 from lewidi_plugin.arrays import MISSING, Ints
 from lewidi_plugin.errors import Caution, InputError, counted, listing
-from lewidi_plugin.labels import Answer, Scale
+from lewidi_plugin.labels import Answer, Scale, as_answer
+from lewidi_plugin.names import find_person
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
-from lewidi_plugin.votes import Votes, as_answer, code_votes, find_person
+from lewidi_plugin.votes import Votes, code_votes
 
 #: Prefixes of the columns of `Answers.rows` that belong to one question.
-LABEL, ORIGIN = "label:", "origin:"
+LABEL, ORIGIN, ASKED = "label:", "origin:", "asked:"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Answers:
     questions: dict[str, Question]
     #: One row for each annotation: `item`, `annotator` and a `label:NAME` for each question.
     #: Optional: `origin:NAME`, `updated_at`, `annotation_id`, `lead_time`, `ground_truth`,
-    #: `skipped`, and `answered` (whether any control at all has an answer).
+    #: `skipped`, `answered` (whether any control at all has an answer) and `asked:NAME` (whether
+    #: the row's source has the question).
     rows: pd.DataFrame
     #: Data fields, and each question's text, both indexed by item.
     data: pd.DataFrame
@@ -80,6 +82,8 @@ class Answers:
         people = {person: person for person in rows["annotator"].dropna().unique()}
         people |= self.people
         ignored = dict(self.ignored)
+        if ASKED + name in rows:
+            rows = rows[rows[ASKED + name]]
         if "skipped" in rows:
             skipped = rows["skipped"].eq(True)
             rows, ignored["skipped"] = rows[~skipped], int(skipped.sum())

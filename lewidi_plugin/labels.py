@@ -51,7 +51,7 @@ class LabelSet:
         if self.options is not None:
             return [code_of.get(ticked, MISSING) for ticked in _as_sets(answers, self.options)]
         spelling = Spelling(self.names)
-        numeric = self.scale != "nominal" and None not in map(as_number, self.names)
+        numeric = self.values == tuple(map(as_number, self.names))
 
         def code(name: str) -> int:
             return code_of.get(as_number(name), MISSING) if numeric else spelling.code(name)
@@ -79,10 +79,12 @@ def build_label_set(
     names = tuple(declared or natural_order(a for a in seen if isinstance(a, str)))
     if scale == "nominal":
         return LabelSet(names, names, scale, declared=bool(declared))
-    if not (words := [name for name in names if as_number(name) is None]):
-        return _of_numbers(names, scale, bool(declared))
-    if scale == "ordinal" and declared:
+    words = [name for name in names if as_number(name) is None]
+    by_size = natural_order(names)
+    if scale == "ordinal" and declared and (words or list(names) not in (by_size, by_size[::-1])):
         return LabelSet(names, tuple(n + 1.0 for n in range(len(names))), scale, declared=True)
+    if not words:
+        return _of_numbers(names, scale, bool(declared))
     raise InputError(
         f"The {scale} scale needs numbers, and these labels are not: {listing(words)}. "
         "Correct them, or give the labels in order with --labels and use the ordinal scale."
@@ -151,6 +153,18 @@ def as_name(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def as_answer(value: object) -> Answer:
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return frozenset(as_name(option) for option in value)
+    return as_name(value)
+
+
+def declared_labels(labels: Iterable[object] | None) -> list[str] | None:
+    if isinstance(labels, str):
+        raise InputError(f"Give the labels as a list, not as the string {labels!r}.")
+    return None if labels is None else [as_name(label) for label in labels]
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

@@ -1,18 +1,47 @@
 """Which of one person's answers to one item is the latest."""
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.arrays import Floats, Ints
-from lewidi_plugin.errors import InputError, listing
-
-ORDER_COLUMNS = ("updated_at", "annotation_id")
+from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask
+from lewidi_plugin.errors import Caution, InputError, counted, listing
 
 
-def chronological(rows: pd.DataFrame, person_item: Ints) -> Ints:
-    """Positions that sort rows by `person_item`, then by time, annotation id and row order."""
+def in_order(
+    frame: pd.DataFrame, rows: Ints, item: Ints, annotator: Ints
+) -> tuple[Ints, Mask, bool]:
+    """Rows by item, annotator and time, whether each repeats the row before it, and whether row
+    order had to stand in for time."""
+    key = item[rows].astype(np.int64) * (int(annotator.max(initial=0)) + 2) + annotator[rows] + 1
+    order = np.argsort(key, kind="stable")
+    rows, key = rows[order], key[order]
+    again = (np.diff(key, prepend=-1) == 0) & (annotator[rows] != MISSING)
+    by_row_order = False
+    if (several := np.flatnonzero(again | np.roll(again, -1))).size:
+        latest_last, by_row_order = _chronological(frame.iloc[rows[several]], key[several])
+        rows[several] = rows[several][latest_last]
+    return rows, again, by_row_order
+
+
+def about_repeats(repeats: int, answers: int, by_row_order: bool) -> Iterator[Caution]:
+    found = f"Found {counted(repeats, 'repeated answer')} by one person to one item."
+    choose = "Choose with --repeats last or --repeats all."
+    if by_row_order:
+        yield Caution(
+            "repeats", f"{found} With no updated_at to go by, the last row counts. {choose}"
+        )
+    elif repeats >= 10 and repeats * 3 > answers:
+        yield Caution(
+            "many_repeats", f"{found} If they answer different questions, split the table. {choose}"
+        )
+
+
+def _chronological(rows: pd.DataFrame, person_item: Ints) -> tuple[Ints, bool]:
+    """Positions that sort rows by `person_item`, then by time, annotation id and row order, and
+    whether row order had to decide."""
     ids: Floats = np.zeros(len(rows))
     if "annotation_id" in rows:
         ids = _sortable(pd.to_numeric(rows["annotation_id"], errors="coerce"))
@@ -24,7 +53,8 @@ def chronological(rows: pd.DataFrame, person_item: Ints) -> Ints:
             "could have the day or the month first, which decides whose answer is the latest. "
             "Write them as 2026-01-31 14:00."
         )
-    return orders[0]
+    keys = np.column_stack([person_item, readings[0], ids])[orders[0]]
+    return orders[0], bool((keys[1:] == keys[:-1]).all(axis=1).any())
 
 
 def _times(column: "pd.Series[str]") -> list[Floats]:

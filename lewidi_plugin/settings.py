@@ -120,17 +120,24 @@ class _File(Settings):
     projects: dict[int, Settings] = {}
 
 
+def settings_file(environment: Environment) -> Path | None:
+    here = Path("lewidi.toml")
+    return environment.lewidi_config or (here if here.exists() else None)
+
+
 def load_settings(environment: Environment, project: int | None = None) -> Settings:
     """The top-level keys of the settings file, under those of the project's own table."""
-    path = environment.lewidi_config or Path("lewidi.toml")
-    if environment.lewidi_config is None and not path.exists():
+    if (path := settings_file(environment)) is None:
         return Settings()
     try:
         file = _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         raise _refusal(error, str(path)) from None
     except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read {path} as UTF-8 TOML: {first_line(error)}.") from None
+        # The parser's message can quote a group's name.
+        message = f"Cannot read {path} as UTF-8 TOML"
+        hidden = f"{message}. Run `lewidi sync` to see why."
+        raise InputError(f"{message}: {first_line(error)}.", anonymous=hidden) from None
     values = file.model_dump(exclude_unset=True, exclude={"format", "projects"})
     if project in file.projects:
         values |= file.projects[project].model_dump(exclude_unset=True)

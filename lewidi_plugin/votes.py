@@ -4,11 +4,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, distinct
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
@@ -16,12 +15,11 @@ from lewidi_plugin.labels import (
     Answer,
     LabelSet,
     Scale,
-    Spelling,
-    as_name,
     build_label_set,
-    natural_order,
+    declared_labels,
 )
-from lewidi_plugin.repeats import ORDER_COLUMNS, chronological
+from lewidi_plugin.names import code_answers, code_names
+from lewidi_plugin.repeats import about_repeats, in_order
 
 Repeats = Literal["last", "all"]
 
@@ -87,10 +85,8 @@ class Votes:
             )
         if not frame.columns.is_unique:
             raise InputError("The table has two columns of the same name. Rename or drop one.")
-        declared = None if labels is None else [as_name(label) for label in labels]
-        votes = code_votes(frame, declared, scale, repeats)
-        for caution in votes.cautions:
-            warnings.warn(caution.message, LewidiWarning, stacklevel=2)
+        votes = code_votes(frame, declared_labels(labels), scale, repeats)
+        warn_of_repeats(votes)
         return votes
 
     def __len__(self) -> int:
@@ -153,14 +149,14 @@ def code_votes(
     """Turn rows of answers into votes. With `multiple` unset, the answers decide."""
     if repeats not in (None, "last", "all"):
         raise InputError(f"repeats must be 'last' or 'all', not {repeats!r}.")
-    answer, answers = _code_answers(frame["label"])
+    answer, answers = code_answers(frame["label"])
     given = np.flatnonzero(answer != MISSING)
-    item, items = _code_names(frame["item"])
-    annotator, annotators = _code_names(frame["annotator"], natural=True)
+    item, items = code_names(frame["item"])
+    annotator, annotators = code_names(frame["annotator"], natural=True)
     if (nameless := given[item[given] == MISSING]).size:
         raise InputError(f"Row {frame.index[nameless[0]]} has a label but no item. Fill it in.")
 
-    rows, again = _in_order(frame, given, item, annotator)
+    rows, again, by_row_order = in_order(frame, given, item, annotator)
     later = np.flatnonzero(again)
     repeated = np.column_stack(
         [annotator[rows[later]], answer[rows[later]] == answer[rows[later - 1]]]
@@ -191,9 +187,7 @@ def code_votes(
         "superseded": len(rows) - len(current),
         "unknown_label": len(current) - len(kept),
     }
-    cautions = []
-    if len(later) and repeats is None and not any(name in frame for name in ORDER_COLUMNS):
-        cautions.append(_repeats_caution(len(later)))
+    cautions = [] if repeats else list(about_repeats(len(later), len(rows), by_row_order))
     if unknown := [a for a, code in zip(seen, codes, strict=True) if code == MISSING]:
         cautions.append(_unknown_caution(unknown, ignored["unknown_label"]))
     text = [""] * len(used_items)
@@ -218,59 +212,6 @@ def code_votes(
     )
 
 
-def _in_order(frame: pd.DataFrame, rows: Ints, item: Ints, annotator: Ints) -> tuple[Ints, Mask]:
-    """Rows by item, annotator and time, and whether each repeats the row before it."""
-    key = item[rows].astype(np.int64) * (int(annotator.max(initial=0)) + 2) + annotator[rows] + 1
-    order = np.argsort(key, kind="stable")
-    rows, key = rows[order], key[order]
-    again = (np.diff(key, prepend=-1) == 0) & (annotator[rows] != MISSING)
-    if (several := np.flatnonzero(again | np.roll(again, -1))).size:
-        rows[several] = rows[several][chronological(frame.iloc[rows[several]], key[several])]
-    return rows, again
-
-
-def _code_answers(column: "pd.Series[Any]") -> tuple[Ints, list[Answer]]:
-    if column.dtype == object:
-        column = column.map(as_answer, na_action="ignore")
-    codes, values = pd.factorize(column)
-    answers = [as_answer(value) for value in values]
-    if "" in answers:
-        codes = np.where(codes == answers.index(""), MISSING, codes)
-    return codes, answers
-
-
-def as_answer(value: object) -> Answer:
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return frozenset(as_name(option) for option in value)
-    return as_name(value)
-
-
-def _code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "pd.Index[str]"]:
-    """Codes into the sorted distinct names. Whole numbers sort as numbers."""
-    if pd.api.types.is_integer_dtype(column):
-        codes, values = pd.factorize(column, sort=True)
-        return codes.astype(np.int32), pd.Index(pa.array(values).cast(pa.string()), dtype="str")
-    codes, values = pd.factorize(column)
-    typed = values.dtype != "str"
-    spelled = pd.Index([as_name(name) for name in values] if typed else values).astype("str")
-    names = spelled.unique().drop("", errors="ignore")
-    if natural:
-        names = pd.Index(natural_order(names), dtype="str")
-    else:
-        names = names.sort_values()
-        if names.str.isdigit().all():
-            names = names[np.argsort(names.str.len(), kind="stable")]
-    return np.append(names.get_indexer(spelled), MISSING).astype(np.int32)[codes], names
-
-
-def _repeats_caution(count: int) -> Caution:
-    return Caution(
-        "repeats",
-        f"The table has {counted(count, 'repeated answer')} by one person to one item and no "
-        "updated_at, so the last row counts. Choose with --repeats last or --repeats all.",
-    )
-
-
 def _unknown_caution(answers: Sequence[Answer], count: int) -> Caution:
     names = sorted(a if isinstance(a, str) else " + ".join(sorted(a)) for a in answers)
     return Caution(
@@ -279,16 +220,13 @@ def _unknown_caution(answers: Sequence[Answer], count: int) -> Caution:
     )
 
 
-def find_person(name: str | int, people: Mapping[str, str], named_by: str) -> str:
-    """The annotator whom a name, user id or e-mail address in any letter case stands for."""
-    if str(name) in people:
-        return people[str(name)]
-    known = list(people)
-    if (code := Spelling(known).code(str(name))) != MISSING:
-        return people[known[code]]
-    raise InputError(
-        f"{named_by} names {str(name)!r}, who is unknown here. "
-        f"Use one of {listing(natural_order(people.values()))}.",
-        anonymous="The settings name a person whom Label Studio does not know. "
-        "Run `lewidi aggregate --project` with this project's id to see whom.",
-    )
+def require_votes(votes: object) -> None:
+    if not isinstance(votes, Votes):
+        raise InputError("Give Votes: Votes.from_frame(frame) for a table, or read_votes(path).")
+
+
+def warn_of_repeats(votes: Votes) -> None:
+    """Warns the caller of a public reader that row order decided which answers count."""
+    for caution in votes.cautions:
+        if caution.kind == "repeats":
+            warnings.warn(caution.message, LewidiWarning, stacklevel=3)

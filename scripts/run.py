@@ -33,12 +33,13 @@ def install(requirements: Path) -> None:
     venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     lines = requirements.read_text(encoding="utf-8").splitlines()
     pins = {line.partition("==")[0]: line for line in lines}
-    pip = ("-m", "pip", "install", "--quiet", "--no-deps")
+    pip = ("-m", "pip", "install", "--quiet", "--no-compile")
     run("python", *pip, pins["uv"])
-    # PyPI's torch for Linux brings gigabytes of CUDA. A package source set for pip comes first.
-    own_source = {"PIP_INDEX_URL", "PIP_FIND_LINKS"} & set(os.environ)
-    index = ["--index-url", CPU_WHEELS] if sys.platform == "linux" and not own_source else []
-    run("python", *pip, "--no-compile", *index, pins["torch"])
+    if sys.platform == "linux" and not {"PIP_INDEX_URL", "PIP_FIND_LINKS"} & set(os.environ):
+        # PyPI's torch for Linux brings gigabytes of CUDA.
+        run("python", *pip, "--no-deps", "--index-url", CPU_WHEELS, pins["torch"])
+    else:
+        run("python", *pip, "--constraint", str(requirements), pins["torch"])
     uv = ("pip", "install", "--quiet", "--no-deps", "--python", str(VENV))
     run("uv", *uv, "--requirements", str(requirements), "--editable", ".")
     installed.write_bytes(digest)
@@ -47,6 +48,8 @@ def install(requirements: Path) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("lewidi needs Python 3.11 or newer.")
+    if "PIP_INDEX_URL" in os.environ:
+        os.environ.setdefault("UV_DEFAULT_INDEX", os.environ["PIP_INDEX_URL"])
     if arguments[:1] == ["demo"]:
         install(ROOT / "requirements" / "run.txt")
         os.execv(TOOLS / "lewidi", ["lewidi", *arguments])

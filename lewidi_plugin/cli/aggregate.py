@@ -87,6 +87,7 @@ def aggregate(
         _analyse(answers.votes(name, settings), settings, with_model=pretrained is not None)
         for name in source.controls(answers, settings)
     ]
+    _refuse_mismatch(analyses, source)
     schemes = list(dict.fromkeys(scheme or ["threshold" if threshold else DEFAULT_SCHEME]))
     _require_schemes(analyses, [*schemes, *(["threshold"] if threshold else [])])
     if output:
@@ -111,6 +112,18 @@ def _analyse(votes: "Votes", settings: Settings, with_model: bool) -> "Analysis"
     return analyse_control(
         votes, settings, pretrained_labels(votes, settings) if with_model else None
     )
+
+
+def _refuse_mismatch(analyses: list["Analysis"], source: Source) -> None:
+    """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
+    if any(len(analysis.votes) for analysis in analyses):
+        return
+    reasons = {reason for analysis in analyses for reason in analysis.votes.ignored}
+    if "unknown_label" in reasons or ("empty" in reasons and source.label_config):
+        raise InputError(
+            f"No answer fits the controls {listing(a.votes.name for a in analyses)} and their "
+            "labels. Run it without --labels and --label-config to see what the source holds."
+        )
 
 
 def _require_schemes(analyses: list["Analysis"], schemes: list[str]) -> None:

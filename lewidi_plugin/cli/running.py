@@ -8,7 +8,7 @@ from typer import Option
 from lewidi_plugin.cli.output import Json, ProjectId, say, show
 from lewidi_plugin.errors import counted
 from lewidi_plugin.logs import configure_logging, log
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import Environment
 
 
 def serve(
@@ -43,14 +43,13 @@ def worker() -> None:
 
 def sync(project: ProjectId, as_json: Json = False) -> None:
     """Pull, analyse, train and write back once, to the end, without a server."""
-    from lewidi_plugin.jobs.sync import sync_to_end
+    from lewidi_plugin.jobs.sync import sync_settings, sync_to_end
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.client import Studio
 
     environment = Environment.read()
-    settings = load_settings(environment, project)
     with Studio(environment) as studio, closing(Store(environment)) as store:
-        rounds = sync_to_end(studio, store, project, settings)
+        rounds = sync_to_end(studio, store, project, sync_settings(environment, store, project))
     if rounds is None:
         running = f"A sync of project {project} is already running."
         return show(running, {"project": project, "already_running": True}, as_json)

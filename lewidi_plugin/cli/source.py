@@ -100,7 +100,7 @@ class Source:
             self.sheet,
             texts_only,
         )
-        return combine([*read_files(self.files or [], reading), *self._projects()], reading)
+        return combine([*read_files(self.files or [], reading), *self._projects(settings)], reading)
 
     def controls(self, answers: "Answers", settings: Settings) -> list[str]:
         names = answers.chosen(settings.control)
@@ -108,7 +108,7 @@ class Source:
             raise InputError("Say with --control which control --labels or --scale is for.")
         return names
 
-    def _projects(self) -> list["Answers"]:
+    def _projects(self, settings: Settings) -> list["Answers"]:
         if not self.project:
             return []
         from lewidi_plugin.studio.annotations import project_answers
@@ -120,7 +120,7 @@ class Source:
             for project in map(studio.project, dict.fromkeys(self.project)):
                 config = parse_label_config(project.label_config)
                 tasks = [task for page in studio.task_pages(project.id) for task in page]
-                sources.append(project_answers(project, config, tasks, users))
+                sources.append(project_answers(project, config, tasks, users, settings))
             return sources
 
 

@@ -48,7 +48,8 @@ class Columns:
         taken = {plain(name) for name in (*self.named.values(), *self.annotators)}
         roles = {}
         for role, usual in ROLES.items():
-            wanted = [name for name in map(plain, usual) if name not in taken]
+            # The text can be the item's id as well.
+            wanted = [name for name in map(plain, usual) if name not in taken or role == "text"]
             wanted = [plain(self.named[role])] if role in self.named else wanted
             if found := [present[name] for name in wanted if name in present]:
                 roles[role] = found[0]

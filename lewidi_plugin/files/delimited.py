@@ -35,13 +35,27 @@ def read_delimited(path: Path, columns: Columns) -> pd.DataFrame:
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     # Strict, or a stray quote would swallow the rows after it unseen.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
+    reader = csv.reader(
+        _without_doubled_ends(lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    number = 1
     try:
-        for number, cells in enumerate(reader, start=1):
+        for cells in reader:
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("a quote in it seems to run on into later rows")
             yield number, cells
+            number += 1
     except csv.Error as error:
         raise InputError(
-            f"row {number + 1} cannot be read ({error}). Close its quotes, and double those "
+            f"row {number} cannot be read ({error}). Close its quotes, and double those "
             "inside a cell."
         ) from None
+
+
+def _without_doubled_ends(lines: Iterable[str]) -> Iterator[str]:
+    """CR CR LF ends one row, and would otherwise count as two."""
+    previous = ""
+    for line in lines:
+        if line != "\r\n" or not previous.endswith("\r"):
+            yield line
+        previous = line

@@ -1,6 +1,7 @@
 """Long and wide tables as `Answers`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -79,7 +80,7 @@ def _wide(
         raise InputError(f"it has no column {listing(absent)}. It has {listing(table.columns)}.")
     people = [by_name[plain(name)] for name in annotators]
     if guessing := not people and len(table):
-        people = find_annotators(table, {*roles.values(), *filter(None, fields)})
+        people = find_annotators(table, roles, fields)
     item = roles.get("item") or next((c for c in table.columns[:1] if c not in people), None)
     items = as_names(table[item]) if item else pd.Series(range(1, len(table) + 1), table.index)
     cautions = []
@@ -90,17 +91,27 @@ def _wide(
             name for name in table if name not in people and name not in (item, roles.get("text"))
         ]
         message = f"{source}: read {listing(people, 20)} as annotators"
+        message += f", {item!r} as the item" if item and "item" not in roles else ""
         message += f", and {listing(data)} as data" if data else ""
         cautions.append(Caution("wide_table", f"{message}. To change that, use --annotators."))
     items = items.astype("str")
+    given = _without_float_columns({name: as_answers(table[name]) for name in people})
     parts = [
-        pd.DataFrame({"item": items, "annotator": name, LABEL + QUESTION: as_answers(table[name])})
-        for name in people
+        pd.DataFrame({"item": items, "annotator": n, LABEL + QUESTION: given[n]}) for n in people
     ]
     # A blank cell says that the person was not asked, not that they gave an empty answer.
     rows = pd.concat([part.dropna(subset=LABEL + QUESTION) for part in parts] or [_no_rows()])
     _require(rows, "item")
     return _answers(source, rows, table.drop(columns=people), items, roles, cautions)
+
+
+def _without_float_columns(given: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:
+    """pandas writes 1.0 for 1 throughout a column with a gap, and only there."""
+    text = {name: column.dropna().astype("str") for name, column in given.items()}
+    if not any(column.str.fullmatch(r"-?\d+").any() for column in text.values()):
+        return given
+    floats = [n for n in given if given[n].hasnans and text[n].str.fullmatch(r"-?\d+\.0").all()]
+    return given | {name: given[name].astype("str").str.removesuffix(".0") for name in floats}
 
 
 def _is_summary(first_cell: object) -> bool:
@@ -130,12 +141,24 @@ def _answers(
     roles: Mapping[str, str],
     cautions: Sequence[Caution] = (),
 ) -> Answers:
-    fields = fields.drop(columns=[roles["item"]] if "item" in roles else [])
+    fields = fields.drop(columns=list({roles.get("item")} - {None, roles.get("text")}))
     fields = fields.rename(columns={roles.get("text", "text"): "text"})
     data = fields.where(fields.ne("")).groupby(items.rename(None), sort=False).first()
     data = data.drop(index="", errors="ignore")
+    if "text" in data and len(differing := _with_several_texts(items, fields["text"])):
+        message = (
+            f"{source}: the items {listing(differing, 3)} have several texts. If the ids are each "
+            "person's own, match on the text with --column item=text."
+        )
+        cautions = [*cautions, Caution("merged_texts", message)]
     texts = data[["text"]].set_axis([QUESTION], axis=1) if "text" in data else data[[]]
     rows = rows[rows["item"].ne("") & rows["annotator"].ne("")].reset_index(drop=True)
     return Answers(
         source, {QUESTION: Question(QUESTION)}, rows, data, texts, cautions=tuple(cautions)
     )
+
+
+def _with_several_texts(items: "pd.Series[str]", texts: "pd.Series[Any]") -> "pd.Series[str]":
+    pairs = pd.DataFrame({"item": items, "text": texts.astype("str").str.strip()})
+    pairs = pairs[pairs["text"].ne("")].drop_duplicates()
+    return pairs["item"][pairs["item"].duplicated()].drop_duplicates()

@@ -10,8 +10,8 @@ from lewidi_plugin.answers import LABEL, Answers, Question
 from lewidi_plugin.arrays import MISSING
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.files.layouts import QUESTION
+from lewidi_plugin.labels import as_answer
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.votes import as_answer
 
 _NOT_DATA = ("annotators", "annotations", "other_info")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.answers import LABEL, Answers, Question
+from lewidi_plugin.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.files.columns import plain
 from lewidi_plugin.labels import as_name
@@ -29,11 +29,17 @@ def merge(
         if len({person_name(source.source) for source in sources}) < len(sources):
             raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
-    marked = [
-        replace(source, rows=source.rows.assign(source=n, own_item=source.rows["item"]))
-        for n, source in enumerate(sources)
-    ]
+    questions = _questions(sources)
+    partial = [name for name in questions if any(name not in s.questions for s in sources)]
+    marked = []
+    for number, source in enumerate(sources):
+        asked = {ASKED + name: name in source.questions for name in partial}
+        rows = source.rows.assign(source=number, own_item=source.rows["item"], **asked)
+        marked.append(replace(source, rows=rows))
     cautions = [caution for source in sources for caution in source.cautions]
+    if partial:
+        message = f"Only some sources have {listing(partial)}. Controls are matched by name."
+        cautions.append(Caution("merged_controls", message))
     if key is not None:
         marked = [_renamed(source, _keys(source, key)) for source in marked]
         cautions += _about_differing_texts(marked, key)
@@ -47,7 +53,7 @@ def merge(
         _require_distinct_people(rows, sources, key)
     return Answers(
         sources[0].source if len(sources) == 1 else "The merged source",
-        _questions(sources),
+        questions,
         rows.drop(columns=["source", "own_item"]),
         _first_by_item([source.data for source in marked]),
         _first_by_item([source.texts.replace("", None) for source in marked]),
@@ -117,23 +123,35 @@ def _renamed(source: Answers, names: Mapping[str, str]) -> Answers:
 
 def _require_same_items(one: Answers, other: Answers) -> None:
     """Without a key, items match by id, so the ids must mean the same in both sources."""
+    shared = one.data.index.intersection(other.data.index)
     common = [name for name in one.data.columns if name in other.data.columns]
-    if not (fields := ["text"] if "text" in common else common * (one.served and other.served)):
-        return
-    first, second = (s.data[fields].map(_comparable).astype(str).sum(axis=1) for s in (one, other))
-    first, second = first[first.ne("")], second[second.ne("")]
-    shared = first.index.intersection(second.index)
-    advice = f"Match items on a field with --key, such as --key {fields[0]}."
-    if len(differing := shared[first[shared] != second[shared]]):
+    served = one.served and other.served
+    if served and len(shared) and not common and len(one.data.columns):
         raise InputError(
-            f"The id {listing(differing[:1])} means different items in {one.source} and "
-            f"{other.source}. {advice}"
+            f"{one.source} and {other.source} have no data field in common, so their ids may "
+            "mean different items. If they mean the same, say so with --key id."
         )
-    moved = first.drop(shared).isin(second.drop(shared)).sum()
-    if moved * 2 > min(len(first), len(second)):
-        raise InputError(
-            f"{one.source} and {other.source} hold the same items under different ids. {advice}"
+    for field in ["text"] if "text" in common else common:
+        first, second = (
+            s.data[field].map(_comparable).replace("", None).dropna() for s in (one, other)
         )
+        both = first.index.intersection(second.index)
+        differing = both[first[both] != second[both]]
+        same = both.difference(differing)
+        moved = first.drop(same).isin(second.drop(same)).sum()
+        # A field that tells items apart, and whose values meet again under other ids.
+        identifies = field == "text" or (first.is_unique and second.is_unique)
+        reordered = identifies and moved * 2 > min(len(first), len(second))
+        advice = f"Match items on a field with --key, such as --key {field}."
+        if len(differing) and (served or field == "text" or reordered):
+            raise InputError(
+                f"The id {listing(differing[:1])} means different items in {one.source} and "
+                f"{other.source}. {advice}"
+            )
+        if reordered:
+            raise InputError(
+                f"{one.source} and {other.source} hold the same items under different ids. {advice}"
+            )
 
 
 def _about_differing_texts(sources: Sequence[Answers], key: str) -> list[Caution]:

@@ -1,7 +1,6 @@
 """Reads files of any supported format, and `read_votes` for Python callers."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.answers import Answers
-from lewidi_plugin.errors import InputError, LewidiWarning, listing
+from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.files.columns import Columns
 from lewidi_plugin.files.delimited import read_delimited
 from lewidi_plugin.files.flat_export import flat_answers, is_flat_export
@@ -22,10 +21,10 @@ from lewidi_plugin.files.lewidi_json import is_lewidi, lewidi_answers
 from lewidi_plugin.files.merging import merge, person_name
 from lewidi_plugin.files.records import decode_json, read_json_lines, read_parquet, records_table
 from lewidi_plugin.files.spelling import with_one_spelling
-from lewidi_plugin.labels import Scale, as_name
+from lewidi_plugin.labels import Scale, declared_labels
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
-from lewidi_plugin.votes import Repeats, Votes
+from lewidi_plugin.votes import Repeats, Votes, warn_of_repeats
 
 MAX_FILE_BYTES = 2_000_000_000
 
@@ -76,7 +75,7 @@ def read_votes(
     """
     paths = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
     settings = Settings().overridden(
-        labels=None if labels is None else [as_name(label) for label in labels],
+        labels=declared_labels(labels),
         control=[control] if control else None,
         scale=scale,
         repeats=repeats,
@@ -97,9 +96,7 @@ def read_votes(
             f"There are several controls. Choose one of {listing(names)} with control=."
         )
     votes = answers.votes(names[0], settings)
-    for caution in votes.cautions:
-        if caution.kind == "repeats":
-            warnings.warn(caution.message, LewidiWarning, stacklevel=2)
+    warn_of_repeats(votes)
     return votes
 
 
@@ -122,7 +119,8 @@ def combine(sources: Sequence[Answers], reading: Reading) -> Answers:
         raise InputError("Name one or more files, or a project with --project ID.")
     settings = reading.settings
     answers = merge(sources, reading.key, reading.annotator_per_file, settings.repeats is not None)
-    return with_one_spelling(answers, settings) if any(s.typed for s in sources) else answers
+    may_vary = len(sources) > 1 or sources[0].typed
+    return with_one_spelling(answers, settings) if may_vary else answers
 
 
 def _read(path: Path, name: str, config: LabelConfig | None, reading: Reading) -> Answers:

@@ -18,8 +18,15 @@ _VERDICT = re.compile(
 )
 
 
-def find_annotators(table: pd.DataFrame, taken: Collection[str]) -> list[str]:
+def find_annotators(
+    table: pd.DataFrame, roles: Mapping[str, str], fields: Collection[str]
+) -> list[str]:
     """The columns that draw on the same labels, and those named like them, as Ann3 is like Ann1."""
+    taken = {*roles.values(), *fields} - {""}
+    # Beside label2, label is a person's. Beside Ann1 and Ann2, it is their verdict.
+    taken -= {name for name in taken if f"{fold(name)}0" in map(_stem, table.columns)} & {
+        roles.get("label")
+    }
     values = {
         name: as_answers(table[name]).dropna().map(_comparable).value_counts()
         for name in table.columns
@@ -27,10 +34,6 @@ def find_annotators(table: pd.DataFrame, taken: Collection[str]) -> list[str]:
         and not name.startswith("Unnamed: ")
         and not _VERDICT.search(fold(name))
     }
-    first = table.columns[0]
-    # A first column in which nothing repeats numbers the rows, even if 1 to 5 are labels too.
-    if first in values and len(values[first]) == len(table) > 3 and len(values) > 2:
-        del values[first]
     spread = Counter(value for counts in values.values() for value in counts.index)
     sharing = [
         name
@@ -44,6 +47,13 @@ def find_annotators(table: pd.DataFrame, taken: Collection[str]) -> list[str]:
     people = [name for name in values if _stem(name) in wanted]
     if len(people) < 2:
         refuse(table, "it has no annotator column, nor one column for each")
+    used = {value for name in people for value in values[name].index}
+    for name, counts in values.items():
+        # Row numbers and a person with labels of their own both share a few values with the rest.
+        numbering = name == table.columns[0] and len(counts) == len(table) > 3
+        overlapping = bool(used & set(counts.index)) and len(counts) < len(table)
+        if numbering if name in people else overlapping:
+            refuse(table, f"the column {name!r} may or may not be an annotator")
     if not taken and all(table[people].eq(name).any(axis=None) for name in people):
         refuse(table, "its first row holds labels, so it seems to lack a header")
     return people

@@ -24,6 +24,7 @@ from lewidi_plugin.files.atomic import replacing
 from lewidi_plugin.files.lewidi_json import lewidi_document
 from lewidi_plugin.stats.annotators import named_values
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.schemes import centres
 
 Record = dict[str, Any]
 
@@ -88,6 +89,8 @@ class LabelTable:
     def _records(self, analysis: Analysis, scheme: str) -> Iterator[tuple[int, Record]]:
         votes, labels = analysis.votes, analysis.schemes[scheme]
         sizes, finished = votes.counts.sum(axis=1), analysis.finished(self.min_votes)
+        ordered = votes.scale != "nominal"
+        middles = centres(labels.soft, votes.label_set.numbers) if ordered else None
         zero = dict.fromkeys(analysis.labels, 0.0)
         probabilities = self.probability_columns
         kept = votes.data.reindex(columns=list(self.kept_columns.values())).to_numpy(object)
@@ -104,8 +107,8 @@ class LabelTable:
                 "finished": bool(finished[index]),
                 "tied": bool(labels.tied[index]),
                 "entropy": float(analysis.entropy[index]),
-                "mean": None if analysis.mean is None else float(analysis.mean[index]),
-                "median": None if analysis.median is None else float(analysis.median[index]),
+                "mean": middles and float(middles[0][index]),
+                "median": middles and float(middles[1][index]),
                 "soft": soft,
             }
             record |= {c: soft.get(label, zero.get(label)) for c, label in probabilities.items()}

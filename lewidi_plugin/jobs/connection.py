@@ -11,7 +11,7 @@ from lewidi_plugin.models.pretrained import REGARD_MODEL, Pretrained
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.stats.team import REST, group_members
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import project_answers, user_names
+from lewidi_plugin.studio.annotations import usable_controls, user_names
 from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Backend, Project
@@ -42,7 +42,7 @@ def plan_connection(
     _check_url(url)
     project, users = studio.project(project_id), studio.users()
     config = parse_label_config(project.label_config)
-    controls = project_answers(project, config, [], users).chosen(settings.control)
+    controls = usable_controls(project, config, settings)
     people = user_names(users)
     membership = group_members(settings.groups, people)
     existing = next(iter(studio.backends(project_id)), None)
@@ -95,7 +95,7 @@ def connect(
         changes |= {"model_version": title, "show_collab_predictions": True}
     if changes:
         studio.update_project(project, **changes)
-    store.projects.update(project, connected=True, had_backend=True, due_at=time.time())
+    store.projects.update(project, connected=True, due_at=time.time())
 
 
 def _check_url(url: str) -> None:

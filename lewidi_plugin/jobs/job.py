@@ -4,9 +4,9 @@ import time
 from functools import cache
 
 from lewidi_plugin.errors import LewidiError, UnknownProjectError
-from lewidi_plugin.jobs.sync import sync_round
+from lewidi_plugin.jobs.sync import sync_round, sync_settings
 from lewidi_plugin.logs import log, warn_once
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.registration import is_ours, secure_webhook
@@ -40,18 +40,19 @@ def _opened() -> tuple[Environment, Store]:
 
 def _sync(environment: Environment, store: Store, project: int) -> float:
     """Returns the seconds until the next round."""
-    settings, state = load_settings(environment, project), store.projects.get(project)
-    # Should this process be killed, the next poll takes over.
-    store.projects.request_sync(project, time.time() + settings.poll_seconds)
+    settings = sync_settings(environment, store, project)
+    # This round answers all requests so far. Should it be killed, the next poll takes over.
+    store.projects.update(project, due_at=time.time() + settings.poll_seconds)
     with Studio(environment) as studio:
         studio.project(project)
-        backend = next(filter(is_ours, studio.backends(project)), None)
-        if backend is None and state.had_backend:
-            log.info("Project %d no longer lists this backend, so it is left alone.", project)
-            store.projects.update(project, connected=False, had_backend=False)
+        if (backend := next(filter(is_ours, studio.backends(project)), None)) is None:
+            warn_once(
+                f"unlisted {project}",
+                f"Project {project} at {studio.url} does not list this backend, so it is left "
+                "alone. If it should, check LABEL_STUDIO_URL and run `lewidi connect`.",
+            )
+            store.projects.update(project, connected=False)
             return settings.poll_seconds
-        if backend is not None:
-            store.projects.update(project, had_backend=True)
-            secure_webhook(studio, project, backend, state.webhook_secret)
+        secure_webhook(studio, project, backend, store.projects.get(project).webhook_secret)
         again_in = sync_round(studio, store, project, settings).written.again_in
     return settings.poll_seconds if again_in is None else again_in

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.jobs.analysing import report_unusable
@@ -19,8 +19,8 @@ from lewidi_plugin.studio.label_config import Control, LabelConfig, lookup
 from lewidi_plugin.studio.records import Task
 from lewidi_plugin.studio.registration import MODEL_VERSION
 
-#: How long an annotator waits for a model that is still loading, and how long a batch may take of
-#: the 100 seconds that Label Studio allows. The rest is asked for again later.
+#: How long into a model's loading annotators wait for it, and how long a batch may take of the
+#: 100 seconds that Label Studio allows. The rest is asked for again later.
 LOADING_SECONDS = 20.0
 BATCH_SECONDS = 70.0
 
@@ -31,20 +31,27 @@ Prelabel = dict[str, Any] | list[None]
 Models = list[tuple[Control, Model]]
 
 
+class _Loading(NamedTuple):
+    config: LabelConfig
+    models: Future[Models]
+    wait_until: float
+
+
 class Prelabeller:
     def __init__(self, environment: Environment, store: Store) -> None:
         self._environment, self._store = environment, store
         self._ensembles: dict[tuple[int, str], Model] = {}
-        self._loading: dict[int, tuple[LabelConfig, Future[Models]]] = {}
+        self._loading: dict[int, _Loading] = {}
 
-    def prepare(self, project: int, config: LabelConfig) -> "Future[Models]":
+    def prepare(self, project: int, config: LabelConfig) -> _Loading:
         """Start to find and load the project's current models, without waiting for them."""
-        known, future = self._loading.get(project, (None, None))
-        if future is None or future.done() or known != config:
-            future = Future()
-            self._loading[project] = config, future
-            threading.Thread(target=self._load, args=(project, config, future), daemon=True).start()
-        return future
+        loading = self._loading.get(project)
+        if loading is None or loading.models.done() or loading.config != config:
+            loading = _Loading(config, Future(), time.monotonic() + LOADING_SECONDS)
+            self._loading[project] = loading
+            arguments = (project, config, loading.models)
+            threading.Thread(target=self._load, args=arguments, daemon=True).start()
+        return loading
 
     def predict(
         self, project: int, config: LabelConfig, tasks: Sequence[Task | None]
@@ -54,7 +61,8 @@ class Prelabeller:
         prelabels: list[Prelabel] = [[] for _ in tasks]
         try:
             settings = load_settings(self._environment, project)
-            models = self.prepare(project, config).result(LOADING_SECONDS)
+            loading = self.prepare(project, config)
+            models = loading.models.result(max(loading.wait_until - time.monotonic(), 0))
             wanted = [(n, t) for n, t in enumerate(tasks) if t and _gets_prelabel(t, settings)]
             for start in range(0, len(wanted) if models else 0, _TASKS_AT_ONCE):
                 if time.monotonic() > deadline:

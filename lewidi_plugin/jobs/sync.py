@@ -1,19 +1,20 @@
 """One round of a project's sync: pull, analyse, train, write back."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from lewidi_plugin.errors import ModelError, counted
+from lewidi_plugin.errors import InputError, ModelError, counted
 from lewidi_plugin.jobs.analysing import analyse_control, pretrained_labels, report_unusable
 from lewidi_plugin.jobs.pull import pull
-from lewidi_plugin.jobs.write_back import Written, write_back
+from lewidi_plugin.jobs.write_back import WriteBack, Written
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import project_answers
+from lewidi_plugin.studio.annotations import project_answers, usable_controls
 from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.votes import Votes
@@ -31,14 +32,29 @@ class Round:
     written: Written
 
 
+def sync_settings(environment: Environment, store: Store, project: int) -> Settings:
+    """The project's settings. A sync from a folder without them would undo the groups."""
+    path, last = settings_file(environment), store.projects.get(project).settings_file
+    if path is None and last is not None and Path(last).exists():
+        raise InputError(
+            f"Project {project} was last synced with {last}, and there is no lewidi.toml here. "
+            "Set LEWIDI_CONFIG to that file."
+        )
+    if (current := str(path.absolute()) if path else None) != last:
+        store.projects.update(project, settings_file=current)
+    return load_settings(environment, project)
+
+
 def sync_round(studio: Studio, store: Store, project_id: int, settings: Settings) -> Round:
     """The caller holds the project's lock. Each step can be cut off and is then done again."""
     project, users = studio.project(project_id), studio.users()
     config = parse_label_config(project.label_config)
-    names = project_answers(project, config, [], users).chosen(settings.control)
+    names = usable_controls(project, config, settings)
     copy = pull(studio, store, project, users)
     pulled = copy.changes
-    answers = project_answers(project, config, list(copy.tasks.values()), users)
+    answers = project_answers(project, config, list(copy.tasks.values()), users, settings)
+    write_back = WriteBack(studio, store, project, copy, settings)
+    write_back.withdraw(answers.open_items)
     votes = {name: answers.votes(name, settings) for name in names}
     pretrained = {
         name: pretrained_labels(votes[name], settings, store.vectors)
@@ -48,7 +64,7 @@ def sync_round(studio: Studio, store: Store, project_id: int, settings: Settings
     analyses = [analyse_control(votes[name], settings, pretrained.get(name)) for name in names]
     _announce(project_id, analyses, answers.left_out)
     trained = _train(store, project_id, votes, pretrained, settings)
-    written = write_back(studio, store, project, copy, analyses, settings)
+    written = write_back.publish(analyses)
     if written.written:
         left = written.pending + written.waiting
         log.info(
@@ -58,11 +74,7 @@ def sync_round(studio: Studio, store: Store, project_id: int, settings: Settings
 
 
 def sync_to_end(
-    studio: Studio,
-    store: Store,
-    project: int,
-    settings: Settings,
-    sleep: Callable[[float], None] = time.sleep,
+    studio: Studio, store: Store, project: int, settings: Settings
 ) -> list[Round] | None:
     """Rounds until nothing is left to write. None if another sync of the project is running."""
     with store.sync_lock(project) as free:
@@ -73,7 +85,7 @@ def sync_to_end(
             if not rounds[-1].written.pending:
                 log.info("Project %d: waiting for tasks that were just touched.", project)
                 again_in, waits = settings.quiet_seconds, waits + 1
-            sleep(again_in)
+            time.sleep(again_in)
             rounds.append(sync_round(studio, store, project, settings))
         return rounds
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.contested_tab import write_tab
 from lewidi_plugin.studio.description import write_summary
 from lewidi_plugin.studio.records import Project
-from lewidi_plugin.studio.task_meta import Outcome, has_room, needs_writing, write_results
+from lewidi_plugin.studio.task_meta import Outcome, Results, has_room, needs_writing, write_results
 
 #: After this long a round ends, so that training and other projects get their turn.
 SLICE_SECONDS = 15.0
@@ -39,55 +39,78 @@ class Written:
     again_in: float | None
 
 
-def write_back(
-    studio: Studio,
-    store: Store,
-    project: Project,
-    copy: Copy,
-    analyses: Sequence[Analysis],
-    settings: Settings,
-) -> Written:
-    results: dict[int, dict[str, Any]] = defaultdict(dict)
-    for analysis in analyses:
-        for task, result in task_results(analysis, settings):
-            results[task][analysis.votes.name] = result
-    entropy = {task: max(r["entropy"] for r in found.values()) for task, found in results.items()}
-    # Results that must go from a reopened task come first, then the most contested tasks.
-    order = sorted(copy.tasks, key=lambda task: (-entropy.get(task, 2), task))
-    write_tab(studio, project.id, [task for task in order if entropy.get(task)])
-    due = [task for task in order if needs_writing(copy.tasks[task].meta, results.get(task, {}))]
-    if len(due) > LONG_FILL:
-        write_summary(studio, project.id, project_summary(analyses, len(due)))
+class WriteBack:
+    """One round's writes."""
 
-    outcomes: Counter[Outcome] = Counter()
-    waits, deadline = [], time.monotonic() + SLICE_SECONDS
-    for task in due:
-        quiet_for = (studio.now() - copy.tasks[task].updated_at).total_seconds()
-        if abs(quiet_for) < settings.quiet_seconds:
-            waits.append(settings.quiet_seconds - quiet_for)
-        elif time.monotonic() < deadline:
-            store.projects.update(project.id, writing=task)
-            outcome, current = write_results(
-                studio, project, copy.tasks[task], results.get(task, {})
-            )
-            copy.update([current] if current else [])
-            outcomes[outcome] += 1
-    store.projects.update(project.id, writing=None)
+    def __init__(
+        self, studio: Studio, store: Store, project: Project, copy: Copy, settings: Settings
+    ) -> None:
+        self._studio, self._store, self._project = studio, store, project
+        self._copy, self._settings = copy, settings
+        self._seconds_left = SLICE_SECONDS
+        self._outcomes: dict[int, Outcome] = {}
+        self._waits: dict[int, float] = {}
 
-    waits += [settings.quiet_seconds] * outcomes[Outcome.CHANGED]
-    refused = outcomes[Outcome.REFUSED] + sum(not has_room(copy.tasks[t].meta) for t in entropy)
-    warn_once(f"refused {project.id}", _about_refused(project.id, refused))
-    left = len(due) - outcomes[Outcome.WRITTEN] - outcomes[Outcome.REFUSED]
-    pending = left - len(waits)
-    summary = project_summary(analyses, left if left > LONG_FILL else 0)
-    write_summary(studio, project.id, summary)
-    again_in = 0.0 if pending and outcomes[Outcome.WRITTEN] else min(waits, default=None)
-    written = outcomes[Outcome.WRITTEN]
-    return Written(summary, len(entropy), written, pending, len(waits), refused, again_in)
+    def withdraw(self, open_items: Collection[str]) -> None:
+        """Take results off reopened tasks. It needs no analysis, so it outlives a failed one."""
+        for task in sorted(map(int, open_items)):
+            if needs_writing(self._copy.tasks[task].meta, {}):
+                self._write(task, {})
+
+    def publish(self, analyses: Sequence[Analysis]) -> Written:
+        studio, project, tasks = self._studio, self._project.id, self._copy.tasks
+        results: dict[int, dict[str, Any]] = defaultdict(dict)
+        for analysis in analyses:
+            for task, result in task_results(analysis, self._settings):
+                results[task][analysis.votes.name] = result
+        entropy = {task: max(r["entropy"] for r in own.values()) for task, own in results.items()}
+        # Results that must go come first, then the most contested tasks.
+        order = sorted(tasks, key=lambda task: (-entropy.get(task, 2), task))
+        write_tab(studio, project, [task for task in order if entropy.get(task)])
+
+        due = [task for task in order if needs_writing(tasks[task].meta, results[task])]
+        # A changed summary calls our webhook, so a fill that fails must not announce itself.
+        announce = len(due) > LONG_FILL
+        for task in due:
+            if self._write(task, results[task]) and announce:
+                write_summary(studio, project, project_summary(analyses, len(due)))
+                announce = False
+
+        outcomes = Counter(self._outcomes.values())
+        refused = outcomes[Outcome.REFUSED] + sum(not has_room(tasks[t].meta) for t in entropy)
+        _report_refused(project, refused)
+        left = sum(self._outcomes.get(task, Outcome.CHANGED) is Outcome.CHANGED for task in due)
+        summary = project_summary(analyses, left if left > LONG_FILL else 0)
+        write_summary(studio, project, summary)
+        waits = [self._waits[task] for task in due if task in self._waits]
+        written, pending = outcomes[Outcome.WRITTEN], left - len(waits)
+        again_in = 0.0 if pending and written else min(waits, default=None)
+        return Written(summary, len(entropy), written, pending, len(waits), refused, again_in)
+
+    def _write(self, task: int, results: Results) -> bool:
+        """Try a task, once in a round. Returns whether it was written."""
+        if task in self._outcomes or task in self._waits:
+            return False
+        pulled, quiet_seconds = self._copy.tasks[task], self._settings.quiet_seconds
+        quiet_for = (self._studio.now() - pulled.updated_at).total_seconds()
+        if abs(quiet_for) < quiet_seconds:
+            self._waits[task] = quiet_seconds - quiet_for
+        elif self._seconds_left > 0:
+            started = time.monotonic()
+            self._store.projects.update(self._project.id, writing=task)
+            outcome, current = write_results(self._studio, self._project, pulled, results)
+            self._copy.update([current] if current else [])
+            self._store.projects.update(self._project.id, writing=None)
+            self._outcomes[task] = outcome
+            self._seconds_left -= time.monotonic() - started
+            if outcome is Outcome.CHANGED:
+                self._waits[task] = quiet_seconds
+        return self._outcomes.get(task) is Outcome.WRITTEN
 
 
-def _about_refused(project: int, refused: int) -> str:
-    return bool(refused) * (
+def _report_refused(project: int, refused: int) -> None:
+    message = (
         f"Project {project}: could not write to {counted(refused, 'task')}. Check that their "
         "meta is a JSON object whose key `lewidi` is free, and see Label Studio's log."
     )
+    warn_once(f"refused {project}", message if refused else "")

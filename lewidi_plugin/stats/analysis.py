@@ -17,10 +17,10 @@ from lewidi_plugin.stats.dawid_skene import MAX_ROUNDS
 from lewidi_plugin.stats.groups import Group, group_pairs, overruled
 from lewidi_plugin.stats.pairs import AnnotatorPairs
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.stats.schemes import DEFAULT_SCHEMES, PRETRAINED_SCHEMES, Schemes
+from lewidi_plugin.stats.schemes import DEFAULT_SCHEMES, PRETRAINED_SCHEMES, Schemes, centres
 from lewidi_plugin.stats.team import Groups, Team
 from lewidi_plugin.stats.ties import Labels, TieRule
-from lewidi_plugin.votes import Votes
+from lewidi_plugin.votes import Votes, require_votes
 
 
 def analyse(
@@ -32,7 +32,7 @@ def analyse(
     schemes: Iterable[str] = (),
     pretrained: Mapping[str, str] | None = None,
     threshold: int | None = None,
-    positive: str | None = None,
+    positive: str | int | None = None,
     anchor: bool = False,
 ) -> Analysis:
     """Measure agreement and compute soft labels, for everyone and by group.
@@ -47,6 +47,7 @@ def analyse(
         positive: The label that the threshold counts, if its name does not tell.
         anchor: Hold check items at their right answers in Dawid-Skene.
     """
+    require_votes(votes)
     multiple = votes.label_set.options is not None
     if multiple and pretrained is not None:
         raise InputError("A pretrained model gives one label, so it cannot join a multiple choice.")
@@ -60,7 +61,7 @@ def analyse(
         ties=ties,
         pretrained=None if pretrained is None else _label_codes(votes, pretrained),
         threshold=threshold,
-        positive=None if multiple else positive,
+        positive=None if multiple or positive is None else as_name(positive),
         anchor=anchor,
     )
     analysis = _multiple_choice(votes, plan) if multiple else _describe(votes, plan)
@@ -92,7 +93,9 @@ def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
     agreement, by_label = _agreement(shared, pairs), shared.by_label()
     named_groups = by_group if team.grouped else {}
     between_groups = group_pairs(named_groups, schemes, bootstrap)
-    mean, median = _centres(votes) if votes.scale != "nominal" else (None, None)
+    mean, median = (
+        centres(votes.counts, votes.label_set.numbers) if votes.scale != "nominal" else (None, None)
+    )
     warnings = [
         *cautions.about_siding(between_groups),
         *cautions.about_prevalence(agreement, by_label),
@@ -103,7 +106,7 @@ def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
     ]
     if people:
         warnings += cautions.about_overlap(len(shared), pairs.typical_shared_items())
-        warnings += cautions.about_blank_labels(votes)
+        warnings += cautions.about_labels(votes)
     return Analysis(
         votes=votes,
         agreement=agreement,
@@ -194,16 +197,11 @@ def _entropy(votes: Votes) -> Floats:
     return divide(row_sums(special.entr(shares(votes.counts))), np.log(max(len(votes.labels), 2)))
 
 
-def _centres(votes: Votes) -> tuple[Floats, Floats]:
-    numbers, sizes = votes.label_set.numbers, row_sums(votes.counts)
-    running, half = np.cumsum(votes.counts, axis=1), sizes[:, None] / 2
-    lower, upper = (running < half).sum(axis=1), (running <= half).sum(axis=1)
-    return votes.counts @ numbers / sizes, (numbers[lower] + numbers[upper]) / 2
-
-
 def _label_codes(votes: Votes, labels: Mapping[str, str]) -> Ints:
     spelling = Spelling(votes.labels)
     codes = {as_name(item): spelling.code(as_name(label)) for item, label in labels.items()}
     if MISSING in codes.values():
         raise InputError("The pretrained model gave a label that the votes lack. List all labels.")
+    if codes and len(votes) and codes.keys().isdisjoint(votes.items):
+        raise InputError("The pretrained labels name none of the items. Key them by item id.")
     return np.array([codes.get(item, MISSING) for item in votes.items], dtype=np.int32)

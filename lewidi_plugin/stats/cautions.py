@@ -1,11 +1,11 @@
 """In words: when a number would mislead someone who takes it at face value."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
-from lewidi_plugin.errors import Caution, counted
-from lewidi_plugin.labels import fold
+from lewidi_plugin.errors import Caution, counted, listing
+from lewidi_plugin.labels import as_number, fold
 from lewidi_plugin.stats.agreement import LabelAgreement
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.groups import GroupPair
@@ -68,12 +68,30 @@ def about_siding(pairs: Sequence[GroupPair]) -> Iterator[Caution]:
                 )
 
 
-def about_blank_labels(votes: Votes) -> Iterator[Caution]:
-    if votes.label_set.declared:
+def about_labels(votes: Votes) -> Iterator[Caution]:
+    """Labels stay as they are written, so those that look like a mistake are pointed out."""
+    if votes.label_set.declared or votes.label_set.options is not None:
         return
-    for code in np.flatnonzero([fold(label) in _BLANK_WORDS for label in votes.labels]):
+    if blank := [label for label in votes.labels if fold(label) in _BLANK_WORDS]:
         yield Caution(
             "blank_label",
-            f"{votes.labels[code]!r} counts as a label. If it means no answer, "
+            f"{listing(blank)} counts as a label. If it means no answer, "
             "list the real labels with --labels.",
+        )
+    numbers = Counter(map(as_number, votes.labels))
+    if equal := [k for k in votes.labels if (n := as_number(k)) is not None and numbers[n] > 1]:
+        yield Caution(
+            "equal_labels",
+            f"{listing(equal)} count as different labels. If equal numbers are one label, "
+            "set --scale ordinal or correct them.",
+        )
+    parts = {label: frozenset(re.split(r"\s*[;|,]\s*", label)) for label in votes.labels}
+    sets = Counter(parts.values())
+    if joined := [
+        k for k, own in parts.items() if len(own) > 1 and (sets[own] > 1 or own <= parts.keys())
+    ]:
+        yield Caution(
+            "joined_labels",
+            f"{listing(joined, 3)} counts as one label. For a multiple choice, "
+            'write each answer as a list: ["a", "b"].',
         )

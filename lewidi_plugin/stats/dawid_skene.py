@@ -9,7 +9,7 @@ from scipy import sparse
 
 from lewidi_plugin.arrays import MISSING, Floats, Ints, distinct, scramble, shares
 from lewidi_plugin.errors import InputError, LewidiWarning
-from lewidi_plugin.votes import Votes
+from lewidi_plugin.votes import Votes, require_votes
 
 MAX_ROUNDS = 1_000
 TOLERANCE = 1e-6
@@ -45,6 +45,7 @@ def dawid_skene(
     Labels that nobody gave stay at zero. Deleted users have no confusion matrix, so their votes
     are left out, except that an item with no other votes keeps its vote shares.
     """
+    require_votes(votes)
     if max_iter < 1 or not tol >= 0 or not smoothing >= 0:
         raise InputError("max_iter must be at least 1, and tol and smoothing at least 0.")
     fitted = fit_dawid_skene(votes, max_iter, tol, smoothing, anchor=anchor)

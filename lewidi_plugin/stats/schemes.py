@@ -111,3 +111,10 @@ def _balance(soft_labels: Iterable[Floats]) -> Floats:
     """The mean over the groups that voted on each item. The others' rows are zero."""
     total, *others = soft_labels
     return shares(sum(others, total))
+
+
+def centres(weights: Floats, numbers: Floats) -> tuple[Floats, Floats]:
+    """The mean and the median of each row of counts or probabilities on an ordered scale."""
+    sizes, running = row_sums(weights), np.cumsum(shares(weights), axis=1)
+    lower, upper = ((running < 0.5 + margin).sum(axis=1) for margin in (-1e-9, 1e-9))
+    return weights @ numbers / sizes, (numbers[lower] + numbers[upper]) / 2

@@ -1,6 +1,5 @@
 """Who belongs to which group, and how much each person weighs within it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from lewidi_plugin.arrays import MISSING, Floats, Ints, shares
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.votes import Votes, find_person
+from lewidi_plugin.names import find_person
+from lewidi_plugin.votes import Votes
 
 REST = "rest"
 MAX_GROUPS = 50
@@ -37,8 +37,10 @@ class Team:
             names.pop()
         weight = np.ones(len(codes) + 1)
         for name, value in (weights or {}).items():
-            if not (math.isfinite(value) and value > 0):
-                raise InputError("A weight must be above 0. To leave a person out, exclude them.")
+            if not 1e-6 <= value <= 1e6:
+                raise InputError(
+                    "Give weights from 1e-6 to 1e6. To leave a person out, exclude them."
+                )
             if (person := find_person(name, people, "A weight")) in codes:
                 weight[codes[person]] = value
         return cls(tuple(names), group, weight, bool(groups))
@@ -66,7 +68,7 @@ def group_members(groups: Groups, people: Mapping[str, str]) -> dict[str, str]:
         raise InputError(f"There are more than {MAX_GROUPS} groups. Join the smallest ones.")
     membership: dict[str, str] = {}
     for group, members in groups.items():
-        if isinstance(members, str) or not members:
+        if isinstance(members, str) or not len(members):
             raise InputError(
                 f"The group {group!r} needs a list of one or more members.",
                 anonymous="A group in the settings has no members. Add some, or remove it.",

@@ -9,8 +9,9 @@ import numpy as np
 
 from lewidi_plugin.arrays import MISSING, Floats, Hashes, Ints, Mask, row_sums, scramble
 from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.names import find_person
 from lewidi_plugin.stats.team import Team
-from lewidi_plugin.votes import Votes, find_person
+from lewidi_plugin.votes import Votes
 
 _ROUNDING = 1e-9
 

@@ -13,10 +13,11 @@ from lewidi_plugin.store.tables import models, projects, tasks
 class ProjectState:
     id: int
     webhook_secret: str
-    #: Whether `lewidi serve` keeps it in sync, and has seen its backend listed there.
+    #: Whether `lewidi serve` keeps it in sync.
     connected: bool
-    had_backend: bool
     due_at: float
+    #: The settings file of the last sync.
+    settings_file: str | None
     #: Tells the project from an earlier one of the same id, as on a server that was set up anew.
     identity: str | None
     #: What changes tasks without stamping them: the overlap and the set of users.
@@ -44,7 +45,6 @@ class Projects:
                 id=project,
                 webhook_secret=f"{project}.{secrets.token_urlsafe(24)}",
                 connected=False,
-                had_backend=False,
                 due_at=0,
             )
             with self._database.transaction() as connection:

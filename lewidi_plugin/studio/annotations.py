@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.answers import LABEL, ORIGIN, Answers, Question
-from lewidi_plugin.labels import Answer, Scale, as_name, as_number
+from lewidi_plugin.labels import Answer, Scale, as_name, as_number, fold
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import (
     KINDS,
     MAX_DEPTH,
@@ -60,16 +61,22 @@ def task_answers(
 
 
 def project_answers(
-    project: Project, config: LabelConfig, tasks: Sequence[LiveTask], users: Sequence[User]
+    project: Project,
+    config: LabelConfig,
+    tasks: Sequence[LiveTask],
+    users: Sequence[User],
+    settings: Settings,
 ) -> Answers:
     """A live project's answers, with people named by e-mail address and open tasks marked."""
     people = user_names(users)
     answers = task_answers(f"Project {project.id}", tasks, config, people)
     active = {a.completed_by for task in tasks for a in task.annotations} & set(people)
     accounts = {str(user.id) for user in users}
+    members = {fold(name) for group in settings.groups.values() for name in group}
+    active |= {str(user.id) for user in users if {str(user.id), fold(user.email)} & members}
 
     def closed(task: LiveTask) -> bool:
-        # Accounts that never label here are not waited for, unless the overlap needs them.
+        # An account that is in no group and never labels here counts only if the overlap needs it.
         everyone = active if len(active) >= task.overlap else accounts
         answers_or_skips = task.annotations
         if project.skip_queue == "REQUEUE_FOR_ME":
@@ -77,6 +84,10 @@ def project_answers(
         return task.is_labeled or everyone <= {a.completed_by for a in answers_or_skips}
 
     return replace(answers, open_items=frozenset(str(t.id) for t in tasks if not closed(t)))
+
+
+def usable_controls(project: Project, config: LabelConfig, settings: Settings) -> list[str]:
+    return task_answers(f"Project {project.id}", [], config).chosen(settings.control)
 
 
 def user_names(users: Iterable[User]) -> dict[str, str]:

@@ -27,6 +27,8 @@ from lewidi_plugin.studio.refusals import explain
 
 PAGE_SIZE = 1_000
 
+_NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
+
 Filter = dict[str, object]
 TaskPart = TypeVar("TaskPart", bound=Stamp)
 
@@ -52,7 +54,9 @@ class Studio:
         from label_studio_sdk import LabelStudio
 
         # Redirects would lead to other addresses than the configured one.
-        self._http = httpx.Client(follow_redirects=False, event_hooks={"response": [self._observe]})
+        self._http = httpx.Client(
+            follow_redirects=False, mounts=_NO_PROXY, event_hooks={"response": [self._observe]}
+        )
         token = environment.label_studio_api_key.get_secret_value().strip()
         with self._calling():
             # No retries: a repeated write would carry a stale read. The next sync tries again.

@@ -1,6 +1,5 @@
 """Label Studio's exports, and merging them."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -8,28 +7,11 @@ import pytest
 
 from lewidi_plugin import InputError, analyse, read_votes
 from lewidi_plugin.studio.label_config import parse_label_config
+from tests.support.files import export, task
 from tests.support.studio import REGARD, choice, result
 from tests.support.tables import cast
 
 FORMATS = ["json", "min.json", "csv", "tsv"]
-
-
-def export(name, *tasks):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_text(json.dumps(tasks))
-    return name
-
-
-def task(id_, data, *labels, person=1):
-    annotations = [
-        {"id": id_ * 10 + n, "completed_by": person + n, "result": [choice(label)]}
-        for n, label in enumerate(labels)
-    ]
-    return {
-        "id": id_,
-        "data": data if isinstance(data, dict) else {"text": data},
-        "annotations": annotations,
-    }
 
 
 @pytest.mark.parametrize("with_config", [True, False])

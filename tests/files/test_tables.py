@@ -9,16 +9,12 @@ import pytest
 
 from lewidi_plugin import InputError, LewidiWarning, Votes, analyse, read_votes
 from lewidi_plugin.files import sources
+from tests.support.files import read
 from tests.support.tables import cast
 
 LONG = "item,annotator,label\n1,Ann1,pos\n1,Ann2,neg\n2,Ann1,pos\n"
 VOTES = [("1", "Ann1", "pos"), ("1", "Ann2", "neg"), ("2", "Ann1", "pos")]
 WIDE = pd.DataFrame({"item": [1, 2], "Ann1": ["pos", "pos"], "Ann2": ["neg", None]})
-
-
-def read(content, name="votes.csv", **options):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_votes(name, **options)
 
 
 def workbook(**sheets):

@@ -97,6 +97,21 @@ def test_2_results_are_withdrawn_from_reopened_tasks(studio, lewidi):
         )
 
 
+def test_2_results_are_withdrawn_even_if_the_analysis_fails(studio, lewidi, settings):
+    project = studio.project("pos neg", overlap=2)
+    lewidi("sync", project.id)
+    project.patch(maximum_annotations=3)
+    settings(groups={"community": ["gone@example.com"]})
+    assert (lewidi("sync", project.id).status, project.results()) == (2, [None])
+
+
+def test_2_a_task_stays_open_for_a_group_member_who_has_not_begun(studio, lewidi, settings):
+    settings(groups={"community": [studio.owner.email]})
+    project = studio.project("pos neg")
+    studio.people[2].vote(project.ids[0], "oth", was_cancelled=True)
+    assert lewidi("sync", project.id, "--json").json["finished"] == 0
+
+
 def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(studio, lewidi, settings, monkeypatch):
     # Tuning may see every vote, so it is held still.
     monkeypatch.setattr("lewidi_plugin.models.ensemble.STRENGTHS", (100.0,))
@@ -212,7 +227,7 @@ def test_5_a_sync_cut_off_at_any_request_is_finished_by_the_next(studio, lewidi,
         assert state(project) == state(whole)
 
 
-def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, settings):
+def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, lewidi, settings):
     settings(pretrained="some/model")
     with (
         socket.create_server(("127.0.0.1", 0)) as hub,
@@ -222,7 +237,7 @@ def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, setting
         project = studio.project("pos pos neg")
         body = {"project": project.id, "schema": REGARD, "label_config": REGARD}
         body["tasks"] = [{"id": 1, "data": {"text": "A text."}}]
-        httpx.post(f"{server.url}/setup", json=body)
+        lewidi("connect", project.id, "--url", server.url)
         waiting = [
             socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) for _ in range(60)
         ]
@@ -241,7 +256,7 @@ def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, setting
             connection.close()
 
 
-def test_7_no_address_from_a_request_or_a_task_is_called(studio, settings, tiny_bert):
+def test_7_no_address_from_a_request_or_a_task_is_called(studio, lewidi, settings, tiny_bert):
     settings(pretrained=tiny_bert)
     with socket.create_server(("127.0.0.1", 0)) as trap, backend() as server:
         url = f"http://127.0.0.1:{trap.getsockname()[1]}/text.txt"
@@ -249,6 +264,7 @@ def test_7_no_address_from_a_request_or_a_task_is_called(studio, settings, tiny_
         project = studio.project(studio.task("pos pos neg", url), config=config)
         body = {"project": project.id, "schema": config, "label_config": config, "hostname": url}
         body |= {"access_token": "x", "extra_params": {"url": url}, "tasks": project.tasks()}
+        lewidi("connect", project.id, "--url", server.url)
         httpx.post(f"{server.url}/setup", json=body)
         assert httpx.post(f"{server.url}/predict", json=body, timeout=60).json()["results"] == [[]]
         eventually(lambda: all(project.results()))

@@ -91,7 +91,7 @@ def test_many_projects_with_a_pasted_url_and_polling(studio, settings, tiny_bert
         assert "votes_pretrained" in eventually(lambda: regard.results()[0])["soft"]
 
         studio.owner("DELETE", f"ml/{ids[0]}")
-        eventually(lambda: "no longer lists this backend" in server.log)
+        eventually(lambda: "does not list this backend" in server.log)
 
 
 def test_without_the_regard_model_it_says_why_once_and_abstains(studio, lewidi, settings):
@@ -126,6 +126,14 @@ def test_a_long_fill_holds_up_neither_training_nor_another_project(studio, lewid
         lewidi("connect", small.id, "--url", server.url)
         eventually(lambda: all(small.results()))
         assert not all(large.results())
+
+
+def test_a_project_that_does_not_list_the_backend_is_not_written_to(studio):
+    project = studio.project("pos pos neg")
+    with backend() as server:
+        httpx.post(f"{server.url}/setup", json={"project": f"{project.id}.1", "schema": REGARD})
+        eventually(lambda: "does not list this backend" in server.log)
+    assert (project.results(), project.get()["description"]) == ([None], "")
 
 
 def test_under_label_studio_ml(studio, lewidi, settings, tiny_bert, monkeypatch):

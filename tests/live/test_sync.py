@@ -6,6 +6,7 @@ from datetime import datetime
 import httpx
 from pytest import approx
 
+from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.jobs import pull, write_back
 from lewidi_plugin.studio import client
 from tests.support.services import LEWIDI, eventually, started
@@ -114,6 +115,33 @@ def test_a_long_fill_shows_progress_in_slices(studio, lewidi, monkeypatch, traff
     assert any(b"Writing results: 2 tasks to go" in request.content for request in traffic)
     assert "Writing" not in project.get()["description"]
     assert all(project.results())
+
+
+def test_a_fill_that_fails_does_not_keep_rewriting_the_summary(
+    studio, lewidi, monkeypatch, traffic
+):
+    monkeypatch.setattr(write_back, "LONG_FILL", 1)
+    project = studio.project(*["pos pos neg"] * 2)
+    traffic.before = lambda request: httpx.Response(500) if b'"meta"' in request.content else None
+    lewidi("sync", project.id)
+    traffic.clear()
+    assert lewidi("sync", project.id, "--json").json["unwritten"] == 2
+    assert traffic.writes == []
+
+
+def test_a_sync_from_a_folder_without_the_settings_is_refused(
+    studio, lewidi, monkeypatch, tmp_path
+):
+    project = studio.project()
+    lewidi("sync", project.id)
+    monkeypatch.chdir(tmp_path / "data")
+    assert "Set LEWIDI_CONFIG" in lewidi("sync", project.id).refusal()
+
+
+def test_a_local_server_is_not_called_through_a_proxy(studio, lewidi, monkeypatch):
+    project = studio.project()
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
+    assert lewidi("sync", project.id).status == 0
 
 
 def test_one_sync_at_a_time_and_a_killed_one_leaves_no_lock(studio, lewidi):

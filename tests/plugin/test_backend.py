@@ -4,8 +4,10 @@ import json
 import os
 import socket
 import subprocess
+import threading
 import time
 import zlib
+from concurrent.futures import Future
 from contextlib import closing
 
 import httpx
@@ -13,10 +15,13 @@ import pytest
 from redis import Redis
 
 from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.jobs import prelabels
+from lewidi_plugin.jobs.prelabels import Prelabeller
 from lewidi_plugin.jobs.redis_queue import RedisRunner
 from lewidi_plugin.jobs.scheduler import Scheduler
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.label_config import parse_label_config
 from tests.support.services import backend, eventually, redis
 from tests.support.studio import REGARD
 
@@ -124,6 +129,21 @@ def test_what_stops_the_start(lewidi, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         run = lewidi("serve", "--port", taken.getsockname()[1])
     assert (run.status, "Choose another --host or --port" in run.err) == (2, True)
+
+
+def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):
+    loaded, waits = threading.Event(), []
+    monkeypatch.setattr(prelabels, "LOADING_SECONDS", 0.05)
+    monkeypatch.setattr(Prelabeller, "_load", lambda *_: loaded.wait())
+    result = Future.result
+    monkeypatch.setattr(
+        Future, "result", lambda self, wait: waits.append(wait) or result(self, wait)
+    )
+    prelabeller = Prelabeller(Environment.read(), None)
+    for _ in range(2):
+        assert prelabeller.predict(1, parse_label_config(REGARD), [None]) == [[]]
+    loaded.set()
+    assert waits[1] == 0
 
 
 def test_a_burst_of_events_is_one_job():

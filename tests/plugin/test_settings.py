@@ -49,6 +49,15 @@ def test_wrong_settings(text, cause):
         load(text)
 
 
+@pytest.mark.parametrize(
+    "text", ['groups = { whanau = ["a"], whanau = ["b"] }', 'whanau = ["a"]', "groups.whanau = 1"]
+)
+def test_a_mistake_near_a_group_is_logged_without_its_name(text):
+    with pytest.raises(InputError, match="whanau") as refusal:
+        load(text)
+    assert "whanau" not in refusal.value.anonymous
+
+
 def test_a_wrong_environment(lewidi, monkeypatch):
     monkeypatch.setenv("LEWIDI_CONFIG", "missing.toml")
     assert "missing.toml" in lewidi("aggregate", "votes.csv").refusal()
