@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 RUN useradd --create-home --uid 1000 lewidi && install -d -o lewidi /data
 WORKDIR /app

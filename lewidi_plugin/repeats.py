@@ -30,13 +30,11 @@ def about_repeats(repeats: int, answers: int, by_row_order: bool) -> Iterator[Ca
     found = f"Found {counted(repeats, 'repeated answer')} by one person to one item."
     choose = "Choose with --repeats last or --repeats all."
     if by_row_order:
-        yield Caution(
-            "repeats", f"{found} With no updated_at to go by, the last row counts. {choose}"
-        )
+        doubt = "With no updated_at to go by, the last row counts."
+        yield Caution("repeats", f"{found} {doubt} {choose}")
     elif repeats >= 10 and repeats * 3 > answers:
-        yield Caution(
-            "many_repeats", f"{found} If they answer different questions, split the table. {choose}"
-        )
+        doubt = "If they answer different questions, split the table."
+        yield Caution("many_repeats", f"{found} {doubt} {choose}")
 
 
 def _chronological(rows: pd.DataFrame, person_item: Ints) -> tuple[Ints, bool]:

@@ -24,6 +24,7 @@ _OWN = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_ti
 _ENTERPRISE = ("agreement", "history")
 #: A column with more different values, most of them unique, is free text.
 _MAX_CHOICES = 20
+_RESULT = rf"""\[?\{{\s*["']({"|".join(KINDS)})["']"""
 
 
 def is_flat_export(table: pd.DataFrame) -> bool:
@@ -36,8 +37,6 @@ def flat_answers(
     table: pd.DataFrame,
     config: LabelConfig | None,
     named: Sequence[str],
-    *,
-    keeps_order: bool,
     fields: Sequence[str],
 ) -> Answers:
     """`named` are columns that the user calls controls, and `fields` those they call data."""
@@ -55,12 +54,6 @@ def flat_answers(
     cautions: list[Caution] = []
     if config is not None:
         controls = [name for name in others if name in declared]
-    elif keeps_order:
-        # JSON-MIN puts a task's data before its id, and the controls after it.
-        controls = [
-            name for name in table.columns[table.columns.tolist().index("id") :] if name in others
-        ]
-        controls = [name for name in others if name in (*controls, *named)]
     else:
         controls = _find_controls(table, [c for c in others if c not in fields], named, cautions)
     tasks = _tasks(table, controls, [name for name in others if name not in controls])
@@ -83,7 +76,7 @@ def _find_controls(
         name
         for name in candidates
         if name in named
-        or cells[name].str.match(rf'\[?\{{\s*"({"|".join(KINDS)})"').any()
+        or cells[name].str.match(_RESULT).any()
         or (varies[name] and name != "text")
     ]
     unsure = [

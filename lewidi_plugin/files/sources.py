@@ -149,7 +149,7 @@ def _read(path: Path, name: str, config: LabelConfig | None, reading: Reading) -
         table = (
             read_parquet(path) if suffix == ".parquet" else read_delimited(path, reading.columns)
         )
-    return _from_table(name, table, config, reading, keeps_order=False)
+    return _from_table(name, table, config, reading)
 
 
 def _from_records(
@@ -160,17 +160,17 @@ def _from_records(
     if any(map(is_task, first)) or (config is not None and not first):
         return export_answers(name, [*first, *records], config)
     table = records_table(chain(first, records))
-    return _from_table(name, table, config, reading, keeps_order=True)
+    return _from_table(name, table, config, reading)
 
 
 def _from_table(
-    name: str, table: pd.DataFrame, config: LabelConfig | None, reading: Reading, keeps_order: bool
+    name: str, table: pd.DataFrame, config: LabelConfig | None, reading: Reading
 ) -> Answers:
     if reading.texts_only and config is None:
         return text_answers(name, table, reading.columns)
     if is_flat_export(table) and not reading.columns.named:
         named, fields = reading.settings.control, reading.fields
-        answers = flat_answers(name, table, config, named, keeps_order=keeps_order, fields=fields)
+        answers = flat_answers(name, table, config, named, fields)
     elif config is None:
         one_person, fields = reading.annotator_per_file, reading.fields
         answers = table_answers(name, table, reading.columns, one_person=one_person, fields=fields)

@@ -24,9 +24,8 @@ def find_annotators(
     """The columns that draw on the same labels, and those named like them, as Ann3 is like Ann1."""
     taken = {*roles.values(), *fields} - {""}
     # Beside label2, label is a person's. Beside Ann1 and Ann2, it is their verdict.
-    taken -= {name for name in taken if f"{fold(name)}0" in map(_stem, table.columns)} & {
-        roles.get("label")
-    }
+    if "label" in roles and f"{fold(roles['label'])}0" in map(_stem, table.columns):
+        taken.remove(roles["label"])
     values = {
         name: as_answers(table[name]).dropna().map(_comparable).value_counts()
         for name in table.columns

@@ -48,7 +48,8 @@ class Control:
         parts = [
             _as_text(lookup(data, path)) for path in _VARIABLE.findall(self.text_template or "")
         ]
-        text = "\n".join(part for part in parts if part)
+        # JSON can hold half of an emoji, as in a truncated tweet, and UTF-8 cannot.
+        text = "\n".join(part for part in parts if part).encode(errors="replace").decode()
         return (html.unescape(re.sub(r"<[^<>]*>", " ", text)) if self.is_markup else text).strip()
 
     def aliases(self, data: Mapping[str, Any]) -> Mapping[str, str]:

@@ -11,6 +11,10 @@ from tests.support.files import export, read, task
 from tests.support.studio import choice
 from tests.support.tables import frame_of, votes_of
 
+TWO_QUESTIONS = "item,annotator,label,annotation_id" + "".join(
+    f"\n{n // 2},a,x,{n}" for n in range(20)
+)
+
 
 def warnings_of(votes):
     return {warning.kind for warning in analyse(votes).warnings}

@@ -1,5 +1,6 @@
 """Label Studio's exports, and merging them."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -43,6 +44,16 @@ def test_a_flat_export_that_has_been_through_pandas(shared):
     )
 
 
+def test_json_min_with_its_keys_sorted(lewidi, shared):
+    records = json.loads((shared / "exports" / "three_controls.min.json").read_bytes())
+    Path("sorted.json").write_text(json.dumps(records, sort_keys=True))
+    assert list(lewidi("aggregate", "sorted.json", "--json").json["controls"]) == [
+        "fluency",
+        "regard",
+        "topics",
+    ]
+
+
 def test_other_peoples_exports(lewidi, shared):
     assert (
         len(
@@ -58,6 +69,11 @@ def test_other_peoples_exports(lewidi, shared):
     votes = read_votes(shared / "exports" / "enterprise_history.json")
     assert cast(votes) == [("6141", "annotator@example.com", "Positive")]
     assert analyse(votes, groups={"by id": [14]}).groups["by id"].votes == 1
+
+
+def test_half_an_emoji_in_one_text_fails_nothing(lewidi):
+    export("e.json", task(1, "Cut off \ud83d", "pos", "neg"))
+    assert lewidi("aggregate", "e.json", "--keep=text", "-o", "out.csv").status == 0
 
 
 def test_what_is_no_vote_is_counted_by_kind():
