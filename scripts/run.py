@@ -48,6 +48,8 @@ def install(requirements: Path) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("lewidi needs Python 3.11 or newer.")
+    # The installs leave compiling to the first import, which must be allowed to save its work.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if "PIP_INDEX_URL" in os.environ:
         os.environ.setdefault("UV_DEFAULT_INDEX", os.environ["PIP_INDEX_URL"])
     if arguments[:1] == ["demo"]:

@@ -57,6 +57,9 @@ class Studio:
         self._http = httpx.Client(
             follow_redirects=False, mounts=_NO_PROXY, event_hooks={"response": [self._observe]}
         )
+        if url.scheme == "http":
+            # Label Studio's built-in server stalls 40 ms on each request of a kept connection.
+            self._http.headers["Connection"] = "close"
         token = environment.label_studio_api_key.get_secret_value().strip()
         with self._calling():
             # No retries: a repeated write would carry a stale read. The next sync tries again.
