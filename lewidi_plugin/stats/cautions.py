@@ -23,7 +23,7 @@ def about_overlap(shared_items: int, shared_by_a_pair: float) -> Iterator[Cautio
         yield Caution(
             "too_few_items",
             "No item has two votes, so agreement cannot be measured. Have people label the same "
-            "items (lewidi connect --overlap), or merge their files with --key.",
+            "items (lewidi connect --overlap), or say what an item is with --key or --column.",
         )
     elif shared_items < MIN_SHARED_ITEMS:
         yield Caution(
