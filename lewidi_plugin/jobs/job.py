@@ -44,6 +44,7 @@ def _sync(environment: Environment, store: Store, project: int) -> float:
     # This round answers all requests so far. Should it be killed, the next poll takes over.
     store.projects.update(project, due_at=time.time() + settings.poll_seconds)
     with Studio(environment) as studio:
+        # Only this call tells a deleted project from other refusals.
         studio.project(project)
         if (backend := next(filter(is_ours, studio.backends(project)), None)) is None:
             warn_once(

@@ -9,7 +9,6 @@ from lewidi_plugin.arrays import MISSING, Floats, Ints
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 from lewidi_plugin.stats.carelessness import (
     MIN_VOTES,
-    SIGNIFICANCE,
     Checks,
     Conduct,
     Favourite,
@@ -72,9 +71,7 @@ def profiles(
                 votes=len(rows),
                 favourite=_favourite(rates[-1], peers if len(peers) else others, votes.labels),
                 with_others=pooled,
-                follows_items=pooled.p_value < SIGNIFICANCE
-                or (team.grouped and links.follows(peers))
-                or links.follows_anyone(code),
+                follows_items=links.follows_items(code, pooled, peers if team.grouped else None),
                 pace=habits.pace(rows),
                 checks=habits.checks(rows, rates[-1]),
                 alone_in_group=team.grouped and group_sizes[code] == 1,

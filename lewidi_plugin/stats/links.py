@@ -20,7 +20,8 @@ class Links:
     def __init__(self, votes: Votes, rows_of: Sequence[Ints]) -> None:
         self._votes, self._rows_of = votes, rows_of
         self._merged = _merged_labels(votes)
-        self._starts = np.r_[0, np.cumsum(np.bincount(votes.item))]
+        self._sizes = np.bincount(votes.item)
+        self._starts = np.cumsum(self._sizes) - self._sizes
 
     def association(self, comparison: Comparison) -> Association:
         if len(comparison) < 10:
@@ -30,15 +31,17 @@ class Links:
             comparison = Comparison(comparison.item, self._merged[comparison.own], others)
         return comparison.association()
 
-    def follows(self, colleagues: Comparison) -> bool:
-        return self.association(colleagues).p_value < SIGNIFICANCE
+    def follows_items(self, person: int, pooled: Association, group: Comparison | None) -> bool:
+        """Whether the labels depend on those of all colleagues, of the own group or of anyone."""
+        tests = [pooled] if group is None else [pooled, self.association(group)]
+        return any(test.p_value < SIGNIFICANCE for test in tests) or self._follows_anyone(person)
 
-    def follows_anyone(self, person: int) -> bool:
+    def _follows_anyone(self, person: int) -> bool:
         """Opposite views cancel out when pooled, so the closest colleagues are tried singly."""
         votes, own = self._votes, self._rows_of[person]
         if len(own) < MIN_VOTES:
             return False
-        first, sizes = self._starts[votes.item[own]], np.diff(self._starts)[votes.item[own]]
+        first, sizes = self._starts[votes.item[own]], self._sizes[votes.item[own]]
         mine = np.repeat(own, sizes)
         theirs = np.repeat(first - np.cumsum(sizes) + sizes, sizes) + np.arange(len(mine))
         colleague = votes.annotator[theirs]
