@@ -9,7 +9,7 @@ RUN pip install --no-cache-dir --no-deps --index-url https://download.pytorch.or
         "$(grep '^torch==' requirements.txt)" \
     && pip install --no-cache-dir --no-deps -r requirements.txt
 
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
 COPY label_config label_config
 COPY lewidi_plugin lewidi_plugin
 RUN pip install --no-cache-dir --no-deps .

@@ -16,7 +16,10 @@ CUDA = re.compile(r"(nvidia|cuda|triton)[-=]")
 def pin(target: str, wanted: str, *arguments: str) -> None:
     command = [sys.executable, "-m", "uv", "pip", "compile", "-", *arguments, "--quiet"]
     command += ["--universal", "--python-version=3.11", "--no-header", "--no-annotate"]
-    pins = subprocess.check_output(command, input=wanted, text=True, cwd=ROOT).splitlines()
+    # uv keeps the versions of the file that it writes to, so one new package moves no others.
+    command += ["--output-file", target]
+    subprocess.run(command, input=wanted, text=True, cwd=ROOT, check=True)
+    pins = (ROOT / target).read_text(encoding="utf-8").splitlines()
     lines = ["# Written by scripts/pin.py.", *(pin for pin in pins if not CUDA.match(pin))]
     (ROOT / target).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
