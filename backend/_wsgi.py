@@ -38,7 +38,7 @@ def route() -> Any:
     if request.path == "/setup":
         setup = parse(Setup, _body())
         LewidiModel.claim(setup.project)
-        backend().setup(setup.project, setup.label_config)
+        backend().setup(setup)
         return jsonify(model_version=MODEL_VERSION)
     if request.path == "/predict":
         call = parse(Predict, _body())

@@ -6,8 +6,8 @@ from typing import Any
 from label_studio_ml.model import LabelStudioMLBase
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.jobs.prelabels import Prelabel
-from lewidi_plugin.server.backend import Backend
+from lewidi_plugin.server.backend import Backend, Result
+from lewidi_plugin.server.payloads import Call
 from lewidi_plugin.settings import Environment
 
 
@@ -29,6 +29,6 @@ class LewidiModel(LabelStudioMLBase):  # type: ignore[misc]
             )
         cls.project = project
 
-    def predict(self, tasks: list[object], **_: Any) -> list[Prelabel]:
+    def predict(self, tasks: list[object], **_: Any) -> list[Result]:
         assert self.project is not None, "_wsgi.py claims a project before any prediction"
-        return backend().predict(self.project, self.label_config, tasks)
+        return backend().predict(Call(project=self.project, label_config=self.label_config), tasks)

@@ -13,6 +13,7 @@ from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.labels import Answer, Scale, as_answer
 from lewidi_plugin.names import find_person
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
+from lewidi_plugin.texts import field_text, join_fields
 from lewidi_plugin.votes import Votes, code_votes
 
 #: Prefixes of the columns of `Answers.rows` that belong to one question.
@@ -101,18 +102,30 @@ class Answers:
         votes = code_votes(rows, labels, scale, settings.repeats, multiple)
         items = pd.Index(votes.items, dtype="str")
         check, check_cautions = _code_checks(answer_key, votes, items, settings.checks)
-        text = self.texts[name].reindex(items).fillna("") if name in self.texts else None
+        text = self.text(name, settings.text_fields)
         return replace(
             votes,
             name=name,
             data=self.data.reindex(items),
-            text=votes.text if text is None else text.tolist(),
+            text=votes.text if text is None else text.reindex(items).fillna("").tolist(),
             closed=~items.isin(self.open_items),
             check=check,
             ignored={why: count for why, count in (ignored | dict(votes.ignored)).items() if count},
             people=people,
             cautions=(*self.cautions, *votes.cautions, *check_cautions),
         )
+
+    def text(self, name: str, fields: Sequence[str]) -> "pd.Series[str] | None":
+        """Each item's text for a question, or else its named data fields as one."""
+        if not fields or not len(self.data):
+            return self.texts.get(name)
+        if absent := [field for field in fields if field not in self.data]:
+            raise InputError(
+                f"{self.source} has no field {listing(absent)} to take the text from. "
+                f"It has {listing(self.data.columns)}."
+            )
+        rows = self.data[list(fields)].itertuples(index=False)
+        return pd.Series([join_fields(map(field_text, row)) for row in rows], self.data.index)
 
     def _answer_key(
         self, rows: pd.DataFrame, question: Question, checks: str | None

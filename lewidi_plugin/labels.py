@@ -41,6 +41,19 @@ class LabelSet:
         return np.array(self.values, dtype=float)
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of every soft label: the labels, or a multiple choice's options."""
+        return self.names if self.options is None else self.options
+
+    @property
+    def outcomes(self) -> Floats:
+        """Labels × columns: the soft label that one vote stands for."""
+        if self.options is None:
+            return np.eye(len(self.names))
+        ticks = [[isinstance(v, frozenset) and o in v for o in self.options] for v in self.values]
+        return np.array(ticks, dtype=float).reshape(len(self.values), len(self.options))
+
+    @property
     def possible(self) -> float:
         """How many different answers a person could give."""
         return len(self.names) if self.options is None else 2.0 ** min(len(self.options), 64)

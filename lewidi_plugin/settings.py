@@ -1,6 +1,7 @@
 """Settings from the environment and from `lewidi.toml`. Every default stands here."""
 
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -21,9 +22,8 @@ from lewidi_plugin.errors import InputError, first_line
 
 DEFAULT_PORT = 9090
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
-
-Predictor = Literal["ensemble", "pretrained"]
 
 
 class Environment(BaseSettings):
@@ -67,6 +67,8 @@ class ControlSettings(BaseModel):
     anchor: bool = False
     threshold: PositiveInt | None = None
     positive: str | None = None
+    #: The data fields that models read, in place of the text that the control labels.
+    text_fields: list[str] = []
 
 
 class Settings(ControlSettings):
@@ -84,23 +86,30 @@ class Settings(ControlSettings):
     schemes: list[str] = []
     min_votes: PositiveInt = 2
 
-    predictor: Predictor = "ensemble"
+    predictor: Literal["pooled", "single", "ensemble", "pretrained"] = "pooled"
+    train_scheme: str = "balanced"
     #: A hub id, a folder or "none". Unset, it is the regard model wherever the labels are its own.
     pretrained: str | None = None
     label_map: dict[str, str] = {}
+    hypothesis: str = Field("This text is {}.", pattern=r"\{\}")
     mask_terms: list[str] = []
     encoder: str = DEFAULT_ENCODER
     min_training_votes: PositiveInt = 100
     prelabel_where: dict[str, str | bool | list[str]] = {}
+    min_confidence: float = Field(0.0, ge=0, le=1)
     blind_fraction: float = Field(0.0, ge=0, le=1)
 
     write_balanced: bool = True
+    overruled_tab: bool = False
+    columns: bool = False
+    #: The backend's address as a browser reaches it, if that is not the one Label Studio uses.
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s\[\]@]+$")
     quiet_seconds: float = Field(10.0, ge=0, le=3600)
     poll_seconds: float = Field(60.0, ge=1, le=86_400)
 
     def for_control(self, name: str) -> Self:
-        own = self.controls.get(name, ControlSettings())
-        return self.model_copy(update=own.model_dump(exclude_unset=True))
+        own = self.controls.get(name)
+        return self.model_copy(update=own.model_dump(exclude_unset=True)) if own else self
 
     def overridden(self, **values: object) -> Self:
         """With the values that are not None in place of the file's, also of any control's."""
@@ -128,9 +137,9 @@ def settings_file(environment: Environment) -> Path | None:
 def load_settings(environment: Environment, project: int | None = None) -> Settings:
     """The top-level keys of the settings file, under those of the project's own table."""
     if (path := settings_file(environment)) is None:
-        return Settings()
+        return _parsed("", None)
     try:
-        file = _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return _parsed(path.read_text(encoding="utf-8-sig"), project)
     except ValidationError as error:
         raise _refusal(error, str(path)) from None
     except (OSError, ValueError, RecursionError) as error:
@@ -138,6 +147,11 @@ def load_settings(environment: Environment, project: int | None = None) -> Setti
         message = f"Cannot read {path} as UTF-8 TOML"
         hidden = f"{message}. Run `lewidi sync` to see why."
         raise InputError(f"{message}: {first_line(error)}.", anonymous=hidden) from None
+
+
+@lru_cache(maxsize=256)
+def _parsed(toml: str, project: int | None) -> Settings:
+    file = _File.model_validate(tomllib.loads(toml))
     values = file.model_dump(exclude_unset=True, exclude={"format", "projects"})
     if project in file.projects:
         values |= file.projects[project].model_dump(exclude_unset=True)

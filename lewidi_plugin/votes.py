@@ -27,7 +27,7 @@ Repeats = Literal["last", "all"]
 MAX_CELLS = 50_000_000
 
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
-_VOTE_COLUMNS = ("lead_time", "origin", "ground_truth")
+_VOTE_COLUMNS = ("lead_time", "origin", "ground_truth", "annotation_id")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +44,7 @@ class Votes:
     items: tuple[str, ...]
     annotators: tuple[str, ...]
     label_set: LabelSet
-    #: One row for each vote, with whichever of lead_time, origin and ground_truth are known.
+    #: A row for each vote: whichever of lead_time, origin, ground_truth and annotation_id exist.
     details: pd.DataFrame
     #: One row for each item, with its data fields.
     data: pd.DataFrame
@@ -127,6 +127,19 @@ class Votes:
             annotator=self.annotator[keep],
             label=self.label[keep],
             details=self.details[keep],
+        )
+
+    def of_items(self, keep: Mask) -> Self:
+        """Some of the items with their votes. Annotators and labels keep their codes."""
+        kept, cast = np.flatnonzero(keep), self.where(keep[self.item])
+        return replace(
+            cast,
+            item=np.searchsorted(kept, cast.item).astype(np.int32),
+            items=tuple(self.items[item] for item in kept),
+            data=self.data.iloc[kept],
+            text=[self.text[item] for item in kept],
+            closed=self.closed[kept],
+            check=self.check[kept],
         )
 
     def option(self, option: str) -> Self:

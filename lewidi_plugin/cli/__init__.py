@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import typer
 
-from lewidi_plugin.cli import aggregate, connect, learning, running
+from lewidi_plugin.cli import aggregate, connect, evaluate, learning, prelabel, running
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
@@ -26,9 +26,11 @@ for command in (
     running.worker,
     connect.connect,
     running.sync,
+    prelabel.prelabel,
     aggregate.aggregate,
     learning.train,
     learning.predict,
+    evaluate.evaluate,
 ):
     app.command()(command)
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.output import Json, say
+from lewidi_plugin.cli.options import Json
+from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.settings import Settings
@@ -106,10 +107,11 @@ def aggregate(
 
 def _analyse(votes: "Votes", settings: Settings, with_model: bool) -> "Analysis":
     """A model is loaded only if something asks for its labels."""
-    from lewidi_plugin.jobs.analysing import analyse_control, pretrained_labels
+    from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
+    from lewidi_plugin.stats.analysis import analyse_as_set
 
     with_model |= any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
-    return analyse_control(
+    return analyse_as_set(
         votes, settings, pretrained_labels(votes, settings) if with_model else None
     )
 

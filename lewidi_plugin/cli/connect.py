@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.output import Json, ProjectId, ask, say, show
+from lewidi_plugin.cli.options import Json, ProjectId
+from lewidi_plugin.cli.output import ask, say, show
 from lewidi_plugin.errors import LewidiError, counted
 from lewidi_plugin.settings import Environment, load_settings
 

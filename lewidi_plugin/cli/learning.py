@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lewidi_plugin.cli.output import Json, say, show
+from lewidi_plugin.cli.options import Encoder, Json, PredictorName, PretrainedName
+from lewidi_plugin.cli.output import say, show
+from lewidi_plugin.cli.session import vector_cache
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, counted, listing
-from lewidi_plugin.report.layout import columns
-from lewidi_plugin.settings import Settings
 
 if TYPE_CHECKING:
     from lewidi_plugin.answers import Answers
-    from lewidi_plugin.models.model import Model
+    from lewidi_plugin.models.prediction import Prediction, Predictor
+    from lewidi_plugin.models.vectors import VectorCache
+    from lewidi_plugin.settings import Settings
     from lewidi_plugin.votes import Votes
 
 
@@ -21,54 +23,55 @@ if TYPE_CHECKING:
 def train(
     source: Source,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    predictor: Annotated[
-        str | None, Option(metavar="NAME", help="ensemble (the default) or pretrained.")
-    ] = None,
-    pretrained: Annotated[
-        str | None, Option(metavar="MODEL", help="A hub classifier, a folder, or none.")
+    predictor: PredictorName = None,
+    encoder: Encoder = None,
+    pretrained: PretrainedName = None,
+    scheme: Annotated[
+        str | None, Option(metavar="NAME", help="What `single` learns; balanced if not given.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Train a model on one control's votes."""
     from lewidi_plugin.files.atomic import replacing
     from lewidi_plugin.files.writing import refuse_overwriting
+    from lewidi_plugin.models.model import Model
 
     refuse_overwriting(output, source.files or [])
-    settings = source.settings(predictor=predictor, pretrained=pretrained)
+    settings = source.settings(
+        predictor=predictor, pretrained=pretrained, encoder=encoder, train_scheme=scheme
+    )
     answers = source.read(settings)
-    if len(names := source.controls(answers, settings)) > 1:
-        raise InputError(
-            f"A model is for one control. Choose one of {listing(names)} with --control."
-        )
-    votes = answers.votes(names[0], settings)
+    votes = answers.votes(source.only_control(answers, settings), settings)
     for caution in votes.cautions:
         say(f"Warning: {caution.message}")
-    model = _fit(votes, settings)
+    with vector_cache() as cache:
+        model = _fit(votes, settings, cache)
     with replacing(output) as file:
         file.write(model.to_bytes())
-    header = model.header
-    members = f" with {counted(len(header.members), 'member')}" if header.members else ""
+    members = model.header.members if isinstance(model, Model) else ()
+    team = f" with {counted(len(members), 'member')}" if members else ""
     show(
-        f"Wrote {header.version}{members} to {output}.",
-        {"model": header.version, "labels": header.labels, "members": header.members},
+        f"Wrote {model.version}{team} to {output}.",
+        {"model": model.version, "labels": votes.label_set.columns, "members": members},
         as_json,
     )
 
 
-def _fit(votes: "Votes", settings: Settings) -> "Model":
-    from lewidi_plugin.jobs.analysing import pretrained_labels
-    from lewidi_plugin.models.model import Model
+def _fit(votes: "Votes", settings: "Settings", cache: "VectorCache") -> "Predictor":
+    from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
     from lewidi_plugin.models.pretrained import Pretrained
     from lewidi_plugin.models.training import Training
 
     if settings.predictor == "pretrained":
-        if (pretrained := Pretrained.chosen(settings, votes.labels)) is None:
+        labels = votes.label_set
+        pretrained = Pretrained.chosen(settings, labels.columns, labels.options is not None)
+        if pretrained is None:
             raise InputError("These are not the regard labels, so name a model with --pretrained.")
         pretrained.load()
-        return Model.of_pretrained(votes.name, pretrained)
-    if shortfall := Training(votes, settings, None).shortfall:
-        raise InputError(f"Cannot train an ensemble: {shortfall}.")
-    return Training(votes, settings, pretrained_labels(votes, settings)).fit()
+        return pretrained
+    if shortfall := Training(votes, settings).shortfall():
+        raise InputError(f"Cannot train `{settings.predictor}`: {shortfall}.")
+    return Training(votes, settings, pretrained_labels(votes, settings, cache)).fit(cache)
 
 
 @takes_source
@@ -76,53 +79,62 @@ def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from `lewidi train`.")],
     source: Source,
     per_annotator: Annotated[
-        bool, Option("--per-annotator", help="Also each member's prediction.")
+        bool, Option("--per-annotator", help="Also each annotator's and each group's prediction.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Predict labels for the texts of a source."""
     from lewidi_plugin.models.model import Model
+    from lewidi_plugin.models.pretrained import read_predictor
     from lewidi_plugin.report.document import prediction_document
 
     try:
-        model = Model.from_bytes(model_file.read_bytes())
+        model = read_predictor(model_file.read_bytes())
     except OSError as error:
         raise InputError(
             f"{model_file}: {error.strerror}. Name a file from `lewidi train`."
         ) from None
+    trained_for = []
+    if isinstance(model, Model):
+        source.text = source.text or list(model.header.text_fields)
+        trained_for = [model.header.control]
     settings = source.settings()
-    texts = _texts(
-        source.read(settings, texts_only=True), [*settings.control, model.header.control]
-    )
-    prediction = model.predict([text for text in texts.values() if text])
-    if blank := [item for item, text in texts.items() if not text]:
+    answers = source.read(settings, texts_only=True)
+    texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
+    readable = {item: text for item, text in texts.items() if text}
+    with vector_cache() as cache:
+        prediction = model.predict(list(readable.values()), cache, per_member=per_annotator)
+    if blank := [item for item in texts if item not in readable]:
         say(f"Warning: no prediction for the items without text: {listing(blank)}.")
-    document = prediction_document(model, texts, prediction, per_annotator)
     if as_json:
-        return show("", document, as_json)
-    members = list(prediction.members) if per_annotator else []
+        show("", prediction_document(model.version, texts, prediction, per_annotator), as_json)
+    else:
+        print(_table(list(readable), prediction))
+
+
+def _table(items: list[str], prediction: "Prediction") -> str:
+    from lewidi_plugin.report.layout import columns
+
+    voices = [*prediction.groups.items(), *prediction.members.items()]
+    multiple = prediction.hard.ndim > 1
+    own = [prediction.likeliest(prediction.labels, soft, multiple) for _, soft in voices]
+
+    def label(one: "Prediction", row: int) -> str:
+        found = one.label(row)
+        return found if isinstance(found, str) else " + ".join(found) or "(none)"
+
     rows = [
-        (
-            item["id"],
-            item["hard"],
-            f"{item['soft'][item['hard']]:.2f}",
-            *(max(own := item["annotators"][name], key=own.get) for name in members),
-        )
-        for item in document["items"]
-        if item["soft"]
+        (item, label(prediction, n), f"{prediction.score(n):.2f}", *(label(o, n) for o in own))
+        for n, item in enumerate(items)
     ]
-    return print("\n".join(columns([("Item", "Label", "Probability", *members), *rows])))
+    return "\n".join(columns([("Item", "Label", "Score", *(name for name, _ in voices)), *rows]))
 
 
-def _texts(answers: "Answers", controls: list[str]) -> dict[str, str]:
-    candidates = [
-        answers.texts[name] for name in (*controls, *answers.texts) if name in answers.texts
-    ]
-    candidates += [answers.data["text"]] if "text" in answers.data else []
-    for candidate in candidates:
-        texts = candidate.fillna("").astype(str).str.strip()
-        if texts.ne("").any():
+def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:
+    candidates = [answers.text(name, fields) for name in (*controls, *answers.texts, "")]
+    for candidate in (*candidates, answers.data.get("text")):
+        if candidate is not None and (texts := candidate.fillna("").astype(str).str.strip()).any():
             return dict(zip(texts.index, texts, strict=True))
     if len(answers.data):
-        raise InputError(f"{answers.source} has no field `text`. Add one, or give --label-config.")
+        raise InputError(f"{answers.source} has no field `text`. Name the right one with --text.")
     return {}

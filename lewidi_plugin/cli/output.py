@@ -2,17 +2,9 @@
 
 import json
 import sys
-from typing import Annotated
-
-import typer
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.report.layout import printable
-
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-ProjectId = Annotated[
-    int, typer.Argument(min=1, max=2**63 - 1, metavar="ID", help="The project's number.")
-]
 
 
 def say(message: str) -> None:
@@ -20,7 +12,8 @@ def say(message: str) -> None:
 
 
 def show(text: str, document: dict[str, object], as_json: bool) -> None:
-    print(json.dumps({"format": 1} | document) if as_json else printable(text), flush=True)
+    lines = [json.dumps({"format": 1} | document)] if as_json else map(printable, text.split("\n"))
+    print(*lines, sep="\n", flush=True)
 
 
 def ask(question: str) -> bool:

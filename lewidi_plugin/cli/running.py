@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.output import Json, ProjectId, say, show
+from lewidi_plugin.cli.options import Json, ProjectId
+from lewidi_plugin.cli.output import say, show
 from lewidi_plugin.errors import counted
 from lewidi_plugin.logs import configure_logging, log
 from lewidi_plugin.settings import Environment

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from lewidi_plugin.errors import InputError
+from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.settings import Environment, Settings, load_settings
 
 if TYPE_CHECKING:
@@ -62,6 +62,9 @@ class Source:
         Names,
         _option("--column", "ROLE=NAME", "Which column is the item, annotator, label or text."),
     ] = None
+    text: Annotated[
+        Names, _option("--text", "FIELD", "A data field that models read. Repeatable.")
+    ] = None
     annotators: Annotated[
         str | None, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
     ] = None
@@ -81,10 +84,13 @@ class Source:
             weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
             repeats=self.repeats,
+            text_fields=self.text or None,
             **options,
         )
 
-    def read(self, settings: Settings, *, texts_only: bool = False) -> "Answers":
+    def read(
+        self, settings: Settings, *, texts_only: bool = False, data: Sequence[str] = ()
+    ) -> "Answers":
         from lewidi_plugin.files.columns import Columns
         from lewidi_plugin.files.sources import Reading, combine, read_files
 
@@ -99,6 +105,7 @@ class Source:
             columns,
             self.sheet,
             texts_only,
+            data,
         )
         return combine([*read_files(self.files or [], reading), *self._projects(settings)], reading)
 
@@ -107,6 +114,13 @@ class Source:
         if len(names) > 1 and not self.control and (self.labels or self.scale):
             raise InputError("Say with --control which control --labels or --scale is for.")
         return names
+
+    def only_control(self, answers: "Answers", settings: Settings) -> str:
+        if len(names := self.controls(answers, settings)) > 1:
+            raise InputError(
+                f"This takes one control. Choose one of {listing(names)} with --control."
+            )
+        return names[0]
 
     def _projects(self, settings: Settings) -> list["Answers"]:
         if not self.project:

@@ -20,7 +20,7 @@ from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.jobs.connection import connect, plan_connection
 from lewidi_plugin.jobs.sync import sync_to_end
 from lewidi_plugin.logs import log
-from lewidi_plugin.models.pretrained import REGARD_MODEL, load_classifier
+from lewidi_plugin.models.pretrained import REGARD_MODEL, load_pretrained
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
@@ -90,7 +90,7 @@ def _load_project(server: LocalStudio) -> int:
 def _pretrained_model() -> str:
     for name in (REGARD_MODEL, SENTIMENT_MODEL):
         try:
-            load_classifier(name)
+            load_pretrained(name)
         except ModelError as error:
             log.warning("%s", error)
             continue

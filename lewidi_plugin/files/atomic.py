@@ -11,6 +11,12 @@ from typing import BinaryIO
 from lewidi_plugin.errors import InputError
 
 
+def check_folder(path: Path) -> None:
+    """Refuse, before long work, a file that has no folder to go in."""
+    if not path.resolve().parent.is_dir() or path.is_dir():
+        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()

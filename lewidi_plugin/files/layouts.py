@@ -44,10 +44,12 @@ def table_answers(
     return _answers(source, rows, table.drop(columns=used), rows["item"], roles)
 
 
-def text_answers(source: str, table: pd.DataFrame, columns: Columns) -> Answers:
-    """A table's items and texts, without votes."""
+def text_answers(source: str, table: pd.DataFrame, columns: Columns, has_fields: bool) -> Answers:
+    """A table's items and texts, without votes. With `has_fields`, other columns hold the text."""
     roles = columns.roles(table.columns)
-    item, _ = (_column(table, roles.get(role), role) for role in ("item", "text"))
+    item = _column(table, roles.get("item"), "item")
+    if not has_fields:
+        _column(table, roles.get("text"), "text")
     if len(blank := table.index[as_names(table[item]).eq("")]):
         raise InputError(f"row {blank[0]} has no item. Fill it in, or remove the row.")
     return _answers(source, _no_rows(), table, as_names(table[item]), roles)

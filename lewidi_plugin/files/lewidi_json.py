@@ -1,6 +1,7 @@
 """The format of the Learning with Disagreements shared tasks: one object, keyed by item."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from lewidi_plugin.answers import LABEL, Answers, Question
 from lewidi_plugin.arrays import MISSING
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.files.layouts import QUESTION
+from lewidi_plugin.files.records import decode_json
 from lewidi_plugin.labels import as_answer
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.texts import join_fields
 
 _NOT_DATA = ("annotators", "annotations", "other_info")
 
@@ -23,7 +26,7 @@ def is_lewidi(document: object) -> bool:
 
 
 def lewidi_answers(source: str, document: Mapping[str, Mapping[str, Any]]) -> Answers:
-    rows, data = [], []
+    rows, data, texts = [], [], []
     for item, entry in document.items():
         given = entry["annotations"]
         people = list(given) if isinstance(given, dict) else _entries(entry.get("annotators"))
@@ -38,9 +41,11 @@ def lewidi_answers(source: str, document: Mapping[str, Mapping[str, Any]]) -> An
             rows.append((item, name, None if label is None else as_answer(label)))
         extra = entry.get("other_info")
         fields = {**(extra if isinstance(extra, dict) else {}), **entry}
+        parts = _text_fields(entry.get("text"))
+        fields |= {f"text.{name}": part for name, part in parts.items() if len(parts) > 1}
+        texts.append(join_fields(parts.values()))
         data.append({key: value for key, value in fields.items() if key not in _NOT_DATA})
     items = pd.Index(list(document), dtype="str")
-    texts = [_text(entry.get("text")) for entry in document.values()]
     splits = {str(entry.get("split")) for entry in document.values() if "split" in entry}
     return Answers(
         source,
@@ -58,9 +63,13 @@ def _entries(value: object) -> list[Any]:
     return [] if value in (None, "") else [part.strip() for part in str(value).split(",")]
 
 
-def _text(value: object) -> str:
-    parts = value.values() if isinstance(value, dict) else [value]
-    return "\n".join(part for part in parts if isinstance(part, str))
+def _text_fields(value: object) -> dict[str, str]:
+    """A dialogue's turns come as an object, or as the JSON of one."""
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(InputError):
+            value = decode_json(value)
+    parts = value if isinstance(value, dict) else {"text": value}
+    return {name: part for name, part in parts.items() if isinstance(part, str)}
 
 
 def lewidi_document(

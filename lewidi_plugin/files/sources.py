@@ -45,11 +45,13 @@ class Reading:
     sheet: str | None = None
     #: Only items and their texts are wanted, so a table needs no votes.
     texts_only: bool = False
+    #: Further columns that are data, and no annotator's.
+    data: Sequence[str] = ()
 
     @property
     def fields(self) -> list[str]:
         """Columns that the user has named as data, the key first."""
-        return [self.key or "", self.settings.checks or ""]
+        return [self.key or "", self.settings.checks or "", *self.settings.text_fields, *self.data]
 
 
 def read_votes(
@@ -167,7 +169,7 @@ def _from_table(
     name: str, table: pd.DataFrame, config: LabelConfig | None, reading: Reading
 ) -> Answers:
     if reading.texts_only and config is None:
-        return text_answers(name, table, reading.columns)
+        return text_answers(name, table, reading.columns, bool(reading.settings.text_fields))
     if is_flat_export(table) and not reading.columns.named:
         named, fields = reading.settings.control, reading.fields
         answers = flat_answers(name, table, config, named, fields)

@@ -3,8 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 
+from lewidi_plugin.jobs.snapshot import Snapshot
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import LiveTask, Project, User
 from lewidi_plugin.studio.task_meta import mend_counters
 
@@ -38,7 +42,19 @@ class Copy:
         self.changes += len(gone)
 
 
-def pull(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
+def pull(
+    studio: Studio, store: Store, project_id: int, settings: Settings
+) -> tuple[Snapshot, Copy]:
+    """The caller holds the project's lock."""
+    project, users = studio.project(project_id), studio.users()
+    usable_controls(project, parse_label_config(project.label_config), settings)
+    copy = _pull_tasks(studio, store, project, users)
+    snapshot = Snapshot(project, users, list(copy.tasks.values()), settings)
+    snapshot.store(store)
+    return snapshot, copy
+
+
+def _pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
     identity = str(int(project.created_at.timestamp()))
     if store.projects.get(project.id).identity != identity:
         store.projects.start_anew(project.id, identity)

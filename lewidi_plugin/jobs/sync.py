@@ -5,19 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lewidi_plugin.errors import InputError, ModelError, counted
-from lewidi_plugin.jobs.analysing import analyse_control, pretrained_labels, report_unusable
+from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.jobs.pull import pull
+from lewidi_plugin.jobs.retraining import Retraining
 from lewidi_plugin.jobs.write_back import WriteBack, Written
 from lewidi_plugin.logs import log, warn_once
-from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
+from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import project_answers, usable_controls
 from lewidi_plugin.studio.client import Studio
-from lewidi_plugin.studio.label_config import parse_label_config
-from lewidi_plugin.votes import Votes
 
 #: `sync_to_end` gives up on tasks that people keep touching after this many waits.
 MAX_WAITS = 5
@@ -47,23 +44,14 @@ def sync_settings(environment: Environment, store: Store, project: int) -> Setti
 
 def sync_round(studio: Studio, store: Store, project_id: int, settings: Settings) -> Round:
     """The caller holds the project's lock. Each step can be cut off and is then done again."""
-    project, users = studio.project(project_id), studio.users()
-    config = parse_label_config(project.label_config)
-    names = usable_controls(project, config, settings)
-    copy = pull(studio, store, project, users)
+    snapshot, copy = pull(studio, store, project_id, settings)
     pulled = copy.changes
-    answers = project_answers(project, config, list(copy.tasks.values()), users, settings)
-    write_back = WriteBack(studio, store, project, copy, settings)
-    write_back.withdraw(answers.open_items)
-    votes = {name: answers.votes(name, settings) for name in names}
-    pretrained = {
-        name: pretrained_labels(votes[name], settings, store.vectors)
-        for name in names
-        if config.controls[name].predictable
-    }
-    analyses = [analyse_control(votes[name], settings, pretrained.get(name)) for name in names]
-    _announce(project_id, analyses, answers.left_out)
-    trained = _train(store, project_id, votes, pretrained, settings)
+    write_back = WriteBack(studio, store, snapshot.project, copy, settings)
+    write_back.withdraw(snapshot.answers.open_items)
+    votes, pretrained = snapshot.votes, snapshot.pretrained_votes(store.vectors)
+    analyses = [analyse_as_set(votes[name], settings, pretrained.get(name)) for name in votes]
+    _announce(project_id, analyses, snapshot.answers.left_out)
+    trained = Retraining(store, project_id, votes, pretrained, settings).run(store.vectors)
     written = write_back.publish(analyses)
     if written.written:
         left = written.pending + written.waiting
@@ -88,33 +76,6 @@ def sync_to_end(
             time.sleep(again_in)
             rounds.append(sync_round(studio, store, project, settings))
         return rounds
-
-
-def _train(
-    store: Store,
-    project: int,
-    votes: Mapping[str, Votes],
-    pretrained: Mapping[str, Mapping[str, str] | None],
-    settings: Settings,
-) -> list[str]:
-    """Retrain where the votes or settings changed, and drop models that have lost their basis."""
-    trainings = {
-        name: Training(votes[name], settings, labels) for name, labels in pretrained.items()
-    }
-    ready = {name: training for name, training in trainings.items() if not training.shortfall}
-    ready = ready if settings.predictor == "ensemble" else {}
-    stored, trained = store.models.versions(project), []
-    if stored.keys() - ready.keys():
-        store.models.keep_only(project, ready)
-    for name, training in ready.items():
-        try:
-            if (version := training.version()) != stored.get(name):
-                store.models.save(project, training.fit(store.vectors, hold_out=True))
-                log.info("Project %d: trained %s for %r.", project, version, name)
-                trained.append(name)
-        except ModelError as error:
-            report_unusable(error)
-    return trained
 
 
 def _announce(project: int, analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> None:

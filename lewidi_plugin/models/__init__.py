@@ -1,1 +1,1 @@
-"""Text encoders, pretrained annotators and the per-annotator ensemble."""
+"""Text features, predictors, pretrained annotators and their evaluation."""

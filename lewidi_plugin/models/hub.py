@@ -4,11 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lewidi_plugin.errors import ModelError, first_line
 
 RETRY_SECONDS = 900
+
+TORCH_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.index.json")
+TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 T = TypeVar("T")
 
@@ -31,6 +34,27 @@ def model_folder(
         if any(folder.glob(pattern)):
             return folder
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")
+
+
+def load_torch(folder: Path, kind: str) -> tuple[Any, Any, int]:
+    """A transformers model, its tokenizer and its limit of tokens. No code in the folder runs."""
+    import torch  # noqa: F401  Without it transformers imports, and fails later and less clearly.
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    local = {"local_files_only": True, "trust_remote_code": False}
+    model, report = getattr(transformers, kind).from_pretrained(
+        folder, weights_only=True, output_loading_info=True, **local
+    )
+    # transformers would fill them with random numbers. An encoder's pooler is not used.
+    if any(not key.startswith("pooler.") for key in report["missing_keys"]):
+        raise ValueError("it is not trained for this, as its weights lack a head or a layer")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no vocabulary")
+    positions = getattr(model.config, "max_position_embeddings", tokenizer.model_max_length)
+    return model, tokenizer, min(positions, tokenizer.model_max_length)
 
 
 class Loaded(Generic[T]):
@@ -60,10 +84,8 @@ class Loaded(Generic[T]):
 
     def _explain(self, name: str, error: Exception) -> str:
         if isinstance(error, ModuleNotFoundError):
-            reason, advice = (
-                first_line(error),
-                'Run pip install ".[pretrained]" in lewidi\'s folder.',
-            )
+            extra = "fasttext" if "gensim" in str(error) else "pretrained"
+            reason, advice = first_line(error), f'Run pip install ".[{extra}]" in lewidi\'s folder.'
         else:
             reason, advice = _hub_refusal(error) or first_line(error), self._advice
         return f"Cannot load the {self._kind} {name}: {reason}. {advice}"

@@ -1,118 +1,168 @@
-"""A trained predictor for one control, and its file format.
+"""A predictor that was trained on one control's votes."""
 
-A model file is safetensors: the ensembles' arrays, and a JSON header with the rest.
-"""
-
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
-import safetensors.numpy
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lewidi_plugin.arrays import Floats, Ints
-from lewidi_plugin.errors import InputError, ModelError
+from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.encoder import load_encoder
-from lewidi_plugin.models.ensemble import Ensemble
-from lewidi_plugin.models.pretrained import Pretrained
-from lewidi_plugin.models.vectors import digest
+from lewidi_plugin.models.ensemble import Ensemble, majority
+from lewidi_plugin.models.examples import FOLDS
+from lewidi_plugin.models.features import Features, Featuriser, Reading
+from lewidi_plugin.models.model_file import Arrays, pack, unpacked
+from lewidi_plugin.models.ngrams import MAX_FIELDS, count_ngrams
+from lewidi_plugin.models.pooled import Pooled
+from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.vectors import VectorCache, digest
+from lewidi_plugin.settings import NO_ENCODER
 
-FORMAT = 1
-PRETRAINED_MEMBER = "(pretrained)"
+#: Members × texts × labels that are in memory at once.
+_CELLS_AT_ONCE = 4_000_000
+
+Part = TypeVar("Part", Featuriser, Pooled, Ensemble)
 
 
 class Header(BaseModel):
-    format: int = FORMAT
+    predictor: Literal["pooled", "single", "ensemble"]
     #: Equal for equal votes and settings.
     version: str
     control: str
-    labels: tuple[str, ...]
-    #: Set if the model is the predictor `pretrained`. The rest describes an ensemble.
-    pretrained: Pretrained | None = None
-    encoder: str = ""
-    encoder_checksum: str = ""
-    members: tuple[str, ...] = ()
-    #: For each item and each text digest that it learnt from, the ensemble that did not.
-    held_out_items: dict[str, int] = {}
-    held_out_texts: dict[str, int] = {}
-
-
-@dataclass(frozen=True)
-class Prediction:
-    soft: Floats
-    hard: Ints
-    #: Member → texts × labels.
-    members: dict[str, Floats] = field(default_factory=dict)
+    #: For a multiple choice, its options.
+    labels: tuple[str, ...] = Field(min_length=1)
+    multiple: bool
+    encoder: str
+    encoder_checksum: str
+    fields: int = Field(ge=1, le=MAX_FIELDS)
+    text_fields: tuple[str, ...]
+    members: tuple[str, ...] = Field(min_length=1)
+    #: Each member's part in a prediction, and each group's members by their place.
+    shares: tuple[float, ...]
+    groups: dict[str, tuple[int, ...]]
+    #: The digest of the text of each item that it learnt from.
+    items: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Model:
     header: Header
-    #: The first is fitted on all votes. Each further one is fitted without a part of the items.
-    ensembles: Sequence[Ensemble] = ()
+    featuriser: Featuriser
+    #: The first is fitted on all votes, and each further one without a fold of the texts.
+    fits: Sequence[Pooled | Ensemble]
+    #: For each of the header's items, the soft label from the fit that did not see it.
+    out_of_fold: Floats
 
-    @classmethod
-    def of_pretrained(cls, control: str, pretrained: Pretrained) -> Self:
-        labels = pretrained.labels
-        return cls(
-            Header(version=pretrained.name, control=control, labels=labels, pretrained=pretrained)
-        )
+    @property
+    def version(self) -> str:
+        return self.header.version
 
     def load(self) -> None:
-        """Load what predicting needs, which takes seconds the first time."""
-        if self.header.pretrained is not None:
-            self.header.pretrained.load()
-        elif load_encoder(self.header.encoder).checksum != self.header.encoder_checksum:
+        if encoder_checksum(self.header.encoder) != self.header.encoder_checksum:
             raise ModelError(
                 f"The encoder {self.header.encoder} has changed since training. Train again."
             )
 
-    def predict(self, texts: Sequence[str], unseen_as: Sequence[str] | None = None) -> Prediction:
-        """Given the texts' item ids in `unseen_as`, each is predicted by an ensemble that was
-        fitted without that item's votes."""
+    def predict(
+        self,
+        texts: Sequence[str],
+        cache: VectorCache | None = None,
+        *,
+        unseen_as: Sequence[str] | None = None,
+        per_member: bool = False,
+    ) -> Prediction:
         self.load()
         header = self.header
-        if header.pretrained is not None:
-            soft = header.pretrained.predict(texts)
-            return Prediction(soft, soft.argmax(axis=1))
-        embeddings = load_encoder(header.encoder).encode(texts)
+        if not texts:
+            return Prediction.likeliest(header.labels, self.out_of_fold[:0], header.multiple)
+        reading = Reading.of(texts, header.encoder, header.fields, cache)
         chosen = np.zeros(len(texts), dtype=int)
-        for n, item in enumerate(unseen_as or ()):
-            chosen[n] = header.held_out_items.get(item) or header.held_out_texts.get(
-                digest(texts[n]), 0
+        for row, item in enumerate(unseen_as or ()):
+            if (text := header.items.get(item) or digest(texts[row])) in self._learnt:
+                chosen[row] = int(text, 16) % FOLDS + 1
+        return self.apply(self.featuriser.features(reading), chosen, per_member)
+
+    def apply(self, features: Features, chosen: Ints, per_member: bool = False) -> Prediction:
+        """Predict each row with the fit that is chosen for it."""
+        header, shares = self.header, self._shares
+        soft, votes = np.zeros((len(chosen), len(header.labels))), np.zeros_like(chosen)
+        members = np.zeros((len(shares) if per_member else 0, *soft.shape))
+        for fit, rows in self._batches(chosen):
+            own = fit.members(
+                features if len(rows) == len(chosen) else features.rows(rows), header.multiple
             )
-        members = np.zeros((len(header.members), len(texts), len(header.labels)))
-        for n in np.unique(chosen):
-            members[:, chosen == n] = self.ensembles[n].member_probabilities(
-                embeddings[chosen == n]
-            )
-        soft, hard = self.ensembles[0].combine(members)
-        return Prediction(soft, hard, dict(zip(header.members, members, strict=True)))
+            soft[rows] = (shares @ own.reshape(len(shares), -1)).reshape(len(rows), -1)
+            members[:, rows] = own[: len(members)]
+            if isinstance(fit, Ensemble):
+                votes[rows] = majority(own, shares, soft[rows])
+        prediction = Prediction.likeliest(header.labels, soft, header.multiple)
+        if header.predictor == "ensemble":
+            prediction = replace(prediction, hard=votes)
+        if not per_member:
+            return prediction
+        groups = {
+            name: np.average(members[list(own)], axis=0, weights=shares[list(own)])
+            for name, own in header.groups.items()
+        }
+        named = dict(zip(header.members, members, strict=True))
+        return replace(prediction, members=named, groups=groups)
+
+    def _batches(self, chosen: Ints) -> Iterator[tuple[Pooled | Ensemble, Ints]]:
+        size = max(1, _CELLS_AT_ONCE // (len(self.header.members) * len(self.header.labels)))
+        for number in set(chosen.tolist()):
+            rows = np.flatnonzero(chosen == number)
+            for start in range(0, len(rows), size):
+                yield self.fits[number], rows[start : start + size]
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.array(self.header.shares)
+
+    @cached_property
+    def _learnt(self) -> frozenset[str]:
+        return frozenset(self.header.items.values())
 
     def to_bytes(self) -> bytes:
-        arrays = {
-            f"{n}.{name}": array
-            for n, ensemble in enumerate(self.ensembles)
-            for name, array in vars(ensemble).items()
-        }
-        header = np.frombuffer(self.header.model_dump_json().encode(), dtype=np.uint8)
-        return safetensors.numpy.save(arrays | {"header": header})
+        parts = {"featuriser": self.featuriser} | dict(enumerate(self.fits))
+        arrays = {f"{k}.{name}": a for k, part in parts.items() for name, a in vars(part).items()}
+        return pack(self.header.model_dump(), arrays | {"out_of_fold": self.out_of_fold})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        try:
-            arrays = safetensors.numpy.load(stored)
-            header = json.loads(arrays.pop("header").tobytes())
-            newer = header["format"] > FORMAT
-            if not newer:
-                names = [part.name for part in fields(Ensemble)]
-                ensembles = [
-                    Ensemble(*(arrays[f"{n}.{name}"] for name in names))
-                    for n in range(len(arrays) // len(names))
-                ]
-                return cls(Header.model_validate(header), ensembles)
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-            raise InputError("This is no lewidi model. Make one with `lewidi train`.") from None
-        raise InputError("A newer lewidi wrote this model. Upgrade to read it.")
+        with unpacked(stored) as parts:
+            return cls.from_parts(*parts)
+
+    @classmethod
+    def from_parts(cls, plain: dict[str, Any], arrays: Arrays) -> Self:
+        header = Header.model_validate(plain)
+        fits: list[Pooled | Ensemble] = [
+            _part(Ensemble, n, arrays)
+            if header.predictor == "ensemble"
+            else _part(Pooled, n, arrays)
+            for n in range(FOLDS + 1)
+        ]
+        model = cls(header, _part(Featuriser, "featuriser", arrays), fits, arrays["out_of_fold"])
+        model._try_out()
+        return model
+
+    def _try_out(self) -> None:
+        """Raises unless the parts fit each other, so that a file from anywhere is safe to use."""
+        header, count = self.header, len(self.fits)
+        blank = np.zeros((count, *self.featuriser.mean.shape), dtype=np.float32)
+        reading = Reading(blank, count_ngrams([["a"] * count] * header.fields))
+        with np.errstate(divide="raise", invalid="raise"):
+            soft = self.apply(self.featuriser.features(reading), np.arange(count), True).soft
+        folds = [int(text, 16) for text in header.items.values()]
+        if not np.isfinite(soft).all() or self.out_of_fold.shape != (len(folds), soft.shape[1]):
+            raise ValueError
+
+
+def encoder_checksum(name: str) -> str:
+    return "" if name == NO_ENCODER else load_encoder(name).checksum
+
+
+def _part(kind: type[Part], prefix: object, arrays: Arrays) -> Part:
+    return kind(*(arrays[f"{prefix}.{part.name}"] for part in fields(kind)))

@@ -1,104 +1,122 @@
-"""A ready text classifier, acting as an annotator."""
+"""A ready model acting as an annotator, with its labels turned into a control's."""
 
-import hashlib
-import os
-import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from lewidi_plugin.arrays import MISSING, Floats, shares
 from lewidi_plugin.errors import ModelError, listing
 from lewidi_plugin.labels import Spelling, fold
-from lewidi_plugin.models.hub import Loaded, model_folder
+from lewidi_plugin.models.classifiers import Classifier
+from lewidi_plugin.models.hub import Loaded
 from lewidi_plugin.models.masking import mask
-from lewidi_plugin.models.vectors import MAX_CHARACTERS, VectorCache, vectors
+from lewidi_plugin.models.model import Model
+from lewidi_plugin.models.model_file import pack, unpacked
+from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.vectors import MAX_CHARACTERS, VectorCache, digest, vectors
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.texts import split_fields
 
 REGARD_MODEL = "sasha/regardv3"
 REGARD_LABELS = frozenset({"negative", "neutral", "positive", "other"})
-MAX_TOKENS = 512
-
-_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.index.json")
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
-class Classifier:
-    def __init__(self, name: str) -> None:
-        self._folder = folder = model_folder(name, _FILES, _WEIGHTS)
-        import torch
-        import transformers
-
-        # The other cores are left to Label Studio. Threads that compete for one are very slow.
-        torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        local = {"local_files_only": True, "trust_remote_code": False}
-        self._model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            folder, weights_only=True, output_loading_info=True, **local
-        )
-        if report["missing_keys"]:
-            # transformers would fill them with random numbers.
-            raise ValueError("it is no trained classifier, as its weights lack a head")
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-        if len(self._tokenizer) <= len(self._tokenizer.all_special_ids):
-            raise ValueError("it has no vocabulary")
-        config = self._model.config
-        self.name = name
-        self.labels = [str(config.id2label[n]) for n in range(config.num_labels)]
-        self._max_tokens = min(MAX_TOKENS, getattr(config, "max_position_embeddings", MAX_TOKENS))
-        self._lock = threading.Lock()
-
-    @cached_property
-    def version(self) -> str:
-        """Changes when the files do, so that cached outputs are not taken for the new model's."""
-        files = (path for pattern in (*_FILES, *_WEIGHTS) for path in self._folder.glob(pattern))
-        stamps = sorted((path.name, path.stat().st_size, path.stat().st_mtime) for path in files)
-        return f"{self.name}@{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
-
-    def probabilities(self, text: str) -> Floats:
-        import torch
-
-        with self._lock, torch.inference_mode():
-            inputs = self._tokenizer(
-                text, truncation=True, max_length=self._max_tokens, return_tensors="pt"
-            )
-            return np.array(self._model(**inputs).logits[0].float().softmax(-1).tolist())
+def _load(name: str) -> Classifier | Model:
+    path = Path(name).expanduser()
+    return Model.from_bytes(path.read_bytes()) if path.is_file() else Classifier(name)
 
 
-load_classifier = Loaded(
+load_pretrained = Loaded(
     "pretrained model",
-    Classifier,
+    _load,
     'Set `pretrained` to another classifier, to a folder that holds it, or to "none".',
 )
 
 
 class Pretrained(BaseModel):
-    """Which classifier answers a control, and how its labels become the control's."""
-
     model_config = ConfigDict(frozen=True)
 
     name: str
-    labels: tuple[str, ...]
+    labels: tuple[str, ...] = Field(min_length=1)
+    multiple: bool = False
     label_map: Mapping[str, str] = {}
     mask_terms: tuple[str, ...] = ()
+    hypothesis: str = "{}"
 
     @classmethod
-    def chosen(cls, settings: Settings, labels: Sequence[str]) -> Self | None:
+    def chosen(
+        cls, settings: Settings, labels: Sequence[str], multiple: bool = False
+    ) -> Self | None:
         name = settings.pretrained
-        if name is None and {fold(label) for label in labels} == REGARD_LABELS:
+        if name is None and {fold(label) for label in labels} == REGARD_LABELS and not multiple:
             name = REGARD_MODEL
-        if name is None or name.lower() == "none":
+        if name is None or name.lower() == "none" or not labels:
             return None
-        terms = tuple(settings.mask_terms)
-        return cls(name=name, labels=tuple(labels), label_map=settings.label_map, mask_terms=terms)
+        return cls(
+            name=name,
+            labels=tuple(labels),
+            multiple=multiple,
+            label_map=settings.label_map,
+            mask_terms=tuple(settings.mask_terms),
+            hypothesis=settings.hypothesis,
+        )
 
-    def load(self) -> Floats:
-        """Load the classifier, and return the matrix from its labels to ours."""
-        theirs = load_classifier(self.name).labels
+    @property
+    def version(self) -> str:
+        return self.name
+
+    def load(self) -> None:
+        self.predict([])
+
+    def predict(
+        self,
+        texts: Sequence[str],
+        cache: VectorCache | None = None,
+        *,
+        unseen_as: Sequence[str] | None = None,
+        per_member: bool = False,
+    ) -> Prediction:
+        model = load_pretrained(self.name)
+        if isinstance(model, Model):
+            # Its item ids are another source's, so only the text tells what it has seen.
+            theirs = model.predict(texts, cache, unseen_as=[""] * len(texts)).soft
+            names: Sequence[str] = model.header.labels
+        else:
+            names, theirs = self._classify(model, texts, cache)
+        soft: Floats = theirs.reshape(len(texts), len(names)) @ self._to_ours(names)
+        soft = np.minimum(soft, 1) if self.multiple else shares(soft)
+        return Prediction.likeliest(self.labels, soft, self.multiple)
+
+    def label(
+        self, items: Sequence[str], texts: Sequence[str], cache: VectorCache | None = None
+    ) -> dict[str, str]:
+        """Its vote on each item that has a text."""
+        readable = {item: text for item, text in zip(items, texts, strict=True) if text.strip()}
+        codes = self.predict(list(readable.values()), cache).soft.argmax(axis=1)
+        return {item: self.labels[code] for item, code in zip(readable, codes, strict=True)}
+
+    def to_bytes(self) -> bytes:
+        return pack({"predictor": "pretrained", **self.model_dump()}, {})
+
+    def _classify(
+        self, model: Classifier, texts: Sequence[str], cache: VectorCache | None
+    ) -> tuple[Sequence[str], Floats]:
+        masked = [mask(split_fields(t[:MAX_CHARACTERS], 2)[0], self.mask_terms) for t in texts]
+        if model.entailment is None or "entailment" in map(fold, self.labels):
+            self._to_ours(model.labels)
+            return model.labels, vectors(model.version, model.probabilities, masked, cache)
+        described = {fold(label) for label in self.label_map.values()}
+        names = [*self.label_map, *(k for k in self.labels if fold(k) not in described)]
+        hypotheses = [self.hypothesis.replace("{}", name) for name in names]
+        compute = partial(model.zero_shot, hypotheses=hypotheses, multiple=self.multiple)
+        version = f"{model.version} {digest(ascii([self.multiple, *map(digest, hypotheses)]))}"
+        return names, vectors(version, compute, masked, cache)
+
+    def _to_ours(self, theirs: Sequence[str]) -> Floats:
         renamed = {fold(label): ours for label, ours in self.label_map.items()}
         codes = [Spelling(self.labels).code(renamed.get(fold(label), label)) for label in theirs]
         if unmatched := [t for t, code in zip(theirs, codes, strict=True) if code == MISSING]:
@@ -108,17 +126,10 @@ class Pretrained(BaseModel):
             )
         return np.eye(len(self.labels))[codes]
 
-    def predict(self, texts: Sequence[str], cache: VectorCache | None = None) -> Floats:
-        """Texts × labels."""
-        to_ours, classifier = self.load(), load_classifier(self.name)
-        masked = [mask(text[:MAX_CHARACTERS], self.mask_terms) for text in texts]
-        theirs = vectors(classifier.version, classifier.probabilities, masked, cache)
-        return shares(theirs.reshape(len(texts), len(to_ours)) @ to_ours)
 
-    def label(
-        self, items: Sequence[str], texts: Sequence[str], cache: VectorCache | None = None
-    ) -> dict[str, str]:
-        """Its vote on each item that has a text."""
-        readable = {item: text for item, text in zip(items, texts, strict=True) if text.strip()}
-        codes = self.predict(list(readable.values()), cache).argmax(axis=1)
-        return {item: self.labels[code] for item, code in zip(readable, codes, strict=True)}
+def read_predictor(stored: bytes) -> Model | Pretrained:
+    """Whatever `lewidi train` wrote."""
+    with unpacked(stored) as (header, arrays):
+        if header["predictor"] == "pretrained":
+            return Pretrained.model_validate(header)
+        return Model.from_parts(header, arrays)

@@ -1,113 +1,146 @@
-"""From votes to a trained ensemble."""
+"""From votes and settings to a trained model."""
 
 import hashlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lewidi_plugin.arrays import Floats, Ints
-from lewidi_plugin.errors import InputError
-from lewidi_plugin.models.encoder import load_encoder
-from lewidi_plugin.models.ensemble import Member, fit_ensemble, tune
-from lewidi_plugin.models.model import PRETRAINED_MEMBER, Header, Model
-from lewidi_plugin.models.vectors import VectorCache, digest
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.models.ensemble import MIN_MEMBER_VOTES, Ensemble, fit_ensemble
+from lewidi_plugin.models.examples import Examples
+from lewidi_plugin.models.features import Features, Featuriser, Reading
+from lewidi_plugin.models.linear import Link
+from lewidi_plugin.models.model import Header, Model, encoder_checksum
+from lewidi_plugin.models.ngrams import MAX_FIELDS
+from lewidi_plugin.models.pooled import Pooled, fit_pooled, fit_single
+from lewidi_plugin.models.vectors import VectorCache
+from lewidi_plugin.settings import NO_ENCODER, Settings
+from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.team import Team
+from lewidi_plugin.stats.ties import Labels
+from lewidi_plugin.texts import count_fields
 from lewidi_plugin.votes import Votes
 
-#: A person becomes a member with this many votes on items with a text.
-MIN_MEMBER_VOTES = 10
-FOLDS = 5
+MIN_TEXTS = 10
+MAX_LABELS = 1_000
+#: N-grams times the outputs that each one has a slope for.
+MAX_NGRAM_SLOPES = 400_000
 
 
 class Training:
-    """What an ensemble would learn from. `pretrained` is a model's label for each item."""
+    """`pretrained` is a model's label for each item."""
 
     def __init__(
-        self, votes: Votes, settings: Settings, pretrained: Mapping[str, str] | None
+        self, votes: Votes, settings: Settings, pretrained: Mapping[str, str] | None = None
     ) -> None:
-        if votes.label_set.options is not None:
-            raise InputError(f"{votes.name!r} is a multiple choice. Train on a single choice.")
-        self._votes, self._settings = votes, settings
-        readable = np.array([bool(text.strip()) for text in votes.text], dtype=bool)
-        self._items: list[int] = np.flatnonzero(readable).tolist()
-        row = np.cumsum(readable) - 1
-        usable = votes.where(readable[votes.item] & (votes.annotator >= 0))
-        sizes = np.bincount(usable.annotator, minlength=len(votes.annotators))
-        people = np.flatnonzero(sizes >= MIN_MEMBER_VOTES)
-        own = [usable.annotator == person for person in people]
-        self._members = [
-            Member(votes.annotators[person], row[usable.item[mask]], usable.label[mask])
-            for person, mask in zip(people, own, strict=True)
-        ]
-        self._human_votes = int(sizes[people].sum())
-        self._labels_seen = len(
-            {int(label) for m in self._members for label in np.unique(m.labels)}
+        self._votes, self._settings = votes, settings.for_control(votes.name)
+        self._predictor, self._pretrained = settings.predictor, pretrained
+        self._team = Team.of(votes, settings.groups, settings.weights)
+        self._examples = Examples.of(
+            votes,
+            self._team,
+            None if self._predictor == "single" else pretrained,
+            MIN_MEMBER_VOTES if self._predictor == "ensemble" else 1,
         )
-        team = Team.of(votes, settings.groups, settings.weights)
-        self._weights = _balanced(team.group[people], team.weight[people])
-        if pretrained and len(people):
-            codes = [votes.labels.index(pretrained[votes.items[item]]) for item in self._items]
-            self._members.append(Member(PRETRAINED_MEMBER, np.arange(len(codes)), np.array(codes)))
-            self._weights = np.append(self._weights * len(people), 1) / (len(people) + 1)
 
-    @property
-    def shortfall(self) -> str | None:
-        """Why there is not yet enough to learn from."""
-        if not self._items:
+    def shortfall(self, least_votes: int = 0) -> str | None:
+        """Why there is not enough to learn from."""
+        examples, labels = self._examples, self._votes.label_set
+        counts = self._votes.counts[examples.items].sum(axis=0)
+        if self._predictor == "ensemble" and labels.options is not None:
+            return "it takes no multiple choice, unlike `pooled`"
+        if len(labels.columns) > MAX_LABELS:
+            return f"there are more than {MAX_LABELS:,} labels"
+        if not len(examples.items):
             return "no item with votes has a text"
-        if self._human_votes < self._settings.min_training_votes:
+        if (texts := len(set(examples.digests))) < MIN_TEXTS:
+            return f"it needs votes on {MIN_TEXTS} different texts, and has {texts}"
+        if not examples.members:
             return (
-                f"it needs {self._settings.min_training_votes} votes (`min_training_votes`) from "
-                f"people with {MIN_MEMBER_VOTES} or more each, and has {self._human_votes}"
+                f"nobody has {MIN_MEMBER_VOTES if self._predictor == 'ensemble' else 'any'} votes"
             )
-        return "all votes are for one label" if self._labels_seen < 2 else None
+        if counts.sum() < least_votes:
+            return (
+                f"it needs {least_votes} votes (`min_training_votes`), and has {counts.sum():.0f}"
+            )
+        return "all votes are for one label" if np.count_nonzero(counts) < 2 else None
 
-    def version(self) -> str:
-        """A digest of everything that the model depends on."""
-        votes, encoder = self._votes, load_encoder(self._settings.encoder)
-        items = [(votes.items[item], digest(votes.text[item])) for item in self._items]
-        members = [(m.name, m.rows.tolist(), m.labels.tolist()) for m in self._members]
-        inputs = (votes.labels, encoder.checksum, items, members, self._weights.round(9).tolist())
-        return f"ensemble-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}"
-
-    def fit(self, cache: VectorCache | None = None, *, hold_out: bool = False) -> Model:
-        """With `hold_out`, the model can also predict its own items as if it had not seen them."""
-        votes, encoder = self._votes, load_encoder(self._settings.encoder)
-        texts = [votes.text[item] for item in self._items]
-        embeddings, labels = encoder.encode(texts, cache), len(votes.labels)
-        # Folds go by text, so that copies of a text are held out together.
-        digests = [digest(text) for text in texts]
-        fold = np.array([int(text, 16) % FOLDS + 1 for text in digests])
-        variants = [self._members]
-        for held in range(1, FOLDS + 1) if hold_out else ():
-            keeps = [(member, fold[member.rows] != held) for member in self._members]
-            variants.append([Member(m.name, m.rows[keep], m.labels[keep]) for m, keep in keeps])
-        # One thread gives the same sums on every run, and is faster at this size.
-        import sklearn.linear_model  # noqa: F401  The limit only reaches loaded libraries.
-
-        with threadpool_limits(1):
-            strengths = [tune(embeddings, member, labels) for member in self._members]
-            ensembles = [
-                fit_ensemble(embeddings, members, strengths, self._weights, labels)
-                for members in variants
-            ]
-        folds = fold.tolist() if hold_out else []
-        header = Header(
-            version=self.version(),
-            control=votes.name,
-            labels=votes.labels,
-            encoder=encoder.name,
-            encoder_checksum=encoder.checksum,
-            members=tuple(member.name for member in self._members),
-            held_out_items=dict(zip((votes.items[i] for i in self._items), folds, strict=False)),
-            held_out_texts=dict(zip(digests, folds, strict=False)),
+    @cached_property
+    def header(self) -> Header:
+        """Its version is a digest of everything that the model depends on."""
+        examples, votes, settings = self._examples, self._votes, self._settings
+        groups = {
+            name: np.flatnonzero(examples.group == code).tolist()
+            for code, name in enumerate(self._team.groups if self._team.grouped else ())
+        }
+        items = (votes.items[item] for item in examples.items)
+        header = Header.model_validate(
+            {
+                "predictor": self._predictor,
+                "version": "",
+                "control": votes.name,
+                "labels": votes.label_set.columns,
+                "multiple": votes.label_set.options is not None,
+                "encoder": settings.encoder,
+                "encoder_checksum": encoder_checksum(settings.encoder),
+                "fields": usual_fields(examples.texts),
+                "text_fields": settings.text_fields,
+                "members": examples.members,
+                "shares": examples.shares(by_votes=self._predictor != "ensemble").tolist(),
+                "groups": {name: members for name, members in groups.items() if members},
+                "items": dict(zip(items, examples.digests, strict=True)),
+            }
         )
-        return Model(header, ensembles)
+        arrays: list[Ints | Floats] = [examples.row, examples.member, examples.label]
+        arrays += [self._scheme.hard, self._scheme.soft] if self._predictor == "single" else []
+        inputs = (header.model_dump(), votes.labels, votes.scale, [a.tolist() for a in arrays])
+        version = hashlib.sha256(ascii(inputs).encode()).hexdigest()[:12]
+        return header.model_copy(update={"version": f"{self._predictor}-{version}"})
+
+    def fit(self, cache: VectorCache | None = None, *, hold_out: bool = True) -> Model:
+        """Without `hold_out` it is quicker, but cannot be stored or predict its own items."""
+        examples, header, link = self._examples, self.header, Link.of(self._votes.label_set)
+        reading = Reading.of(examples.texts, header.encoder, header.fields, cache)
+        most_ngrams = MAX_NGRAM_SLOPES // len(link.basis)
+        if self._predictor == "ensemble":
+            import sklearn.linear_model  # noqa: F401  The limit below only reaches what is loaded.
+
+            most_ngrams = most_ngrams // len(header.members) if header.encoder == NO_ENCODER else 0
+        # One thread gives the same sums on every run, and is faster at this size.
+        with threadpool_limits(1):
+            featuriser = Featuriser.fit(reading, most_ngrams)
+            features = featuriser.features(reading)
+            ngram_fields = featuriser.vocabulary.field_slices(header.fields)
+            fits = self._fits(features, ngram_fields, link, hold_out)
+            model = Model(header, featuriser, fits, np.zeros((0, len(header.labels))))
+            if not hold_out:
+                return model
+            out_of_fold = model.apply(features, examples.fold + 1).soft
+        return replace(model, out_of_fold=out_of_fold.astype(np.float32))
+
+    def _fits(
+        self, features: Features, ngram_fields: Sequence[slice], link: Link, hold_out: bool
+    ) -> Sequence[Pooled | Ensemble]:
+        if self._predictor == "ensemble":
+            return fit_ensemble(self._examples, features, hold_out)
+        if self._predictor == "single":
+            soft, hard = self._scheme.soft, self._scheme.hard
+            folds = fit_single(self._examples, features, ngram_fields, link, soft, hard)
+        else:
+            folds = fit_pooled(self._examples, features, ngram_fields, link)
+        return [Pooled.mean(folds), *folds]
+
+    @cached_property
+    def _scheme(self) -> Labels:
+        """What `single` learns."""
+        name, items = self._settings.train_scheme, self._examples.items
+        analysis = analyse_as_set(self._votes, self._settings, self._pretrained, [name])
+        return Labels(*(part[items] for part in vars(analysis.scheme(name)).values()))
 
 
-def _balanced(groups: Ints, weights: Floats) -> Floats:
-    """Each group gets the same total, shared among its members by their weights."""
-    within: Floats = weights / np.bincount(groups, weights)[groups]
-    return within / max(len(np.unique(groups)), 1)
+def usual_fields(texts: Sequence[str]) -> int:
+    return min(Counter(map(count_fields, texts)).most_common(1)[0][0], MAX_FIELDS)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lewidi_plugin.arrays import Floats
-from lewidi_plugin.models.model import Model, Prediction
+from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.stats.results import Analysis
 
 FORMAT = 1
@@ -24,10 +24,10 @@ def analysis_json(analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> 
 
 
 def prediction_document(
-    model: Model, texts: Mapping[str, str], prediction: Prediction, per_annotator: bool
+    version: str, texts: Mapping[str, str], prediction: Prediction, per_annotator: bool
 ) -> dict[str, Any]:
     """`prediction` has a row for each text that is not empty. The other items get a reason."""
-    labels, rows = model.header.labels, iter(range(len(prediction.hard)))
+    labels, rows = prediction.labels, iter(range(len(prediction.hard)))
 
     def named(probabilities: Floats) -> dict[str, float]:
         return dict(zip(labels, probabilities.tolist(), strict=True))
@@ -39,12 +39,17 @@ def prediction_document(
         result = {
             "id": item,
             "soft": named(prediction.soft[row]),
-            "hard": labels[prediction.hard[row]],
+            "hard": prediction.label(row),
+            "score": prediction.score(row),
         }
-        members = {name: named(member[row]) for name, member in prediction.members.items()}
-        return result | {"annotators": members} if per_annotator else result
+        parts = {"annotators": prediction.members, "groups": prediction.groups}
+        return result | {
+            key: {name: named(soft[row]) for name, soft in part.items()}
+            for key, part in parts.items()
+            if per_annotator
+        }
 
-    return {"format": FORMAT, "model": model.header.version, "items": list(map(entry, texts))}
+    return {"format": FORMAT, "model": version, "items": list(map(entry, texts))}
 
 
 def _json(value: object) -> str:

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, status_of
-from lewidi_plugin.server.backend import Backend, check_setup
+from lewidi_plugin.server.backend import Backend, Result, check_setup
 from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Event, Predict, Setup, parse
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
@@ -33,16 +33,17 @@ def create_app(backend: Backend) -> FastAPI:
     async def setup(request: Request) -> dict[str, str]:
         backend.access.require_password(request.headers.get("authorization"))
         call = parse(Setup, await _body(request))
-        await to_thread.run_sync(backend.setup, call.project, call.label_config)
+        await to_thread.run_sync(backend.setup, call)
         return {"model_version": MODEL_VERSION}
+
+    def answer(body: bytes) -> list[Result]:
+        call = parse(Predict, body)
+        return backend.predict(call, call.tasks)
 
     @app.post("/predict")
     async def predict(request: Request) -> JSONResponse:
         backend.access.require_password(request.headers.get("authorization"))
-        call = await to_thread.run_sync(parse, Predict, await _body(request))
-        results = await to_thread.run_sync(
-            backend.predict, call.project, call.label_config, call.tasks, limiter=predicting
-        )
+        results = await to_thread.run_sync(answer, await _body(request), limiter=predicting)
         return JSONResponse({"results": results, "model_version": MODEL_VERSION})
 
     @app.post("/webhook")
@@ -85,5 +86,7 @@ def serve(environment: Environment, host: str, port: int) -> None:
         log.info(
             "Listening on http://%s:%d. Connect a project with `lewidi connect ID`.", host, port
         )
-        config = uvicorn.Config(create_app(backend), log_config=None, timeout_graceful_shutdown=5)
+        config = uvicorn.Config(
+            create_app(backend), log_config=None, access_log=False, timeout_graceful_shutdown=5
+        )
         uvicorn.Server(config).run([listener])

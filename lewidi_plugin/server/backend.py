@@ -1,17 +1,29 @@
 """What the backend does for each call, whichever web framework takes it."""
 
+import time
 from collections.abc import Sequence
+from typing import Any
 
-from lewidi_plugin.errors import InputError, StudioError
-from lewidi_plugin.jobs.prelabels import Prelabel, Prelabeller
+from lewidi_plugin.errors import InputError, LewidiError, StudioError
+from lewidi_plugin.jobs.prelabels import Predictors, choose, prelabel
 from lewidi_plugin.jobs.scheduler import Scheduler, make_runner
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.server.access import Access, AccessError
-from lewidi_plugin.server.payloads import readable_task
+from lewidi_plugin.server.payloads import Call, readable_task
+from lewidi_plugin.server.predictors import Asked, ServedPredictors
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
+from lewidi_plugin.studio.records import TaskToLabel
+
+#: How long a batch may take of the 100 seconds that Label Studio allows. The rest comes later.
+BATCH_SECONDS = 70.0
+
+_TASKS_AT_ONCE = 16
+
+#: A prediction, or [] to abstain.
+Result = dict[str, Any] | list[None]
 
 
 def check_setup(environment: Environment) -> None:
@@ -26,33 +38,52 @@ def check_setup(environment: Environment) -> None:
 
 class Backend:
     def __init__(self, environment: Environment) -> None:
-        self._store = Store(environment)
-        self._prelabeller = Prelabeller(environment, self._store)
+        self._environment, self._store = environment, Store(environment)
+        self._predictors = ServedPredictors(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
         self.access = Access(environment, self._store)
-        self._prepared: set[int] = set()
 
-    def setup(self, project: int, label_config: str) -> None:
+    def setup(self, call: Call) -> None:
         """Runs before every task in the label stream, so it only sets things going."""
-        config = parse_label_config(label_config)
-        if not config.controls:
+        if not parse_label_config(call.label_config).controls:
             message = (
-                f"Project {project} has no Choices, Rating, Number or Taxonomy control. "
+                f"Project {call.project} has no Choices, Rating, Number or Taxonomy control. "
                 "Add one to its labelling interface."
             )
             # Label Studio shows only the status code.
-            warn_once(f"setup {project}", message)
+            warn_once(f"setup {call.project}", message)
             raise InputError(message)
-        self._scheduler.connect(project)
-        if project not in self._prepared:
-            self._prepared.add(project)
-            self._prelabeller.prepare(project, config)
+        self._scheduler.connect(call.project)
+        try:
+            self._predictors.prepare(self._asked(call))
+        except LewidiError as error:
+            _report(call.project, error)
 
-    def predict(self, project: int, label_config: str, tasks: Sequence[object]) -> list[Prelabel]:
-        readable = [readable_task(task) for task in tasks]
-        if None in readable:
+    def predict(self, call: Call, tasks: Sequence[object]) -> list[Result]:
+        """Exactly one result for each task."""
+        deadline, project = time.monotonic() + BATCH_SECONDS, call.project
+        parse_label_config(call.label_config)
+        readable = [(n, task) for n, task in enumerate(map(readable_task, tasks)) if task]
+        if len(readable) < len(tasks):
             log.warning("Project %d: tasks without an id and data get no pre-label.", project)
-        return self._prelabeller.predict(project, parse_label_config(label_config), readable)
+        results: list[Result] = [[] for _ in tasks]
+        try:
+            asked = self._asked(call)
+            predictors = self._predictors.get(asked)
+            for start in range(0, len(readable) if predictors else 0, _TASKS_AT_ONCE):
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                places, batch = zip(*readable[start : start + _TASKS_AT_ONCE], strict=True)
+                for place, result in zip(
+                    places, self._batch(asked, predictors, batch), strict=True
+                ):
+                    results[place] = result
+            warn_once(f"predict {project}", "")
+        except TimeoutError:
+            log.info("Project %d: the model was not ready in time for some tasks.", project)
+        except LewidiError as error:
+            _report(project, error)
+        return results
 
     def webhook(self, project: int, scope: int | None = None) -> None:
         if scope not in (None, project):
@@ -64,3 +95,22 @@ class Backend:
     def close(self) -> None:
         self._scheduler.close()
         self._store.close()
+
+    def _asked(self, call: Call) -> Asked:
+        settings = load_settings(self._environment, call.project)
+        return Asked(call.project, call.created, parse_label_config(call.label_config), settings)
+
+    def _batch(
+        self, asked: Asked, predictors: Predictors, tasks: Sequence[TaskToLabel]
+    ) -> list[Result]:
+        choices = choose(asked.project, predictors, tasks, asked.settings)
+        made = [prelabel(*both, asked.settings) for both in zip(tasks, choices, strict=True)]
+        try:
+            self._store.prelabels.save(asked.project, [r for one in made for r in one.records()])
+        except LewidiError as error:
+            warn_once("records", f"Pre-labels are served, but not recorded. {error}")
+        return [one.prediction() or [] for one in made]
+
+
+def _report(project: int, error: LewidiError) -> None:
+    warn_once(f"predict {project}", f"Project {project} gets no pre-labels. {error.anonymous}")

@@ -1,12 +1,13 @@
 """What Label Studio sends, as far as lewidi reads it. Addresses and tokens in it are ignored."""
 
 import json
+import re
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.studio.records import Task
+from lewidi_plugin.studio.records import TaskToLabel
 
 MAX_BODY_BYTES = 128_000_000
 
@@ -24,24 +25,30 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 ProjectId = Annotated[Id, BeforeValidator(_project_id)]
 
 
-class Setup(BaseModel):
+class Call(BaseModel):
     project: ProjectId
+    created: int | None = None
+    label_config: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_creation(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        stamp = re.fullmatch(r"\d+\.([0-9]{1,11})", str(body.get("project")))
+        return body | {"created": stamp and stamp[1]}
+
+
+class Setup(Call):
     label_config: str = Field(alias="schema")
 
 
-class Predict(BaseModel):
-    project: ProjectId
-    label_config: str
+class Predict(Call):
     tasks: list[Any]
 
 
 class Event(BaseModel):
     project: ProjectId
-
-
-class _TaskToLabel(BaseModel):
-    id: Id
-    data: dict[str, Any]
 
 
 def parse(payload: type[Payload], body: bytes) -> Payload:
@@ -55,9 +62,8 @@ def parse(payload: type[Payload], body: bytes) -> Payload:
         raise InputError("Send the request's body as a JSON object.") from None
 
 
-def readable_task(task: object) -> Task | None:
-    """The task's id and data. Its annotations are never looked at."""
+def readable_task(task: object) -> TaskToLabel | None:
     try:
-        return Task(**dict(_TaskToLabel.model_validate(task)))
+        return TaskToLabel.model_validate(task)
     except ValidationError:
         return None

@@ -9,6 +9,7 @@ from scipy import special
 from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, divide, row_sums, shares
 from lewidi_plugin.errors import Caution, InputError
 from lewidi_plugin.labels import Spelling, as_name
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
 from lewidi_plugin.stats.agreement import SharedItems
 from lewidi_plugin.stats.annotators import named_values, profiles
@@ -66,6 +67,29 @@ def analyse(
     )
     analysis = _multiple_choice(votes, plan) if multiple else _describe(votes, plan)
     return replace(analysis, warnings=[*votes.cautions, *analysis.warnings])
+
+
+def analyse_as_set(
+    votes: Votes,
+    settings: Settings,
+    pretrained: Mapping[str, str] | None = None,
+    schemes: Sequence[str] = (),
+) -> Analysis:
+    """`analyse` as the settings ask. Schemes that do not apply to this control are left out."""
+    settings = settings.for_control(votes.name)
+    binary = len(votes.labels) == 2 or votes.label_set.options is not None
+    conditional = (*PRETRAINED_SCHEMES, "threshold")
+    return analyse(
+        votes,
+        groups=settings.groups,
+        weights=settings.weights,
+        ties=settings.ties,
+        schemes=[name for name in (*settings.schemes, *schemes) if name not in conditional],
+        pretrained=pretrained,
+        threshold=settings.threshold if binary else None,
+        positive=settings.positive,
+        anchor=settings.anchor,
+    )
 
 
 @dataclass(frozen=True)

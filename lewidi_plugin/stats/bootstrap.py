@@ -35,10 +35,10 @@ class Estimate:
 
 
 class Bootstrap:
-    """Resamples the items that have two or more votes."""
+    """Resamples the items that have `least_votes` or more votes."""
 
-    def __init__(self, votes: Votes) -> None:
-        shared = np.flatnonzero(row_sums(votes.counts) >= 2)
+    def __init__(self, votes: Votes, least_votes: int = 2) -> None:
+        shared = np.flatnonzero(row_sums(votes.counts) >= least_votes)
         shared = shared[np.argsort(fingerprints(votes).items[shared], kind="stable")]
         blocks = max(1, min(len(shared), MAX_BLOCKS))
         random = np.random.default_rng(0)

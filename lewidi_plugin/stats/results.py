@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, row_sums
-from lewidi_plugin.errors import Caution
+from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.stats.agreement import Confusion, LabelAgreement
 from lewidi_plugin.stats.annotators import Annotator, named_values
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -60,9 +60,15 @@ class Analysis:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The columns of every soft label: the labels, or a multiple choice's options."""
-        options = self.votes.label_set.options
-        return self.votes.labels if options is None else options
+        return self.votes.label_set.columns
+
+    def scheme(self, name: str) -> Labels:
+        if name not in self.schemes:
+            raise InputError(
+                f"The scheme {name!r} needs a pretrained model or a threshold that is not set. "
+                f"Use one of {listing(self.schemes)}."
+            )
+        return self.schemes[name]
 
     def finished(self, min_votes: int) -> Mask:
         """Items with enough votes that the label stream will not serve again."""

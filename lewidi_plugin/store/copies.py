@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import tasks
+from lewidi_plugin.store.tables import prelabels, tasks
 from lewidi_plugin.studio.records import LiveTask
 
 
@@ -38,5 +38,7 @@ class TaskCopies:
     def delete(self, project: int, ids: Iterable[int]) -> None:
         if rows := [{"task_id": task} for task in ids]:
             one = sa.delete(tasks).filter_by(project=project, id=sa.bindparam("task_id"))
+            record = sa.delete(prelabels).filter_by(project=project, task=sa.bindparam("task_id"))
             with self._database.transaction() as connection:
                 connection.execute(one, rows)
+                connection.execute(record, rows)

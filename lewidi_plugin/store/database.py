@@ -112,4 +112,7 @@ def _engine(environment: Environment) -> sa.Engine:
     if not path.exists():
         path.touch(mode=0o600)
     url = url.set(database=str(path))
-    return sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+    engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+    # With WAL this cannot corrupt the file, and spares each pre-label a wait for the disk.
+    sa.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=NORMAL"))
+    return engine

@@ -1,12 +1,13 @@
 """What is known of each project: whether it is connected, when it is due, how far it is pulled."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import models, projects, tasks
+from lewidi_plugin.store.tables import models, prelabels, projects, tasks
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,14 @@ class ProjectState:
     pulled_whole_at: float | None
     #: The task that is being written, in case the sync is cut off before it can check it.
     writing: int | None
+    #: JSON: the project and its users as last pulled, and what it showed before `connect`.
+    snapshot: str | None
+    earlier_selection: str | None
+    #: When a sync last went through, and why the latest one failed if it did.
+    synced_at: float | None
+    failure: str | None
+    #: Since when Label Studio says that there is no such project.
+    gone_at: float | None
 
 
 class Projects:
@@ -59,15 +68,31 @@ class Projects:
         if not self.get(project).connected:
             self.update(project, connected=True, due_at=due_at)
 
-    def start_anew(self, project: int, identity: str) -> None:
-        """Forget the tasks and models of an earlier project with this id."""
-        blank = dict.fromkeys(("circumstances", "pulled_at", "pulled_whole_at", "writing"))
+    def all(self) -> list[ProjectState]:
         with self._database.transaction() as connection:
-            for table in (tasks, models):
+            return [ProjectState(*row) for row in connection.execute(sa.select(projects))]
+
+    def start_anew(self, project: int, identity: str) -> None:
+        """Forget all that an earlier project with this id has left."""
+        earlier = self.get(project).identity is not None
+        self._clear(project, (tasks, models, prelabels) if earlier else (), identity=identity)
+
+    def drop_copies(self, project: int) -> None:
+        """Drop what another sync can make again."""
+        self._clear(project, (tasks, models))
+
+    def delete(self, project: int) -> None:
+        self._clear(project, (tasks, models, prelabels))
+        with self._database.transaction() as connection:
+            connection.execute(sa.delete(projects).filter_by(id=project))
+
+    def _clear(self, project: int, tables: Sequence[sa.Table], **values: object) -> None:
+        blank = ("circumstances", "pulled_at", "pulled_whole_at", "writing", "snapshot")
+        with self._database.transaction() as connection:
+            for table in tables:
                 connection.execute(sa.delete(table).filter_by(project=project))
-            connection.execute(
-                sa.update(projects).filter_by(id=project).values(identity=identity, **blank)
-            )
+            changes = dict.fromkeys(blank) | values
+            connection.execute(sa.update(projects).filter_by(id=project).values(changes))
 
     def request_sync(self, project: int, at: float) -> None:
         """Make the project due by then. Requests collapse into the earliest."""

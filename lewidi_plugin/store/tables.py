@@ -5,7 +5,6 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
@@ -27,6 +26,11 @@ projects = Table(
     Column("pulled_at", Double),
     Column("pulled_whole_at", Double),
     Column("writing", BigInteger),
+    Column("snapshot", Text),
+    Column("earlier_selection", Text),
+    Column("synced_at", Double),
+    Column("failure", Text),
+    Column("gone_at", Double),
 )
 
 tasks = Table(
@@ -44,17 +48,20 @@ models = Table(
     Column("control", Text, primary_key=True),
     Column("version", Text, nullable=False),
     Column("model", LargeBinary, nullable=False),
+    Column("retrain_after", Double, nullable=False),
 )
 
 prelabels = Table(
     "prelabels",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("project", BigInteger, nullable=False),
-    Column("task", BigInteger, nullable=False),
-    Column("control", Text, nullable=False),
+    Column("project", BigInteger, primary_key=True),
+    Column("task", BigInteger, primary_key=True),
+    Column("control", Text, primary_key=True),
     Column("label", Text, nullable=False),
     Column("model", Text, nullable=False),
+    Column("blind", Boolean, nullable=False),
+    Column("blind_chance", Double, nullable=False),
+    Column("after_annotation", BigInteger, nullable=False),
     Column("made_at", Double, nullable=False),
 )
 
@@ -64,4 +71,5 @@ vectors = Table(
     Column("model", Text, primary_key=True),
     Column("digest", Text, primary_key=True),
     Column("vector", LargeBinary, nullable=False),
+    Column("used_at", Double, nullable=False),
 )

@@ -1,13 +1,14 @@
-"""Each control's current model, and the record of which model made each pre-label."""
+"""Each control's current model."""
 
-import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.model import Model
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import models, prelabels
+from lewidi_plugin.store.tables import models
 
 
 class TrainedModels:
@@ -19,15 +20,29 @@ class TrainedModels:
         with self._database.transaction() as connection:
             return {row.control: row.version for row in connection.execute(query)}
 
+    def retrain_after(self, project: int, control: str) -> float:
+        query = sa.select(models.c.retrain_after).filter_by(project=project, control=control)
+        with self._database.transaction() as connection:
+            return float(connection.scalar(query) or 0)
+
     def load(self, project: int, control: str) -> Model | None:
+        """None if there is none, or if it is damaged. The next sync then trains it again."""
         query = sa.select(models.c.model).filter_by(project=project, control=control)
         with self._database.transaction() as connection:
             stored = connection.scalar(query)
-        return None if stored is None else Model.from_bytes(stored)
+        try:
+            return None if stored is None else Model.from_bytes(stored)
+        except InputError:
+            warn_once(f"damaged {project}", f"Project {project}: a stored model is damaged.")
+            return None
 
-    def save(self, project: int, model: Model) -> None:
+    def save(self, project: int, model: Model, retrain_after: float = 0) -> None:
         key = {"project": project, "control": model.header.control}
-        values = {"version": model.header.version, "model": model.to_bytes()}
+        values = {
+            "version": model.version,
+            "model": model.to_bytes(),
+            "retrain_after": retrain_after,
+        }
         insert = self._database.insert(models).values(key | values)
         with self._database.transaction() as connection:
             connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=values))
@@ -38,13 +53,3 @@ class TrainedModels:
         )
         with self._database.transaction() as connection:
             connection.execute(others)
-
-    def record_prelabels(self, project: int, model: Model, labels: Mapping[int, str]) -> None:
-        made = {
-            "control": model.header.control,
-            "model": model.header.version,
-            "made_at": time.time(),
-        }
-        if rows := [made | {"project": project, "task": t, "label": labels[t]} for t in labels]:
-            with self._database.transaction() as connection:
-                connection.execute(sa.insert(prelabels), rows)

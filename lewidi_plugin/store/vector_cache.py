@@ -1,5 +1,6 @@
 """Embeddings and pretrained probabilities by text, so that a sync reads only new texts."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import vectors
 
 _AT_ONCE = 500
+_DAY = 24 * 3600
 
 
 class StoredVectors:
@@ -15,17 +17,26 @@ class StoredVectors:
         self._database = database
 
     def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]:
-        query = sa.select(vectors.c.digest, vectors.c.vector).filter_by(model=model)
+        query = sa.select(vectors.c.digest, vectors.c.vector, vectors.c.used_at)
         found: dict[str, bytes] = {}
-        with self._database.transaction() as connection:
-            for start in range(0, len(digests), _AT_ONCE):
-                part = query.where(vectors.c.digest.in_(digests[start : start + _AT_ONCE]))
-                found |= {row.digest: row.vector for row in connection.execute(part)}
+        now = time.time()
+        for start in range(0, len(digests), _AT_ONCE):
+            wanted = (vectors.c.model == model) & vectors.c.digest.in_(
+                digests[start : start + _AT_ONCE]
+            )
+            with self._database.transaction() as connection:
+                rows = connection.execute(query.where(wanted)).all()
+                if any(row.used_at < now - _DAY for row in rows):
+                    connection.execute(sa.update(vectors).where(wanted).values(used_at=now))
+            found |= {row.digest: row.vector for row in rows}
         return found
 
     def put(self, model: str, computed: Mapping[str, bytes]) -> None:
-        rows = [
-            {"model": model, "digest": key, "vector": vector} for key, vector in computed.items()
-        ]
+        shared = {"model": model, "used_at": time.time()}
+        rows = [shared | {"digest": key, "vector": computed[key]} for key in sorted(computed)]
         with self._database.transaction() as connection:
             connection.execute(self._database.insert(vectors).on_conflict_do_nothing(), rows)
+
+    def drop_unused(self, since: float) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(sa.delete(vectors).where(vectors.c.used_at < since))

@@ -15,6 +15,7 @@ from lewidi_plugin.studio.label_config import (
     PATH_SEPARATOR,
     Control,
     LabelConfig,
+    Shown,
 )
 from lewidi_plugin.studio.records import Annotation, LiveTask, Project, Task, User
 
@@ -103,7 +104,7 @@ def user_names(users: Iterable[User]) -> dict[str, str]:
 def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
     """The controls that the results show, for an export that comes without its config."""
     config = LabelConfig()
-    text_field = _text_field(tasks)
+    shown = (Shown(field),) if (field := _text_field(tasks)) else ()
     for result in (r for task in tasks for a in task.annotations for r in a.result):
         name, kind, value = result.get("from_name"), result.get("type"), result.get("value")
         if not (isinstance(name, str) and isinstance(kind, str) and isinstance(value, dict)):
@@ -114,7 +115,7 @@ def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
             config.left_out[name] = f"{kind} for each part of a task"
         elif name not in config.controls:
             question = Question(name, scale=_SCALES.get(kind, "nominal"))
-            config.controls[name] = Control(question, kind, text_template=text_field)
+            config.controls[name] = Control(question, kind, shown=shown)
     usable = {name: c for name, c in config.controls.items() if name not in config.left_out}
     return LabelConfig(dict(sorted(usable.items())), config.left_out)
 

@@ -19,6 +19,7 @@ from lewidi_plugin.studio.records import (
     LiveTask,
     Project,
     Stamp,
+    TaskToLabel,
     User,
     View,
     Webhook,
@@ -30,7 +31,7 @@ PAGE_SIZE = 1_000
 _NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
 
 Filter = dict[str, object]
-TaskPart = TypeVar("TaskPart", bound=Stamp)
+TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel)
 
 
 def task_filter(column: str, operator: str, value: object, kind: str = "Number") -> Filter:
@@ -126,6 +127,29 @@ class Studio:
     def update_task(self, task: int, **fields: object) -> LiveTask:
         with self._calling():
             return LiveTask.model_validate(self._sdk.tasks.update(task, **fields))
+
+    def prediction_holders(self, project: int, first: int, last: int) -> Iterator[TaskToLabel]:
+        """The tasks in a range of ids, with their predictions."""
+        ids = [
+            task_filter("id", "greater_or_equal", first),
+            task_filter("id", "less_or_equal", last),
+        ]
+        return (task for page in self._pages(project, TaskToLabel, ids) for task in page)
+
+    def import_predictions(self, project: int, predictions: Sequence[Mapping[str, object]]) -> None:
+        if not predictions:
+            return
+        with self._calling():
+            created = self._sdk.projects.import_predictions(project, request=predictions).created
+        if created != len(predictions):
+            raise StudioError(
+                f"Label Studio stored {created} of {len(predictions)} pre-labels. "
+                "If the labelling interface was just changed, try again."
+            )
+
+    def update_prediction(self, prediction: int, **fields: object) -> None:
+        with self._calling():
+            self._sdk.predictions.update(prediction, **fields)
 
     def views(self, project: int) -> list[View]:
         with self._calling():
@@ -230,7 +254,7 @@ class Studio:
             ) from None
 
 
-def _included(part: type[Stamp]) -> str:
+def _included(part: type[TaskPart]) -> str:
     # The server applies this list to the annotations inside a task too.
-    nested = Annotation.model_fields if "annotations" in part.model_fields else ()
+    nested = Annotation.model_fields if part is LiveTask else ()
     return ",".join({**part.model_fields, **dict.fromkeys(nested)})

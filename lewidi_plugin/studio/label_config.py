@@ -6,10 +6,10 @@ to import.
 
 import html
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
@@ -17,6 +17,7 @@ from defusedxml import ElementTree
 from lewidi_plugin.answers import Question
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.labels import MAX_LABELS
+from lewidi_plugin.texts import field_text, join_fields
 
 #: The kinds of control that classify. Each is also its tag, its result type and its value's key.
 KINDS = ("choices", "rating", "number", "taxonomy")
@@ -28,29 +29,37 @@ _TEXT_TAGS = ("text", "hypertext", "paragraphs")
 _VARIABLE = re.compile(r"\$(\w+(?:\.\w+|\[\d+\])*)")
 
 
+class Shown(NamedTuple):
+    #: The object's `value`, such as "$text".
+    template: str
+    is_markup: bool = False
+
+    def text(self, data: Mapping[str, Any]) -> str:
+        parts = (field_text(lookup(data, path)) for path in _VARIABLE.findall(self.template))
+        text = "\n".join(part for part in parts if part)
+        return html.unescape(re.sub(r"<[^<>]*>", " ", text)) if self.is_markup else text
+
+
 @dataclass(frozen=True)
 class Control:
     question: Question
     kind: str
     to_name: str = ""
-    #: The `value` of the object that it labels, such as "$text", if that holds text.
-    text_template: str | None = None
-    is_markup: bool = False
+    #: The objects that show text: first the one that it labels. None unless that one does.
+    shown: tuple[Shown, ...] = ()
     #: The variable that holds each task's own choices.
     dynamic: str | None = None
+    nested: bool = False
 
     @property
     def name(self) -> str:
         return self.question.name
 
-    def text(self, data: Mapping[str, Any]) -> str:
-        """The text that a task shows for this control, or "" if it has none."""
-        parts = [
-            _as_text(lookup(data, path)) for path in _VARIABLE.findall(self.text_template or "")
-        ]
-        # JSON can hold half of an emoji, as in a truncated tweet, and UTF-8 cannot.
-        text = "\n".join(part for part in parts if part).encode(errors="replace").decode()
-        return (html.unescape(re.sub(r"<[^<>]*>", " ", text)) if self.is_markup else text).strip()
+    def text(self, data: Mapping[str, Any], fields: Sequence[str] = ()) -> str:
+        """The text that a task shows for this control, or that of the named data fields."""
+        if fields:
+            return join_fields(field_text(lookup(data, name)) for name in fields)
+        return join_fields(shown.text(data) for shown in self.shown)
 
     def aliases(self, data: Mapping[str, Any]) -> Mapping[str, str]:
         """Stored form → display value, for the config's choices and the task's own."""
@@ -58,19 +67,19 @@ class Control:
             return self.question.aliases
         return {**self.question.aliases, **dict(_choices(lookup(data, self.dynamic)))}
 
-    def result(self, label: str) -> dict[str, Any]:
+    def result(self, label: str | list[str]) -> dict[str, Any]:
         """A result that selects the label. Only the alias ticks a choice that has one."""
-        stored = next((s for s, shown in self.question.aliases.items() if shown == label), label)
-        value = {"choices": [stored]} if self.kind == "choices" else {"rating": int(label)}
+        stored = {shown: alias for alias, shown in reversed(list(self.question.aliases.items()))}
+        ticked = [stored.get(one, one) for one in ([label] if isinstance(label, str) else label)]
+        value = {"choices": ticked} if self.kind == "choices" else {"rating": int(ticked[0])}
         return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
 
     @property
     def predictable(self) -> bool:
-        """A rating or a single choice from a flat, fixed list, on text."""
+        """A rating, or choices from a flat and fixed list, on text."""
         labels = self.question.labels or ()
-        flat = self.kind == "choices" and self.question.multiple is False
-        flat = flat and len(labels) > 1 and set(labels) == set(self.question.aliases.values())
-        return self.text_template is not None and (flat or self.kind == "rating")
+        flat = self.kind == "choices" and self.question.multiple is not None and len(labels) > 1
+        return bool(self.shown) and ((flat and not self.nested) or self.kind == "rating")
 
 
 @dataclass(frozen=True)
@@ -108,16 +117,26 @@ def parse_label_config(xml: str) -> LabelConfig:
 def _control(name: str, tag: Element, named: Mapping[str, Element]) -> Control:
     to_name = tag.get("toname", "")
     target = named.get(to_name.split(",")[0].strip(), Element(""))
-    shows_text = target.tag.lower() in _TEXT_TAGS and target.get("valuetype") != "url"
+    objects = [target, *(other for other in named.values() if other is not target)]
     dynamic = _VARIABLE.fullmatch(tag.get("value", ""))
     return Control(
         question=_question(name, tag, fixed=not dynamic and "apiurl" not in tag.attrib),
         kind=tag.tag.lower(),
         to_name=to_name,
-        text_template=target.get("value") if shows_text else None,
-        is_markup=target.tag.lower() == "hypertext",
+        shown=tuple(filter(None, map(_shown, objects))) if _shown(target) else (),
+        nested=_is_nested(tag),
         dynamic=dynamic[1] if dynamic else None,
     )
+
+
+def _shown(tag: Element) -> Shown | None:
+    kind, template = tag.tag.lower(), tag.get("value", "")
+    shows_text = kind in _TEXT_TAGS and tag.get("valuetype") != "url" and "$" in template
+    return Shown(template, kind == "hypertext") if shows_text else None
+
+
+def _is_nested(tag: Element) -> bool:
+    return any(child.tag.lower() == "choice" and len(child) for child in tag.iter())
 
 
 def _question(name: str, tag: Element, fixed: bool) -> Question:
@@ -131,12 +150,11 @@ def _question(name: str, tag: Element, fixed: bool) -> Question:
         return Question(name, tuple(str(n + 1) for n in range(int(top))), "ordinal", multiple=False)
     aliases = dict(_choices(_nodes(tag)))
     labels = tuple(dict.fromkeys(aliases.values())) if fixed and aliases else None
-    nested = any(child.tag.lower() == "choice" and len(child) for child in tag.iter())
     multiple: bool | None = tag.get("choice", "").lower() == "multiple"
     if kind == "taxonomy":
         # It allows several paths unless told otherwise, yet is mostly used for one.
         multiple = False if tag.get("maxusages") == "1" else None
-    elif nested and not multiple:
+    elif _is_nested(tag) and not multiple:
         multiple = None
     return Question(name, labels, "nominal", multiple, aliases)
 
@@ -173,13 +191,6 @@ def lookup(data: Mapping[str, Any], path: str) -> Any:
         else:
             value = value.get(step) if isinstance(value, dict) else None
     return value
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, list):
-        turns = (turn.get("text") if isinstance(turn, dict) else turn for turn in value)
-        return "\n".join(turn for turn in turns if isinstance(turn, str))
-    return str(value) if isinstance(value, str | int | float) else ""
 
 
 def _is_on(tag: Element, attribute: str) -> bool:

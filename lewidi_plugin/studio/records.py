@@ -63,6 +63,7 @@ class Stamp(Record):
 class LiveTask(Stamp, Task):
     id: int
     meta: Any = None
+    total_predictions: int = 0
 
     def stamp(self) -> Stamp:
         return Stamp.model_validate(self.model_dump(include=set(Stamp.model_fields)))
@@ -70,6 +71,29 @@ class LiveTask(Stamp, Task):
     def completions(self, skips_count: bool) -> int:
         """What Label Studio compares with the overlap."""
         return len({a.completed_by for a in self.annotations if skips_count or not a.was_cancelled})
+
+
+class StoredPrediction(Record):
+    id: int = 0
+    model_version: Text = ""
+    result: Annotated[list[dict[str, Any]], BeforeValidator(_objects)] = []
+
+
+class AnnotationId(Record):
+    id: int = Field(ge=0, lt=2**63)
+
+
+class TaskToLabel(Record):
+    """What pre-labelling knows of a task. It never sees an answer."""
+
+    id: int = Field(ge=0, lt=2**63)
+    data: dict[str, Any]
+    annotations: Several[AnnotationId] = []
+    predictions: Several[StoredPrediction] = []
+
+    @property
+    def last_annotation(self) -> int:
+        return max((annotation.id for annotation in self.annotations), default=0)
 
 
 class Project(Record):

@@ -13,6 +13,11 @@ def is_ours(backend: Backend) -> bool:
     return backend.model_version == MODEL_VERSION
 
 
+def is_our_version(model_version: str) -> bool:
+    """Whether a prediction is ours: the pre-label, or another predictor's for comparison."""
+    return model_version.partition("-")[0] == MODEL_VERSION
+
+
 def webhook_url(backend: Backend) -> str:
     return backend.url.rstrip("/") + "/webhook"
 

@@ -20,6 +20,11 @@ def upgrade() -> None:
         sa.Column("pulled_at", sa.Double),
         sa.Column("pulled_whole_at", sa.Double),
         sa.Column("writing", sa.BigInteger),
+        sa.Column("snapshot", sa.Text),
+        sa.Column("earlier_selection", sa.Text),
+        sa.Column("synced_at", sa.Double),
+        sa.Column("failure", sa.Text),
+        sa.Column("gone_at", sa.Double),
     )
     op.create_table(
         "tasks",
@@ -33,15 +38,18 @@ def upgrade() -> None:
         sa.Column("control", sa.Text, primary_key=True),
         sa.Column("version", sa.Text, nullable=False),
         sa.Column("model", sa.LargeBinary, nullable=False),
+        sa.Column("retrain_after", sa.Double, nullable=False),
     )
     op.create_table(
         "prelabels",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("project", sa.BigInteger, nullable=False),
-        sa.Column("task", sa.BigInteger, nullable=False),
-        sa.Column("control", sa.Text, nullable=False),
+        sa.Column("project", sa.BigInteger, primary_key=True),
+        sa.Column("task", sa.BigInteger, primary_key=True),
+        sa.Column("control", sa.Text, primary_key=True),
         sa.Column("label", sa.Text, nullable=False),
         sa.Column("model", sa.Text, nullable=False),
+        sa.Column("blind", sa.Boolean, nullable=False),
+        sa.Column("blind_chance", sa.Double, nullable=False),
+        sa.Column("after_annotation", sa.BigInteger, nullable=False),
         sa.Column("made_at", sa.Double, nullable=False),
     )
     op.create_table(
@@ -49,4 +57,5 @@ def upgrade() -> None:
         sa.Column("model", sa.Text, primary_key=True),
         sa.Column("digest", sa.Text, primary_key=True),
         sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.Column("used_at", sa.Double, nullable=False),
     )

@@ -1,0 +1,36 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Agree to every question.")]
+ProjectId = Annotated[
+    int, Argument(min=1, max=2**63 - 1, metavar="ID", help="The project's number.")
+]
+PredictorName = Annotated[
+    str | None,
+    Option("--predictor", metavar="NAME", help="pooled, single, ensemble or pretrained."),
+]
+PretrainedName = Annotated[
+    str | None,
+    Option(
+        "--pretrained",
+        metavar="MODEL",
+        help="A classifier or NLI model on the hub or in a folder, a lewidi model, or none.",
+    ),
+]
+Encoder = Annotated[
+    str | None,
+    Option("--encoder", metavar="MODEL", help="A sentence encoder, a fastText file, or tfidf."),
+]
+By = Annotated[
+    str | None, Option("--by", metavar="FIELD", help="Split the results by this data field.")
+]
+Ties = Annotated[
+    str | None,
+    Option(
+        "--ties", metavar="RULE", help="random, none, pretrained, group:NAME or annotator:NAME."
+    ),
+]

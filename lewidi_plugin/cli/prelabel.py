@@ -1,0 +1,21 @@
+"""`lewidi prelabel`."""
+
+from lewidi_plugin.cli.options import Json, PredictorName, ProjectId
+from lewidi_plugin.cli.output import show
+from lewidi_plugin.cli.session import environment, studio_and_store
+
+
+def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json = False) -> None:
+    """Pre-label all open tasks in bulk."""
+    from lewidi_plugin.jobs.bulk_prelabels import prelabel_project
+    from lewidi_plugin.jobs.sync import sync_settings
+
+    with studio_and_store() as (studio, store):
+        settings = sync_settings(environment(), store, project)
+        version, outcomes = prelabel_project(studio, store, project, settings, predictor)
+    told = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
+    show(
+        f"Project {project}, model version {version}: {told or 'no task is open'}.",
+        {"project": project, "model_version": version} | outcomes,
+        as_json,
+    )

@@ -1,0 +1,35 @@
+"""Opens what a command works with, and closes it again."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lewidi_plugin.models.vectors import VectorCache
+    from lewidi_plugin.settings import Environment
+    from lewidi_plugin.store.store import Store
+    from lewidi_plugin.studio.client import Studio
+
+
+def environment() -> "Environment":
+    from lewidi_plugin.settings import Environment
+
+    return Environment.read()
+
+
+@contextmanager
+def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
+    from lewidi_plugin.store.store import Store
+    from lewidi_plugin.studio.client import Studio
+
+    with Studio(environment()) as studio, closing(Store(environment())) as store:
+        yield studio, store
+
+
+@contextmanager
+def vector_cache() -> Iterator["VectorCache"]:
+    from lewidi_plugin.models.vectors import MemoryCache
+    from lewidi_plugin.store.store import Store
+
+    with closing(Store(environment())) as store:
+        yield MemoryCache(store.vectors)

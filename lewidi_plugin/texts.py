@@ -1,0 +1,31 @@
+"""An item's text, which can consist of several fields."""
+
+from collections.abc import Iterable
+
+# INVISIBLE SEPARATOR. After a line break, it lets the fields read as lines wherever they are shown.
+_MARK = "\u2063"
+
+
+def join_fields(fields: Iterable[str]) -> str:
+    """One text that keeps the fields apart. It is empty if they all are."""
+    parts = [field.replace(_MARK, "").strip() for field in fields]
+    # JSON can hold half of an emoji, as in a truncated tweet, and UTF-8 cannot.
+    return f"\n{_MARK}".join(parts).encode(errors="replace").decode() if any(parts) else ""
+
+
+def count_fields(text: str) -> int:
+    return text.count(_MARK) + 1
+
+
+def split_fields(text: str, count: int) -> list[str]:
+    """Exactly `count` fields: missing ones are empty, and further ones join the last."""
+    parts = [part.replace(_MARK, "").strip() for part in text.split(_MARK, count - 1)]
+    return parts + [""] * (count - len(parts))
+
+
+def field_text(value: object) -> str:
+    """The text in a data field, which can also hold a number or the turns of a dialogue."""
+    if isinstance(value, list):
+        turns = (turn.get("text") if isinstance(turn, dict) else turn for turn in value)
+        return "\n".join(turn for turn in turns if isinstance(turn, str))
+    return str(value) if isinstance(value, str | int | float) and value == value else ""
