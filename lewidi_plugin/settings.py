@@ -1,5 +1,6 @@
 """Settings from the environment and from `lewidi.toml`. Every default stands here."""
 
+import re
 import tomllib
 from functools import lru_cache
 from pathlib import Path
@@ -41,6 +42,11 @@ class Environment(BaseSettings):
     lewidi_data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("lewidi"))
     lewidi_database_url: SecretStr | None = None
     lewidi_config: Path | None = None
+
+    @property
+    def studio_url(self) -> str:
+        """Without any password in it."""
+        return re.sub(r"(?<=//)[^/]*@", "", self.label_studio_url.strip(), count=1).rstrip("/")
 
     @classmethod
     def read(cls) -> Self:
@@ -85,6 +91,8 @@ class Settings(ControlSettings):
     repeats: Literal["last", "all"] | None = None
     schemes: list[str] = []
     min_votes: PositiveInt = 2
+    #: The data field that reports split their results by.
+    by: str | None = None
 
     predictor: Literal["pooled", "single", "ensemble", "pretrained"] = "pooled"
     train_scheme: str = "balanced"
@@ -119,7 +127,7 @@ class Settings(ControlSettings):
             for name, control in self.controls.items()
         }
         try:
-            return self.model_validate(self.model_dump() | given | {"controls": controls})
+            return self.model_validate(self.model_dump() | {"controls": controls} | given)
         except ValidationError as error:
             raise _refusal(error, "the options") from None
 

@@ -137,7 +137,7 @@ class Votes:
             item=np.searchsorted(kept, cast.item).astype(np.int32),
             items=tuple(self.items[item] for item in kept),
             data=self.data.iloc[kept],
-            text=[self.text[item] for item in kept],
+            text=[self.text[item] for item in kept.tolist()],
             closed=self.closed[kept],
             check=self.check[kept],
         )

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import typer
 
-from lewidi_plugin.cli import aggregate, connect, evaluate, learning, prelabel, running
+from lewidi_plugin.cli import aggregate, connect, evaluate, export, learning, prelabel, running
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
@@ -28,6 +28,7 @@ for command in (
     running.sync,
     prelabel.prelabel,
     aggregate.aggregate,
+    export.export,
     learning.train,
     learning.predict,
     evaluate.evaluate,

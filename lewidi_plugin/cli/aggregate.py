@@ -1,20 +1,22 @@
 """`lewidi aggregate`."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import Json
+from lewidi_plugin.cli.options import By, Json, Keep, PretrainedName, Ties, WithGroups
 from lewidi_plugin.cli.output import say
+from lewidi_plugin.cli.session import environment, opened_store
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.settings import Settings
 
 if TYPE_CHECKING:
+    from lewidi_plugin.jobs.gathering import History
+    from lewidi_plugin.report.findings import Findings
     from lewidi_plugin.stats.results import Analysis
-    from lewidi_plugin.votes import Votes
 
 DEFAULT_SCHEME = "balanced"
 
@@ -38,13 +40,17 @@ def aggregate(
     min_votes: Annotated[
         int | None, Option(metavar="N", help="Write only items with this many votes.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="FIELD", help="Write this data field too. Repeatable.")
+    keep: Keep = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write the report, a page that works offline."),
     ] = None,
-    ties: Annotated[
-        str | None,
-        Option(metavar="RULE", help="random, none, pretrained, group:NAME or annotator:NAME."),
-    ] = None,
+    by: By = None,
+    anonymise: Annotated[
+        bool, Option("--anonymise", help="Put pseudonyms for people, and leave out the groups.")
+    ] = False,
+    with_groups: WithGroups = False,
+    ties: Ties = None,
     threshold: Annotated[
         int | None,
         Option(metavar="N", help="Add the scheme in which N votes make an item positive."),
@@ -59,18 +65,20 @@ def aggregate(
     anchor: Annotated[
         bool, Option("--anchor", help="Hold check items at their answers in Dawid-Skene.")
     ] = False,
-    pretrained: Annotated[
-        str | None, Option(metavar="MODEL", help="Add this classifier as an annotator.")
-    ] = None,
+    pretrained: PretrainedName = None,
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
+    from lewidi_plugin.files import anonymity
     from lewidi_plugin.files.writing import LabelTable, check_output, write_labels
+    from lewidi_plugin.jobs.gathering import analyse_control, gather
     from lewidi_plugin.report.document import analysis_json
     from lewidi_plugin.report.terminal import terminal_summary
 
     if output:
         check_output(output, source.files or [])
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError("Give --report a file that ends in .html.")
     settings = source.settings(
         schemes=scheme or None,
         min_votes=min_votes,
@@ -80,40 +88,74 @@ def aggregate(
         checks=checks,
         anchor=anchor or None,
         pretrained=pretrained,
+        by=by,
     )
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
-    answers = source.read(settings)
+    answers = source.read(settings, data=[settings.by or ""])
+    if anonymise:
+        anonymous = anonymity.anonymise(answers, settings, with_groups)
+        for warning in (*(caution.message for caution in answers.cautions), *anonymous.warnings):
+            say(f"Warning: {warning}")
+        say(f"Left out: {'; '.join(anonymous.left_out)}.")
+        answers, settings = anonymous.answers, anonymous.settings
     analyses = [
-        _analyse(answers.votes(name, settings), settings, with_model=pretrained is not None)
+        analyse_control(answers.votes(name, settings), settings, pretrained is not None)
         for name in source.controls(answers, settings)
     ]
     _refuse_mismatch(analyses, source)
     schemes = list(dict.fromkeys(scheme or ["threshold" if threshold else DEFAULT_SCHEME]))
     _require_schemes(analyses, [*schemes, *(["threshold"] if threshold else [])])
+    history = _history(source)
+    findings = [gather(one, settings, history, report is not None) for one in analyses]
+    if report:
+        _write_report(report, findings, source, history, answers.left_out, anonymise)
     if output:
         write_labels(
             output, LabelTable(analyses, schemes, settings.min_votes, min_votes or 1, keep or ())
         )
     if as_json:
-        sys.stdout.writelines(analysis_json(analyses, answers.left_out))
+        sys.stdout.writelines(analysis_json(findings, answers.left_out))
         for message in dict.fromkeys(w.message for analysis in analyses for w in analysis.warnings):
             say(f"Warning: {message}")
     else:
-        print(terminal_summary(analyses, answers.left_out))
+        print(terminal_summary(findings, answers.left_out))
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
 
 
-def _analyse(votes: "Votes", settings: Settings, with_model: bool) -> "Analysis":
-    """A model is loaded only if something asks for its labels."""
-    from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
-    from lewidi_plugin.stats.analysis import analyse_as_set
+def _history(source: Source) -> "History":
+    from lewidi_plugin.jobs.gathering import History
 
-    with_model |= any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
-    return analyse_as_set(
-        votes, settings, pretrained_labels(votes, settings) if with_model else None
-    )
+    if source.snapshot is None:
+        return History()
+    with opened_store() as store:
+        return History.of(store, source.snapshot)
+
+
+def _write_report(
+    path: Path,
+    findings: list["Findings"],
+    source: Source,
+    history: "History",
+    left_out: Mapping[str, str],
+    anonymous: bool,
+) -> None:
+    from lewidi_plugin.files.atomic import replacing
+    from lewidi_plugin.report.page import Origin, report_page
+
+    names = [
+        *(file.name for file in source.files or ()),
+        *(f"project {n}" for n in source.project or ()),
+    ]
+    # A file's name can be its author's, and a link would lead to the votes under their own names.
+    origin = Origin("Annotation report" if anonymous else ", ".join(names[:3]), left_out=left_out)
+    if source.snapshot and not anonymous:
+        project, url = source.snapshot.project, environment().studio_url
+        origin = Origin(project.title, project.id, url, None, history.failure, left_out)
+    with replacing(path) as file:
+        file.write(report_page(findings, origin))
+    say(f"Wrote the report to {path}.")
 
 
 def _refuse_mismatch(analyses: list["Analysis"], source: Source) -> None:

@@ -34,3 +34,10 @@ Ties = Annotated[
         "--ties", metavar="RULE", help="random, none, pretrained, group:NAME or annotator:NAME."
     ),
 ]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="FIELD", help="Write this data field too. Repeatable."),
+]
+WithGroups = Annotated[
+    bool, Option("--with-groups", help="Keep the groups, although that can identify people.")
+]

@@ -17,19 +17,23 @@ def environment() -> "Environment":
     return Environment.read()
 
 
+def opened_store() -> "closing[Store]":
+    from lewidi_plugin.store.store import Store
+
+    return closing(Store(environment()))
+
+
 @contextmanager
 def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
-    from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.client import Studio
 
-    with Studio(environment()) as studio, closing(Store(environment())) as store:
+    with Studio(environment()) as studio, opened_store() as store:
         yield studio, store
 
 
 @contextmanager
 def vector_cache() -> Iterator["VectorCache"]:
     from lewidi_plugin.models.vectors import MemoryCache
-    from lewidi_plugin.store.store import Store
 
-    with closing(Store(environment())) as store:
+    with opened_store() as store:
         yield MemoryCache(store.vectors)

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from lewidi_plugin.cli.session import environment
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.settings import Environment, Settings, load_settings
 
 if TYPE_CHECKING:
     from lewidi_plugin.answers import Answers
+    from lewidi_plugin.jobs.snapshot import Snapshot
+    from lewidi_plugin.settings import Settings
 
 Names = list[str] | None
 
@@ -70,13 +72,16 @@ class Source:
     ] = None
     sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
 
-    def settings(self, **options: object) -> Settings:
+    def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
+        from lewidi_plugin.files.sources import as_exported
+        from lewidi_plugin.settings import load_settings
+
         groups: dict[str, list[str]] = {}
         for name, members in _pairs(self.group, "--group", "NAME=ann1,ann2"):
             groups.setdefault(name, []).extend(_split(members))
         project = self.project[0] if self.project else None
-        return load_settings(Environment.read(), project).overridden(
+        return as_exported(load_settings(environment(), project), self.files or []).overridden(
             control=self.control or None,
             labels=None if self.labels is None else _split(self.labels),
             scale=self.scale and self.scale.lower(),
@@ -89,7 +94,7 @@ class Source:
         )
 
     def read(
-        self, settings: Settings, *, texts_only: bool = False, data: Sequence[str] = ()
+        self, settings: "Settings", *, texts_only: bool = False, data: Sequence[str] = ()
     ) -> "Answers":
         from lewidi_plugin.files.columns import Columns
         from lewidi_plugin.files.sources import Reading, combine, read_files
@@ -107,35 +112,37 @@ class Source:
             texts_only,
             data,
         )
-        return combine([*read_files(self.files or [], reading), *self._projects(settings)], reading)
+        sources = read_files(self.files or [], reading)
+        self._snapshots = self._projects(settings)
+        return combine([*sources, *(snapshot.answers for snapshot in self._snapshots)], reading)
 
-    def controls(self, answers: "Answers", settings: Settings) -> list[str]:
+    @property
+    def snapshot(self) -> "Snapshot | None":
+        """Once read, the project that is the whole source, with its tasks as the items."""
+        alone = len(self._snapshots) == 1 and not (self.files or self.key)
+        return self._snapshots[0] if alone else None
+
+    def controls(self, answers: "Answers", settings: "Settings") -> list[str]:
         names = answers.chosen(settings.control)
         if len(names) > 1 and not self.control and (self.labels or self.scale):
             raise InputError("Say with --control which control --labels or --scale is for.")
         return names
 
-    def only_control(self, answers: "Answers", settings: Settings) -> str:
+    def only_control(self, answers: "Answers", settings: "Settings") -> str:
         if len(names := self.controls(answers, settings)) > 1:
             raise InputError(
                 f"This takes one control. Choose one of {listing(names)} with --control."
             )
         return names[0]
 
-    def _projects(self, settings: Settings) -> list["Answers"]:
+    def _projects(self, settings: "Settings") -> list["Snapshot"]:
         if not self.project:
             return []
-        from lewidi_plugin.studio.annotations import project_answers
+        from lewidi_plugin.jobs.snapshot import Snapshot
         from lewidi_plugin.studio.client import Studio
-        from lewidi_plugin.studio.label_config import parse_label_config
 
-        with Studio(Environment.read()) as studio:
-            users, sources = studio.users(), []
-            for project in map(studio.project, dict.fromkeys(self.project)):
-                config = parse_label_config(project.label_config)
-                tasks = [task for page in studio.task_pages(project.id) for task in page]
-                sources.append(project_answers(project, config, tasks, users, settings))
-            return sources
+        with Studio(environment()) as studio:
+            return [Snapshot.read(studio, one, settings) for one in dict.fromkeys(self.project)]
 
 
 def takes_source(command: Callable[..., None]) -> Callable[..., None]:

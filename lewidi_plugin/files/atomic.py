@@ -1,4 +1,4 @@
-"""Replaces a file so that readers see the old one or the new one, never a part."""
+"""Writes a file or a folder so that readers see the old one or the new one, never a part."""
 
 import os
 import secrets
@@ -20,7 +20,7 @@ def check_folder(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    partial = _beside(target)
     try:
         with partial.open("xb") as file:
             if target.exists():
@@ -30,7 +30,32 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+        raise _refusal(path, error) from None
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which appears under its name only once it is whole."""
+    target = path.resolve()
+    partial = _beside(target)
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InputError(f"{path} is not empty. Name a new folder, so that nothing is lost.")
+        partial.mkdir(parents=True)
+        yield partial
+        partial.replace(target)
+    except OSError as error:
+        raise _refusal(path, error) from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _beside(target: Path) -> Path:
+    return target.parent / f".{target.name}.{secrets.token_hex(4)}.partial"
+
+
+def _refusal(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}. Choose another place.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -48,15 +49,29 @@ def records_table(records: Iterable[Any]) -> pd.DataFrame:
     return pd.concat(parts).fillna("")
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_arrow(path: Path) -> pa.Table:
+    with path.open("rb") as file, _as_parquet():
+        parquet = pq.ParquetFile(file)
+        if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:
+            raise InputError(f"it has more than {MAX_PARQUET_CELLS:,} cells. Split it.")
+        table = parquet.read()
+        table.validate(full=True)
+        return table
+
+
+@contextmanager
+def _as_parquet() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:
-                raise InputError(f"it has more than {MAX_PARQUET_CELLS:,} cells. Split it.")
-            table = parquet.read().to_pandas(integer_object_nulls=True)
-    except pa.ArrowException as error:
+        yield
+    except InputError:
+        raise
+    except (pa.ArrowException, LookupError, TypeError, ValueError) as error:
         raise InputError(f"it is no readable Parquet file ({first_line(error)}).") from None
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    with _as_parquet():
+        table = read_arrow(path).to_pandas(integer_object_nulls=True)
     # pandas keeps a named index, such as a wide table's items, apart from the columns.
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     table = table.loc[:, ~table.columns.duplicated()].rename(columns=str)

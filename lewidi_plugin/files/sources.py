@@ -13,6 +13,7 @@ import pandas as pd
 from lewidi_plugin.answers import Answers
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.files.columns import Columns
+from lewidi_plugin.files.dataset import EXPORTED_SETTINGS, dataset_answers, read_manifest
 from lewidi_plugin.files.delimited import read_delimited
 from lewidi_plugin.files.flat_export import flat_answers, is_flat_export
 from lewidi_plugin.files.json_export import export_answers, is_task
@@ -76,7 +77,7 @@ def read_votes(
     is in the result's `cautions`.
     """
     paths = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
-    settings = Settings().overridden(
+    settings = as_exported(Settings(), paths).overridden(
         labels=declared_labels(labels),
         control=[control] if control else None,
         scale=scale,
@@ -100,6 +101,15 @@ def read_votes(
     votes = answers.votes(names[0], settings)
     warn_of_repeats(votes)
     return votes
+
+
+def as_exported(settings: Settings, paths: Sequence[Path]) -> Settings:
+    """An exported folder brings the settings that its labels were made with."""
+    if len(paths) != 1 or not paths[0].is_dir():
+        return settings
+    with _about(paths[0]):
+        own = read_manifest(paths[0]).settings
+        return settings.overridden(**{key: own[key] for key in own.keys() & EXPORTED_SETTINGS})
 
 
 def read_files(paths: Sequence[Path], reading: Reading) -> list[Answers]:
@@ -126,12 +136,14 @@ def combine(sources: Sequence[Answers], reading: Reading) -> Answers:
 
 
 def _read(path: Path, name: str, config: LabelConfig | None, reading: Reading) -> Answers:
+    if path.is_dir():
+        return dataset_answers(name, path)
     if not (size := path.stat().st_size):
         raise InputError("it is empty. Export or save it again.")
     if size > MAX_FILE_BYTES:
         raise InputError("it is larger than 2 GB. Split it, or save it as Parquet.")
     suffix = path.suffix.lower()
-    if path.is_dir() or suffix not in _SUFFIXES:
+    if suffix not in _SUFFIXES:
         raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")
     if suffix == ".json":
         document = decode_json(path.read_text(encoding="utf-8-sig"))

@@ -55,9 +55,8 @@ def pull(
 
 
 def _pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
-    identity = str(int(project.created_at.timestamp()))
-    if store.projects.get(project.id).identity != identity:
-        store.projects.start_anew(project.id, identity)
+    if store.projects.get(project.id).identity != project.identity:
+        store.projects.start_anew(project.id, project.identity)
     state, copy = store.projects.get(project.id), Copy(store, project.id)
     if state.writing in copy.tasks and (now := studio.task(project.id, state.writing)):
         mend_counters(studio, project, copy.tasks[now.id], now)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, shares
+from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.models.ensemble import MIN_MEMBER_VOTES, majority
 from lewidi_plugin.models.examples import Examples
 from lewidi_plugin.models.features import Featuriser, Matrix, Reading
@@ -15,8 +15,7 @@ from lewidi_plugin.models.learners import (
     logistic_regression,
     random_forest,
 )
-from lewidi_plugin.models.linear import Link
-from lewidi_plugin.models.pooled import smoothed
+from lewidi_plugin.models.pooled import label_rates
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.pretrained import Pretrained
 from lewidi_plugin.models.training import Training, usual_fields
@@ -59,7 +58,7 @@ class Fold:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [self.analysis.votes.text[item] for item in np.flatnonzero(self.held)]
+        return [self.analysis.votes.text[item] for item in np.flatnonzero(self.held).tolist()]
 
     @cached_property
     def matrices(self) -> dict[str, tuple[Matrix, Matrix]]:
@@ -127,12 +126,6 @@ def _served(changes: Mapping[str, str], fold: Fold) -> Prediction:
 
 def _prior(fold: Fold) -> Prediction:
     return fold.prediction(np.tile(label_rates(fold.votes), (len(fold.texts), 1)))
-
-
-def label_rates(votes: Votes) -> Floats:
-    """The prediction that ignores the text."""
-    rates = shares(votes.counts).mean(axis=0, keepdims=True) @ votes.label_set.outcomes
-    return smoothed(rates, len(votes.items), Link.of(votes.label_set))
 
 
 def _single(scheme: str | None, learner: Learner, features: str, fold: Fold) -> Prediction:

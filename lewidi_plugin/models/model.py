@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -24,6 +24,10 @@ from lewidi_plugin.settings import NO_ENCODER
 #: Members × texts × labels that are in memory at once.
 _CELLS_AT_ONCE = 4_000_000
 
+#: A hard label has the highest probability ÷ rate to this power. At 0, rare labels are hardly
+#: ever proposed. Chosen by cross-validated macro-F1 on the benchmark's train splits.
+RARE_LABEL_BOOST = 0.3
+
 Part = TypeVar("Part", Featuriser, Pooled, Ensemble)
 
 
@@ -43,6 +47,8 @@ class Header(BaseModel):
     #: Each member's part in a prediction, and each group's members by their place.
     shares: tuple[float, ...]
     groups: dict[str, tuple[int, ...]]
+    #: The mean soft label of the items that it learnt from.
+    rates: tuple[Annotated[float, Field(gt=0, le=1)], ...]
     #: The digest of the text of each item that it learnt from.
     items: dict[str, str]
 
@@ -98,9 +104,8 @@ class Model:
             members[:, rows] = own[: len(members)]
             if isinstance(fit, Ensemble):
                 votes[rows] = majority(own, shares, soft[rows])
-        prediction = Prediction.likeliest(header.labels, soft, header.multiple)
-        if header.predictor == "ensemble":
-            prediction = replace(prediction, hard=votes)
+        hard = votes if header.predictor == "ensemble" else self.decide(soft)
+        prediction = Prediction(header.labels, soft, hard)
         if not per_member:
             return prediction
         groups = {
@@ -109,6 +114,13 @@ class Model:
         }
         named = dict(zip(header.members, members, strict=True))
         return replace(prediction, members=named, groups=groups)
+
+    def decide(self, soft: Floats) -> Ints:
+        rates = np.array(self.header.rates)
+        merit = soft / rates**RARE_LABEL_BOOST
+        if self.header.multiple:
+            return (merit * (1 - rates) ** RARE_LABEL_BOOST > 1 - soft).astype(int)
+        return np.asarray(merit.argmax(axis=1))
 
     def _batches(self, chosen: Ints) -> Iterator[tuple[Pooled | Ensemble, Ints]]:
         size = max(1, _CELLS_AT_ONCE // (len(self.header.members) * len(self.header.labels)))

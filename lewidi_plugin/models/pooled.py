@@ -16,6 +16,7 @@ from lewidi_plugin.models.examples import FOLDS, Examples
 from lewidi_plugin.models.features import Features
 from lewidi_plugin.models.linear import Link, Targets, probabilities
 from lewidi_plugin.models.shared_model import fit_shared
+from lewidi_plugin.votes import Votes
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,12 @@ def fit_single(
         Pooled(dense, sparse, link.basis, biases, none, deviation_of)
         for dense, sparse in zip(shared.dense, shared.sparse, strict=True)
     ]
+
+
+def label_rates(votes: Votes) -> Floats:
+    """The prediction that ignores the text."""
+    rates = shares(votes.counts).mean(axis=0, keepdims=True) @ votes.label_set.outcomes
+    return np.asarray(smoothed(rates, len(votes.items), Link.of(votes.label_set))[0])
 
 
 def smoothed(soft: Floats, items: int, link: Link) -> Floats:

@@ -16,7 +16,7 @@ from lewidi_plugin.models.features import Features, Featuriser, Reading
 from lewidi_plugin.models.linear import Link
 from lewidi_plugin.models.model import Header, Model, encoder_checksum
 from lewidi_plugin.models.ngrams import MAX_FIELDS
-from lewidi_plugin.models.pooled import Pooled, fit_pooled, fit_single
+from lewidi_plugin.models.pooled import Pooled, fit_pooled, fit_single, label_rates
 from lewidi_plugin.models.vectors import VectorCache
 from lewidi_plugin.settings import NO_ENCODER, Settings
 from lewidi_plugin.stats.analysis import analyse_as_set
@@ -92,6 +92,7 @@ class Training:
                 "members": examples.members,
                 "shares": examples.shares(by_votes=self._predictor != "ensemble").tolist(),
                 "groups": {name: members for name, members in groups.items() if members},
+                "rates": label_rates(votes).round(9).tolist(),
                 "items": dict(zip(items, examples.digests, strict=True)),
             }
         )

@@ -6,16 +6,16 @@ from typing import Any
 
 from lewidi_plugin.arrays import Floats
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.report.findings import Findings
 
 FORMAT = 1
 
 
-def analysis_json(analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> Iterator[str]:
+def analysis_json(findings: Sequence[Findings], left_out: Mapping[str, str]) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
     yield f'{{"format": {FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
-    for number, analysis in enumerate(analyses):
-        head = _json(analysis.to_dict(items=False)).removesuffix("}")
+    for number, own in enumerate(findings):
+        analysis, head = own.analysis, _json(own.to_dict()).removesuffix("}")
         yield f'{", " if number else ""}{_json(analysis.votes.name)}: {head}, "items": ['
         for index, item in enumerate(analysis.items()):
             yield f"{',' if index else ''}\n{_json(item)}"

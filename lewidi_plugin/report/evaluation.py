@@ -8,14 +8,9 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.models.contenders import PRIOR
 from lewidi_plugin.models.evaluation import FOLDS, Evaluation, Mean
 from lewidi_plugin.report.layout import columns, short, wrapped
+from lewidi_plugin.report.wording import SCORES
 
-TITLES = {
-    "micro_f1": "Micro-F1",
-    "macro_f1": "Macro-F1",
-    "cross_entropy": "Cross-entropy",
-    "jensen_shannon": "Jensen-Shannon",
-    "entropy_correlation": "Entropy r",
-}
+TITLES = {key: title for key, (title, _) in SCORES.items()}
 _SOFT = ("cross_entropy", "jensen_shannon", "entropy_correlation")
 
 
@@ -42,8 +37,7 @@ def evaluation_summary(evaluation: Evaluation, full: bool) -> str:
     sampled = f" (a sample; --full adds {evaluation.left_out:,})" if evaluation.left_out else ""
     lines = [
         f"{evaluation.control}: {counted(evaluation.items, 'item')}{sampled}, {FOLDS} folds.",
-        "Each score is a mean with its standard error. For cross-entropy and Jensen-Shannon, lower",
-        "is better.",
+        "Means ± standard errors. For cross-entropy and Jensen-Shannon, lower is better.",
     ]
 
     def table(title: str, cells: Mapping[str, tuple[str, str, str]]) -> None:
@@ -79,7 +73,7 @@ def _verdict(evaluation: Evaluation) -> Iterator[str]:
         worse = [name for name in others if ranking.ranks[name] > limit]
         yield (
             f"{test} for cross-entropy. By Nemenyi's test (critical difference "
-            f"{ranking.critical_difference:.2f}), {best} is better than: {'; '.join(worse) or 'none'}."
+            f"{ranking.critical_difference:.2f}), {best} beats: {'; '.join(worse) or 'none'}."
         )
     if ranking.ranks[PRIOR] <= ranking.ranks[chosen.name]:
         yield "No model that can be served beats the class prior yet, so collect more votes."

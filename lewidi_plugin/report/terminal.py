@@ -5,9 +5,13 @@ from itertools import zip_longest
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.labels import natural_order
+from lewidi_plugin.report.findings import Findings
 from lewidi_plugin.report.layout import columns, short, wrapped
+from lewidi_plugin.report.verdict import about_anchoring, about_gaps
+from lewidi_plugin.report.wording import MEASURES, interval, number, percent
 from lewidi_plugin.stats.annotators import Annotator
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.breakdown import Breakdown
 from lewidi_plugin.stats.results import Analysis
 
 MAX_ROWS = 6
@@ -15,21 +19,16 @@ MAX_CONTROLS = 12
 MAX_GROUPS = 4
 MAX_REMARKS = 3
 
-_MEASURES = {
-    "krippendorff_alpha": "Krippendorff's α",
-    "fleiss_kappa": "Fleiss's κ",
-    "cohen_kappa": "Cohen's κ",
-    "gwet_ac1": "Gwet's AC1",
-    "bennett_s": "Bennett's S",
-    "pairwise": "Pairs agree",
-    "all_agree": "All agree",
-    "weighted_kappa_quadratic": "Quadratic κ",
-    "spearman": "Spearman's ρ",
-}
+_ISOLATES = dict.fromkeys((0x2068, 0x2069))
 
 
-def terminal_summary(analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> str:
+def terminal_summary(findings: Sequence[Findings], left_out: Mapping[str, str]) -> str:
+    analyses = [own.analysis for own in findings]
     lines = list(_in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses))
+    for own in findings:
+        lines += _breakdown(own.analysis, own.by) if own.by else []
+        for sentence in (*about_gaps(own.by), *about_anchoring(own.anchoring)):
+            lines += wrapped(sentence.translate(_ISOLATES))
     if left_out:
         lines += wrapped(f"Left out: {', '.join(f'{n} ({k})' for n, k in left_out.items())}.", 2)
     return "\n".join([*lines, *_remarks(analyses)])
@@ -41,8 +40,8 @@ def _overview(analyses: Sequence[Analysis]) -> Iterator[str]:
             short(a.votes.name, 32),
             f"{len(a.votes.items):,}",
             f"{len(a.votes):,}",
-            _interval(a.agreement["krippendorff_alpha"]),
-            _value(a.agreement["pairwise"]),
+            interval(a.agreement["krippendorff_alpha"]),
+            number(a.agreement["pairwise"]),
         )
         for a in analyses[:MAX_CONTROLS]
     ]
@@ -83,12 +82,14 @@ def _agreement(agreement: Mapping[str, Estimate]) -> list[str]:
     if agreement["pairwise"].value is None:
         return []
     cells = [
-        (title, _interval(agreement[key])) for key, title in _MEASURES.items() if key in agreement
+        (title, interval(agreement[key]))
+        for key, (title, _) in MEASURES.items()
+        if key in agreement
     ]
     half = (len(cells) + 1) // 2
     rows = [(*a, *b) for a, b in zip_longest(cells[:half], cells[half:], fillvalue=("", ""))]
     reasons = dict.fromkeys(
-        e.why for k, e in agreement.items() if k in _MEASURES and e.value is None
+        e.why for k, e in agreement.items() if k in MEASURES and e.value is None
     )
     undefined = wrapped(f"Undefined (-): {'; '.join(map(str, reasons))}.") if reasons else []
     return [*columns(rows), *undefined]
@@ -105,8 +106,8 @@ def _annotators(annotators: Mapping[str, Annotator]) -> list[str]:
             "{} {:.0%}".format(
                 *max(((short(k, 10), r) for k, r in person.label_rates.items()), key=lambda r: r[1])
             ),
-            _value(person.kappa_with_others),
-            _value(person.kappa_with_group) if person.group else "",
+            number(person.kappa_with_others),
+            number(person.kappa_with_group) if person.group else "",
             f"{person.time.median_seconds:.1f}" if person.time else "",
             f"{person.checks.correct}/{person.checks.items}" if person.checks else "",
         )
@@ -126,7 +127,7 @@ def _groups(analysis: Analysis) -> Iterator[str]:
         (
             short(name, 16),
             f"{group.coverage:.0%}",
-            _value(group.agreement["krippendorff_alpha"]),
+            number(group.agreement["krippendorff_alpha"]),
             *(f"{group.overruled[scheme]:,}" for scheme in schemes),
         )
         for name, group in list(analysis.groups.items())[:MAX_GROUPS]
@@ -137,8 +138,23 @@ def _groups(analysis: Analysis) -> Iterator[str]:
     for pair in analysis.group_pairs[:3]:
         yield from wrapped(
             f"{' vs '.join(short(name, 12) for name in pair.groups)}: cross κ "
-            f"{_interval(pair.cross_kappa)}; majorities differ on {pair.differing:,}"
+            f"{interval(pair.cross_kappa)}; majorities differ on {pair.differing:,}"
         )
+
+
+def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
+    labels = analysis.labels[:MAX_ROWS]
+    rows = [
+        (
+            short(value),
+            f"{own.items:,}",
+            *(percent(own.schemes["balanced"][label]) for label in labels),
+            interval(own.agreement["krippendorff_alpha"]),
+        )
+        for value, own in by.values.items()
+    ]
+    title = f"{short(analysis.votes.name, 12)} by {short(by.field, 16)}"
+    return columns([(title, "Items", *(short(label, 10) for label in labels), "α"), *rows])
 
 
 def _remarks(analyses: Sequence[Analysis]) -> Iterator[str]:
@@ -157,12 +173,3 @@ def _remarks(analyses: Sequence[Analysis]) -> Iterator[str]:
             yield from wrapped(f"! {scope}{message}", 3)
         if len(remarks) > MAX_REMARKS:
             yield f"! {counted(len(remarks) - MAX_REMARKS, noun)} in --json."
-
-
-def _value(estimate: Estimate) -> str:
-    return "-" if estimate.value is None else f"{estimate.value:z.2f}"
-
-
-def _interval(estimate: Estimate) -> str:
-    bounds = "" if estimate.low is None else f" [{estimate.low:z.2f}, {estimate.high:z.2f}]"
-    return _value(estimate) + bounds

@@ -66,7 +66,7 @@ class Bootstrap:
 
 
 def estimates(
-    replicates: Floats, items: Floats, why: str, *, recentre: bool = False
+    replicates: Floats, items: Floats, why: str, *, recentre: bool = False, bound: float = 1.0
 ) -> list[Estimate]:
     """An estimate for each row of replicates, which rests on that row's number of `items`.
 
@@ -88,8 +88,8 @@ def estimates(
         variance = divide(np.nansum((drawn - mean[:, None]) ** 2, axis=1), defined - 1)
         margin = special.stdtrit(np.maximum(defined - 1, 1), 0.975) * np.sqrt(np.abs(variance))
         lows, highs = values - margin, values + margin
-    lows = np.minimum(np.maximum(lows, -1.0), values)
-    highs = np.maximum(np.minimum(highs, 1.0), values)
+    lows = np.minimum(np.maximum(lows, -bound), values)
+    highs = np.maximum(np.minimum(highs, bound), values)
     enough = (items >= 2) & (defined * 2 >= drawn.shape[1])
 
     def one(value: float, low: float, high: float, has_interval: bool) -> Estimate:

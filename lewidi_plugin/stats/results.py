@@ -118,25 +118,26 @@ class Analysis:
             "ignored": dict(votes.ignored),
             "ties": {name: int(scheme.tied.sum()) for name, scheme in self.schemes.items()},
         } | {name: getattr(self, name) for name in _REPORTED}
-        plain: dict[str, Any] = _plain(document)
-        plain["options"] = {
-            name: {key: _plain(getattr(option, key)) for key in _REPORTED_FOR_OPTIONS}
+        found: dict[str, Any] = plain(document)
+        found["options"] = {
+            name: {key: plain(getattr(option, key)) for key in _REPORTED_FOR_OPTIONS}
             for name, option in self.options.items()
         }
-        return plain | {"items": list(self.items())} if items else plain
+        return found | {"items": list(self.items())} if items else found
 
 
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
 _REPORTED = (*_REPORTED_FOR_OPTIONS, "confusions", "annotator_pairs", "annotators", "warnings")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
     if isinstance(value, Estimate):
         return {"value": value.value} | {k: v for k, v in vars(value).items() if v is not None}
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
-        return {key: _plain(entry) for key, entry in value.items()}
+        return {key: plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    return value
+        return [plain(entry) for entry in value]
+    return None if value != value else value

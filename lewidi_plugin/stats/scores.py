@@ -27,7 +27,7 @@ def jensen_shannon(p: Floats, q: Floats) -> float:
 
 
 def entropy_correlation(p: Floats, q: Floats) -> float:
-    """Pearson's r between the entropies (Uma et al., 2021): does the model doubt where people do?"""
+    """Pearson's r between the entropies (Uma et al., 2021): does it doubt where people do?"""
     entropies = np.array([row_sums(special.entr(soft)) for soft in (p, q)])
     varies = len(p) > 1 and entropies.std(axis=1).min() > 1e-7
     return float(np.corrcoef(entropies)[0, 1]) if varies else np.nan

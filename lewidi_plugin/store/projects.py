@@ -19,7 +19,7 @@ class ProjectState:
     due_at: float
     #: The settings file of the last sync.
     settings_file: str | None
-    #: Tells the project from an earlier one of the same id, as on a server that was set up anew.
+    #: `Project.identity`, as of the last pull.
     identity: str | None
     #: What changes tasks without stamping them: the overlap and the set of users.
     circumstances: str | None

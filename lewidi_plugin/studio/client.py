@@ -50,7 +50,7 @@ class Studio:
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host:
             raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
-        self.url = str(url.copy_with(userinfo=b"")).rstrip("/")
+        self.url = environment.studio_url
         self._clock_offset = 0.0
         from label_studio_sdk import LabelStudio
 

@@ -113,6 +113,11 @@ class Project(Record):
     skipped_annotations_number: int | None
 
     @property
+    def identity(self) -> str:
+        """Tells it from another project of the same id, as on a server that was set up anew."""
+        return str(int(self.created_at.timestamp()))
+
+    @property
     def skips_count(self) -> bool:
         return self.skip_queue == "IGNORE_SKIPPED"
 

@@ -1,0 +1,158 @@
+"""The plain sentences that open a report."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lewidi_plugin.errors import counted
+from lewidi_plugin.report.findings import Findings
+from lewidi_plugin.report.layout import short
+from lewidi_plugin.report.wording import is_clear, number, points
+from lewidi_plugin.stats.anchoring import Anchoring
+from lewidi_plugin.stats.breakdown import MAJORITY, Breakdown
+from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
+from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.ties import sole_leader
+
+#: Krippendorff's (2004) bars for reliable data, and for tentative conclusions.
+RELIABLE, TENTATIVE = 0.8, 0.667
+MIN_VOTES_TO_NAME = 20
+
+
+def verdict(findings: Findings, project: int | None) -> dict[str, list[str]]:
+    """Question → sentences."""
+    analysis = findings.analysis
+    answers = {
+        "Can these labels be trusted?": [*_trust(analysis), *about_anchoring(findings.anchoring)],
+        "Who is being outvoted?": list(_outvoted(analysis)),
+        "Does the measured bias depend on who labels?": about_gaps(findings.by),
+        "What to do next": list(_next_steps(findings, project)),
+    }
+    return {question: sentences for question, sentences in answers.items() if sentences}
+
+
+def _shared_items(analysis: Analysis) -> int:
+    return int((analysis.votes.counts.sum(axis=1) >= 2).sum())
+
+
+def _trust(analysis: Analysis) -> Iterator[str]:
+    alpha, shared = analysis.agreement["krippendorff_alpha"], _shared_items(analysis)
+    if alpha.value is None:
+        yield f"There is no telling yet, as {alpha.why}."
+        return
+    if shared < MIN_SHARED_ITEMS:
+        opening = f"It is too early to tell from {counted(shared, 'item')} with two or more votes."
+    elif alpha.value >= RELIABLE:
+        opening = "Yes: people agree enough for one label to stand for an item."
+    elif alpha.value >= TENTATIVE:
+        opening = "For tentative conclusions, yes. Keep the soft labels beside the hard ones."
+    elif (alpha.low or 0) > 0:
+        opening = "As soft labels, yes. People differ too much for one label to stand for an item."
+    else:
+        opening = "No: people agree no more than chance would have them."
+    bounds = f" ({number(alpha.low)} to {number(alpha.high)})" if alpha.low is not None else ""
+    yield opening
+    yield (
+        f"Two annotators agree {analysis.agreement['pairwise'].value:.0%} of the time. "
+        f"Krippendorff's α is {number(alpha)}{bounds}, where {RELIABLE} is the usual bar."
+    )
+
+
+def _outvoted(analysis: Analysis) -> Iterator[str]:
+    votes = analysis.votes
+    if not _shared_items(analysis):
+        return
+    if len(analysis.groups) > 1:
+        name, group = max(analysis.groups.items(), key=lambda entry: entry[1].overruled["votes"])
+        if not (count := group.overruled["votes"]):
+            yield "The majority vote overrules no group."
+            return
+        share = count / (group.coverage * len(votes.items))
+        yield (
+            f"The majority vote overrules {_quoted(name)} most: on {counted(count, 'item')}, "
+            f"{share:.0%} of those it voted on. The scheme balanced does so on "
+            f"{group.overruled['balanced']:,}."
+        )
+        yield from (w.message for w in analysis.warnings if w.kind == "sides_with_group")
+        return
+    winner, named = sole_leader(votes.counts)[votes.item], votes.annotator >= 0
+    lost = np.bincount(votes.annotator[named], ((winner >= 0) & (winner != votes.label))[named])
+    sizes = np.bincount(votes.annotator[named])
+    rates = np.where(
+        sizes >= min(MIN_VOTES_TO_NAME, sizes.max(initial=1)), lost / np.maximum(sizes, 1), 0
+    )
+    if not rates.any():
+        yield "Nobody is outvoted so far."
+        return
+    most = int(rates.argmax())
+    yield (
+        f"{_quoted(votes.annotators[most])} is outvoted most, on {rates[most]:.0%} of their "
+        f"{counted(int(sizes[most]), 'vote')}, against {lost.sum() / sizes.sum():.0%} for everyone. "
+        "That can be a point of view, and is no sign of poor work."
+    )
+
+
+def about_anchoring(anchoring: Anchoring | None) -> list[str]:
+    if anchoring is None or (effect := anchoring.overall.effect).low is None:
+        return []
+    shown, blind = anchoring.overall.shown.match, anchoring.overall.blind.match
+    return [
+        f"{'Pre-labels sway people' if is_clear(effect) else 'No sway by pre-labels shows'}: "
+        f"{shown:.0%} of votes match the model when it is shown, and {blind:.0%} when it is not "
+        f"({points(effect)} points)."
+    ]
+
+
+def about_gaps(by: Breakdown | None) -> list[str]:
+    if by is None or (widest := by.widest()) is None:
+        return []
+    gap, label = widest
+    size = gap.schemes["balanced"][label]
+    sentences = [
+        f"{'The clearest' if is_clear(size) else 'No gap stands out from chance. The nearest'} gap "
+        f"by {short(by.field)} is in the label {_quoted(label)}: {_quoted(gap.values[0])} less "
+        f"{_quoted(gap.values[1])} is {points(size)} points under balanced, and "
+        f"{points(gap.schemes[MAJORITY][label])} by majority vote."
+    ]
+    if gap.group_shifts:
+        clear = any(is_clear(shift[label]) for shift in gap.group_shifts.values())
+        each = [f"{points(own[label])} for {_quoted(name)}" for name, own in gap.groups.items()]
+        sentences.append(
+            f"It {'does depend' if clear else 'does not clearly depend'} on whose labels count: "
+            f"{', '.join(each[:4])}."
+        )
+    return sentences
+
+
+def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
+    analysis, number_or_id = findings.analysis, project or "ID"
+    if _shared_items(analysis) < MIN_SHARED_ITEMS:
+        yield f"Have several people label the same items, at least {MIN_SHARED_ITEMS} of them."
+        return
+    for name, group in list(analysis.groups.items())[:4]:
+        if missing := round((1 - group.coverage) * len(analysis.votes.items)):
+            yield (
+                f"Get the vote of {_quoted(name)} on the {counted(missing, 'item')} without it. For "
+                f"finished tasks, use “lewidi reopen {number_or_id} --missing-group”."
+            )
+    if flagged := [name for name, person in analysis.annotators.items() if person.flags]:
+        others = f" and {len(flagged) - 3} more" if len(flagged) > 3 else ""
+        yield f"Look at the work of {', '.join(map(_quoted, flagged[:3]))}{others}: see the flags."
+    alpha = analysis.agreement["krippendorff_alpha"].value or 0
+    if analysis.confusions and alpha < RELIABLE:
+        one, other = map(_quoted, analysis.confusions[0].labels)
+        yield (
+            f"Discuss the contested items. If the line between {one} and {other} is unclear, mend "
+            "the guidelines; if people see it differently, keep the difference."
+        )
+    if findings.anchoring and is_clear(findings.anchoring.overall.effect):
+        yield "Quote the agreement on blind tasks, and consider raising blind_fraction."
+    if len(analysis.groups) > 1:
+        yield "Publish the balanced soft labels with every raw vote: “lewidi export”."
+    else:
+        yield "If someone speaks for the community concerned, name them with “--group” or “groups”."
+
+
+def _quoted(name: str) -> str:
+    # The isolates keep a right-to-left name from reordering the numbers around it.
+    return f"“{short(name, 60)}”" if name.isascii() else f"“\u2068{short(name, 60)}\u2069”"

@@ -1,0 +1,135 @@
+"""Labels by the value of a data field, and whether the gaps depend on whose labels count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from lewidi_plugin.arrays import Floats, Mask, divide, shares
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.stats.agreement import SharedItems
+from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
+from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.ties import leaders
+
+MAX_LABELS = 50
+#: The hard labels of `votes`, with a tied item shared among its leaders.
+MAJORITY = "majority"
+
+#: Label → its share, or a difference of shares.
+Shares = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Slice:
+    items: int
+    agreement: dict[str, Estimate]
+    schemes: dict[str, Shares]
+    #: Over the items that each group voted on.
+    groups: dict[str, Shares]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The first value's shares less the second's."""
+
+    values: tuple[str, str]
+    schemes: dict[str, Shares]
+    groups: dict[str, Shares]
+    #: The gap less that under the majority vote, and less that of the last group.
+    scheme_shifts: dict[str, Shares]
+    group_shifts: dict[str, Shares]
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    field: str
+    values: dict[str, Slice]
+    gaps: list[Gap]
+
+    def widest(self) -> tuple[Gap, str] | None:
+        """The pair of values and the label whose gap under `balanced` is most surely large."""
+        sizes = {
+            (number, label): (round(max(gap.low, -gap.high), 9), gap.value)
+            for number, pair in enumerate(self.gaps)
+            for label, gap in pair.schemes["balanced"].items()
+            if gap.low is not None and gap.high is not None
+        }
+        if not sizes:
+            return None
+        # With two labels the gaps mirror each other, and the second is usually the one of interest.
+        number, label = max(reversed(sizes), key=lambda key: sizes[key][0])
+        return self.gaps[number], label
+
+
+def breakdown(analysis: Analysis, field: str, slices: Mapping[str, Mask]) -> Breakdown:
+    """All estimates come from the same resampled items, so differences between them are paired."""
+    votes, labels = analysis.votes, analysis.labels
+    if len(labels) > MAX_LABELS:
+        raise InputError(f"--by takes at most {MAX_LABELS} labels. Choose another --control.")
+    resampled, shared = Bootstrap(votes, least_votes=1), Bootstrap(votes)
+    schemes = {MAJORITY: _majority(analysis)} | {k: s.soft for k, s in analysis.schemes.items()}
+
+    def means(soft: Floats, chosen: Mask) -> _Drawn:
+        items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
+        item, label = (codes.ravel() for codes in np.meshgrid(items, range(len(labels))))
+        totals = resampled.totals(item, label, len(labels), soft[item, label])
+        return _Drawn(labels, divide(totals, resampled.total(items)), len(items))
+
+    drawn = {
+        value: [
+            {name: means(soft, chosen) for name, soft in voices.items()}
+            for voices in (schemes, analysis.group_soft)
+        ]
+        for value, chosen in slices.items()
+    }
+    values = {
+        value: Slice(
+            int(chosen.sum()),
+            SharedItems(votes.where(chosen[votes.item]), shared).agreement(),
+            *map(_estimated, drawn[value]),
+        )
+        for value, chosen in slices.items()
+    }
+    gaps = []
+    for one, other in combinations(slices, 2):
+        by_scheme, by_group = (
+            {name: first[name] - second[name] for name in first}
+            for first, second in zip(drawn[one], drawn[other], strict=True)
+        )
+        shifts = _less(by_scheme, MAJORITY), _less(by_group, next(reversed(by_group), ""))
+        gaps.append(Gap((one, other), *map(_estimated, (by_scheme, by_group, *shifts))))
+    return Breakdown(field, values, gaps)
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    labels: tuple[str, ...]
+    #: Labels × replicates.
+    replicates: Floats
+    items: int
+
+    def __sub__(self, other: "_Drawn") -> "_Drawn":
+        items = min(self.items, other.items)
+        return replace(self, replicates=self.replicates - other.replicates, items=items)
+
+    def shares(self) -> Shares:
+        items = np.full(len(self.labels), self.items)
+        found = estimates(self.replicates, items, "there is no vote", bound=2.0)
+        return dict(zip(self.labels, found, strict=True))
+
+
+def _estimated(voices: Mapping[str, _Drawn]) -> dict[str, Shares]:
+    return {name: drawn.shares() for name, drawn in voices.items()}
+
+
+def _less(voices: Mapping[str, _Drawn], reference: str) -> dict[str, _Drawn]:
+    return {name: own - voices[reference] for name, own in voices.items() if name != reference}
+
+
+def _majority(analysis: Analysis) -> Floats:
+    soft = analysis.schemes["votes"].soft
+    if analysis.votes.label_set.options is not None:
+        return (np.sign(soft - 0.5) + 1) / 2
+    return shares(leaders(soft).astype(float))
