@@ -16,9 +16,9 @@ from model import LewidiModel, backend
 
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
-from lewidi_plugin.server.access import check_address, status_of
-from lewidi_plugin.server.backend import check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Event, Predict, Setup, parse
+from lewidi_plugin.server.access import check_address, refusal
+from lewidi_plugin.server.backend import REPORT_HEADERS, check_setup
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -26,15 +26,19 @@ from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 def route() -> Any:
     """Answers a request, or returns None to pass it on to label-studio-ml."""
     authorization = request.headers.get("Authorization")
-    if request.path in ("/", "/health"):
+    if request.path == "/health":
         return jsonify(status="UP")
     if request.path == "/webhook":
         scope = backend().access.webhook_scope(authorization, request.headers.get(SECRET_HEADER))
-        project = parse(Event, _body()).project
-        if LewidiModel.project in (None, project):
-            backend().webhook(project, scope)
+        backend().webhook(_body(), scope)
         return jsonify(status="queued")
     backend().access.require_password(authorization)
+    if request.path == "/":
+        return jsonify(status="UP")
+    if request.path.startswith("/report/"):
+        backend().access.require_set_password(authorization)
+        page = backend().report(request.path.removeprefix("/report/"), request.args.get("by"))
+        return page, REPORT_HEADERS
     if request.path == "/setup":
         setup = parse(Setup, _body())
         LewidiModel.claim(setup.project)
@@ -45,7 +49,7 @@ def route() -> Any:
         LewidiModel.claim(call.project)
         LabelStudioMLManager.fetch(str(call.project), call.label_config)
         return None
-    return jsonify(detail="Use /health, /setup, /predict or /webhook."), 404
+    return jsonify(detail="Use /health, /setup, /predict, /webhook or /report/ID."), 404
 
 
 def _body() -> bytes:
@@ -59,7 +63,7 @@ def create_app(environment: Environment) -> Any:
     app = init_app(LewidiModel, model_dir=str(environment.lewidi_data_dir / "label-studio-ml"))
     # These replace its own hooks, which read the whole of any request in order to log it.
     app.before_request_funcs[None], app.after_request_funcs[None] = [route], []
-    app.register_error_handler(LewidiError, lambda e: (jsonify(detail=e.anonymous), status_of(e)))
+    app.register_error_handler(LewidiError, refusal)
     return app
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from lewidi_plugin.arrays import MISSING, Ints
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.labels import Answer, Scale, as_answer
+from lewidi_plugin.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.names import find_person
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
 from lewidi_plugin.texts import field_text, join_fields
@@ -103,6 +104,10 @@ class Answers:
         items = pd.Index(votes.items, dtype="str")
         check, check_cautions = _code_checks(answer_key, votes, items, settings.checks)
         text = self.text(name, settings.text_fields)
+        if text is not None and text.fillna("").map(len).gt(MAX_TEXT_CHARACTERS).any():
+            raise InputError(
+                f"A text has more than {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
+            )
         return replace(
             votes,
             name=name,

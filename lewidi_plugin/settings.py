@@ -27,6 +27,10 @@ NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
 
 
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=//)[^/]*@", "", url.strip(), count=1).rstrip("/")
+
+
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
 
@@ -45,8 +49,7 @@ class Environment(BaseSettings):
 
     @property
     def studio_url(self) -> str:
-        """Without any password in it."""
-        return re.sub(r"(?<=//)[^/]*@", "", self.label_studio_url.strip(), count=1).rstrip("/")
+        return without_login(self.label_studio_url)
 
     @classmethod
     def read(cls) -> Self:

@@ -25,6 +25,7 @@ Repeats = Literal["last", "all"]
 
 #: Items times labels. Each scheme holds one probability for each.
 MAX_CELLS = 50_000_000
+MAX_ANNOTATORS = 100_000
 
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
 _VOTE_COLUMNS = ("lead_time", "origin", "ground_truth", "annotation_id")
@@ -166,6 +167,8 @@ def code_votes(
     given = np.flatnonzero(answer != MISSING)
     item, items = code_names(frame["item"])
     annotator, annotators = code_names(frame["annotator"], natural=True)
+    if len(annotators) > MAX_ANNOTATORS:
+        raise InputError(f"There are more than {MAX_ANNOTATORS:,} annotators. Check their column.")
     if (nameless := given[item[given] == MISSING]).size:
         raise InputError(f"Row {frame.index[nameless[0]]} has a label but no item. Fill it in.")
 

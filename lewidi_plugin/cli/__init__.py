@@ -7,11 +7,20 @@ from contextlib import suppress
 
 import typer
 
-from lewidi_plugin.cli import aggregate, connect, evaluate, export, learning, prelabel, running
+from lewidi_plugin.cli import (
+    aggregate,
+    connect,
+    evaluate,
+    export,
+    learning,
+    prelabel,
+    projects,
+    running,
+)
 from lewidi_plugin.cli.output import say
+from lewidi_plugin.cli.session import environment
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
-from lewidi_plugin.settings import Environment
 
 app = typer.Typer(
     help="Agreement, group-balanced soft labels and pre-labels for Label Studio.",
@@ -27,6 +36,9 @@ for command in (
     connect.connect,
     running.sync,
     prelabel.prelabel,
+    projects.reopen,
+    projects.doctor,
+    projects.disconnect,
     aggregate.aggregate,
     export.export,
     learning.train,
@@ -34,6 +46,12 @@ for command in (
     evaluate.evaluate,
 ):
     app.command()(command)
+
+
+@app.callback()
+def _before_any_command() -> None:
+    if "--help" not in sys.argv:
+        configure_logging(environment().log_level, "%(message)s")
 
 
 def main() -> None:
@@ -44,7 +62,6 @@ def main() -> None:
     with suppress(AttributeError):
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        configure_logging(Environment.read().log_level, "%(message)s")
         app()
     except LewidiError as error:
         say(f"lewidi: {error}")

@@ -14,8 +14,10 @@ from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
+    from lewidi_plugin.answers import Answers
     from lewidi_plugin.jobs.gathering import History
     from lewidi_plugin.report.findings import Findings
+    from lewidi_plugin.settings import Settings
     from lewidi_plugin.stats.results import Analysis
 
 DEFAULT_SCHEME = "balanced"
@@ -69,7 +71,6 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
-    from lewidi_plugin.files import anonymity
     from lewidi_plugin.files.writing import LabelTable, check_output, write_labels
     from lewidi_plugin.jobs.gathering import analyse_control, gather
     from lewidi_plugin.report.document import analysis_json
@@ -93,12 +94,9 @@ def aggregate(
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
     answers = source.read(settings, data=[settings.by or ""])
-    if anonymise:
-        anonymous = anonymity.anonymise(answers, settings, with_groups)
-        for warning in (*(caution.message for caution in answers.cautions), *anonymous.warnings):
-            say(f"Warning: {warning}")
-        say(f"Left out: {'; '.join(anonymous.left_out)}.")
-        answers, settings = anonymous.answers, anonymous.settings
+    answers, settings = (
+        _anonymised(answers, settings, with_groups) if anonymise else (answers, settings)
+    )
     analyses = [
         analyse_control(answers.votes(name, settings), settings, pretrained is not None)
         for name in source.controls(answers, settings)
@@ -122,6 +120,18 @@ def aggregate(
         print(terminal_summary(findings, answers.left_out))
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
+
+
+def _anonymised(
+    answers: "Answers", settings: "Settings", with_groups: bool
+) -> tuple["Answers", "Settings"]:
+    from lewidi_plugin.files.anonymity import anonymise
+
+    anonymous = anonymise(answers, settings, with_groups)
+    for warning in (*(caution.message for caution in answers.cautions), *anonymous.warnings):
+        say(f"Warning: {warning}")
+    say(f"Left out: {'; '.join(anonymous.left_out)}.")
+    return anonymous.answers, anonymous.settings
 
 
 def _history(source: Source) -> "History":

@@ -1,14 +1,13 @@
 """`lewidi connect`."""
 
-from contextlib import closing
 from typing import Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import Json, ProjectId
-from lewidi_plugin.cli.output import ask, say, show
-from lewidi_plugin.errors import LewidiError, counted
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.cli.options import Json, ProjectId, Yes
+from lewidi_plugin.cli.output import ask, confirm, say, show
+from lewidi_plugin.cli.session import environment, studio_and_store
+from lewidi_plugin.errors import counted
 
 
 def connect(
@@ -19,18 +18,16 @@ def connect(
     overlap: Annotated[
         int | None, Option(min=1, max=1000, metavar="N", help="Have N people label each task.")
     ] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Agree to every question.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
     from lewidi_plugin.jobs import connection
-    from lewidi_plugin.store.store import Store
-    from lewidi_plugin.studio.client import Studio
+    from lewidi_plugin.settings import load_settings
 
-    environment = Environment.read()
-    settings = load_settings(environment, project)
-    url = url or f"http://127.0.0.1:{environment.port}"
-    with Studio(environment) as studio, closing(Store(environment)) as store:
+    settings = load_settings(environment(), project)
+    url = url or f"http://127.0.0.1:{environment().port}"
+    with studio_and_store() as (studio, store):
         plan = connection.plan_connection(studio, project, url, overlap, settings)
         for warning in plan.warnings:
             say(f"Warning: {warning}")
@@ -41,12 +38,11 @@ def connect(
                 f"{counted(plan.reopens, 'finished task')}. No annotation is lost. "
                 f"To undo it: lewidi connect {project} --url {url} --overlap {before}"
             )
-            if plan.reopens and not (yes or ask("Go on?")):
-                raise LewidiError("Nothing was changed.")
+            confirm(yes or not plan.reopens)
         if plan.replaces:
             say(plan.replaces)
         select = not plan.replaces or yes or ask("Show lewidi's pre-labels instead?")
-        connection.connect(studio, store, environment, plan, select)
+        connection.connect(studio, store, environment(), plan, select)
     show(
         f"Connected project {project} ({plan.project.title}) to {url} for "
         f"{', '.join(plan.controls)}{'' if select else ', without showing its pre-labels'}.",

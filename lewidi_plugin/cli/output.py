@@ -3,7 +3,7 @@
 import json
 import sys
 
-from lewidi_plugin.errors import InputError
+from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.report.layout import printable
 
 
@@ -22,3 +22,8 @@ def ask(question: str) -> bool:
         say("")
         raise InputError("Nothing was changed, as nobody answered. Add --yes to agree.")
     return answer.strip().lower() in ("y", "yes")
+
+
+def confirm(agreed: bool) -> None:
+    if not (agreed or ask("Go on?")):
+        raise LewidiError("Nothing was changed.")

@@ -1,15 +1,15 @@
 """The commands that run the plugin: `serve`, `worker`, `sync` and `demo`."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
 from lewidi_plugin.cli.options import Json, ProjectId
 from lewidi_plugin.cli.output import say, show
+from lewidi_plugin.cli.session import environment, studio_and_store
 from lewidi_plugin.errors import counted
 from lewidi_plugin.logs import configure_logging, log
-from lewidi_plugin.settings import Environment
 
 
 def serve(
@@ -23,34 +23,38 @@ def serve(
     """Run the ML backend, and keep every connected project in sync."""
     from lewidi_plugin.server import app
 
-    environment = Environment.read()
-    configure_logging(environment.log_level)
+    configure_logging(environment().log_level)
     with suppress(KeyboardInterrupt):
-        app.serve(environment, host, port or environment.port)
+        app.serve(environment(), host, port or environment().port)
 
 
 def worker() -> None:
     """Run the jobs that `lewidi serve` queues on Redis."""
     from lewidi_plugin.jobs import redis_queue
+    from lewidi_plugin.jobs.child import yield_to_the_server
     from lewidi_plugin.server.backend import check_setup
 
-    environment = Environment.read()
-    configure_logging(environment.log_level)
-    runner = redis_queue.RedisRunner(environment)
-    check_setup(environment)
+    configure_logging(environment().log_level)
+    runner = redis_queue.RedisRunner(environment())
+    check_setup(environment())
+    yield_to_the_server()
     log.info("Waiting for jobs.")
-    runner.work()
+    with suppress(KeyboardInterrupt):
+        runner.work()
 
 
-def sync(project: ProjectId, as_json: Json = False) -> None:
+def sync(
+    project: ProjectId,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what it would write.")] = False,
+    as_json: Json = False,
+) -> None:
     """Pull, analyse, train and write back once, to the end, without a server."""
     from lewidi_plugin.jobs.sync import sync_settings, sync_to_end
-    from lewidi_plugin.store.store import Store
-    from lewidi_plugin.studio.client import Studio
 
-    environment = Environment.read()
-    with Studio(environment) as studio, closing(Store(environment)) as store:
-        rounds = sync_to_end(studio, store, project, sync_settings(environment, store, project))
+    if dry_run:
+        return _preview(project, as_json)
+    with studio_and_store() as (studio, store):
+        rounds = sync_to_end(studio, store, project, sync_settings(environment(), store, project))
     if rounds is None:
         running = f"A sync of project {project} is already running."
         return show(running, {"project": project, "already_running": True}, as_json)
@@ -73,6 +77,26 @@ def sync(project: ProjectId, as_json: Json = False) -> None:
         },
         as_json,
     )
+
+
+def _preview(project: int, as_json: bool) -> None:
+    from lewidi_plugin.jobs.dry_run import preview
+    from lewidi_plugin.jobs.sync import check_settings_file
+    from lewidi_plugin.settings import load_settings
+
+    with studio_and_store() as (studio, store):
+        check_settings_file(environment(), store.projects.find(project))
+        found = preview(studio, store, project, load_settings(environment(), project))
+    lines = [f"A sync of project {project} would write {counted(len(found.tasks), 'task')}."]
+    for task in found.tasks[:10]:
+        labels = {name: result["hard"] for name, result in task["results"].items()}
+        lines.append(f"  Task {task['id']}: {labels or 'its results are withdrawn'}")
+    lines += ["  --json shows all."] if found.tasks[10:] else []
+    for title, tasks in found.tabs.items():
+        change = "is removed" if tasks is None else f"lists {counted(len(tasks), 'task')}"
+        lines.append(f"The tab {title} {change}.")
+    lines += [f"The summary becomes: {found.summary}"] if found.summary else []
+    show("\n".join(lines), {"project": project, "dry_run": True} | vars(found), as_json)
 
 
 def demo(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import sys
 import tempfile
@@ -15,7 +16,14 @@ import httpx
 
 from lewidi_plugin.demo.label_studio import EMAIL, LocalStudio, local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.demo.simulation import ANNOTATORS, COMMUNITY, GROUPS, NOTICE, simulated_tasks
+from lewidi_plugin.demo.simulation import (
+    ANNOTATORS,
+    COMMUNITY,
+    GROUPS,
+    NOTICE,
+    simulated_prelabels,
+    simulated_tasks,
+)
 from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.jobs.connection import connect, plan_connection
 from lewidi_plugin.jobs.sync import sync_to_end
@@ -27,6 +35,8 @@ from lewidi_plugin.studio.client import Studio
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
+_BULK_WRITES = {"EXPERIMENTAL_FEATURES": "true"}
+
 
 def run_demo(port: int | None) -> None:
     if hasattr(signal, "SIGHUP"):
@@ -34,7 +44,7 @@ def run_demo(port: int | None) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-demo-")))
         log.info("Starting Label Studio.")
-        server = stack.enter_context(local_studio(folder / "label-studio", port))
+        server = stack.enter_context(local_studio(folder / "label-studio", port, _BULK_WRITES))
         project = _load_project(server)
         _write_settings(folder / "lewidi.toml", _pretrained_model())
         # The user's own settings must not lead the demo to their server, queue or database.
@@ -44,6 +54,8 @@ def run_demo(port: int | None) -> None:
             "LEWIDI_DATA_DIR": str(folder),
             "LEWIDI_CONFIG": str(folder / "lewidi.toml"),
             "PORT": str(free_port()),
+            "BASIC_AUTH_USER": EMAIL,
+            "BASIC_AUTH_PASS": server.password,
         }
         os.environ.update(own)
         environment = Environment.read()
@@ -53,10 +65,11 @@ def run_demo(port: int | None) -> None:
         with Studio(environment) as studio, closing(Store(environment)) as store:
             log.info("Training, and writing results to the finished tasks.")
             sync_to_end(studio, store, project, settings)
+            store.prelabels.save(project, simulated_prelabels(sorted(store.tasks.load(project))))
             wait_until_healthy("lewidi serve", url, backend)
             plan = plan_connection(studio, project, url, None, settings)
             connect(studio, store, environment, plan, select=True)
-        print(_welcome(server, project, folder), flush=True)
+        print(_welcome(server, project, folder, url), flush=True)
         while server.process.poll() is None and backend.poll() is None:
             time.sleep(0.5)
         raise LewidiError("A server of the demo has stopped. Start the demo again.")
@@ -105,20 +118,32 @@ def _write_settings(path: Path, pretrained: str) -> None:
     path.write_text(
         f'pretrained = "{pretrained}"\n'
         f"mask_terms = {json.dumps(GROUPS)}\n"
-        f'groups = {{ community = ["{COMMUNITY}"] }}\n',
+        f'groups = {{ community = ["{COMMUNITY}"] }}\n'
+        'by = "demographic"\nblind_fraction = 0.1\ncolumns = true\noverruled_tab = true\n',
         encoding="utf-8",
     )
 
 
-def _welcome(server: LocalStudio, project: int, folder: Path) -> str:
+def _welcome(server: LocalStudio, project: int, folder: Path, backend: str) -> str:
+    variables = {name: os.environ[name] for name in map(str.upper, Environment.model_fields)}
+    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    (folder / "demo.sh").write_text("".join(lines), encoding="utf-8")
     return f"""
 The demo is ready. {NOTICE}
 
   Address:   {server.url}/projects/{project}/data
+  Report:    {backend}/report/{project}
   E-mail:    {EMAIL}
   Password:  {server.password}
 
-Press "Label All Tasks" to label with pre-labels, or open the tab "Contested".
-A finished task's results are in its source (the button {{ }}), under meta.lewidi.
+Press "Label All Tasks" to label with pre-labels, or open the tabs "Contested" and "Overruled".
+The report takes the same login. In a second terminal, try:
+
+  source {shlex.quote(str(folder / "demo.sh"))}
+  lewidi doctor
+  lewidi reopen {project} --top 10
+  lewidi export --project {project} -o dataset
+
 The demo's settings are in {folder / "lewidi.toml"}.
 Ctrl-C stops everything and deletes the demo's data."""

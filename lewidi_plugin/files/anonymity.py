@@ -36,7 +36,7 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
     excluded = {find_person(name, people, "The exclusion") for name in settings.exclude}
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
     pseudonyms = _pseudonyms(rows)
-    items = _item_names(answers.data.index.union(rows["item"].dropna().astype(str).unique()))
+    items = _item_names({*answers.data.index, *rows["item"].dropna().astype(str)})
     rows = rows.assign(
         annotator=rows["annotator"].map(pseudonyms).astype(object),
         item=rows["item"].replace(items) if items else rows["item"],

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.labels import as_name
+from lewidi_plugin.limits import MAX_NESTING, check_nesting, too_deep
 
 MAX_PARQUET_CELLS = 500_000_000
 
@@ -23,11 +24,12 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
 
 def decode_json(text: str, where: str = "it") -> Any:
     try:
-        return _DECODER.decode(text)
+        document = _DECODER.decode(text)
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({first_line(error)}). Correct it.") from None
     except RecursionError:
-        raise InputError(f"{where} is nested too deeply to hold votes.") from None
+        raise too_deep(where) from None
+    return check_nesting(document, where) if len(text) > 2 * MAX_NESTING else document
 
 
 def read_json_lines(path: Path) -> Iterator[Any]:

@@ -99,7 +99,7 @@ class _Writer:
         """Predicting can take long, so the tasks are read again just before."""
         chosen = {task.id: own for task, own in zip(tasks, choices, strict=True)}
         new, records = [], []
-        for task in self._studio.prediction_holders(self._project, tasks[0].id, tasks[-1].id):
+        for task in self._studio.with_predictions(self._project, tasks[0].id, tasks[-1].id):
             if task.id not in chosen:
                 continue
             made = prelabel(task, chosen[task.id], self._settings)

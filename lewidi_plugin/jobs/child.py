@@ -87,10 +87,17 @@ class _Relay(logging.Handler):
         print(json.dumps(kept | {"msg": self.format(record)}), file=self._replies, flush=True)
 
 
+def yield_to_the_server() -> None:
+    """Jobs run at a lower priority, so that annotators never wait for a core."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
 def _serve_parent() -> None:
     # Whatever a library prints must not end up among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    yield_to_the_server()
     configure_logging(Environment.read().log_level)
     log.removeFilter(news)
     log.addHandler(_Relay(replies))

@@ -92,10 +92,15 @@ def connect(
         )
     changes: dict[str, object] = {"maximum_annotations": plan.overlap} if plan.overlap else {}
     if select:
+        if plan.project.model_version != title or not plan.project.show_collab_predictions:
+            earlier = plan.project.model_dump_json(
+                include={"model_version", "show_collab_predictions"}
+            )
+            store.projects.update(project, earlier_selection=earlier)
         changes |= {"model_version": title, "show_collab_predictions": True}
     if changes:
         studio.update_project(project, **changes)
-    store.projects.update(project, connected=True, due_at=time.time())
+    store.projects.update(project, connected=True, backend_url=backend.address, due_at=time.time())
 
 
 def _check_url(url: str) -> None:

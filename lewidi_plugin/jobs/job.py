@@ -3,9 +3,9 @@
 import time
 from functools import cache
 
-from lewidi_plugin.errors import LewidiError, UnknownProjectError
-from lewidi_plugin.jobs.sync import sync_round, sync_settings
-from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.errors import LewidiError
+from lewidi_plugin.jobs.sync import recording_failure, sync_round, sync_settings
+from lewidi_plugin.logs import warn_once
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
@@ -13,6 +13,8 @@ from lewidi_plugin.studio.registration import is_ours, secure_webhook
 
 RETRY_SECONDS = 30
 BUSY_SECONDS = 3
+#: One 404 can be a proxy's or a restart's. A project counts as deleted after this long.
+GONE_SECONDS = 3600
 
 
 def run(project: int) -> None:
@@ -22,13 +24,11 @@ def run(project: int) -> None:
         with store.sync_lock(project) as free:
             again_in = _sync(environment, store, project) if free else BUSY_SECONDS
         warn_once(f"sync {project}", "")
-    except UnknownProjectError as error:
-        log.warning("%s", error)
-        store.projects.update(project, connected=False)
-        return
     except LewidiError as error:
         warn_once(f"sync {project}", f"Project {project} is not in sync. {error.anonymous}")
-        again_in = RETRY_SECONDS
+        again_in, gone_at = RETRY_SECONDS, store.projects.get(project).gone_at
+        if gone_at and time.time() > gone_at + GONE_SECONDS:
+            store.projects.update(project, connected=False)
     store.projects.request_sync(project, time.time() + again_in)
 
 
@@ -40,10 +40,10 @@ def _opened() -> tuple[Environment, Store]:
 
 def _sync(environment: Environment, store: Store, project: int) -> float:
     """Returns the seconds until the next round."""
-    settings = sync_settings(environment, store, project)
-    # This round answers all requests so far. Should it be killed, the next poll takes over.
-    store.projects.update(project, due_at=time.time() + settings.poll_seconds)
-    with Studio(environment) as studio:
+    with recording_failure(store, project), Studio(environment) as studio:
+        settings = sync_settings(environment, store, project)
+        # This round answers all requests so far. Should it be killed, the next poll takes over.
+        store.projects.update(project, due_at=time.time() + settings.poll_seconds)
         # Only this call tells a deleted project from other refusals.
         studio.project(project)
         if (backend := next(filter(is_ours, studio.backends(project)), None)) is None:
@@ -52,8 +52,9 @@ def _sync(environment: Environment, store: Store, project: int) -> float:
                 f"Project {project} at {studio.url} does not list this backend, so it is left "
                 "alone. If it should, check LABEL_STUDIO_URL and run `lewidi connect`.",
             )
-            store.projects.update(project, connected=False)
+            store.projects.update(project, connected=False, backend_url=None)
             return settings.poll_seconds
+        store.projects.update(project, backend_url=backend.address)
         secure_webhook(studio, project, backend, store.projects.get(project).webhook_secret)
-        again_in = sync_round(studio, store, project, settings).written.again_in
-    return settings.poll_seconds if again_in is None else again_in
+        done = sync_round(studio, store, project, settings, in_background=True)
+    return settings.poll_seconds if done.again_in is None else done.again_in

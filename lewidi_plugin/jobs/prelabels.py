@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lewidi_plugin.labels import as_name, fold
+from lewidi_plugin.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.prediction import Predictor
 from lewidi_plugin.models.pretrained import Pretrained
@@ -81,11 +82,13 @@ def choose(
     for control, predictor in predictors:
         fields = settings.for_control(control.name).text_fields
         texts = {n: text for n in wanted if (text := control.text(tasks[n].data, fields))}
+        texts = {n: text for n, text in texts.items() if len(text) <= MAX_TEXT_CHARACTERS}
         if len(texts) < len(wanted):
             warn_once(
                 f"no text {project} {control.name}",
                 f"Project {project}: tasks without text in "
-                f"{', '.join(fields) or control.shown[0].template} get no pre-label. Fill it in.",
+                f"{', '.join(fields) or control.shown[0].template} get no pre-label, nor do those "
+                f"with more than {MAX_TEXT_CHARACTERS:,} characters.",
             )
         items = [str(tasks[n].id) for n in texts]
         prediction = predictor.predict(list(texts.values()), cache, unseen_as=items)

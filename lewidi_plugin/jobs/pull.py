@@ -8,9 +8,9 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import LiveTask, Project, User
-from lewidi_plugin.studio.task_meta import mend_counters
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 OVERLAP_SECONDS = 5
@@ -48,13 +48,13 @@ def pull(
     """The caller holds the project's lock."""
     project, users = studio.project(project_id), studio.users()
     usable_controls(project, parse_label_config(project.label_config), settings)
-    copy = _pull_tasks(studio, store, project, users)
+    copy = pull_tasks(studio, store, project, users)
     snapshot = Snapshot(project, users, list(copy.tasks.values()), settings)
     snapshot.store(store)
     return snapshot, copy
 
 
-def _pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
+def pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
     if store.projects.get(project.id).identity != project.identity:
         store.projects.start_anew(project.id, project.identity)
     state, copy = store.projects.get(project.id), Copy(store, project.id)

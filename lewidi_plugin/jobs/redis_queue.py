@@ -1,17 +1,29 @@
 """The job runner for `REDIS_URL`: an RQ queue and its worker."""
 
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
 from rq.serializers import JSONSerializer
 
 from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.logs import warn_once
 from lewidi_plugin.settings import Environment
 
 QUEUE = "lewidi"
+#: How often an idle worker shows that it is alive.
+HEARTBEAT_SECONDS = 30
+
+
+class _Worker(SimpleWorker):
+    told_to_stop = False
+    max_connection_wait_time = 5.0
+
+    def handle_warm_shutdown_request(self) -> None:
+        self.told_to_stop = True
 
 
 class RedisRunner:
@@ -35,10 +47,27 @@ class RedisRunner:
                 )
 
     def work(self) -> None:
-        """Run jobs in this process, which keeps models loaded between them."""
+        """Run jobs in this process, which keeps models loaded between them, until told to stop."""
+        while True:
+            with suppress(RedisError):
+                worker = _Worker(
+                    [self._queue],
+                    connection=self._redis,
+                    serializer=JSONSerializer,
+                    worker_ttl=HEARTBEAT_SECONDS,
+                )
+                try:
+                    worker.work(logging_level="WARNING")
+                finally:
+                    if worker.told_to_stop:
+                        raise KeyboardInterrupt
+            # RQ's worker ends when Redis goes away at the wrong moment.
+            warn_once("worker", "The worker lost Redis, and keeps trying to reach it.")
+            time.sleep(2)
+
+    def workers(self) -> int:
         with _reaching_redis():
-            worker = SimpleWorker([self._queue], connection=self._redis, serializer=JSONSerializer)
-            worker.work(logging_level="WARNING")
+            return len(SimpleWorker.all(queue=self._queue, serializer=JSONSerializer))
 
     def close(self) -> None:
         self._redis.close()

@@ -13,7 +13,7 @@ from lewidi_plugin.store.store import Store
 #: Events within this time of the first share one job.
 BURST_SECONDS = 1.0
 #: A job asks for the next one itself. This is for a job that was lost before it could.
-LOST_JOB_SECONDS = 120.0
+LOST_JOB_SECONDS = 15.0
 
 _TICK_SECONDS = 0.25
 

@@ -1,6 +1,6 @@
 """A project as it stood at one pull, and its votes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,6 +12,8 @@ from lewidi_plugin.jobs.prelabels import predictable_controls
 from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
 from lewidi_plugin.models.vectors import VectorCache
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.analysis import analyse_as_set
+from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import project_answers
 from lewidi_plugin.studio.client import Studio
@@ -68,3 +70,8 @@ class Snapshot:
             control.name: pretrained_labels(self.votes[control.name], self.settings, cache)
             for control in predictable_controls(self.config, self.settings)
         }
+
+    def analyses(self, pretrained: Mapping[str, Mapping[str, str] | None]) -> list[Analysis]:
+        return [
+            analyse_as_set(v, self.settings, pretrained.get(v.name)) for v in self.votes.values()
+        ]

@@ -1,18 +1,22 @@
 """One round of a project's sync: pull, analyse, train, write back."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.errors import InputError, LewidiError, UnknownProjectError, counted
 from lewidi_plugin.jobs.pull import pull
 from lewidi_plugin.jobs.retraining import Retraining
-from lewidi_plugin.jobs.write_back import WriteBack, Written
+from lewidi_plugin.jobs.write_back import SLICE_SECONDS, WriteBack, Written
 from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.models.vectors import OutOfTimeError, TimedCache
+from lewidi_plugin.report.layout import printable
 from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
-from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
 
@@ -27,49 +31,85 @@ class Round:
     pulled: int
     trained: list[str]
     written: Written
+    #: Seconds until there is more to do, if there is.
+    again_in: float | None
+
+
+def check_settings_file(environment: Environment, state: ProjectState | None) -> None:
+    """A sync from a folder without the settings would undo the groups."""
+    last = state and state.settings_file
+    if state and last and settings_file(environment) is None and Path(last).exists():
+        raise InputError(
+            f"Project {state.id} was last synced with {last}, and there is no lewidi.toml here. "
+            "Set LEWIDI_CONFIG to that file."
+        )
 
 
 def sync_settings(environment: Environment, store: Store, project: int) -> Settings:
-    """The project's settings. A sync from a folder without them would undo the groups."""
-    path, last = settings_file(environment), store.projects.get(project).settings_file
-    if path is None and last is not None and Path(last).exists():
-        raise InputError(
-            f"Project {project} was last synced with {last}, and there is no lewidi.toml here. "
-            "Set LEWIDI_CONFIG to that file."
-        )
-    if (current := str(path.absolute()) if path else None) != last:
+    state, path = store.projects.get(project), settings_file(environment)
+    check_settings_file(environment, state)
+    if (current := str(path.absolute()) if path else None) != state.settings_file:
         store.projects.update(project, settings_file=current)
     return load_settings(environment, project)
 
 
-def sync_round(studio: Studio, store: Store, project_id: int, settings: Settings) -> Round:
-    """The caller holds the project's lock. Each step can be cut off and is then done again."""
-    snapshot, copy = pull(studio, store, project_id, settings)
-    pulled = copy.changes
+@contextmanager
+def recording_failure(store: Store, project: int) -> Iterator[None]:
+    """Keeps why a sync failed, for the report and for `doctor`."""
+    try:
+        yield
+    except Exception as error:
+        unforeseen = f"It ended in a {type(error).__name__}. See the log."
+        failure = error.anonymous if isinstance(error, LewidiError) else unforeseen
+        with suppress(LewidiError):
+            since = store.projects.get(project).gone_at or time.time()
+            gone_at = since if isinstance(error, UnknownProjectError) else None
+            store.projects.update(project, failure=printable(failure), gone_at=gone_at)
+        raise
+
+
+def sync_round(
+    studio: Studio, store: Store, project: int, settings: Settings, *, in_background: bool = False
+) -> Round:
+    """The caller holds the project's lock. Each step can be cut off and is then done again.
+
+    In the background, models read new texts only for a slice of time, and slow ones rest.
+    """
+    snapshot, copy = pull(studio, store, project, settings)
+    pulled, trained, unread = copy.changes, [], False
     write_back = WriteBack(studio, store, snapshot.project, copy, settings)
     write_back.withdraw(snapshot.answers.open_items)
-    votes, pretrained = snapshot.votes, snapshot.pretrained_votes(store.vectors)
-    analyses = [analyse_as_set(votes[name], settings, pretrained.get(name)) for name in votes]
-    _announce(project_id, analyses, snapshot.answers.left_out)
-    trained = Retraining(store, project_id, votes, pretrained, settings).run(store.vectors)
+    cache = TimedCache(store.vectors, SLICE_SECONDS if in_background else math.inf)
+    try:
+        pretrained = snapshot.pretrained_votes(cache)
+    except OutOfTimeError:
+        # Results without the pretrained model's votes would all have to be written twice.
+        return Round(len(copy.tasks), pulled, [], Written("", 0, 0, 0, 0, 0, None), 0.0)
+    analyses = snapshot.analyses(pretrained)
+    _announce(project, analyses, snapshot.answers.left_out)
+    try:
+        retraining = Retraining(store, project, snapshot.votes, pretrained, settings)
+        trained = retraining.run(cache, may_rest=in_background)
+    except OutOfTimeError:
+        unread = True
     written = write_back.publish(analyses)
     if written.written:
         left = written.pending + written.waiting
-        log.info(
-            "Project %d: wrote %s, %d to go.", project_id, counted(written.written, "task"), left
-        )
-    return Round(len(copy.tasks), pulled, trained, written)
+        log.info("Project %d: wrote %s, %d to go.", project, counted(written.written, "task"), left)
+    store.projects.update(project, synced_at=time.time(), failure=None, gone_at=None)
+    store.tidy()
+    return Round(len(copy.tasks), pulled, trained, written, 0.0 if unread else written.again_in)
 
 
 def sync_to_end(
     studio: Studio, store: Store, project: int, settings: Settings
 ) -> list[Round] | None:
     """Rounds until nothing is left to write. None if another sync of the project is running."""
-    with store.sync_lock(project) as free:
+    with store.sync_lock(project) as free, recording_failure(store, project):
         if not free:
             return None
         rounds, waits = [sync_round(studio, store, project, settings)], 0
-        while (again_in := rounds[-1].written.again_in) is not None and waits < MAX_WAITS:
+        while (again_in := rounds[-1].again_in) is not None and waits < MAX_WAITS:
             if not rounds[-1].written.pending:
                 log.info("Project %d: waiting for tasks that were just touched.", project)
                 again_in, waits = settings.quiet_seconds, waits + 1

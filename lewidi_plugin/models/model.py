@@ -119,7 +119,7 @@ class Model:
         rates = np.array(self.header.rates)
         merit = soft / rates**RARE_LABEL_BOOST
         if self.header.multiple:
-            return (merit * (1 - rates) ** RARE_LABEL_BOOST > 1 - soft).astype(int)
+            return np.asarray(merit * (1 - rates) ** RARE_LABEL_BOOST > 1 - soft, dtype=int)
         return np.asarray(merit.argmax(axis=1))
 
     def _batches(self, chosen: Ints) -> Iterator[tuple[Pooled | Ensemble, Ints]]:

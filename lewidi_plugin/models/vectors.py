@@ -44,6 +44,25 @@ class MemoryCache:
             self._behind.put(model, computed)
 
 
+class OutOfTimeError(Exception):
+    """What was computed so far is saved, so another call goes on from there."""
+
+
+class TimedCache:
+    """Stops the reading of new texts once its time is up."""
+
+    def __init__(self, behind: VectorCache, seconds: float) -> None:
+        self._behind, self._deadline = behind, time.monotonic() + seconds
+
+    def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]:
+        return self._behind.get(model, digests)
+
+    def put(self, model: str, computed: Mapping[str, bytes]) -> None:
+        self._behind.put(model, computed)
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError
+
+
 def normalised(text: str) -> str:
     return unicodedata.normalize(
         "NFC", text[:MAX_CHARACTERS].encode(errors="replace").decode()

@@ -3,8 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 
-from rich.cells import cell_len
-
 WIDTH = 80
 
 
@@ -29,6 +27,8 @@ def wrapped(text: str, most_lines: int | None = None) -> list[str]:
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """Left-aligned. The first row is the header, and a column with nothing under it is dropped."""
+    from rich.cells import cell_len
+
     filled = [
         [printable(cell) for cell in column]
         for column in zip(*rows, strict=True)

@@ -8,13 +8,13 @@ from lewidi_plugin.stats.results import Analysis
 MAX_CONTROLS = 3
 
 
-def project_summary(analyses: Sequence[Analysis], unwritten: int) -> str:
+def project_summary(analyses: Sequence[Analysis], unwritten: int, report: str | None) -> str:
     parts = [_control(analysis) for analysis in analyses[:MAX_CONTROLS]]
     if more := len(analyses[MAX_CONTROLS:]):
         parts.append(f"{counted(more, 'more control')}: see lewidi aggregate.")
     if unwritten:
         parts.append(f"Writing results: {counted(unwritten, 'task')} to go.")
-    return " ".join(parts)
+    return " ".join([*parts, f"Report: {report}"] if report else parts)
 
 
 def _control(analysis: Analysis) -> str:

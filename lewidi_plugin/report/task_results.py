@@ -41,5 +41,22 @@ def task_results(analysis: Analysis, settings: Settings) -> Iterator[tuple[int, 
         yield int(item["id"]), result
 
 
+def task_columns(result: dict[str, Any]) -> dict[str, str | float]:
+    """The Data Manager's columns, from `balanced` unless that is withheld."""
+    scheme = "balanced" if "balanced" in result["soft"] else "votes"
+    soft, label = result["soft"][scheme], result["hard"][scheme]
+    confidence = max(soft.values(), default=1.0)
+    if isinstance(label, list):
+        confidence = min((max(p, 1 - p) for p in soft.values()), default=1.0)
+        label = " + ".join(label) or "(none)"
+    if scheme in result["tied"]:
+        label = f"{label} (tied)" if label else "(tied)"
+    return {
+        "label": label,
+        "confidence": round(confidence, 2),
+        "entropy": round(result["entropy"], 2),
+    }
+
+
 def _rounded(soft: dict[str, float]) -> dict[str, float]:
     return {label: rounded for label, p in soft.items() if (rounded := round(p, _DECIMALS))}

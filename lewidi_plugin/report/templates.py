@@ -19,6 +19,7 @@ def template(name: str) -> Template:
         autoescape=is_html,
         finalize=None if is_html else _as_markdown,
         undefined=StrictUndefined,
+        keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )

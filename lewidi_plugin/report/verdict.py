@@ -87,7 +87,7 @@ def _outvoted(analysis: Analysis) -> Iterator[str]:
     most = int(rates.argmax())
     yield (
         f"{_quoted(votes.annotators[most])} is outvoted most, on {rates[most]:.0%} of their "
-        f"{counted(int(sizes[most]), 'vote')}, against {lost.sum() / sizes.sum():.0%} for everyone. "
+        f"{counted(int(sizes[most]), 'vote')}, against {lost.sum() / sizes.sum():.0%} overall. "
         "That can be a point of view, and is no sign of poor work."
     )
 
@@ -132,8 +132,8 @@ def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
     for name, group in list(analysis.groups.items())[:4]:
         if missing := round((1 - group.coverage) * len(analysis.votes.items)):
             yield (
-                f"Get the vote of {_quoted(name)} on the {counted(missing, 'item')} without it. For "
-                f"finished tasks, use “lewidi reopen {number_or_id} --missing-group”."
+                f"Get the vote of {_quoted(name)} on the {counted(missing, 'item')} without it. "
+                f"For finished tasks, use “lewidi reopen {number_or_id} --missing-group”."
             )
     if flagged := [name for name, person in analysis.annotators.items() if person.flags]:
         others = f" and {len(flagged) - 3} more" if len(flagged) > 3 else ""

@@ -13,8 +13,12 @@ class AccessError(LewidiError):
     """The request lacks the password."""
 
 
-def status_of(error: LewidiError) -> int:
-    return 401 if isinstance(error, AccessError) else 400 if isinstance(error, InputError) else 503
+def refusal(error: LewidiError) -> tuple[dict[str, str], int, dict[str, str]]:
+    """The body, the status and the headers."""
+    body = {"detail": error.anonymous.encode(errors="replace").decode()}
+    if isinstance(error, AccessError):
+        return body, 401, {"WWW-Authenticate": 'Basic realm="lewidi"'}
+    return body, 400 if isinstance(error, InputError) else 503, {}
 
 
 def check_address(host: str, environment: Environment) -> None:
@@ -45,6 +49,15 @@ class Access:
     def require_password(self, authorization: str | None) -> None:
         if self._expected and not any(_same(authorization, form) for form in self._expected):
             raise AccessError("Send BASIC_AUTH_USER and BASIC_AUTH_PASS as basic authentication.")
+
+    def require_set_password(self, authorization: str | None) -> None:
+        """For the report, which names groups. Annotators can read its address in Label Studio."""
+        if not self._expected:
+            raise InputError(
+                "The report is served only behind a password. Set BASIC_AUTH_PASS, restart and "
+                "connect again, or run `lewidi aggregate --project ID --report report.html`."
+            )
+        self.require_password(authorization)
 
     def webhook_scope(self, authorization: str | None, secret: str | None) -> int | None:
         """The one project that the caller may have synced, or None for any.

@@ -6,13 +6,14 @@ from contextlib import closing
 import uvicorn
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.requests import ClientDisconnect
 
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
-from lewidi_plugin.server.access import check_address, status_of
-from lewidi_plugin.server.backend import Backend, Result, check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Event, Predict, Setup, parse
+from lewidi_plugin.server.access import check_address, refusal
+from lewidi_plugin.server.backend import REPORT_HEADERS, Backend, Result, check_setup
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -24,15 +25,27 @@ def create_app(backend: Backend) -> FastAPI:
     # Predictions have threads of their own, so that the quick routes never queue behind them.
     predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
 
-    @app.get("/")
+    reporting = CapacityLimiter(1)
+
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "UP"}
 
+    @app.get("/")
+    async def start(request: Request) -> dict[str, str]:
+        backend.access.require_password(request.headers.get("authorization"))
+        return await health()
+
+    @app.get("/report/{project}")
+    async def report(request: Request, project: str, by: str | None = None) -> HTMLResponse:
+        backend.access.require_set_password(request.headers.get("authorization"))
+        page = await to_thread.run_sync(backend.report, project, by, limiter=reporting)
+        return HTMLResponse(page, headers=REPORT_HEADERS)
+
     @app.post("/setup")
     async def setup(request: Request) -> dict[str, str]:
         backend.access.require_password(request.headers.get("authorization"))
-        call = parse(Setup, await _body(request))
+        call = await to_thread.run_sync(parse, Setup, await _body(request))
         await to_thread.run_sync(backend.setup, call)
         return {"model_version": MODEL_VERSION}
 
@@ -50,24 +63,26 @@ def create_app(backend: Backend) -> FastAPI:
     async def webhook(request: Request) -> dict[str, str]:
         credentials = request.headers.get("authorization"), request.headers.get(SECRET_HEADER)
         scope = await to_thread.run_sync(backend.access.webhook_scope, *credentials)
-        backend.webhook(parse(Event, await _body(request)).project, scope)
+        await to_thread.run_sync(backend.webhook, await _body(request), scope)
         return {"status": "queued"}
 
-    @app.exception_handler(LewidiError)
-    async def refuse(_: Request, error: LewidiError) -> JSONResponse:
-        status = status_of(error)
-        challenge = {"WWW-Authenticate": 'Basic realm="lewidi"'} if status == 401 else None
-        return JSONResponse({"detail": error.anonymous}, status, challenge)
-
+    app.exception_handler(LewidiError)(_refuse)
     return app
+
+
+async def _refuse(_: Request, error: LewidiError) -> JSONResponse:
+    return JSONResponse(*refusal(error))
 
 
 async def _body(request: Request) -> bytes:
     announced, body = int(request.headers.get("content-length", 0)), bytearray()
     parts = request.stream()
     while max(announced, len(body)) <= MAX_BODY_BYTES:
-        if (part := await anext(parts, None)) is None:
-            return bytes(body)
+        try:
+            if (part := await anext(parts, None)) is None:
+                return bytes(body)
+        except ClientDisconnect:
+            raise InputError("The request was cut off.") from None
         body += part
     raise HTTPException(413, f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
 

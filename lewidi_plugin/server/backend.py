@@ -1,15 +1,17 @@
 """What the backend does for each call, whichever web framework takes it."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
+from lewidi_plugin.jobs.live_report import live_report
 from lewidi_plugin.jobs.prelabels import Predictors, choose, prelabel
 from lewidi_plugin.jobs.scheduler import Scheduler, make_runner
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.server.access import Access, AccessError
-from lewidi_plugin.server.payloads import Call, readable_task
+from lewidi_plugin.server.payloads import Call, Event, parse, readable_task
 from lewidi_plugin.server.predictors import Asked, ServedPredictors
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
@@ -19,6 +21,8 @@ from lewidi_plugin.studio.records import TaskToLabel
 
 #: How long a batch may take of the 100 seconds that Label Studio allows. The rest comes later.
 BATCH_SECONDS = 70.0
+
+REPORT_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
 
 _TASKS_AT_ONCE = 16
 
@@ -85,12 +89,20 @@ class Backend:
             _report(project, error)
         return results
 
-    def webhook(self, project: int, scope: int | None = None) -> None:
+    def webhook(self, body: bytes, scope: int | None) -> None:
+        # An import sends all its tasks, and the secret already tells the project.
+        unread = scope is not None and len(body) > 1_000_000
+        project = scope if scope and unread else parse(Event, body).project
         if scope not in (None, project):
             raise AccessError(
                 "This secret is another project's. Run `lewidi connect` for this one."
             )
         self._scheduler.request_sync(project)
+
+    def report(self, project: str, by: str | None) -> bytes:
+        if not re.fullmatch(r"[0-9]{1,18}", project):
+            raise InputError("Ask for /report/ID, with the project's number.")
+        return live_report(int(project), by or None)
 
     def close(self) -> None:
         self._scheduler.close()

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.limits import check_nesting, too_deep
 from lewidi_plugin.studio.records import TaskToLabel
 
 MAX_BODY_BYTES = 128_000_000
@@ -53,12 +54,16 @@ class Event(BaseModel):
 
 def parse(payload: type[Payload], body: bytes) -> Payload:
     try:
-        return payload.model_validate(json.loads(body))
+        return payload.model_validate(check_nesting(json.loads(body), "The request"))
+    except InputError:
+        raise
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the body"
         raise InputError(f"Correct the request: {where}: {problem['msg']}.") from None
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise too_deep("The request") from None
+    except ValueError:
         raise InputError("Send the request's body as a JSON object.") from None
 
 

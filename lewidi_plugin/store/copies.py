@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import prelabels, tasks
-from lewidi_plugin.studio.records import LiveTask
+from lewidi_plugin.studio.records import LiveTask, Record
 
 
 class TaskCopies:
@@ -24,7 +24,7 @@ class TaskCopies:
     def save(self, project: int, changed: Sequence[LiveTask]) -> None:
         # The json module escapes lone surrogates and NULs, which neither database would store.
         rows = [
-            {"project": project, "id": task.id, "task": json.dumps(task.model_dump(), default=str)}
+            {"project": project, "id": task.id, "task": json.dumps(task, default=_plain)}
             for task in changed
         ]
         insert = self._database.insert(tasks)
@@ -42,3 +42,7 @@ class TaskCopies:
             with self._database.transaction() as connection:
                 connection.execute(one, rows)
                 connection.execute(record, rows)
+
+
+def _plain(value: object) -> object:
+    return vars(value) if isinstance(value, Record) else str(value)

@@ -28,6 +28,8 @@ class ProjectState:
     pulled_whole_at: float | None
     #: The task that is being written, in case the sync is cut off before it can check it.
     writing: int | None
+    #: Where Label Studio reaches the backend.
+    backend_url: str | None
     #: JSON: the project and its users as last pulled, and what it showed before `connect`.
     snapshot: str | None
     earlier_selection: str | None

@@ -9,6 +9,7 @@ import pandas as pd
 from lewidi_plugin.answers import LABEL, ORIGIN, Answers, Question
 from lewidi_plugin.labels import Answer, Scale, as_name, as_number, fold
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.columns import with_columns
 from lewidi_plugin.studio.label_config import (
     KINDS,
     MAX_DEPTH,
@@ -52,7 +53,9 @@ def task_answers(
         source,
         questions={name: control.question for name, control in controls.items()},
         rows=pd.DataFrame(rows, columns=_COLUMNS + own_columns, dtype=object),
-        data=pd.DataFrame([dict(_flattened(task.data)) for task in tasks], items, dtype=object),
+        data=pd.DataFrame(
+            [dict(_flattened(with_columns(task.data, {}))) for task in tasks], items, dtype=object
+        ),
         texts=pd.DataFrame(texts, items),
         people=people,
         left_out=config.left_out,
@@ -125,7 +128,7 @@ def _text_field(tasks: Sequence[Task]) -> str | None:
     fields = {
         name
         for task in tasks[:100]
-        for name, value in _flattened(task.data)
+        for name, value in _flattened(with_columns(task.data, {}))
         if name == "text" or (isinstance(value, str) and " " in value.strip())
     }
     if "text" in fields:

@@ -15,6 +15,10 @@ def with_summary(description: str, summary: str) -> str:
     return f"{description}\n{marked}" if description else marked
 
 
+def without_summary(description: str) -> str:
+    return re.sub(rf"\r?\n?{_SUMMARY.pattern}", "", description)
+
+
 def write_summary(studio: Studio, project: int, summary: str) -> None:
     description = studio.project(project).description
     if (wanted := with_summary(description, summary)) != description:

@@ -24,6 +24,7 @@ KINDS = ("choices", "rating", "number", "taxonomy")
 PATH_SEPARATOR = " / "
 MAX_CONFIG_CHARACTERS = 5_000_000
 MAX_DEPTH = 50
+MAX_NAMED_TAGS = 2_000
 
 _TEXT_TAGS = ("text", "hypertext", "paragraphs")
 _VARIABLE = re.compile(r"\$(\w+(?:\.\w+|\[\d+\])*)")
@@ -91,16 +92,11 @@ class LabelConfig:
 
 @lru_cache(maxsize=64)
 def parse_label_config(xml: str) -> LabelConfig:
-    if len(xml) > MAX_CONFIG_CHARACTERS:
-        raise InputError(f"The label config has more than {MAX_CONFIG_CHARACTERS:,} characters.")
-    try:
-        root = ElementTree.fromstring(xml.strip())
-    except (ParseError, ValueError) as error:
-        raise InputError(f"Correct the label config's XML: {first_line(error)}.") from None
-    for tag in root.iter():
-        # Label Studio ignores the case of tags and attributes.
-        tag.attrib = {key.lower(): value for key, value in tag.attrib.items()}
+    root = _tree(xml)
     named = {tag.get("name", ""): tag for tag in root.iter() if "name" in tag.attrib}
+    if len(named) > MAX_NAMED_TAGS:
+        raise InputError(f"The label config has more than {MAX_NAMED_TAGS:,} named tags.")
+    shown = {name: text for name, tag in named.items() if (text := _shown(tag))}
     config = LabelConfig()
     for name, tag in named.items():
         if "toname" not in tag.attrib:
@@ -110,20 +106,38 @@ def parse_label_config(xml: str) -> LabelConfig:
         elif _is_on(tag, "perregion") or _is_on(tag, "peritem") or "{{" in name:
             config.left_out[name] = f"{tag.tag} for each part of a task"
         else:
-            config.controls[name] = _control(name, tag, named)
+            config.controls[name] = _control(name, tag, shown)
     return config
 
 
-def _control(name: str, tag: Element, named: Mapping[str, Element]) -> Control:
+def _tree(xml: str) -> Element:
+    if len(xml) > MAX_CONFIG_CHARACTERS:
+        raise InputError(f"The label config has more than {MAX_CONFIG_CHARACTERS:,} characters.")
+    try:
+        root = ElementTree.fromstring(xml.strip(), forbid_dtd=True)
+    except (ParseError, ValueError) as error:
+        raise InputError(f"Correct the label config's XML: {first_line(error)}.") from None
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        level = [child for tag in level for child in tag]
+    if level:
+        raise InputError(f"The label config is nested more than {MAX_DEPTH} deep.")
+    for tag in root.iter():
+        # Label Studio ignores the case of tags and attributes.
+        tag.attrib = {key.lower(): value for key, value in tag.attrib.items()}
+    return root
+
+
+def _control(name: str, tag: Element, shown: Mapping[str, Shown]) -> Control:
     to_name = tag.get("toname", "")
-    target = named.get(to_name.split(",")[0].strip(), Element(""))
-    objects = [target, *(other for other in named.values() if other is not target)]
+    target = to_name.split(",")[0].strip()
+    others = (text for other, text in shown.items() if other != target)
     dynamic = _VARIABLE.fullmatch(tag.get("value", ""))
     return Control(
         question=_question(name, tag, fixed=not dynamic and "apiurl" not in tag.attrib),
         kind=tag.tag.lower(),
         to_name=to_name,
-        shown=tuple(filter(None, map(_shown, objects))) if _shown(target) else (),
+        shown=(shown[target], *others) if target in shown else (),
         nested=_is_nested(tag),
         dynamic=dynamic[1] if dynamic else None,
     )
@@ -149,6 +163,8 @@ def _question(name: str, tag: Element, fixed: bool) -> Question:
             raise InputError(f"Set maxRating of {name!r} to a whole number up to {MAX_LABELS:,}.")
         return Question(name, tuple(str(n + 1) for n in range(int(top))), "ordinal", multiple=False)
     aliases = dict(_choices(_nodes(tag)))
+    if len(aliases) > MAX_LABELS:
+        raise InputError(f"The control {name!r} has more than {MAX_LABELS:,} labels.")
     labels = tuple(dict.fromkeys(aliases.values())) if fixed and aliases else None
     multiple: bool | None = tag.get("choice", "").lower() == "multiple"
     if kind == "taxonomy":
@@ -159,13 +175,11 @@ def _question(name: str, tag: Element, fixed: bool) -> Question:
     return Question(name, labels, "nominal", multiple, aliases)
 
 
-def _nodes(tag: Element, depth: int = 0) -> list[dict[str, Any]]:
+def _nodes(tag: Element) -> list[dict[str, Any]]:
     """The Choice tags below a tag, in the form of dynamic choices. Views in between are skipped."""
-    if depth > MAX_DEPTH:
-        raise InputError(f"The label config's choices are nested more than {MAX_DEPTH} deep.")
     nodes: list[dict[str, Any]] = []
     for child in tag:
-        below = _nodes(child, depth + 1)
+        below = _nodes(child)
         nodes += [{**child.attrib, "children": below}] if child.tag.lower() == "choice" else below
     return nodes
 

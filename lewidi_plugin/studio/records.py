@@ -5,6 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
+from lewidi_plugin.settings import without_login
+
 T = TypeVar("T")
 
 # Label Studio writes null for many empty things.
@@ -96,6 +98,11 @@ class TaskToLabel(Record):
         return max((annotation.id for annotation in self.annotations), default=0)
 
 
+class Page(Record):
+    tasks: list[Any]
+    total: int
+
+
 class Project(Record):
     id: int
     title: Text
@@ -133,7 +140,11 @@ class Backend(Record):
     title: Text
     model_version: Text
     state: Text
-    error_message: Text
+
+    @property
+    def address(self) -> str:
+        """Without any password in it."""
+        return without_login(self.url)
 
 
 class Webhook(Record):

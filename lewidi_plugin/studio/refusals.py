@@ -4,10 +4,16 @@ import re
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 
+LOCAL_ADDRESS = (
+    "Label Studio refuses backends on local addresses. Restart it with ML_BLOCK_LOCAL_IP=false and "
+    "SSRF_PROTECTION_ENABLED=false, which lets its users reach your private network through it "
+    "(docs/connecting.md has a narrower way); a container needs a data volume to keep its projects."
+)
 
-def explain(url: str, status: int | None, body: object) -> LewidiError:
+
+def explain(url: str, status: int | None, body: object, passing: bool = False) -> LewidiError:
     detail = _detail(body)
-    if status is None or status >= 500 or status in (408, 429):
+    if passing or status is None or status >= 500 or status in (408, 429):
         return StudioError(f"Label Studio at {url} failed ({status}). See its log, and try again.")
     if status == 401:
         legacy = " Legacy tokens are off there, so use a personal access token."
@@ -21,12 +27,7 @@ def explain(url: str, status: int | None, body: object) -> LewidiError:
             "address of its start page, with https:// if it has that."
         )
     elif status == 403 and re.search("URL (was not allowed|resolves to)", detail):
-        message = (
-            "Label Studio refuses backends on local addresses. Restart it with "
-            "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false, which lets its users reach "
-            "your private network through it (docs/connecting.md has a narrower way); a container "
-            "needs a data volume to keep its projects."
-        )
+        message = LOCAL_ADDRESS
     elif "health check failed" in detail:
         message = (
             "Label Studio cannot reach the backend. Start `lewidi serve`, and give --url an "

@@ -1,7 +1,9 @@
 """lewidi's ML backend and webhook in a project."""
 
+from collections.abc import Iterable
+
 from lewidi_plugin.studio.client import Studio
-from lewidi_plugin.studio.records import Backend
+from lewidi_plugin.studio.records import Backend, Webhook
 
 #: What /setup and /predict call every model. Were it to change on retraining, Label Studio would
 #: store another pre-label each time that a task is opened.
@@ -22,6 +24,10 @@ def webhook_url(backend: Backend) -> str:
     return backend.url.rstrip("/") + "/webhook"
 
 
+def is_our_webhook(hook: Webhook, backends: Iterable[Backend]) -> bool:
+    return SECRET_HEADER in hook.headers or hook.url in map(webhook_url, backends)
+
+
 def secure_webhook(
     studio: Studio, project: int, backend: Backend, secret: str, moved_from: Backend | None = None
 ) -> bool:
@@ -32,8 +38,7 @@ def secure_webhook(
     url = webhook_url(backend)
     hooks = {hook.url: hook for hook in studio.webhooks(project)}
     hook = hooks.get(url) or hooks.get(webhook_url(moved_from or backend))
-    if hook and (hook.url, hook.headers.get(SECRET_HEADER)) != (url, secret):
-        studio.save_webhook(
-            project, hook.id, url=url, headers=hook.headers | {SECRET_HEADER: secret}
-        )
+    if hook and (moved_from or (hook.url, hook.headers.get(SECRET_HEADER)) != (url, secret)):
+        headers = hook.headers | {SECRET_HEADER: secret}
+        studio.save_webhook(project, hook.id, url=url, headers=headers, is_active=True)
     return hook is not None

@@ -1,12 +1,7 @@
-"""Results in `task.meta["lewidi"]`: when to write them, and how to lose nothing by it."""
+"""Results in `task.meta["lewidi"]`, and when they need writing."""
 
 from collections.abc import Mapping
-from enum import Enum, auto
 from typing import Any
-
-from lewidi_plugin.errors import LewidiError
-from lewidi_plugin.studio.client import Studio
-from lewidi_plugin.studio.records import LiveTask, Project
 
 KEY = "lewidi"
 FORMAT = 1
@@ -14,13 +9,6 @@ MATERIAL_CHANGE = 0.01
 
 #: Control → its results on one task. Empty for a task that should show none.
 Results = Mapping[str, Mapping[str, Any]]
-
-
-class Outcome(Enum):
-    WRITTEN = auto()
-    #: The task changed since it was pulled, so the results may be out of date.
-    CHANGED = auto()
-    REFUSED = auto()
 
 
 def has_room(meta: Any) -> bool:
@@ -61,39 +49,10 @@ def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
     return any(change > MATERIAL_CHANGE for change in changes)
 
 
-def write_results(
-    studio: Studio, project: Project, pulled: LiveTask, results: Results
-) -> tuple[Outcome, LiveTask | None]:
-    """Merge the results into a fresh read of the task. Returns the task as it now stands.
-
-    A PATCH replaces the whole `meta` and saves the whole row, and there is no conditional write.
-    """
-    fresh = studio.task(project.id, pulled.id)
-    if fresh is None or fresh.stamp() != pulled.stamp():
-        return Outcome.CHANGED, fresh
-    meta = {key: value for key, value in (fresh.meta or {}).items() if key != KEY}
-    if results:
-        meta[KEY] = {"format": FORMAT, "controls": results}
-    written: LiveTask | None
-    try:
-        outcome, written = Outcome.WRITTEN, studio.update_task(fresh.id, meta=meta)
-        written.drafts = fresh.drafts
-    except LewidiError:
-        # If more than this one task is at fault, reading it fails too.
-        outcome, written = Outcome.REFUSED, studio.task(project.id, fresh.id)
-    return outcome, written and mend_counters(studio, project, fresh, written)
+def has_results(meta: Any) -> bool:
+    return needs_writing(meta, {})
 
 
-def mend_counters(studio: Studio, project: Project, before: LiveTask, task: LiveTask) -> LiveTask:
-    """Put right what a write undid if it crossed an annotator's submit."""
-    while task.annotations != before.annotations:
-        skips = sum(annotation.was_cancelled for annotation in task.annotations)
-        right = {
-            "is_labeled": task.completions(project.skips_count) >= task.overlap,
-            "total_annotations": len(task.annotations) - skips,
-            "cancelled_annotations": skips,
-        }
-        if task.model_dump(include=set(right)) == right:
-            break
-        before, task = task, studio.update_task(task.id, **right)
-    return task
+def with_results(meta: Any, results: Results) -> dict[str, Any]:
+    others = {key: value for key, value in (meta or {}).items() if key != KEY}
+    return others | {KEY: {"format": FORMAT, "controls": results}} if results else others

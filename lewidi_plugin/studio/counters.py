@@ -1,0 +1,19 @@
+"""A task's counters, which a write of the whole row can undo."""
+
+from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.records import LiveTask, Project
+
+
+def mend_counters(studio: Studio, project: Project, before: LiveTask, task: LiveTask) -> LiveTask:
+    """Put right what a write undid if it crossed an annotator's submit."""
+    while task.annotations != before.annotations:
+        skips = sum(annotation.was_cancelled for annotation in task.annotations)
+        right = {
+            "is_labeled": task.completions(project.skips_count) >= task.overlap,
+            "total_annotations": len(task.annotations) - skips,
+            "cancelled_annotations": skips,
+        }
+        if task.model_dump(include=set(right)) == right:
+            break
+        before, task = task, studio.update_task(task.id, **right)
+    return task
