@@ -17,7 +17,7 @@ MISSING = -1
 def divide(numerator: ArrayLike, denominator: ArrayLike, otherwise: float = np.nan) -> Floats:
     """The quotient, or `otherwise` where the denominator is zero."""
     top, bottom = np.broadcast_arrays(numerator, denominator)
-    quotient = np.full(top.shape, otherwise)
+    quotient = np.full(top.shape, otherwise, dtype=float)
     np.divide(top, bottom, out=quotient, where=bottom != 0)
     return quotient
 

@@ -6,10 +6,12 @@ from json import loads
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from lewidi_plugin import cli
 from lewidi_plugin.logs import news
 from lewidi_plugin.settings import Environment
+from tests.support import services
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -46,6 +48,24 @@ def tiny_bert(tmp_path_factory):
     from tests.support.tiny_bert import build
 
     return build(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with services.postgres() as url:
+        yield url
+
+
+@pytest.fixture
+def browser():
+    chromium = services.program("chromium", "chromium-browser", "google-chrome")
+    offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
 
 
 @dataclass

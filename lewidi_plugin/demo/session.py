@@ -35,7 +35,7 @@ from lewidi_plugin.studio.client import Studio
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
-_BULK_WRITES = {"EXPERIMENTAL_FEATURES": "true"}
+BULK_WRITES = {"EXPERIMENTAL_FEATURES": "true"}
 
 
 def run_demo(port: int | None) -> None:
@@ -44,7 +44,7 @@ def run_demo(port: int | None) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-demo-")))
         log.info("Starting Label Studio.")
-        server = stack.enter_context(local_studio(folder / "label-studio", port, _BULK_WRITES))
+        server = stack.enter_context(local_studio(folder / "label-studio", port, BULK_WRITES))
         project = _load_project(server)
         _write_settings(folder / "lewidi.toml", _pretrained_model())
         # The user's own settings must not lead the demo to their server, queue or database.

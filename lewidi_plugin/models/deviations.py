@@ -75,7 +75,7 @@ def fit_deviations(
 
     human = examples.group[member] != MISSING
     truth = Targets(targets[human], np.ones(int(human.sum())))
-    found_scales, bias, _ = calibrate(list(parts[:, human]), truth, link, [1, 1, 1], FIRMNESS)
+    found_scales, bias = calibrate(list(parts[:, human]), truth, link, [1, 1, 1], FIRMNESS)
     scales = found_scales.astype(np.float32)
     return Deviations(
         scales[0],

@@ -98,22 +98,16 @@ def fit_slopes(
     return np.array(found.x, dtype=np.float32).reshape(shape)
 
 
-class Calibration(NamedTuple):
-    scales: Floats
-    bias: Floats
-    loss: float
-
-
 def calibrate(
     parts: Sequence[Floats],
     targets: Targets,
     link: Link,
     expected: Sequence[float],
     firmness: float,
-) -> Calibration:
-    """The best logits of the form `bias + Σ scale · part`, with no scale below zero.
+) -> tuple[Floats, Floats]:
+    """The best scales and bias for logits of `bias + Σ scale · part`.
 
-    The scales are drawn towards those `expected`, which matters only when there are few rows.
+    No scale is below zero. They are drawn towards those `expected`, which matters on few rows.
     """
     stacked, prior = np.array(parts, dtype=float), np.array(expected)
     count, start = len(parts), link.logits(targets.mean)
@@ -126,4 +120,4 @@ def calibrate(
 
     bounds = [(0, None)] * count + [(None, None)] * len(start)
     found = optimize.minimize(objective, np.append(prior, start), jac=True, bounds=bounds)
-    return Calibration(found.x[:count], found.x[count:], float(found.fun))
+    return found.x[:count], found.x[count:]

@@ -54,7 +54,7 @@ def fit_shared(
     views = [_view(x, lessons, fold, link, STRENGTHS[0]) for x in np.hsplit(features.dense, fields)]
     views += [_view(features.tfidf[:, c], lessons, fold, link, STRENGTHS[1]) for c in ngram_fields]
     expected = np.repeat(EXPECTED_SCALES, fields) / fields
-    scales, bias, _ = calibrate([v.held_out for v in views], truth, link, list(expected), FIRMNESS)
+    scales, bias = calibrate([v.held_out for v in views], truth, link, list(expected), FIRMNESS)
     slopes = [view.slopes * np.float32(scale) for view, scale in zip(views, scales, strict=True)]
     return Shared(
         np.concatenate(slopes[:fields], axis=1),

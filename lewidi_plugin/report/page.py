@@ -69,7 +69,6 @@ class Section:
         self.by_label = options or self.analysis.by_label
         common = sorted(self.by_label, key=lambda label: -self.by_label[label].rate)[:MAX_ROWS]
         self.labels = [label for label in self.by_label if label in common]
-        self.widest = findings.by.widest() if findings.by else None
 
     @cached_property
     def annotators(self) -> list[tuple[str, Annotator]]:
@@ -96,13 +95,11 @@ class Section:
 
     @cached_property
     def gaps(self) -> list[tuple[Gap, str]]:
-        """The largest gaps under `balanced`. Of two labels, one says it all."""
+        """The clearest first. Of two labels, one says it all."""
         labels = self.analysis.labels
-        mirrored = len(labels) == 2 and not self.analysis.options
-        pairs = self.findings.by.gaps if self.findings.by else []
-        found = [(gap, label) for gap in pairs for label in labels[mirrored:]]
-        found.sort(key=lambda one: -abs(one[0].schemes["balanced"][one[1]].value or 0))
-        return found[:MAX_ROWS]
+        shown = labels[len(labels) == 2 and not self.analysis.options :]
+        found = self.findings.by.clearest() if self.findings.by else []
+        return [(gap, label) for gap, label, _ in found if label in shown][: MAX_ROWS // 2]
 
     def agreement_plot(self) -> str:
         values = [self.analysis.agreement[name] for name in self.measures]

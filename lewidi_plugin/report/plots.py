@@ -85,7 +85,8 @@ def dots(
     axes.grid(axis="y", which="minor")
     axes.locator_params("x", nbins=5)
     if percent:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.locator_params("x", steps=[1, 2, 5, 10])
     if legend_rows:
         # A leading underscore would hide an entry.
         names = [f" {name}" for name in _names([name for name, _ in shown])]

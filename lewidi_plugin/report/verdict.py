@@ -9,7 +9,7 @@ from lewidi_plugin.report.findings import Findings
 from lewidi_plugin.report.layout import short
 from lewidi_plugin.report.wording import is_clear, number, points
 from lewidi_plugin.stats.anchoring import Anchoring
-from lewidi_plugin.stats.breakdown import MAJORITY, Breakdown
+from lewidi_plugin.stats.breakdown import MAJORITY, Breakdown, Shares
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.ties import sole_leader
@@ -70,8 +70,8 @@ def _outvoted(analysis: Analysis) -> Iterator[str]:
         share = count / (group.coverage * len(votes.items))
         yield (
             f"The majority vote overrules {_quoted(name)} most: on {counted(count, 'item')}, "
-            f"{share:.0%} of those it voted on. The scheme balanced does so on "
-            f"{group.overruled['balanced']:,}."
+            f"{share:.0%} of those it voted on. With the groups balanced, that is "
+            f"{counted(group.overruled['balanced'], 'item')}."
         )
         yield from (w.message for w in analysis.warnings if w.kind == "sides_with_group")
         return
@@ -98,30 +98,44 @@ def about_anchoring(anchoring: Anchoring | None) -> list[str]:
     shown, blind = anchoring.overall.shown.match, anchoring.overall.blind.match
     return [
         f"{'Pre-labels sway people' if is_clear(effect) else 'No sway by pre-labels shows'}: "
-        f"{shown:.0%} of votes match the model when it is shown, and {blind:.0%} when it is not "
-        f"({points(effect)} points)."
+        f"{shown:.0%} of votes match the model when it is shown, and {blind:.0%} when it is not. "
+        f"The effect is {points(effect)} points."
     ]
 
 
 def about_gaps(by: Breakdown | None) -> list[str]:
-    if by is None or (widest := by.widest()) is None:
+    if by is None or not (clearest := by.clearest()):
         return []
-    gap, label = widest
-    size = gap.schemes["balanced"][label]
+    gap, label, group = clearest[0]
+    judged = gap.schemes["balanced"] if group is None else gap.groups[group]
+    size, judge = judged[label], "" if group is None else f" from {_quoted(group)}"
+    # The value that gets the label more often comes first.
+    sign = -1 if (size.value or 0) < 0 else 1
+    more, less = map(_quoted, gap.values[::sign])
+
+    def gap_of(shares: Shares) -> str:
+        return number(None if (value := shares[label].value) is None else value * 100 * sign, 0)
+
+    low, high = sorted(sign * 100 * (bound or 0) for bound in (size.low, size.high))
     sentences = [
-        f"{'The clearest' if is_clear(size) else 'No gap stands out from chance. The nearest'} gap "
-        f"by {short(by.field)} is in the label {_quoted(label)}: {_quoted(gap.values[0])} less "
-        f"{_quoted(gap.values[1])} is {points(size)} points under balanced, and "
-        f"{points(gap.schemes[MAJORITY][label])} by majority vote."
-    ]
-    if gap.group_shifts:
-        clear = any(is_clear(shift[label]) for shift in gap.group_shifts.values())
-        each = [f"{points(own[label])} for {_quoted(name)}" for name, own in gap.groups.items()]
-        sentences.append(
-            f"It {'does depend' if clear else 'does not clearly depend'} on whose labels count: "
-            f"{', '.join(each[:4])}."
+        f"{more} gets the label {_quoted(label)}{judge} {gap_of(judged)} percentage points more "
+        f"often than {less} does ({low:z.0f} to {high:z.0f}). "
+        + (
+            f"That is the clearest gap by {short(by.field)}."
+            if is_clear(size)
+            else f"No gap by {short(by.field)} stands out from chance."
         )
-    return sentences
+    ]
+    each = [f"{gap_of(gap.schemes[MAJORITY])} by majority vote"]
+    each += [f"{gap_of(gap.schemes['balanced'])} with the groups balanced"] if gap.groups else []
+    each += [
+        f"{gap_of(own)} from {_quoted(name)}" for name, own in gap.groups.items() if name != group
+    ]
+    shifts = [*gap.group_shifts.values()] or [gap.scheme_shifts["balanced"]]
+    depends = (
+        "depends" if any(is_clear(own[label]) for own in shifts) else "does not clearly depend"
+    )
+    return [*sentences, f"It {depends} on whose labels count: it is {', '.join(each[:5])}."]
 
 
 def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:

@@ -48,19 +48,23 @@ class Breakdown:
     values: dict[str, Slice]
     gaps: list[Gap]
 
-    def widest(self) -> tuple[Gap, str] | None:
-        """The pair of values and the label whose gap under `balanced` is most surely large."""
-        sizes = {
-            (number, label): (round(max(gap.low, -gap.high), 9), gap.value)
-            for number, pair in enumerate(self.gaps)
-            for label, gap in pair.schemes["balanced"].items()
-            if gap.low is not None and gap.high is not None
-        }
-        if not sizes:
-            return None
-        # With two labels the gaps mirror each other, and the second is usually the one of interest.
-        number, label = max(reversed(sizes), key=lambda key: sizes[key][0])
-        return self.gaps[number], label
+    def clearest(self) -> list[tuple[Gap, str, str | None]]:
+        """Each pair of values with each label, by how surely large its gap is for anyone: for the
+        group that comes third, or with None under `balanced`."""
+        found = []
+        for gap in self.gaps:
+            voices: dict[str | None, Shares] = {None: gap.schemes["balanced"]}
+            voices.update(gap.groups.items())
+            # With two labels the gaps mirror each other, and the second is usually of interest.
+            for label in reversed(gap.schemes["balanced"]):
+                sizes = {group: _surely(own[label]) for group, own in voices.items()}
+                group = max(sizes, key=sizes.__getitem__)
+                found += [(sizes[group], gap, label, group)] if sizes[group] > -np.inf else []
+        return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
+
+
+def _surely(gap: Estimate) -> float:
+    return -np.inf if gap.low is None or gap.high is None else round(max(gap.low, -gap.high), 9)
 
 
 def breakdown(analysis: Analysis, field: str, slices: Mapping[str, Mask]) -> Breakdown:

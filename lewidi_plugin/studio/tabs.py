@@ -47,7 +47,9 @@ def write_tabs(studio: Studio, project: int, lists: Lists, numbers: Collection[s
         ours = _find(views, title)
         if tasks is not None:
             types = {"columnsDisplayType": {f"tasks:data.{name}": "Number" for name in numbers}}
-            data = ours.data if ours else _new_tab(title, (*_HIDDEN, *_BOOKKEEPING)) | types
+            widths = {f"tasks:data.{name}": 90 + 8 * len(name) for name in numbers}
+            looks = types | {"columnsWidth": widths | {"tasks:data.text": 420}}
+            data = ours.data if ours else _new_tab(title, (*_HIDDEN, *_BOOKKEEPING)) | looks
             # A saved `in_list` filter would be shorter, and hangs the project's whole Data Manager.
             items = [task_filter("id", "equal", task) for task in (*tasks, _SIGNATURES[title])]
             filters = {"conjunction": "or", "items": items}

@@ -218,7 +218,7 @@ def test_refusals_name_the_cause(lewidi, cause):
     ("name", "content", "cause"),
     [
         ("v.json", "[{", "not valid JSON"),
-        ("v.json", "[" * 100_000, "nested too deeply"),
+        ("v.json", "[" * 100_000, "nested more than 100"),
         ("v.json", '{"a": 1}', "give a Label Studio export"),
         ("v.json", "[1]", "record 1 is no JSON object"),
         (

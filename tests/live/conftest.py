@@ -5,13 +5,14 @@ import httpx
 import pytest
 
 from lewidi_plugin.demo.label_studio import local_studio
+from lewidi_plugin.demo.session import BULK_WRITES
 from tests.support.studio import Server
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with (
-        local_studio(tmp_path_factory.mktemp("studio") / "data") as local,
+        local_studio(tmp_path_factory.mktemp("studio") / "data", None, BULK_WRITES) as local,
         Server(local) as running,
     ):
         yield running

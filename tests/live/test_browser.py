@@ -3,37 +3,27 @@
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.services import LEWIDI, ROOT, backend, eventually, program, redis, started
+from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, started
 from tests.support.studio import PASSWORD, REGARD
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.fixture
-def page(studio):
+def page(studio, browser):
     """A page on which Ann3 is logged in."""
-    chromium = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page(
-            base_url=studio.url
-        )
-        page.set_default_timeout(60_000)
-        expect.set_options(timeout=60_000)
-        # This request would make the server call GitHub.
-        page.route("**/heidi-tips*", lambda route: route.abort())
-        page.goto("/user/login/")
-        page.fill("#email", studio.people[2].email)
-        page.fill("#password", PASSWORD)
-        page.click("button[type=submit]")
-        page.wait_for_url(lambda url: "login" not in url)
-        yield page
-        page.screenshot(path="last.png")
+    page = browser.new_page(base_url=studio.url)
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    # This request would make the server call GitHub.
+    page.route("**/heidi-tips*", lambda route: route.abort())
+    page.goto("/user/login/")
+    page.fill("#email", studio.people[2].email)
+    page.fill("#password", PASSWORD)
+    page.click("button[type=submit]")
+    page.wait_for_url(lambda url: "login" not in url)
+    yield page
+    page.screenshot(path="last.png")
 
 
 @pytest.mark.parametrize("runner", ["child", "rq"])

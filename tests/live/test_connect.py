@@ -91,6 +91,7 @@ def test_a_backend_refused_as_a_local_address(studio, lewidi, url, tmp_path, mon
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", strict.owner.token)
         project = strict.project()
         assert "ML_BLOCK_LOCAL_IP=false" in lewidi("connect", project.id, "--url", url).refusal()
+        assert "ML_BLOCK_LOCAL_IP=false" in lewidi("doctor", project.id).out
         assert backends(project) == []
 
 

@@ -1,5 +1,6 @@
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import httpx
@@ -33,6 +34,14 @@ def test_the_demo_from_its_start_to_ctrl_c():
             tasks = session.get("/api/tasks/?project=1&page_size=500&include=meta").json()["tasks"]
             assert (len(tasks), sum("lewidi" in task["meta"] for task in tasks)) == (300, 200)
             assert len(session.get("/api/projects/1/next/").json()["predictions"]) == 1
+        report = httpx.get(
+            re.search(r"Report:\s+(\S+)", demo.log)[1], auth=(email, password), timeout=120
+        )
+        for finding in ("overrules “community”", "It depends on whose", "Pre-labels sway people"):
+            assert finding in report.text
+        commands = re.search(r"(?s)(source .*?)\n\n", demo.log)[1]
+        subprocess.run(["bash", "-ec", commands], input=b"y\n", check=True)
+        assert Path("dataset/README.md").exists()
         backend_url = re.search(r"Listening on (\S+)\.", demo.log)[1]
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) == 0

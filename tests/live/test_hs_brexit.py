@@ -89,7 +89,9 @@ def test_hs_brexit(studio, lewidi, settings, shared):
         @ [share := entry["soft_label"][r["result"][0]["value"]["choices"][0]], 1 - share]
         for r, entry in zip(results, dev, strict=True)
     ]
-    assert np.mean(losses) <= 0.31
+    assert np.mean(losses) <= 0.298
 
-    _, soft = sync_and_compare({"one": users[:1]})
-    assert soft["balanced"] == approx(hateful[:, 0] / 2 + hateful[:, 1:].mean(axis=1) / 2, abs=1e-4)
+    options = ["--project", project.id, f"--group=one={users[0]}", "--json"]
+    items = lewidi("aggregate", *options).json["controls"]["hate"]["items"]
+    balanced = [item["soft"]["balanced"].get("1", 0) for item in items]
+    assert balanced == approx(hateful[:, 0] / 2 + hateful[:, 1:].mean(axis=1) / 2)

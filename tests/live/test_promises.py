@@ -6,13 +6,11 @@ from contextlib import closing
 from itertools import count
 
 import httpx
+import numpy as np
 import pytest
 
-from lewidi_plugin.jobs.prelabels import Prelabeller
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.label_config import parse_label_config
-from lewidi_plugin.studio.records import Task
 from tests.support.services import backend, eventually, http_server
 from tests.support.studio import REGARD, choice
 from tests.support.texts import labelled_texts
@@ -112,29 +110,33 @@ def test_2_a_task_stays_open_for_a_group_member_who_has_not_begun(studio, lewidi
     assert lewidi("sync", project.id, "--json").json["finished"] == 0
 
 
-def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(studio, lewidi, settings, monkeypatch):
-    # Tuning may see every vote, so it is held still.
-    monkeypatch.setattr("lewidi_plugin.models.ensemble.STRENGTHS", (100.0,))
-    settings(min_training_votes=20)
+def uncalibrated(parts, *_):
+    return np.ones(len(parts)), np.zeros(parts[0].shape[1])
+
+
+@pytest.mark.parametrize("predictor", ["pooled", "ensemble"])
+def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(
+    studio, lewidi, settings, monkeypatch, predictor
+):
+    # Tuning and calibration may see every vote, so they are held still.
+    monkeypatch.setattr("lewidi_plugin.models.learners.STRENGTHS", (100.0,))
+    for module in ("shared_model", "deviations"):
+        monkeypatch.setattr(f"lewidi_plugin.models.{module}.calibrate", uncalibrated)
+    settings(min_training_votes=20, predictor=predictor)
     project = training_project(studio, studio.task("neg neg", "A zeppelin landed."))
     task = project.tasks()[-1]
 
     def prelabels():
         lewidi("sync", project.id)
-        with closing(Store(Environment.read())) as store:
-            asked = [Task(id=task["id"], data=task["data"]), Task(id=0, data=task["data"])]
-            asked += [Task(id=0, data={"text": "A zeppelin landed!"})]
-            return Prelabeller(Environment.read(), store).predict(
-                project.id, parse_label_config(REGARD), asked
-            )
+        texts = [task["data"]["text"]] * 2 + ["A zeppelin landed!"]
+        return stored_model(project).predict(texts, unseen_as=[str(task["id"]), "0", "0"]).soft
 
-    own, copy, similar = prelabels()
+    before = prelabels()
     for annotation in task["annotations"]:
         studio.owner("PATCH", f"annotations/{annotation['id']}/", {"result": [choice("pos")]})
-    own_after, copy_after, similar_after = prelabels()
-    assert own["result"]
-    assert (own_after, copy_after) == (own, copy)
-    assert similar_after["result"] != similar["result"], "other tasks do learn from those votes"
+    own, copy, similar = np.abs(prelabels() - before).max(axis=1)
+    assert max(own, copy) < 1e-6
+    assert similar > 0.05, "other tasks do learn from those votes"
 
 
 def test_3_groups_reach_neither_label_studio_nor_a_log(

@@ -20,10 +20,12 @@ def prelabels(task):
 
 def makers():
     with closing(sqlite3.connect("data/lewidi.sqlite3")) as database:
-        return [model for (model,) in database.execute("select model from prelabels order by id")]
+        return [
+            model for (model,) in database.execute("select model from prelabels order by made_at")
+        ]
 
 
-def test_the_ensemble_takes_over_and_a_task_keeps_its_one_prelabel(
+def test_the_trained_model_takes_over_and_a_task_keeps_its_one_prelabel(
     studio, lewidi, settings, tiny_bert
 ):
     settings(pretrained=tiny_bert, mask_terms=["Velmari"], min_training_votes=20)
@@ -40,7 +42,7 @@ def test_the_ensemble_takes_over_and_a_task_keeps_its_one_prelabel(
         added = project.add(
             [studio.task(f"- {label} {label}", text) for text, label in labelled_texts(30)]
         )
-        eventually(lambda: "trained ensemble" in server.log)
+        eventually(lambda: "trained pooled" in server.log)
         opened = studio.owner("GET", f"tasks/{project.ids[0]}/")
         selected = {"selectedItems": {"all": False, "included": project.ids[:1]}}
         streamed = third("POST", "dm/actions/", selected, id="next_task", project=project.id)
@@ -49,12 +51,12 @@ def test_the_ensemble_takes_over_and_a_task_keeps_its_one_prelabel(
 
         assert prelabels(studio.owner("GET", f"tasks/{project.ids[1]}/")) == [{"choices": ["pos"]}]
         second.vote(project.ids[0], "neg")
-        eventually(lambda: server.log.count("trained ensemble") == 2)
+        eventually(lambda: server.log.count("trained pooled") == 2)
         studio.owner("GET", f"tasks/{added[0]}/")
-    pretrained, ensemble, retrained = makers()
+    pretrained, trained, retrained = makers()
     assert pretrained == str(tiny_bert)
-    assert ensemble.startswith("ensemble-")
-    assert retrained not in (pretrained, ensemble)
+    assert trained.startswith("pooled-")
+    assert retrained not in (pretrained, trained)
 
 
 def test_many_projects_with_a_pasted_url_and_polling(studio, settings, tiny_bert):
@@ -122,7 +124,7 @@ def test_a_long_fill_holds_up_neither_training_nor_another_project(studio, lewid
     with backend() as server:
         lewidi("connect", large.id, "--url", server.url)
         eventually(lambda: "Writing results" in large.get()["description"])
-        assert "trained ensemble" in server.log
+        assert "trained pooled" in server.log
         lewidi("connect", small.id, "--url", server.url)
         eventually(lambda: all(small.results()))
         assert not all(large.results())

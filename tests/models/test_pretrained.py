@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from lewidi_plugin.models.masking import mask
 from lewidi_plugin.models.pretrained import REGARD_MODEL, Pretrained
 from lewidi_plugin.settings import Settings
 from tests.support.services import LEWIDI, http_server
+from tests.support.texts import labelled_texts
 
 REGARD = ["Negative", "Neutral", "Positive", "Other"]
 
@@ -123,3 +125,31 @@ def test_the_default_downloads_the_regard_model_but_not_its_optimiser(tiny_bert,
         path.endswith(f"{REGARD_MODEL}/resolve/{commit}/pytorch_model.bin") for path in asked
     )
     assert not any("optimizer" in path for path in asked)
+
+
+def test_batches_give_the_labels_of_a_pipeline():
+    from transformers import pipeline
+
+    texts = [text for text, _ in labelled_texts(24)]
+    theirs = [found["label"] for found in pipeline("text-classification", SENTIMENT_MODEL)(texts)]
+    assert labels_from(SENTIMENT_MODEL, texts, ["NEGATIVE", "POSITIVE"]) == theirs
+
+
+@pytest.mark.parametrize("multiple", [False, True])
+def test_zero_shot_gives_the_probabilities_of_a_pipeline(tiny_bert, multiple):
+    """LEWIDI_TEST_NLI names a real NLI model to use. The small BERT only checks the arithmetic."""
+    from transformers import pipeline
+
+    shutil.copytree(tiny_bert, "nli")
+    config = json.loads(Path("nli/config.json").read_text())
+    names = ["contradiction", "neutral", "other", "entailment"]
+    config |= {"id2label": dict(enumerate(names)), "label2id": {k: n for n, k in enumerate(names)}}
+    Path("nli/config.json").write_text(json.dumps(config))
+    name = os.environ.get("LEWIDI_TEST_NLI", str(Path("nli").absolute()))
+    labels, texts = ["kind", "cruel", "tall"], ["She kicked the dog.", "He helped us all."]
+    ours = Pretrained.chosen(Settings(pretrained=name), labels, multiple).predict(texts)
+    classify = pipeline("zero-shot-classification", name)
+    options = {"hypothesis_template": "This text is {}.", "multi_label": multiple}
+    for soft, theirs in zip(ours.soft, classify(texts, labels, **options), strict=True):
+        expected = dict(zip(theirs["labels"], theirs["scores"], strict=True))
+        assert dict(zip(labels, soft, strict=True)) == pytest.approx(expected, abs=1e-4)

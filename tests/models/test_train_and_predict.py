@@ -8,7 +8,8 @@ from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
 from lewidi_plugin.models.encoder import load_encoder
-from lewidi_plugin.models.ensemble import Ensemble, Member, fit_ensemble
+from lewidi_plugin.models.ensemble import majority
+from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
 from lewidi_plugin.models.model import Model
 from lewidi_plugin.settings import DEFAULT_ENCODER
 from tests.support.texts import ENDINGS
@@ -34,8 +35,10 @@ def votes(own_folder):
     return frame
 
 
-def test_members_keep_their_views_and_groups_weigh_the_same(lewidi):
-    trained = lewidi("train", "votes.csv", "-o", "model", "--group", "community=c", "--json")
+@pytest.mark.parametrize("predictor", ["pooled", "ensemble"])
+def test_members_keep_their_views_and_groups_weigh_the_same(lewidi, predictor):
+    options = ["--group", "community=c", "--predictor", predictor, "--json"]
+    trained = lewidi("train", "votes.csv", "-o", "model", *options)
     assert trained.json["members"] == ["a", "b", "c"]
     run = lewidi("predict", "model", "new.csv", "--per-annotator", "--json")
     item, blank = run.json["items"]
@@ -48,6 +51,8 @@ def test_members_keep_their_views_and_groups_weigh_the_same(lewidi):
     assert item["soft"] == approx(
         {k: members["a"][k] / 4 + members["b"][k] / 4 + members["c"][k] / 2 for k in NAMES[:3]}
     )
+    assert item["groups"]["community"] == approx(members["c"])
+    assert item["score"] == item["soft"][item["hard"]]
     assert (blank["id"], blank["hard"], run.json["format"]) == ("2", None, 1)
     assert "without text: '2'" in run.err
     assert lewidi("predict", "model", "new.csv").out.splitlines()[1].split()[:2] == [
@@ -61,7 +66,7 @@ def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     lewidi("train", "votes.csv", "-o", "model", *options)
     model = Model.from_bytes(Path("model").read_bytes())
     assert model.header.members == ("a", "b", "c", "(pretrained)")
-    assert model.ensembles[0].weights == approx([3 / 16, 3 / 16, 3 / 8, 1 / 4])
+    assert model.header.shares == approx([3 / 16, 3 / 16, 3 / 8, 1 / 4])
 
     lewidi("train", "votes.csv", "-o", "model", *options, "--predictor", "pretrained")
     Path("new.csv").write_text("item,text\n1,He was cruel.\n")
@@ -85,15 +90,15 @@ def test_row_order_does_not_change_the_model(lewidi, votes):
 def test_a_member_is_scikit_learns_model_with_one_even_vote_added(seen):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(39, 5)), random.choice(seen, 39)
-    ensemble = fit_ensemble(x, [Member("a", np.arange(39), y)], [3.0], np.ones(1), 3)
+    found = logistic_probabilities(x, fit_logistic(x, y, 3.0, 3), 39)
     expected = np.zeros((39, 3))
     expected[:, seen] = LogisticRegression(C=3).fit(x, y).predict_proba(x) if len(seen) > 1 else 1
-    assert ensemble.member_probabilities(x)[0] == approx(expected * 39 / 40 + 1 / 120, abs=1e-6)
+    assert found == approx(expected * 39 / 40 + 1 / 120, abs=1e-6)
 
 
 def test_the_hard_label_is_the_members_vote_not_the_mean():
     members = np.array([[[0.55, 0.45]], [[0.55, 0.45]], [[0.0, 1.0]]])
-    soft, hard = Ensemble(None, np.full(3, 1 / 3), None).combine(members)
+    hard = majority(members, np.full(3, 1 / 3), soft := members.mean(axis=0))
     assert (soft.argmax(), hard[0]) == (1, 0)
 
 
@@ -104,9 +109,9 @@ def test_an_embedding_does_not_depend_on_its_neighbours():
 
 
 def test_what_cannot_be_trained_or_read(lewidi, votes):
-    votes.head(30).to_csv("few.csv", index=False)
+    votes.head(27).to_csv("few.csv", index=False)
     votes.drop(columns="text").to_csv("textless.csv", index=False)
-    assert "needs 100 votes" in lewidi("train", "few.csv", "-o", "model").refusal()
+    assert "10 different texts, and has 9" in lewidi("train", "few.csv", "-o", "model").refusal()
     assert "has a text" in lewidi("train", "textless.csv", "-o", "model").refusal()
     assert "would lose the votes" in lewidi("train", "votes.csv", "-o", "votes.csv").refusal()
     assert "no lewidi model" in lewidi("predict", "votes.csv", "new.csv").refusal()

@@ -15,11 +15,11 @@ import pytest
 from redis import Redis
 
 from lewidi_plugin.demo.processes import free_port
-from lewidi_plugin.jobs import prelabels
-from lewidi_plugin.jobs.prelabels import Prelabeller
 from lewidi_plugin.jobs.redis_queue import RedisRunner
 from lewidi_plugin.jobs.scheduler import Scheduler
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.server import predictors
+from lewidi_plugin.server.predictors import Asked, ServedPredictors
+from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
 from tests.support.services import backend, eventually, redis
@@ -37,6 +37,7 @@ def server(tmp_path_factory, tiny_bert):
         f"pretrained = '{tiny_bert}'\n"
         "[projects.2]\npretrained = 'none'\n"
         "[projects.3]\nprelabel_where = { language = 'en' }\nblind_fraction = 0.25\n"
+        "[projects.4]\nmin_confidence = 1.0\n"
     )
     with backend(folder=folder, LEWIDI_DATA_DIR=str(folder), **nowhere()) as running:
         yield running
@@ -64,6 +65,15 @@ def test_with_no_model_it_abstains(server):
     assert predict(server, [{"id": 1, "data": {"text": "Kind."}}], "2.5") == [[]]
 
 
+def test_it_abstains_below_the_confidence_threshold(server):
+    assert predict(server, [{"id": 1, "data": {"text": "Kind."}}], "4") == [[]]
+
+
+def test_a_task_with_someone_elses_prediction_is_not_blind(server):
+    task = {"data": {"text": "Kind.", "language": "en"}, "predictions": [{"model_version": "v1"}]}
+    assert all(predict(server, [task | {"id": n} for n in range(40)], "3"))
+
+
 def test_some_tasks_can_be_kept_from_prelabels(server):
     tasks = [
         {"id": n, "data": {"text": "Kind.", "language": ["EN", "mi"][n % 2]}} for n in range(400)
@@ -78,7 +88,8 @@ def test_some_tasks_can_be_kept_from_prelabels(server):
     ("route", "body", "advice"),
     [
         ("predict", b"{oops", "as a JSON object"),
-        ("predict", b"[" * 100_000, "as a JSON object"),
+        ("predict", b"[" * 100_000, "nested more than 100 deep"),
+        ("predict", b"[" * 101 + b"]" * 101, "nested more than 100 deep"),
         ("predict", b'{"project": "1", "label_config": "<View/>"}', "tasks: Field required"),
         ("predict", b'{"project": "1", "label_config": "<", "tasks": []}', "label config's XML"),
         ("setup", b'{"project": "one", "schema": ""}', "project: Input should be a valid integer"),
@@ -133,15 +144,16 @@ def test_what_stops_the_start(lewidi, monkeypatch):
 
 def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):
     loaded, waits = threading.Event(), []
-    monkeypatch.setattr(prelabels, "LOADING_SECONDS", 0.05)
-    monkeypatch.setattr(Prelabeller, "_load", lambda *_: loaded.wait())
+    monkeypatch.setattr(predictors, "LOADING_SECONDS", 0.05)
+    monkeypatch.setattr(ServedPredictors, "_load", lambda *_: loaded.wait())
     result = Future.result
     monkeypatch.setattr(
         Future, "result", lambda self, wait: waits.append(wait) or result(self, wait)
     )
-    prelabeller = Prelabeller(Environment.read(), None)
+    served = ServedPredictors(None)
     for _ in range(2):
-        assert prelabeller.predict(1, parse_label_config(REGARD), [None]) == [[]]
+        with pytest.raises(TimeoutError):
+            served.get(Asked(1, None, parse_label_config(REGARD), Settings()))
     loaded.set()
     assert waits[1] == 0
 

@@ -1,12 +1,8 @@
 """The store, on SQLite and on a real PostgreSQL."""
 
-import os
-import shutil
-import subprocess
 import sys
-import tempfile
+import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -14,33 +10,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from lewidi_plugin import InputError
-from lewidi_plugin.demo.processes import free_port
-from lewidi_plugin.models.model import Model
-from lewidi_plugin.models.pretrained import Pretrained
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.models.training import Training
+from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.stats.anchoring import PrelabelRecord
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.tables import metadata
 from lewidi_plugin.studio.records import LiveTask
-from tests.support.services import eventually, program, started
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    tools = Path(program("initdb", folders=Path("/usr/lib/postgresql").glob("*/bin"))).parent
-    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(tool, *arguments):
-            subprocess.run(
-                [tools / tool, "-D", "db", *arguments], user=user, cwd=folder, check=True
-            )
-
-        run("initdb", "--username=lewidi", "--auth=trust", "--encoding=UTF8", "--no-sync")
-        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
-        yield f"postgresql://lewidi@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "stop", "--mode=immediate")
+from tests.support.services import eventually, started
+from tests.support.texts import simulated_votes
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -76,18 +53,21 @@ def test_what_is_stored_comes_back(store):
     task = LiveTask(
         id=2**40, data={"text": "ā\x00\ud800"}, updated_at="2026-01-01T00:00:00.000001Z", **counters
     )
-    model = Model.of_pretrained("regard", Pretrained(name="a/b", labels=("x", "y")))
+    model = Training(simulated_votes(20), Settings(encoder="tfidf")).fit()
+    record = PrelabelRecord(task.id, "label", ["x"], "m", False, 0.1, 7)
     for _ in range(2):
         store.tasks.save(1, [task])
         store.models.save(1, model)
-        store.models.record_prelabels(1, model, {task.id: "x"})
+        store.prelabels.save(1, [record])
         store.vectors.put("model", {"digest": b"\x00\xff"})
     assert (store.tasks.load(1), store.tasks.load(2)) == ({task.id: task}, {})
-    assert store.models.load(1, "regard").header == model.header
+    assert store.models.load(1, "label").header == model.header
+    assert store.prelabels.load(1) == [record]
     assert store.vectors.get("model", ["digest", "other"]) == {"digest": b"\x00\xff"}
     store.tasks.delete(1, [task.id])
-    assert store.tasks.load(1) == {}
+    assert (store.tasks.load(1), store.prelabels.load(1)) == ({}, [])
 
+    store.projects.start_anew(1, "the first project with this id")
     store.tasks.save(1, [task])
     store.projects.start_anew(1, "another project with this id")
     assert (store.tasks.load(1), store.models.versions(1)) == ({}, {})
@@ -119,3 +99,32 @@ with Store(Environment.read()).sync_lock(1):
         assert (free(1), free(2)) == (False, True)
         other.process.kill()
         eventually(lambda: free(1))
+
+
+def test_a_blind_task_keeps_its_first_record(store):
+    def save(label, blind, **options):
+        store.prelabels.save(1, [PrelabelRecord(1, "c", label, "m", blind, 0.5, 0)], **options)
+        return store.prelabels.load(1)[0].label
+
+    found = [save("a", True), save("b", True), save("c", True, anew=True), save("d", False)]
+    assert found == ["a", "a", "c", "d"]
+
+
+def test_what_nobody_uses_is_dropped_after_a_month(store, monkeypatch):
+    model = Training(simulated_votes(20), Settings(encoder="tfidf")).fit()
+    states = {1: {"connected": True}, 2: {}, 3: {"gone_at": time.time()}}
+    for project, state in states.items():
+        store.projects.get(project)
+        store.projects.update(project, pulled_at=time.time(), **state)
+        store.models.save(project, model)
+        store.prelabels.save(project, [PrelabelRecord(1, "c", "a", "m", True, 0.5, 0)])
+    store.vectors.put("model", {"used": b"1", "unused": b"2"})
+    store.tidy()
+    assert all(map(store.models.versions, states))
+    later = time.time() + 31 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    store.vectors.get("model", ["used"])
+    store.tidy()
+    assert list(store.vectors.get("model", ["used", "unused"])) == ["used"]
+    assert [bool(store.models.versions(n)) for n in states] == [True, False, False]
+    assert [bool(store.prelabels.load(n)) for n in states] == [True, True, False]

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -73,14 +74,35 @@ def backend(command=(*LEWIDI, "serve"), folder=None, **variables):
 
 
 @contextmanager
-def redis():
-    port = free_port()
+def redis(port=None):
+    port = port or free_port()
     with started(
         [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     ) as server:
         eventually(lambda: "Ready to accept" in server.log)
         server.url = f"redis://127.0.0.1:{port}"
         yield server
+
+
+@contextmanager
+def postgres():
+    tools = Path(program("initdb", folders=Path("/usr/lib/postgresql").glob("*/bin"))).parent
+    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(tool, *arguments):
+            subprocess.run(
+                [tools / tool, "-D", "db", *arguments], user=user, cwd=folder, check=True
+            )
+
+        run("initdb", "--username=lewidi", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
+        try:
+            yield f"postgresql://lewidi@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
 
 
 @contextmanager

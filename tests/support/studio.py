@@ -133,8 +133,8 @@ class Project:
     def views(self):
         return self.api("GET", "dm/views/", project=self.id)
 
-    def contested(self):
-        (view,) = (view for view in self.views() if view["data"]["title"] == "Contested")
+    def contested(self, title="Contested"):
+        (view,) = (view for view in self.views() if view["data"]["title"] == title)
         return sorted(
             task["id"] for task in self.api("GET", "tasks/", view=view["id"], include="id")["tasks"]
         )

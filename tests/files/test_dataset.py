@@ -1,0 +1,128 @@
+"""`lewidi export`, and reading its folder back."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+from lewidi_plugin import read_votes
+from tests.support.texts import simulated_frame
+
+PEOPLE = {f"p{n}": f"Person{n}@example.com" for n in range(4)}
+GROUP = ["--group", "kaitiaki=person1@example.com", "--weight", "Person2@example.com=2"]
+
+
+@pytest.fixture(autouse=True)
+def votes(own_folder):
+    frame = simulated_frame(60, people=4, labels=3, noise=0.5)
+    frame["annotator"], frame["owner"] = frame.annotator.map(PEOPLE), "owner@example.com"
+    frame.loc[frame.item < 10, "text"] = "Write to me@example.org."
+    frame.to_csv("votes.csv", index=False)
+    return frame
+
+
+def tables(folder):
+    files = Path(folder).rglob("*.parquet")
+    return pd.concat(pd.read_parquet(file).assign(split=file.stem) for file in files)
+
+
+def everything(folder):
+    texts = (Path(folder, name).read_text() for name in ("README.md", "lewidi.json"))
+    return "".join(texts) + tables(folder).to_json(orient="records")
+
+
+def assert_same(before, after, schemes):
+    for name, control in before["controls"].items():
+        again = after["controls"][name]
+        assert (again["labels"], again["counts"]) == (control["labels"], control["counts"])
+        for measure, estimate in control["agreement"].items():
+            assert again["agreement"][measure] == approx(estimate)
+        for one, other in zip(control["items"], again["items"], strict=True):
+            for scheme in schemes:
+                assert other["soft"][scheme] == approx(one["soft"][scheme], abs=1e-9)
+                assert (other["id"], other["hard"][scheme]) == (one["id"], one["hard"][scheme])
+
+
+def test_nobody_is_named_and_groups_stay_out(lewidi):
+    run = lewidi(
+        "export", "votes.csv", "-o", "out", *GROUP, "--ties=group:kaitiaki", "--keep=owner"
+    )
+    for secret in ("@", "erson1", "kaitiaki", "balanced"):
+        assert secret not in everything("out")
+    for left_out in ("groups, weights", "e-mail addresses in texts"):
+        assert left_out in run.out
+    assert Path("out/README.md").read_text().count("**To fill in:**") == 3
+    before, after = (lewidi("aggregate", source, "--json").json for source in ("votes.csv", "out"))
+    assert_same(before, after, ["votes", "dawid_skene"])
+
+
+def test_with_groups_it_warns_and_reads_back_with_them(lewidi):
+    options = [*GROUP, "--ties=group:kaitiaki"]
+    run = lewidi("export", "votes.csv", "-o", "out", *options, "--with-groups")
+    assert "'kaitiaki' has 1 member." in run.err
+    before, after = (
+        lewidi("aggregate", "votes.csv", *options, "--json"),
+        lewidi("aggregate", "out", "--json"),
+    )
+    assert_same(before.json, after.json, ["balanced", "balanced_dawid_skene"])
+    written = tables("out").set_index("item")
+    for item in before.json["controls"]["label"]["items"]:
+        assert written.soft_balanced[item["id"]][0] == approx(item["soft"]["balanced"].get("0", 0))
+    assert len(read_votes("out")) == 180
+
+
+def test_several_controls_load_in_datasets_and_read_back(lewidi, shared):
+    source = [shared / "exports/three_controls.json"]
+    source += ["--label-config", shared / "exports/three_controls.xml"]
+    assert lewidi("export", *source, "-o", "out").status == 0
+    assert_same(*(lewidi("aggregate", *s, "--json").json for s in (source, ["out"])), ["votes"])
+    script = """
+import datasets, json
+loaded = [datasets.load_dataset("out", name, cache_dir="cache") for name in (None, "topics")]
+votes = [sum(len(row["labels"]) for split in one.values() for row in split) for one in loaded]
+print(json.dumps([votes, list(loaded[0])]))
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], env={"HF_HUB_OFFLINE": "1"})
+    assert json.loads(output) == [[16, 16], ["train", "test"]]
+
+
+def test_splits_are_seeded_and_keep_copies_together(lewidi, votes):
+    def splits(folder, *options):
+        lewidi("export", "votes.csv", "-o", folder, *options)
+        return tables(folder).set_index("item").split.sort_index()
+
+    first = splits("one")
+    votes.sample(frac=1, random_state=0).to_csv("votes.csv", index=False)
+    assert first.equals(splits("two"))
+    assert everything("one").replace("# one", "# two") == everything("two")
+    assert not first.equals(splits("three", "--seed=1"))
+    assert first[[str(n) for n in range(10)]].nunique() == 1
+    assert tables("one").groupby("split").text.nunique().to_dict() == {
+        "train": 41,
+        "validation": 5,
+        "test": 5,
+    }
+
+
+def test_check_items_and_excluded_people(lewidi, votes):
+    votes.assign(gold=votes.item.where(votes.item < 3)).to_csv("votes.csv", index=False)
+    Path("lewidi.toml").write_text(
+        "checks = 'gold'\nanchor = true\nexclude = ['person3@example.com']"
+    )
+    before = lewidi("aggregate", "votes.csv", "--json").json
+    assert "1 excluded annotator" in lewidi("export", "votes.csv", "-o", "out").out
+    assert_same(before, lewidi("aggregate", "out", "--json").json, ["dawid_skene"])
+
+
+def test_nothing_is_overwritten_or_left_half_done(lewidi):
+    assert "not empty" in lewidi("export", "votes.csv", "-o", ".").refusal()
+    assert "--keep one of" in lewidi("export", "votes.csv", "-o", "out", "--keep=x").refusal()
+    assert [path.name for path in Path().iterdir()] == ["votes.csv"]
+    lewidi("export", "votes.csv", "-o", "out")
+    manifest = Path("out/lewidi.json")
+    manifest.write_text(manifest.read_text().replace("data/train", "../train"))
+    assert "outside the folder" in lewidi("aggregate", "out").refusal()
