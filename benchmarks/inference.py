@@ -20,6 +20,8 @@ import torch
 import transformers
 
 from benchmarks.corpora import corpus
+from benchmarks.simulation import config
+from benchmarks.timing import seconds
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
 from lewidi_plugin.models.pretrained import Pretrained
 from lewidi_plugin.models.training import Training
@@ -27,14 +29,7 @@ from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 
 ENCODER_IN_TORCH = "sentence-transformers/all-MiniLM-L6-v2"
-CONFIG = """<View><Text name="text" value="$text"/>
-<Choices name="label" toName="text"><Choice value="0"/><Choice value="1"/></Choices></View>"""
-
-
-def seconds(function, *arguments, **options):
-    started = time.perf_counter()
-    result = function(*arguments, **options)
-    return time.perf_counter() - started, result
+CONFIG = config("label", "01")
 
 
 def one_task(votes, texts, folder):

@@ -49,3 +49,39 @@ def team(odd_one, seed, items=300):
             "label": given.ravel(),
         }
     )
+
+
+def config(control, labels):
+    choices = "".join(f'<Choice value="{label}"/>' for label in labels)
+    return (
+        '<View><Text name="text" value="$text"/>'
+        f'<Choices name="{control}" toName="text">{choices}</Choices></View>'
+    )
+
+
+def answer(control, label):
+    value = {"choices": [label]}
+    return [{"from_name": control, "to_name": "text", "type": "choices", "value": value}]
+
+
+def sentences(count, seed=0):
+    """Twenty made-up words each, of which a few are common and most are rare."""
+    random = np.random.default_rng(seed)
+    syllables = [a + b for a in "hkmnprtw" for b in "aeiou"]
+    words = np.array(["".join(parts) for parts in random.choice(syllables, (20_000, 2))])
+    return [" ".join(row) for row in words[random.zipf(1.2, (count, 20)) % len(words)]]
+
+
+def studio_tasks(count, users, control, labels):
+    """Tasks to import, each with a vote by every one of five users."""
+    votes = crowd(count, 5, 5, len(labels)).sort_values(["item", "annotator"])
+    return [
+        {
+            "data": {"text": text},
+            "annotations": [
+                {"completed_by": user, "result": answer(control, labels[label])}
+                for user, label in zip(users, row, strict=True)
+            ],
+        }
+        for text, row in zip(sentences(count), votes.label.to_numpy().reshape(-1, 5), strict=True)
+    ]

@@ -39,8 +39,9 @@ BULK_WRITES = {"EXPERIMENTAL_FEATURES": "true"}
 
 
 def run_demo(port: int | None) -> None:
-    if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    # A closed terminal stops it too, and so does Ctrl-C where a shell has turned that off.
+    for name in {"SIGHUP", "SIGINT"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-demo-")))
         log.info("Starting Label Studio.")

@@ -22,6 +22,8 @@ from lewidi_plugin.studio.task_meta import has_room
 
 #: After this long a round ends, so that training and other projects get their turn.
 SLICE_SECONDS = 15.0
+#: Each round goes over all tasks, so beyond this many the slices grow to keep a fill linear.
+SLICE_TASKS = 15_000
 #: With more tasks than this to write, the summary shows the progress and columns go in bulk.
 LONG_FILL = 50
 
@@ -54,7 +56,7 @@ class WriteBack:
         self._studio, self._store, self._project = studio, store, project.id
         self._copy, self._settings = copy, settings
         self._writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
-        self._seconds_left = SLICE_SECONDS
+        self._seconds_left = SLICE_SECONDS * max(1, len(copy.tasks) / SLICE_TASKS)
         self._outcomes: dict[int, Outcome] = {}
         self._waits: dict[int, float] = {}
 

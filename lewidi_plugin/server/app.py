@@ -93,6 +93,8 @@ def serve(environment: Environment, host: str, port: int) -> None:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
+        # asyncio does not set this on a socket that it is handed, and each answer would wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."

@@ -97,7 +97,7 @@ def test_a_dry_run_shows_what_a_sync_then_writes(studio, lewidi, traffic):
 
 
 def test_the_live_report(studio, lewidi, settings, monkeypatch):
-    settings(groups={"kaitiaki": ["ann3@example.com"]}, poll_seconds=1)
+    settings(groups={"kaitiaki": ["ann3@example.com"]})
     monkeypatch.setenv("BASIC_AUTH_PASS", "secret")
     project = studio.project("pos pos neg", "pos neg")
     with backend() as server:
@@ -108,12 +108,14 @@ def test_the_live_report(studio, lewidi, settings, monkeypatch):
         for url in (address, server.url):
             assert httpx.get(url, headers=hook["headers"]).status_code == 401
 
-        settings(groups={"kaitiaki": ["ann3@example.com"]}, control=["gone"], poll_seconds=1)
-        eventually(lambda: "is not in sync" in server.log)
-        assert "no classification control 'gone'" in problems(lewidi, project)["config"]
-        settings(groups={"kaitiaki": ["ann3@example.com"]})
-        page = httpx.get(address, auth=("lewidi", "secret"), timeout=60).text
+        def after_a_failed_sync():
+            lewidi("sync", project.id)
+            page = httpx.get(address, auth=("lewidi", "secret"), timeout=60).text
+            return "The latest sync failed" in page and page
+
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "revoked")
+        page = eventually(after_a_failed_sync)
     assert "overrules “kaitiaki”" in page
-    assert "The latest sync failed" in page
+    assert "refused the token" in page
     assert f"{studio.url}/projects/{project.id}/data?task={project.ids[0]}" in page
     assert "Sentence 1." not in page, "its votes are hidden while it is open"

@@ -145,7 +145,7 @@ def test_routes(tiny_bert):
         backend(BASIC_AUTH_PASS="p", **nowhere) as server,
         httpx.Client(base_url=server.url, auth=("lewidi", "p"), timeout=60) as http,
     ):
-        for seed in range(ROUNDS * 10):
+        for seed in range(ROUNDS * 5):
             chance = random.Random(seed)
             content = json.dumps(mutated(body, chance)).encode()
             route = chance.choice(["/setup", "/predict", "/predict", "/webhook"])

@@ -1,0 +1,127 @@
+"""How a whole first sync grows with the tasks, against a fake server, and how fast lewidi starts.
+
+python -m benchmarks.growth [TASKS ...]
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+from multiprocessing import get_context
+from pathlib import Path
+from unittest.mock import patch
+
+import httpx
+
+from benchmarks.simulation import config, studio_tasks
+from benchmarks.timing import seconds
+from lewidi_plugin.jobs.sync import sync_to_end
+from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.client import Studio
+
+QUESTION = "tone", ["harsh", "flat", "warm", "odd"]
+USERS = range(1, 6)
+
+
+class FakeStudio:
+    """Only what a sync calls. Tasks are kept as JSON, so that they add little to the memory."""
+
+    def __init__(self, count):
+        self.tasks, self.stamps, self.views = [], ["2026-01-01T00:00:00.000000Z"] * count, []
+        fixed = {
+            "is_labeled": True,
+            "overlap": 5,
+            "total_annotations": 5,
+            "cancelled_annotations": 0,
+        }
+        for number, task in enumerate(studio_tasks(count, USERS, *QUESTION), start=1):
+            for place, annotation in enumerate(task["annotations"]):
+                annotation |= {"id": number * 5 + place, "updated_at": self.stamps[0]}
+            self.tasks.append(json.dumps(task | fixed | {"id": number, "meta": {}}))
+        self.project = {
+            **dict.fromkeys(("title", "description", "model_version", "skip_queue"), ""),
+            **dict.fromkeys(("task_number", "finished_task_number"), count),
+            "id": 1,
+            "label_config": config(*QUESTION),
+            "created_at": self.stamps[0],
+            "maximum_annotations": 5,
+            "overlap_cohort_percentage": 100,
+            "total_annotations_number": count * 5,
+            "skipped_annotations_number": 0,
+            "show_collab_predictions": True,
+        }
+
+    def __call__(self, request):
+        kind, _, number = request.url.path.removeprefix("/api/").strip("/").rpartition("/")
+        body = json.loads(request.read() or "{}")
+        if kind == "tasks":
+            self.tasks[int(number) - 1] = json.dumps(self.task(int(number)) | body)
+            self.stamps[int(number) - 1] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            found = self.task(int(number))
+        elif kind == "projects":
+            found = self.project = self.project | body
+        elif body:
+            self.views.append(found := body | {"id": len(self.views)})
+        elif number == "tasks":
+            found = self.page(json.loads(request.url.params["query"])["filters"]["items"])
+        else:
+            users = [{"id": user, "email": f"{user}@example.com"} for user in USERS]
+            found = users if number == "users" else self.views
+        return httpx.Response(200, json=found)
+
+    def task(self, number):
+        return json.loads(self.tasks[number - 1]) | {"updated_at": self.stamps[number - 1]}
+
+    def page(self, filters):
+        ids = [one["value"] for one in filters]
+        if filters[0]["operator"] != "equal":
+            since = ids[0] if len(ids) > 1 else ""
+            ids = [n + 1 for n in range(ids[-1], len(self.tasks)) if self.stamps[n] > since]
+        return {"tasks": [self.task(number) for number in ids[:1000]], "total": len(ids)}
+
+
+def first_sync(count):
+    server = FakeStudio(count)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("httpx.HTTPTransport.handle_request", lambda _, request: server(request)),
+        closing(
+            Store(environment := Environment(lewidi_data_dir=folder, label_studio_api_key="x"))
+        ) as store,
+        Studio(environment) as studio,
+    ):
+        started = time.process_time()
+        rounds = sync_to_end(studio, store, 1, Settings(quiet_seconds=0))
+        assert sum(one.written.written for one in rounds) == count
+        return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def start_up():
+    commands = (
+        [Path(sys.executable).with_name("lewidi"), "--help"],
+        [sys.executable, "-c", "import numpy"],
+    )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    ours, theirs = (
+        min(seconds(subprocess.run, command, capture_output=True)[0] for _ in range(20))
+        for command in commands
+    )
+    print(f"lewidi --help: {ours * 1000:.0f} ms, {ours / theirs:.2f} of importing numpy")
+
+
+if __name__ == "__main__":
+    start_up()
+    for size in map(int, sys.argv[1:] or (10_000, 25_000, 100_000)):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            took, kilobytes = fresh.submit(first_sync, size).result()
+        print(
+            f"{size:,} tasks: {took / size * 1000:.1f} ms a task, {kilobytes / 1e6:.2f} GB",
+            flush=True,
+        )
