@@ -1,4 +1,4 @@
-# The backend, a worker and Redis, for a Label Studio that runs elsewhere. See docs/deploying.md.
+# The backend, a worker and Redis, for a Label Studio that runs elsewhere. See docs/running.md.
 
 x-lewidi: &lewidi
   build: .

@@ -93,7 +93,7 @@ assert not {"torch", "sklearn", "crowdkit", "onnxruntime", "label_studio_sdk"} &
 
 def test_the_manuals_python_example_runs():
     (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "output.md").read_text("utf-8"), re.DOTALL
+        r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text("utf-8"), re.DOTALL
     )
     names = {}
     exec(example, names)
