@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 
 from lewidi_plugin.jobs.snapshot import Snapshot
+from lewidi_plugin.memory import without_collection
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
@@ -23,9 +24,9 @@ _IDS_AT_ONCE = 50
 class Copy:
     """A project's tasks, in memory and in the store."""
 
-    def __init__(self, store: Store, project: int) -> None:
+    def __init__(self, store: Store, project: int, pulled_at: float | None) -> None:
         self._store, self._project = store, project
-        self.tasks = store.tasks.load(project)
+        self.tasks = store.tasks.recall(project, pulled_at)
         #: How many tasks were new, changed or gone.
         self.changes = 0
 
@@ -38,7 +39,8 @@ class Copy:
     def keep_only(self, ids: Collection[int]) -> None:
         gone = [task for task in self.tasks if task not in ids]
         self._store.tasks.delete(self._project, gone)
-        self.tasks = {id_: task for id_, task in self.tasks.items() if id_ in ids}
+        for task in gone:
+            del self.tasks[task]
         self.changes += len(gone)
 
 
@@ -54,10 +56,12 @@ def pull(
     return snapshot, copy
 
 
+@without_collection()
 def pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
     if store.projects.get(project.id).identity != project.identity:
         store.projects.start_anew(project.id, project.identity)
-    state, copy = store.projects.get(project.id), Copy(store, project.id)
+    state = store.projects.get(project.id)
+    copy = Copy(store, project.id, state.pulled_at)
     if state.writing in copy.tasks and (now := studio.task(project.id, state.writing)):
         mend_counters(studio, project, copy.tasks[now.id], now)
 
@@ -81,6 +85,7 @@ def pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[U
         copy.keep_only(seen)
         progress["pulled_whole_at"] = started
     store.projects.update(project.id, **progress)
+    store.tasks.remember(project.id, started, copy.tasks)
     return copy
 
 

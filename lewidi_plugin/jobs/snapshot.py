@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from lewidi_plugin.answers import Answers
 from lewidi_plugin.jobs.prelabels import predictable_controls
 from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
+from lewidi_plugin.memory import without_collection
 from lewidi_plugin.models.vectors import VectorCache
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.analysis import analyse_as_set
@@ -32,10 +33,17 @@ class Snapshot:
     settings: Settings
 
     @classmethod
+    @without_collection()
     def read(cls, studio: Studio, project: int, settings: Settings) -> Self:
         """Straight from Label Studio, leaving no trace."""
         found, users = studio.project(project), studio.users()
-        return cls(found, users, [t for page in studio.task_pages(project) for t in page], settings)
+        tasks, drafts = (
+            [t for page in studio.task_pages(project) for t in page],
+            studio.drafts(project),
+        )
+        for task in tasks:
+            task.drafts = drafts.get(task.id, [])
+        return cls(found, users, tasks, settings)
 
     @classmethod
     def stored(cls, store: Store, project: int, settings: Settings) -> Self | None:

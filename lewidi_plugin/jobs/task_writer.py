@@ -73,7 +73,7 @@ class TaskWriter:
         written: LiveTask | None
         try:
             outcome, written = Outcome.WRITTEN, studio.update_task(fresh.id, **changes(fresh))
-            written.drafts = fresh.drafts
+            written.drafts = []
         except LewidiError:
             # If more than this one task is at fault, reading it fails too.
             outcome, written = Outcome.REFUSED, studio.task(project.id, fresh.id)

@@ -5,15 +5,31 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
+from lewidi_plugin.memory import without_collection
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import prelabels, tasks
 from lewidi_plugin.studio.records import LiveTask, Record
+
+PROJECTS_IN_MEMORY = 8
 
 
 class TaskCopies:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._recent: dict[int, tuple[float, dict[int, LiveTask]]] = {}
 
+    def remember(self, project: int, pulled_at: float, copy: dict[int, LiveTask]) -> None:
+        """Keep a copy in memory for the next round. Whoever changes it saves the change too."""
+        self._recent[project] = pulled_at, copy
+        for earlier in list(self._recent)[:-PROJECTS_IN_MEMORY]:
+            del self._recent[earlier]
+
+    def recall(self, project: int, pulled_at: float | None) -> dict[int, LiveTask]:
+        """From memory, unless another process has pulled since."""
+        remembered_at, copy = self._recent.pop(project, (-1.0, {}))
+        return copy if remembered_at == pulled_at else self.load(project)
+
+    @without_collection()
     def load(self, project: int) -> dict[int, LiveTask]:
         with self._database.transaction() as connection:
             rows = connection.execute(

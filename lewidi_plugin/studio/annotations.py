@@ -8,6 +8,7 @@ import pandas as pd
 
 from lewidi_plugin.answers import LABEL, ORIGIN, Answers, Question
 from lewidi_plugin.labels import Answer, Scale, as_name, as_number, fold
+from lewidi_plugin.memory import without_collection
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.columns import with_columns
 from lewidi_plugin.studio.label_config import (
@@ -26,6 +27,7 @@ _SCALES: dict[str, Scale] = {"rating": "ordinal", "number": "interval"}
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
 
 
+@without_collection()
 def task_answers(
     source: str, tasks: Sequence[Task], config: LabelConfig, people: Mapping[str, str] | None = None
 ) -> Answers:

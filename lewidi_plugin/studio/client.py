@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Self, TypeVar
 
@@ -10,6 +11,7 @@ from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.records import (
     Annotation,
     Backend,
+    Drafted,
     LiveTask,
     Page,
     Project,
@@ -27,7 +29,7 @@ PAGE_SIZE = 1_000
 _BULK_ACTION = "add_data_field"
 
 Filter = dict[str, object]
-TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel)
+TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel, Drafted)
 
 
 def task_filter(column: str, operator: str, value: object, kind: str = "Number") -> Filter:
@@ -72,6 +74,13 @@ class Studio:
 
     def stamps(self, project: int) -> list[Stamp]:
         return [stamp for page in self._pages(project, Stamp, []) for stamp in page]
+
+    def drafts(self, project: int) -> dict[int, list[object]]:
+        """By task. The server shows only those of the token's owner."""
+        pages = self._pages(
+            project, Drafted, [task_filter("draft_exists", "equal", True, "Boolean")]
+        )
+        return {task.id: task.drafts for page in pages for task in page}
 
     def tasks(self, project: int, ids: Sequence[int]) -> list[LiveTask]:
         """Up to 100 tasks by id. Reading them singly would make Label Studio ask for pre-labels."""
@@ -181,20 +190,23 @@ class Studio:
         self, project: int, part: type[TaskPart], filters: list[Filter]
     ) -> Iterator[list[TaskPart]]:
         # Paging by id: a task deleted meanwhile would shift numbered pages and hide another.
-        last, remaining = 0, True
-        while remaining:
-            after = [*filters, task_filter("id", "greater", last)]
-            page, total = self._list(project, part, "and", after, PAGE_SIZE)
-            if not page:
-                return
-            last, remaining = page[-1].id, total > len(page)
+        def after(last: int) -> tuple[list[TaskPart], int]:
+            conditions = [*filters, task_filter("id", "greater", last)]
+            return self._list(project, part, "and", conditions, PAGE_SIZE)
+
+        page, total = after(0)
+        with ThreadPoolExecutor(1) as ahead:
+            while total > len(page) > 0:
+                # The server works on the next page while the caller stores this one.
+                following = ahead.submit(after, page[-1].id)
+                yield page
+                page, total = following.result()
+        if page:
             yield page
 
     def _list(
         self, project: int, part: type[TaskPart], conjunction: str, filters: list[Filter], size: int
     ) -> tuple[list[TaskPart], int]:
-        # The server applies `include` to the annotations inside a task too.
-        nested = Annotation.model_fields if part is LiveTask else {}
         query = {
             "filters": {"conjunction": conjunction, "items": filters},
             "ordering": ["tasks:id"],
@@ -202,7 +214,9 @@ class Studio:
         parameters = {
             "project": project,
             "fields": "all",
-            "include": ",".join(part.model_fields | nested),
+            "include": _included(part),
+            # The server then builds the annotations' serialiser once, and not for each task.
+            "expand": "annotations" if "annotations" in part.model_fields else None,
             "query": json.dumps(query, separators=(",", ":")),
             "page_size": size,
             "resolve_uri": False,
@@ -212,3 +226,10 @@ class Studio:
         with self._calling():
             page = Page.model_validate(self._sdk.read("api/tasks/", parameters))
             return [part.model_validate(task) for task in page.tasks], page.total
+
+
+def _included(part: type[TaskPart]) -> str:
+    # Drafts cost the server a query for each task.
+    names = [name for name in part.model_fields if name != "drafts" or part is Drafted]
+    nested = Annotation.model_fields if part is LiveTask else ["id"] * (part is TaskToLabel)
+    return ",".join([*names, *(f"annotations.{name}" for name in nested)])

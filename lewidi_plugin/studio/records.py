@@ -75,6 +75,11 @@ class LiveTask(Stamp, Task):
         return len({a.completed_by for a in self.annotations if skips_count or not a.was_cancelled})
 
 
+class Drafted(Record):
+    id: int
+    drafts: Several[Any] = []
+
+
 class StoredPrediction(Record):
     id: int = 0
     model_version: Text = ""
