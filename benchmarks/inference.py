@@ -58,7 +58,11 @@ def one_task(votes, texts, folder):
         time.sleep(5)
         ours = median(seconds(predict, *task)[0] for task in enumerate(texts))
         inputs = [tokenizer(text, return_tensors="pt") for text in texts]
-        theirs = median(seconds(model, **tokens)[0] for tokens in inputs)
+        threads, times = torch.get_num_threads(), []
+        for count in (1, threads):
+            torch.set_num_threads(count)
+            times.append(median(seconds(model, **tokens)[0] for tokens in inputs))
+    theirs = min(times)
     print(f"/predict: {ours * 1000:.2f} ms, {ours / theirs:.2f} of torch's {theirs * 1000:.2f} ms")
 
 
