@@ -40,6 +40,7 @@ class FakeStudio:
             "overlap": 5,
             "total_annotations": 5,
             "cancelled_annotations": 0,
+            "total_predictions": 0,
         }
         for number, task in enumerate(studio_tasks(count, USERS, *QUESTION), start=1):
             for place, annotation in enumerate(task["annotations"]):

@@ -65,7 +65,7 @@ def fill(studio, store, database):
     took, first = seconds(sync_round, studio, store, 1, SETTINGS)
     print(f"The first round trains, and writes {first.written.written} tasks: {took:.0f} s")
     snapshot, _ = pull(studio, store, 1, SETTINGS)
-    wanted = Wanted(snapshot.analyses({}), SETTINGS)
+    wanted = Wanted(snapshot.analyses({}), SETTINGS, None)
     rows = [(json.dumps(wanted.changes(task)["meta"]), task.id) for task in snapshot.tasks]
     with closing(sqlite3.connect(database)) as connection, connection:
         connection.executemany("update task set meta = ? where id = ?", rows)

@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import platformdirs
 from pydantic import (
@@ -25,6 +25,9 @@ DEFAULT_PORT = 9090
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
+
+PredictorName = Literal["pooled", "single", "ensemble", "pretrained"]
+PREDICTORS = get_args(PredictorName)
 
 
 def without_login(url: str) -> str:
@@ -97,7 +100,7 @@ class Settings(ControlSettings):
     #: The data field that reports split their results by.
     by: str | None = None
 
-    predictor: Literal["pooled", "single", "ensemble", "pretrained"] = "pooled"
+    predictor: PredictorName = "pooled"
     train_scheme: str = "balanced"
     #: A hub id, a folder or "none". Unset, it is the regard model wherever the labels are its own.
     pretrained: str | None = None

@@ -39,8 +39,8 @@ def evaluate(
         check_folder(plot)
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
-    settings = source.settings(encoder=encoder, pretrained=pretrained)
-    answers = source.read(settings, data=[by or ""])
+    settings = source.settings(encoder=encoder, pretrained=pretrained, by=by)
+    answers = source.read(settings, data=[settings.by or ""])
     every = answers.votes(source.only_control(answers, settings), settings)
     for caution in every.cautions:
         say(f"Warning: {caution.message}")
@@ -52,7 +52,6 @@ def evaluate(
             pretrained_labels(votes, settings, cache),
             cache,
             full=full,
-            by=by,
             progress=_progress(),
             left_out=sum(bool(text.strip()) for text in every.text) - len(votes.items),
         )

@@ -9,7 +9,7 @@ from typer import Option
 from lewidi_plugin.cli.options import Json, Keep, PretrainedName, Ties, WithGroups
 from lewidi_plugin.cli.output import say, show
 from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.errors import InputError, counted, listing
 
 
 @takes_source
@@ -51,12 +51,16 @@ def export(
             )
         analyses = {one: [name for name in one.schemes if name not in withheld] for one in found}
         left_out = [*anonymous.left_out, "times and annotation ids", "items without a vote"]
+        if empty := set(names) - {analysis.votes.name for analysis in found}:
+            left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
         if set(answers.data.columns) - {*kept, "text"}:
             left_out.append("further data fields (see --keep)")
         split_of = split_items(found, sizes, seed)
         manifest = write_dataset(folder, analyses, settings, split_of, seed, kept)
         told = [part.partition(" (see")[0] for part in left_out]
-        card = data_card(output.resolve().name, manifest, analyses, split_of, told)
+        card = data_card(
+            output.resolve().name, manifest, analyses, split_of, told, settings.pretrained
+        )
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
     warnings = [*(caution.message for caution in answers.cautions), *anonymous.warnings]
     for warning in warnings:

@@ -4,7 +4,7 @@ import json
 import sys
 
 from lewidi_plugin.errors import InputError, LewidiError
-from lewidi_plugin.report.layout import printable
+from lewidi_plugin.report.layout import JSON_FORMAT, printable
 
 
 def say(message: str) -> None:
@@ -12,7 +12,11 @@ def say(message: str) -> None:
 
 
 def show(text: str, document: dict[str, object], as_json: bool) -> None:
-    lines = [json.dumps({"format": 1} | document)] if as_json else map(printable, text.split("\n"))
+    lines = (
+        [json.dumps({"format": JSON_FORMAT} | document)]
+        if as_json
+        else map(printable, text.split("\n"))
+    )
     print(*lines, sep="\n", flush=True)
 
 

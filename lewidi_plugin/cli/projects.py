@@ -24,8 +24,8 @@ def reopen(
 ) -> None:
     """Put finished tasks back in the label stream for one more vote."""
     from lewidi_plugin.jobs import reopening
+    from lewidi_plugin.jobs.project_settings import sync_settings
     from lewidi_plugin.jobs.snapshot import Snapshot
-    from lewidi_plugin.jobs.sync import sync_settings
 
     if not (missing_group or top):
         raise InputError("Say which tasks: --missing-group NAME, --top N, or both.")
@@ -38,6 +38,8 @@ def reopen(
                 "not labelled them and comes first. Their results are withdrawn until then. No "
                 "annotation is lost."
             )
+            if stuck := reopening.needing_a_newcomer(snapshot, tasks):
+                say(f"Warning: {stuck:,} of them need someone who has not labelled here yet.")
             confirm(yes)
         done = reopening.reopen(studio, store, project, settings, tasks) if tasks else []
     text = f"Reopened {counted(len(done), 'task')}. They come up under “Label All Tasks”."
@@ -86,7 +88,7 @@ def disconnect(
 
     settings = load_settings(environment(), project)
     with studio_and_store() as (studio, store):
-        found = disconnection.find_traces(studio, project, settings)
+        found = disconnection.find_traces(studio, store, project, settings)
         traces = found if predictions else replace(found, predictions=[])
         counts = traces.counts()
         nouns = {"summaries": "summary line", "tasks": "task result"}

@@ -49,7 +49,8 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Pull, analyse, train and write back once, to the end, without a server."""
-    from lewidi_plugin.jobs.sync import sync_settings, sync_to_end
+    from lewidi_plugin.jobs.project_settings import sync_settings
+    from lewidi_plugin.jobs.sync import sync_to_end
 
     if dry_run:
         return _preview(project, as_json)
@@ -81,7 +82,7 @@ def sync(
 
 def _preview(project: int, as_json: bool) -> None:
     from lewidi_plugin.jobs.dry_run import preview
-    from lewidi_plugin.jobs.sync import check_settings_file
+    from lewidi_plugin.jobs.project_settings import check_settings_file
     from lewidi_plugin.settings import load_settings
 
     with studio_and_store() as (studio, store):

@@ -27,7 +27,11 @@ _READINGS = {
     "coded": ((12, 82, 2, 4), (82, 12, 0, 6)),
 }
 # A planted bias: the slights that only the community notices are aimed at one group.
-_TARGETS = {"backhanded": [GROUPS[0]] * 3, "coded": [GROUPS[0]] * 3}
+_TARGETS = {
+    "backhanded": [GROUPS[0]] * 3,
+    "coded": [GROUPS[0]] * 3,
+    "neutral": [GROUPS[1], GROUPS[2], GROUPS[1]],
+}
 # A planted anchoring effect: the chance that a person copies a pre-label that they see.
 _SWAY, _BLIND_CHANCE = 0.3, 0.5
 

@@ -70,9 +70,15 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
         people={name: name for name in pseudonyms.values()},
         cautions=(),
     )
-    ties = _ties(settings.ties, people, renamed, groups)
+    ties = _ties(settings.ties, people, renamed if with_groups else {}, groups)
+    left_out += ["whom ties favour, so they are broken at random"] * (
+        ties == "random" != settings.ties
+    )
+    warnings = _small_groups(groups, len(pseudonyms))
+    if weights or ties.startswith("annotator:"):
+        warnings.append("A weight or a tie rule singles a person out. Get their consent too.")
     own = settings.overridden(groups=groups, weights=weights, exclude=[], ties=ties)
-    return Anonymised(anonymous, own, left_out, _small_groups(groups, len(pseudonyms)))
+    return Anonymised(anonymous, own, left_out, warnings)
 
 
 def _pseudonyms(rows: pd.DataFrame) -> dict[str, str]:
@@ -110,7 +116,7 @@ def _ties(
     kind, _, name = rule.partition(":")
     if kind == "annotator":
         person = renamed.get(find_person(name, people, "The tie rule"))
-        return f"annotator:{person}" if person and groups else "random"
+        return f"annotator:{person}" if person else "random"
     return "random" if kind == "group" and not groups else rule
 
 

@@ -25,7 +25,8 @@ from lewidi_plugin.stats.results import Analysis
 MANIFEST = "lewidi.json"
 SPLITS = ("train", "validation", "test")
 
-_CHECK = "check_answer"
+#: Columns that are read back as the data fields `COLUMN:CONTROL`.
+PRETRAINED_LABEL, _CHECK = "pretrained_label", "check_answer"
 #: The settings that the labels depend on. A manifest can set no others, such as a model to load.
 EXPORTED_SETTINGS = {"groups", "weights", "ties", "exclude", "repeats", "controls"}
 _OWN_SETTINGS = {"anchor", "threshold", "positive"}
@@ -133,8 +134,9 @@ def _table(
         columns[f"tied_{name}"] = pa.array(scheme.tied)
     columns["entropy"] = pa.array(analysis.entropy)
     columns["finished"] = pa.array(analysis.finished(settings.min_votes))
-    if (votes.check != MISSING).any():
-        columns[_CHECK] = pa.array([[*given, None][code] for code in votes.check], label_type)
+    for column, codes in ((_CHECK, votes.check), (PRETRAINED_LABEL, analysis.pretrained)):
+        if codes is not None and (codes != MISSING).any():
+            columns[column] = pa.array([[*given, None][code] for code in codes], label_type)
     for column, name in fields.items():
         columns[column] = pa.array(map(_field, votes.data[name]), pa.string())
     return pa.table(columns)
@@ -170,7 +172,10 @@ def dataset_answers(source: str, folder: Path) -> Answers:
             rows.append(own.assign(**{LABEL + name: given}, **asked))
             table = table.set_index(table["item"].astype("str"))
             texts[name] = table["text"]
-            fields = manifest.fields | {_CHECK: f"{_CHECK}:{name}", "split": "split"}
+            fields = {column: f"{column}:{name}" for column in (_CHECK, PRETRAINED_LABEL)}
+            fields |= manifest.fields | (
+                {} if "split" in manifest.fields.values() else {"split": "split"}
+            )
             data.append(table.filter(items=list(fields), axis=1).rename(columns=fields))
         every = pd.concat(data).groupby(level=0).first()
     except (KeyError, TypeError, ValueError) as error:

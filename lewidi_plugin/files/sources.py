@@ -109,7 +109,8 @@ def as_exported(settings: Settings, paths: Sequence[Path]) -> Settings:
         return settings
     with _about(paths[0]):
         own = read_manifest(paths[0]).settings
-        return settings.overridden(**{key: own[key] for key in own.keys() & EXPORTED_SETTINGS})
+        exported = {key: own[key] for key in own.keys() & EXPORTED_SETTINGS}
+        return settings.overridden(by="", text_fields=[], **exported)
 
 
 def read_files(paths: Sequence[Path], reading: Reading) -> list[Answers]:

@@ -22,7 +22,7 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.records import TaskToLabel
-from lewidi_plugin.studio.registration import MODEL_VERSION
+from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
 
 OUTCOMES = ("added", "updated", "unchanged", "blind", "abstained")
 
@@ -41,7 +41,8 @@ def prelabel_project(
         with store.sync_lock(project, wait=True):
             snapshot, _ = pull(studio, store, project, settings)
             predictors = _predictors(store, snapshot, own, strict=predictor is not None)
-        shown = own or snapshot.project.model_version == version
+        selected = snapshot.project.model_version
+        shown = version == (selected if is_our_version(selected) else MODEL_VERSION)
         writer = _Writer(studio, store, project, settings, version, shown)
         tasks = [
             TaskToLabel(id=task.id, data=task.data)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.jobs.prelabels import predictable_controls, pretrained_for
-from lewidi_plugin.jobs.sync import check_settings_file
+from lewidi_plugin.jobs.project_settings import check_settings_file
 from lewidi_plugin.models.model import encoder_checksum
 from lewidi_plugin.settings import Environment, load_settings, settings_file
 from lewidi_plugin.stats.team import group_members

@@ -59,8 +59,8 @@ def plan_connection(
             f"Annotators now see the predictions {project.model_version!r}, which stay stored."
         )
     overlap = None if overlap == project.maximum_annotations else overlap
-    sizes = [membership.get(person, REST) for person in set(people.values())] if membership else []
-    warnings = _warnings(overlap or project.maximum_annotations, sizes, config, settings)
+    groups = [membership.get(person, REST) for person in set(people.values())] if membership else []
+    warnings = _warnings(overlap or project.maximum_annotations, groups, config, settings)
     reopens = _count_reopening(studio, project, overlap) if overlap else 0
     return Plan(project, url, controls, existing, overlap, reopens, replaces, warnings)
 
@@ -85,6 +85,7 @@ def connect(
             "Label Studio saved the backend, but got no answer from lewidi there. Check --url; for "
             "a local address, start Label Studio with SSRF_PROTECTION_ENABLED=false too."
         )
+    store.projects.identify(project, plan.project.identity)
     secret = store.projects.get(project).webhook_secret
     if not secure_webhook(studio, project, backend, secret, existing):
         studio.save_webhook(

@@ -34,7 +34,7 @@ class Traces:
         return {name: n if isinstance(n, int) else len(n) for name, n in vars(self).items()}
 
 
-def find_traces(studio: Studio, project: int, settings: Settings) -> Traces:
+def find_traces(studio: Studio, store: Store, project: int, settings: Settings) -> Traces:
     description, backends = studio.project(project).description, studio.backends(project)
     ours = list(filter(is_ours, backends))
     tasks = {task.id: task for page in studio.task_pages(project) for task in page}
@@ -44,7 +44,7 @@ def find_traces(studio: Studio, project: int, settings: Settings) -> Traces:
         [hook for hook in studio.webhooks(project) if is_our_webhook(hook, ours)],
         our_tabs(studio.views(project)),
         int(without_summary(description) != description),
-        Wanted([], settings).due(tasks),
+        Wanted([], settings, store.projects.find(project)).due(tasks),
         [p.id for task in holders for p in task.predictions if is_our_version(p.model_version)],
     )
 
@@ -63,7 +63,7 @@ def disconnect(
         if (description := without_summary(project.description)) != project.description:
             studio.update_project(project_id, description=description)
         copy = pull_tasks(studio, store, project, studio.users())
-        nothing = Wanted([], settings)
+        nothing = Wanted([], settings, store.projects.get(project_id))
         writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
         due = nothing.due(copy.tasks)
         left = len(due) - len(writer.write_all(due, nothing.changes))

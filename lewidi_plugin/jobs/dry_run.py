@@ -25,10 +25,10 @@ class Preview:
 
 
 def preview(studio: Studio, store: Store, project: int, settings: Settings) -> Preview:
-    snapshot = Snapshot.read(studio, project, settings)
+    snapshot, state = Snapshot.read(studio, project, settings), store.projects.find(project)
     analyses = snapshot.analyses(snapshot.pretrained_votes(store.vectors))
-    wanted, description = Wanted(analyses, settings), snapshot.project.description
-    summary = project_summary(analyses, 0, report_address(store, project, settings))
+    wanted, description = Wanted(analyses, settings, state), snapshot.project.description
+    summary = project_summary(analyses, 0, report_address(project, settings, state))
     return Preview(
         [
             {"id": n, "results": wanted.results.get(n, {}), "columns": wanted.columns.get(n, {})}

@@ -1,15 +1,17 @@
 """Gathers each control's findings: its analysis, a model to score, and the pre-labels' records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
+from lewidi_plugin.files.dataset import PRETRAINED_LABEL
 from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
 from lewidi_plugin.jobs.snapshot import Snapshot
 from lewidi_plugin.models.model import Model
 from lewidi_plugin.models.training import Training
+from lewidi_plugin.models.vectors import VectorCache
 from lewidi_plugin.report.findings import Findings
 from lewidi_plugin.settings import NO_ENCODER, Settings
 from lewidi_plugin.stats.analysis import analyse_as_set
@@ -48,20 +50,34 @@ class History:
         )
 
 
-def analyse_control(votes: Votes, settings: Settings, with_pretrained: bool = False) -> Analysis:
+def analyse_control(
+    votes: Votes,
+    settings: Settings,
+    with_pretrained: bool = False,
+    cache: VectorCache | None = None,
+) -> Analysis:
     """The pretrained model is loaded only if something asks for its labels."""
+    exported = votes.data.get(f"{PRETRAINED_LABEL}:{votes.name}")
+    if exported is not None and not with_pretrained:
+        return analyse_as_set(votes, settings, {str(k): v for k, v in exported.dropna().items()})
     asked = any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
-    labels = pretrained_labels(votes, settings) if with_pretrained or asked else None
+    labels = pretrained_labels(votes, settings, cache) if with_pretrained or asked else None
     return analyse_as_set(votes, settings, labels)
 
 
 def gather(analysis: Analysis, settings: Settings, history: History, with_model: bool) -> Findings:
     """`with_model`, a quick one that needs no download stands in for a stored model."""
     votes = analysis.votes
-    model = history.models.get(votes.name)
-    if model is None and with_model and len(votes):
+    if (model := history.models.get(votes.name)) and model.header.labels == analysis.labels:
+        return Findings.of(analysis, settings, model, history.records)
+    model, note = None, None
+    if with_model and len(votes):
         chosen = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
         quick = settings.overridden(predictor="pooled", encoder=NO_ENCODER)
         training = Training(votes.of_items(chosen), quick)
-        model = None if training.shortfall() else training.fit()
-    return Findings.of(analysis, settings, model, history.records)
+        note = "It was fitted for this report alone. “lewidi evaluate” scores the others."
+        if shortfall := training.shortfall():
+            note = f"There is none to score: {shortfall}."
+        else:
+            model = training.fit()
+    return replace(Findings.of(analysis, settings, model, history.records), model_note=note)

@@ -4,7 +4,8 @@ import time
 from functools import cache
 
 from lewidi_plugin.errors import LewidiError
-from lewidi_plugin.jobs.sync import recording_failure, sync_round, sync_settings
+from lewidi_plugin.jobs.project_settings import sync_settings
+from lewidi_plugin.jobs.sync import recording_failure, sync_round
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store

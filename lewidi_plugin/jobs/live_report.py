@@ -37,7 +37,9 @@ def _build(project: int, by: str | None) -> bytes:
             why = state.failure if state and state.failure else f"Run `lewidi doctor {project}`."
             raise InputError(f"Project {project} has not been synced. {why}")
         history = History.of(store, snapshot)
-    analyses = (analyse_control(votes, settings) for votes in snapshot.votes.values())
+        analyses = [
+            analyse_control(v, settings, cache=store.vectors) for v in snapshot.votes.values()
+        ]
     findings = [gather(analysis, settings, history, with_model=True) for analysis in analyses]
     title, left_out = snapshot.project.title, snapshot.answers.left_out
     origin = Origin(

@@ -105,8 +105,8 @@ def prelabel(task: TaskToLabel, choices: Sequence[Choice], settings: Settings) -
 
 
 def _is_wanted(task: TaskToLabel, settings: Settings) -> bool:
-    for field, wanted in settings.prelabel_where.items():
-        allowed = wanted if isinstance(wanted, list) else [wanted]
-        if fold(as_name(lookup(task.data, field))) not in {fold(str(value)) for value in allowed}:
-            return False
-    return True
+    def names(value: object) -> set[str]:
+        return {fold(as_name(one)) for one in (value if isinstance(value, list) else [value])}
+
+    where = settings.prelabel_where.items()
+    return all(names(lookup(task.data, field)) & names(wanted) for field, wanted in where)

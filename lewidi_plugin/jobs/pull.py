@@ -58,8 +58,7 @@ def pull(
 
 @without_collection()
 def pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
-    if store.projects.get(project.id).identity != project.identity:
-        store.projects.start_anew(project.id, project.identity)
+    store.projects.identify(project.id, project.identity)
     state = store.projects.get(project.id)
     copy = Copy(store, project.id, state.pulled_at)
     if state.writing in copy.tasks and (now := studio.task(project.id, state.writing)):

@@ -10,6 +10,7 @@ from lewidi_plugin.jobs.pull import pull
 from lewidi_plugin.jobs.snapshot import Snapshot
 from lewidi_plugin.jobs.task_writer import TaskWriter
 from lewidi_plugin.jobs.wanted import Wanted
+from lewidi_plugin.names import find_person
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.team import REST, group_members
 from lewidi_plugin.store.store import Store
@@ -27,6 +28,7 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     """
     people = user_names(snapshot.users)
     wanted = _members(snapshot.settings, group, people) if group else set(people.values())
+    wanted -= {find_person(name, people, "The exclusion") for name in snapshot.settings.exclude}
     doubt: dict[int, tuple[float, float]] = {}
     for votes in snapshot.votes.values():
         for item, own in zip(votes.items, _doubt(votes), strict=True):
@@ -42,16 +44,23 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     return sorted(found, key=lambda task: doubt.get(task, (1, 0)), reverse=True)[:most]
 
 
+def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> int:
+    """How many of the tasks everyone who has worked in the project has already had."""
+    had = {task.id: {a.completed_by for a in task.annotations} for task in snapshot.tasks}
+    team = set().union(*had.values()) - {None}
+    return sum(team <= had[task] for task in tasks)
+
+
 def reopen(
     studio: Studio, store: Store, project: int, settings: Settings, tasks: Collection[int]
 ) -> list[int]:
     """Their results go in the same write, so that an open task never shows any."""
     with store.sync_lock(project, wait=True):
         snapshot, copy = pull(studio, store, project, settings)
-        nothing, skips_count = Wanted([], settings), snapshot.project.skips_count
+        nothing = Wanted([], settings, store.projects.get(project))
 
         def changes(task: LiveTask) -> dict[str, object]:
-            overlap = task.completions(skips_count) + 1
+            overlap = task.completions(snapshot.project.skips_count) + 1
             return nothing.changes(task) | {"overlap": overlap, "is_labeled": False}
 
         drop_from_tabs(studio, project, set(tasks))

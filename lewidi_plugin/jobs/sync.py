@@ -5,18 +5,16 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from lewidi_plugin.errors import InputError, LewidiError, UnknownProjectError, counted
+from lewidi_plugin.errors import LewidiError, UnknownProjectError, counted
 from lewidi_plugin.jobs.pull import pull
 from lewidi_plugin.jobs.retraining import Retraining
 from lewidi_plugin.jobs.write_back import SLICE_SECONDS, WriteBack, Written
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.report.layout import printable
-from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import Studio
 
@@ -33,24 +31,6 @@ class Round:
     written: Written
     #: Seconds until there is more to do, if there is.
     again_in: float | None
-
-
-def check_settings_file(environment: Environment, state: ProjectState | None) -> None:
-    """A sync from a folder without the settings would undo the groups."""
-    last = state and state.settings_file
-    if state and last and settings_file(environment) is None and Path(last).exists():
-        raise InputError(
-            f"Project {state.id} was last synced with {last}, and there is no lewidi.toml here. "
-            "Set LEWIDI_CONFIG to that file."
-        )
-
-
-def sync_settings(environment: Environment, store: Store, project: int) -> Settings:
-    state, path = store.projects.get(project), settings_file(environment)
-    check_settings_file(environment, state)
-    if (current := str(path.absolute()) if path else None) != state.settings_file:
-        store.projects.update(project, settings_file=current)
-    return load_settings(environment, project)
 
 
 @contextmanager

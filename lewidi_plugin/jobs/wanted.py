@@ -12,26 +12,30 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.groups import overruled
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.team import Team
-from lewidi_plugin.studio.columns import column_name, our_columns, with_columns
+from lewidi_plugin.store.projects import ProjectState
+from lewidi_plugin.studio.columns import column_prefixes, our_columns, with_columns
 from lewidi_plugin.studio.records import LiveTask
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, Lists
-from lewidi_plugin.studio.task_meta import has_results, has_room, needs_writing, with_results
+from lewidi_plugin.studio.task_meta import has_room, needs_writing, with_results
 
 
 class Wanted:
     """With no analyses, it is a project without any results."""
 
-    def __init__(self, analyses: Sequence[Analysis], settings: Settings) -> None:
+    def __init__(
+        self, analyses: Sequence[Analysis], settings: Settings, state: ProjectState | None
+    ) -> None:
         self._analyses, self._settings = analyses, settings
+        self._owns_columns = settings.columns or bool(state and state.wrote_columns)
         #: For finished tasks only.
         self.results: dict[int, dict[str, Any]] = defaultdict(dict)
         self.columns: dict[int, dict[str, str | float]] = defaultdict(dict)
-        for analysis in analyses:
-            control = analysis.votes.name if len(analyses) > 1 else None
+        prefixes = column_prefixes([analysis.votes.name for analysis in analyses])
+        for analysis, prefix in zip(analyses, prefixes, strict=True):
             for task, result in task_results(analysis, settings):
                 self.results[task][analysis.votes.name] = result
                 for part, value in task_columns(result).items() if settings.columns else ():
-                    self.columns[task][column_name(part, control)] = value
+                    self.columns[task][prefix + part] = value
         self._entropy = {
             t: max(r["entropy"] for r in own.values()) for t, own in self.results.items()
         }
@@ -71,9 +75,7 @@ class Wanted:
         }
 
     def _columns_differ(self, task: LiveTask) -> bool:
-        # With the setting off, such fields are ours only beside our results.
-        managed = self._settings.columns or has_results(task.meta)
-        return managed and our_columns(task.data) != self.columns.get(task.id, {})
+        return self._owns_columns and our_columns(task.data) != self.columns.get(task.id, {})
 
     def _overruled(self, analysis: Analysis) -> Mask:
         team = Team.of(analysis.votes, self._settings.groups, None)

@@ -13,6 +13,7 @@ from lewidi_plugin.logs import warn_once
 from lewidi_plugin.report.project_summary import project_summary
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.description import write_summary
@@ -41,8 +42,7 @@ class Written:
     again_in: float | None
 
 
-def report_address(store: Store, project: int, settings: Settings) -> str | None:
-    state = store.projects.find(project)
+def report_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
     backend = settings.public_url or (state and state.backend_url)
     return f"{backend.rstrip('/')}/report/{project}" if backend else None
 
@@ -56,20 +56,23 @@ class WriteBack:
         self._studio, self._store, self._project = studio, store, project.id
         self._copy, self._settings = copy, settings
         self._writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
+        if settings.columns:
+            store.projects.update(project.id, wrote_columns=True)
+        self._state = store.projects.get(project.id)
         self._seconds_left = SLICE_SECONDS * max(1, len(copy.tasks) / SLICE_TASKS)
         self._outcomes: dict[int, Outcome] = {}
         self._waits: dict[int, float] = {}
 
     def withdraw(self, open_items: Collection[str]) -> None:
         """Take results off reopened tasks. It needs no analysis, so it outlives a failed one."""
-        nothing = Wanted([], self._settings)
+        nothing = Wanted([], self._settings, self._state)
         for task in nothing.due({int(item): self._copy.tasks[int(item)] for item in open_items}):
             self._write(task, nothing)
 
     def publish(self, analyses: Sequence[Analysis]) -> Written:
         studio, project, tasks = self._studio, self._project, self._copy.tasks
-        wanted = Wanted(analyses, self._settings)
-        address = report_address(self._store, project, self._settings)
+        wanted = Wanted(analyses, self._settings, self._state)
+        address = report_address(project, self._settings, self._state)
         write_tabs(studio, project, wanted.tabs(), wanted.number_columns())
         self._write_columns_in_bulk(wanted)
         due = wanted.due(tasks)
@@ -120,7 +123,6 @@ class WriteBack:
         if not (many and self._studio.can_set_fields(project)):
             return
         # These writes leave no stamp, so if they are cut off, the next pull has to read all tasks.
-        pulled_whole_at = self._store.projects.get(project).pulled_whole_at
         self._store.projects.update(project, pulled_whole_at=None)
         for (key, value), ids in by_value.items():
             for part in (ids[start : start + PAGE_SIZE] for start in range(0, len(ids), PAGE_SIZE)):
@@ -128,7 +130,7 @@ class WriteBack:
                 self._copy.update(
                     tasks[n].model_copy(update={"data": tasks[n].data | {key: value}}) for n in part
                 )
-        self._store.projects.update(project, pulled_whole_at=pulled_whole_at)
+        self._store.projects.update(project, pulled_whole_at=self._state.pulled_whole_at)
 
 
 def _report_refused(project: int, refused: int) -> None:

@@ -20,7 +20,7 @@ from lewidi_plugin.stats.slices import slices
 from lewidi_plugin.votes import Votes
 
 FOLDS = 10
-MIN_TEXTS = 20
+TEXTS_NEEDED = 20
 #: The quick run takes a sample of this many different texts.
 QUICK_TEXTS = 2_000
 
@@ -53,9 +53,9 @@ def sample(votes: Votes, full: bool) -> Votes:
     """The items that take part."""
     keys = text_keys(votes.text)
     texts = sorted({key for key, text in zip(keys, votes.text, strict=True) if text.strip()})
-    if len(texts) < MIN_TEXTS:
+    if len(texts) < TEXTS_NEEDED:
         raise InputError(
-            f"Evaluating needs votes on {MIN_TEXTS} different texts, and there are {len(texts)}. "
+            f"Evaluating needs votes on {TEXTS_NEEDED} different texts, and has {len(texts)}. "
             "Label more, or name the text's field with --text."
         )
     if full and votes.label_set.options is not None:
@@ -70,14 +70,13 @@ def evaluate(
     cache: VectorCache,
     *,
     full: bool,
-    by: str | None,
     progress: Callable[[int, int], None],
     left_out: int = 0,
 ) -> Evaluation:
     """`votes` come from `sample`."""
     import sklearn.ensemble  # noqa: F401  The limit on threads only reaches what is loaded.
 
-    analysis, parts = analyse_as_set(votes, settings, pretrained), slices(votes, by)
+    analysis, parts = analyse_as_set(votes, settings, pretrained), slices(votes, settings.by)
     model = Pretrained.chosen(settings, votes.labels) if pretrained else None
     entered, fold_of = contenders(settings, model, full), folds(votes)
     results: dict[str, list[Scores]] = {contender.name: [] for contender in entered}

@@ -17,7 +17,7 @@ from lewidi_plugin.arrays import Floats, Hashes, Ints, scramble
 from lewidi_plugin.models.vectors import normalised
 
 MAX_FIELDS = 4
-MAX_CHARACTERS = 3_000
+CHARACTERS_COUNTED = 3_000
 #: The length of a text's vector of words, beside a length of 1 for its characters.
 WORD_WEIGHT = 0.4
 
@@ -45,7 +45,7 @@ def count_ngrams(fields: Sequence[Sequence[str]]) -> Counts:
         entries = []
         for field, values in enumerate(fields):
             texts = [
-                normalised(v[:MAX_CHARACTERS]).lower() for v in values[start:][:_TEXTS_AT_ONCE]
+                normalised(v[:CHARACTERS_COUNTED]).lower() for v in values[start:][:_TEXTS_AT_ONCE]
             ]
             for block, find in enumerate((_character_ngrams, _word_ngrams), start=2 * field):
                 text, hashes = find(texts)

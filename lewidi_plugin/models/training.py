@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lewidi_plugin.arrays import Floats, Ints
+from lewidi_plugin.errors import counted
 from lewidi_plugin.models.ensemble import MIN_MEMBER_VOTES, Ensemble, fit_ensemble
 from lewidi_plugin.models.examples import Examples
 from lewidi_plugin.models.features import Features, Featuriser, Reading
@@ -60,9 +61,8 @@ class Training:
         if (texts := len(set(examples.digests))) < MIN_TEXTS:
             return f"it needs votes on {MIN_TEXTS} different texts, and has {texts}"
         if not examples.members:
-            return (
-                f"nobody has {MIN_MEMBER_VOTES if self._predictor == 'ensemble' else 'any'} votes"
-            )
+            least = MIN_MEMBER_VOTES if self._predictor == "ensemble" else 1
+            return f"no current annotator has {counted(least, 'vote')}"
         if counts.sum() < least_votes:
             return (
                 f"it needs {least_votes} votes (`min_training_votes`), and has {counts.sum():.0f}"

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+from lewidi_plugin.models.pretrained import REGARD_MODEL
 from lewidi_plugin.report.templates import template
 from lewidi_plugin.stats.results import Analysis
 
@@ -16,6 +18,7 @@ def data_card(
     analyses: Mapping[Analysis, Sequence[str]],
     split_of: Mapping[str, str],
     left_out: Sequence[str],
+    pretrained: str | None,
 ) -> str:
     """`analyses` has the schemes that were written for each."""
     names = [re.sub(r"[^\w-]", "_", name)[:60] for name in manifest.controls]
@@ -33,9 +36,15 @@ def data_card(
         },
         grouped=any(analysis.groups for analysis in analyses),
         left_out=left_out,
+        pretrained=_model_name(pretrained or REGARD_MODEL),
         ties=_ties(manifest.settings["ties"]),
         version=version("lewidi"),
     )
+
+
+def _model_name(name: str) -> str:
+    """The path of a local model can name its owner."""
+    return Path(name).name if Path(name).expanduser().exists() else name
 
 
 def _ties(rule: str) -> str:

@@ -7,13 +7,12 @@ from typing import Any
 from lewidi_plugin.arrays import Floats
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.report.findings import Findings
-
-FORMAT = 1
+from lewidi_plugin.report.layout import JSON_FORMAT
 
 
 def analysis_json(findings: Sequence[Findings], left_out: Mapping[str, str]) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
-    yield f'{{"format": {FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
+    yield f'{{"format": {JSON_FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
     for number, own in enumerate(findings):
         analysis, head = own.analysis, _json(own.to_dict()).removesuffix("}")
         yield f'{", " if number else ""}{_json(analysis.votes.name)}: {head}, "items": ['
@@ -49,7 +48,7 @@ def prediction_document(
             if per_annotator
         }
 
-    return {"format": FORMAT, "model": version, "items": list(map(entry, texts))}
+    return {"model": version, "items": list(map(entry, texts))}
 
 
 def _json(value: object) -> str:

@@ -33,6 +33,8 @@ class Findings:
     by: Breakdown | None = None
     model: ModelScores | None = None
     anchoring: Anchoring | None = None
+    #: Why there is no model, or that it is not the one that is served.
+    model_note: str | None = None
 
     @classmethod
     def of(
@@ -62,7 +64,7 @@ def _model_scores(
 ) -> ModelScores | None:
     header, codes = model.header, {item: n for n, item in enumerate(analysis.votes.items)}
     known = np.array([codes.get(item, -1) for item in header.items], dtype=int)
-    if header.labels != analysis.labels or not (items := known[known >= 0]).size:
+    if not (items := known[known >= 0]).size:
         return None
     guesses = model.out_of_fold[known >= 0], np.tile(header.rates, (len(items), 1))
     scores = (score(analysis, items, soft, model.decide(soft), parts) for soft in guesses)

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Sequence
 
 WIDTH = 80
+#: The version of every command's JSON.
+JSON_FORMAT = 1
 
 
 def printable(text: str) -> str:

@@ -121,9 +121,9 @@ def about_gaps(by: Breakdown | None) -> list[str]:
         f"{more} gets the label {_quoted(label)}{judge} {gap_of(judged)} percentage points more "
         f"often than {less} does ({low:z.0f} to {high:z.0f}). "
         + (
-            f"That is the clearest gap by {short(by.field)}."
-            if is_clear(size)
-            else f"No gap by {short(by.field)} stands out from chance."
+            f"That is the clearest gap by {short(by.field)}, and beyond chance."
+            if by.stands_out(gap, size)
+            else f"That is the clearest gap by {short(by.field)}, and it may be chance."
         )
     ]
     each = [f"{gap_of(gap.schemes[MAJORITY])} by majority vote"]
@@ -133,7 +133,9 @@ def about_gaps(by: Breakdown | None) -> list[str]:
     ]
     shifts = [*gap.group_shifts.values()] or [gap.scheme_shifts["balanced"]]
     depends = (
-        "depends" if any(is_clear(own[label]) for own in shifts) else "does not clearly depend"
+        "depends"
+        if any(by.stands_out(gap, own[label]) for own in shifts)
+        else "does not clearly depend"
     )
     return [*sentences, f"It {depends} on whose labels count: it is {', '.join(each[:5])}."]
 
@@ -147,7 +149,7 @@ def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
         if missing := round((1 - group.coverage) * len(analysis.votes.items)):
             yield (
                 f"Get the vote of {_quoted(name)} on the {counted(missing, 'item')} without it. "
-                f"For finished tasks, use “lewidi reopen {number_or_id} --missing-group”."
+                f"For finished tasks, use “lewidi reopen {number_or_id} --missing-group NAME”."
             )
     if flagged := [name for name, person in analysis.annotators.items() if person.flags]:
         others = f" and {len(flagged) - 3} more" if len(flagged) > 3 else ""
@@ -162,7 +164,10 @@ def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
     if findings.anchoring and is_clear(findings.anchoring.overall.effect):
         yield "Quote the agreement on blind tasks, and consider raising blind_fraction."
     if len(analysis.groups) > 1:
-        yield "Publish the balanced soft labels with every raw vote: “lewidi export”."
+        yield (
+            "Publish every raw vote with “lewidi export”. If the annotators consent, add the "
+            "balanced labels with “--with-groups”."
+        )
     else:
         yield "If someone speaks for the community concerned, name them with “--group” or “groups”."
 

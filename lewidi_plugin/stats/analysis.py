@@ -145,6 +145,7 @@ def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
             name: np.where(_voted(own)[:, None], team.shares(own), np.nan)
             for name, own in named_groups.items()
         },
+        pretrained=plan.pretrained,
         entropy=_entropy(votes),
         mean=mean,
         median=median,

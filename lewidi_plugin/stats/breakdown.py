@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from scipy import special
 
 from lewidi_plugin.arrays import Floats, Mask, divide, shares
 from lewidi_plugin.errors import InputError
@@ -14,6 +15,8 @@ from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.ties import leaders
 
 MAX_LABELS = 50
+#: With fewer items of a value, no gap counts as standing out.
+MIN_ITEMS = 10
 #: The hard labels of `votes`, with a tied item shared among its leaders.
 MAJORITY = "majority"
 
@@ -49,8 +52,8 @@ class Breakdown:
     gaps: list[Gap]
 
     def clearest(self) -> list[tuple[Gap, str, str | None]]:
-        """Each pair of values with each label, by how surely large its gap is for anyone: for the
-        group that comes third, or with None under `balanced`."""
+        """Each gap with each label, the most surely large first. With it comes the group for
+        which it is so, or None for `balanced`."""
         found = []
         for gap in self.gaps:
             voices: dict[str | None, Shares] = {None: gap.schemes["balanced"]}
@@ -61,6 +64,16 @@ class Breakdown:
                 group = max(sizes, key=sizes.__getitem__)
                 found += [(sizes[group], gap, label, group)] if sizes[group] > -np.inf else []
         return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
+
+    def stands_out(self, gap: Gap, estimate: Estimate) -> bool:
+        """Whether it is beyond chance even as the largest of all gaps, by Bonferroni's rule."""
+        items = min(self.values[value].items for value in gap.values)
+        if items < MIN_ITEMS or estimate.low is None or estimate.high is None:
+            return False
+        tests = len(self.gaps) * len(gap.schemes["balanced"]) * (1 + len(gap.groups))
+        error = (estimate.high - estimate.low) / 2 / special.ndtri(0.975)
+        bar = special.stdtrit(items - 1, 1 - 0.025 / tests)
+        return bool(abs(estimate.value or 0) > bar * error + 1e-9)
 
 
 def _surely(gap: Estimate) -> float:

@@ -47,6 +47,8 @@ class Analysis:
     schemes: dict[str, Labels]
     #: Each group's own soft labels. Rows are NaN where it did not vote.
     group_soft: dict[str, Floats]
+    #: The pretrained model's label code for each item, or -1.
+    pretrained: Ints | None
     entropy: Floats
     #: On an ordered scale, each item's mean and median vote.
     mean: Floats | None

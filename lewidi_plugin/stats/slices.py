@@ -16,7 +16,7 @@ NO_VALUE = "(none)"
 
 def slices(votes: Votes, field: str | None) -> dict[str, Mask]:
     """Spellings that differ in case or spacing are one value. An item can have a list of values."""
-    if field is None or not len(votes.items):
+    if not field or not len(votes.items):
         return {}
     if (column := Spelling(list(map(str, votes.data.columns))).code(field)) < 0:
         raise InputError(

@@ -28,6 +28,8 @@ class ProjectState:
     pulled_whole_at: float | None
     #: The task that is being written, in case the sync is cut off before it can check it.
     writing: int | None
+    #: Whether `columns` was ever on, so that data fields with their names are ours.
+    wrote_columns: bool | None
     #: Where Label Studio reaches the backend.
     backend_url: str | None
     #: JSON: the project and its users as last pulled, and what it showed before `connect`.
@@ -74,10 +76,13 @@ class Projects:
         with self._database.transaction() as connection:
             return [ProjectState(*row) for row in connection.execute(sa.select(projects))]
 
-    def start_anew(self, project: int, identity: str) -> None:
-        """Forget all that an earlier project with this id has left."""
-        earlier = self.get(project).identity is not None
-        self._clear(project, (tasks, models, prelabels) if earlier else (), identity=identity)
+    def identify(self, project: int, identity: str) -> None:
+        """If another project had this id before, forget all that it has left."""
+        if self.get(project).identity not in (None, identity):
+            self._clear(
+                project, (tasks, models, prelabels), earlier_selection=None, wrote_columns=False
+            )
+        self.update(project, identity=identity)
 
     def drop_copies(self, project: int) -> None:
         """Drop what another sync can make again."""

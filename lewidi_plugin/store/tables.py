@@ -26,6 +26,7 @@ projects = Table(
     Column("pulled_at", Double),
     Column("pulled_whole_at", Double),
     Column("writing", BigInteger),
+    Column("wrote_columns", Boolean),
     Column("backend_url", Text),
     Column("snapshot", Text),
     Column("earlier_selection", Text),

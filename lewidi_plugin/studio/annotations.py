@@ -82,8 +82,9 @@ def project_answers(
     active |= {str(user.id) for user in users if {str(user.id), fold(user.email)} & members}
 
     def closed(task: LiveTask) -> bool:
-        # An account that is in no group and never labels here counts only if the overlap needs it.
-        everyone = active if len(active) >= task.overlap else accounts
+        # An account that is in no group and never labels here counts only where it is needed.
+        reopened = task.overlap > project.maximum_annotations
+        everyone = accounts if reopened or len(active) < task.overlap else active
         answers_or_skips = task.annotations
         if project.skip_queue == "REQUEUE_FOR_ME":
             answers_or_skips = [a for a in task.annotations if not a.was_cancelled]

@@ -230,6 +230,6 @@ class Studio:
 
 def _included(part: type[TaskPart]) -> str:
     # Drafts cost the server a query for each task.
-    names = [name for name in part.model_fields if name != "drafts" or part is Drafted]
-    nested = Annotation.model_fields if part is LiveTask else ["id"] * (part is TaskToLabel)
+    names: list[str] = [name for name in part.model_fields if name != "drafts" or part is Drafted]
+    nested: list[str] = {LiveTask: list(Annotation.model_fields), TaskToLabel: ["id"]}.get(part, [])
     return ",".join([*names, *(f"annotations.{name}" for name in nested)])

@@ -1,7 +1,7 @@
 """lewidi's fields in `task.data`, which the Data Manager shows as columns."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy)")
@@ -9,11 +9,14 @@ _NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy)")
 Columns = Mapping[str, str | float]
 
 
-def column_name(part: str, control: str | None) -> str:
+def column_prefixes(controls: Sequence[str]) -> list[str]:
     """With several controls, each has its own columns."""
+    if len(controls) == 1:
+        return ["lewidi_"]
     # A dot or a double underscore would be read as a path when the column is filtered.
-    words = ["lewidi", *re.findall(r"[^\W_]+", control or ""), part]
-    return "_".join(words)
+    names = ["_".join(["lewidi", *re.findall(r"[^\W_]+", control)]) for control in controls]
+    distinct = len(set(names)) == len(names)
+    return [f"{name}_" if distinct else f"{name}_{n}_" for n, name in enumerate(names, start=1)]
 
 
 def our_columns(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lewidi_plugin.settings import PREDICTORS
 from lewidi_plugin.studio.client import Studio
 from lewidi_plugin.studio.records import Backend, Webhook
 
@@ -17,7 +18,7 @@ def is_ours(backend: Backend) -> bool:
 
 def is_our_version(model_version: str) -> bool:
     """Whether a prediction is ours: the pre-label, or another predictor's for comparison."""
-    return model_version.partition("-")[0] == MODEL_VERSION
+    return model_version in (MODEL_VERSION, *(f"{MODEL_VERSION}-{name}" for name in PREDICTORS))
 
 
 def webhook_url(backend: Backend) -> str:

@@ -49,10 +49,6 @@ def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
     return any(change > MATERIAL_CHANGE for change in changes)
 
 
-def has_results(meta: Any) -> bool:
-    return needs_writing(meta, {})
-
-
 def with_results(meta: Any, results: Results) -> dict[str, Any]:
     others = {key: value for key, value in (meta or {}).items() if key != KEY}
     return others | {KEY: {"format": FORMAT, "controls": results}} if results else others

@@ -126,3 +126,27 @@ def test_nothing_is_overwritten_or_left_half_done(lewidi):
     manifest = Path("out/lewidi.json")
     manifest.write_text(manifest.read_text().replace("data/train", "../train"))
     assert "outside the folder" in lewidi("aggregate", "out").refusal()
+
+
+def test_a_pretrained_models_votes_and_a_kept_split_read_back(lewidi, votes):
+    votes.assign(split="theirs").to_csv("votes.csv", index=False)
+    lewidi("train", "votes.csv", "-o", "model", "--encoder=tfidf")
+    options = ["--pretrained", Path("model").absolute(), "--ties=pretrained"]
+    lewidi("export", "votes.csv", "-o", "out", "--keep=split", *options)
+    after = lewidi("aggregate", "out", "--by=split", "--json").json
+    assert list(after["controls"]["label"]["by"]["values"]) == ["theirs"]
+    written = tables("out").set_index("item")
+    for item in after["controls"]["label"]["items"]:
+        assert written.hard_votes[item["id"]] == item["hard"]["votes"]
+        assert written.hard_votes_pretrained[item["id"]] == item["hard"]["votes_pretrained"]
+    assert str(Path().absolute()) not in everything("out")
+
+
+def test_a_tie_rule_for_one_person_is_kept_only_with_the_groups(lewidi):
+    rule = "--ties=annotator:person1@example.com"
+    assert "whom ties favour" in lewidi("export", "votes.csv", "-o", "one", rule).out
+    assert (
+        "singles a person out" in lewidi("export", "votes.csv", "-otwo", rule, "--with-groups").err
+    )
+    before, after = (lewidi("aggregate", *s, "--json").json for s in (["votes.csv", rule], ["two"]))
+    assert_same(before, after, ["votes"])

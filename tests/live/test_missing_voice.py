@@ -39,6 +39,21 @@ def test_ties_are_reopened_first_and_unanimous_tasks_never(studio, lewidi):
     assert [one["reopened"] for one in found] == [[project.ids[n]] for n in (2, 3, 1)]
 
 
+def test_a_reopened_task_stays_without_results_while_any_account_can_get_it(studio, lewidi):
+    project = studio.project("pos neg", overlap=2)
+    studio.people[2].vote(project.ids[0], "oth", was_cancelled=True)
+    assert "1 of them need someone" in lewidi("reopen", project.id, "--top=1", "--yes").err
+    assert lewidi("sync", project.id, "--json").json["finished"] == 0
+
+
+def test_a_users_own_field_is_not_taken_for_a_column(studio, lewidi):
+    data = {"text": "A text.", "lewidi_label": "mine"}
+    project = studio.project(studio.task("pos pos neg", "") | {"data": data})
+    for command in (["sync"], ["sync"], ["disconnect", "--yes"]):
+        assert lewidi(*command, project.id).status == 0
+    assert project.tasks()[0]["data"] == data
+
+
 def test_the_overruled_tab_is_opt_in(studio, lewidi, settings):
     project = studio.project("pos pos neg", "pos neg neg", "pos neg neu")
     titles = []

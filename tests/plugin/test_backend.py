@@ -76,7 +76,8 @@ def test_a_task_with_someone_elses_prediction_is_not_blind(server):
 
 def test_some_tasks_can_be_kept_from_prelabels(server):
     tasks = [
-        {"id": n, "data": {"text": "Kind.", "language": ["EN", "mi"][n % 2]}} for n in range(400)
+        {"id": n, "data": {"text": "Kind.", "language": ["EN", "mi", ["en"], []][n % 4]}}
+        for n in range(400)
     ]
     labelled = [bool(result) for result in predict(server, tasks, "3")]
     assert not any(labelled[1::2])

@@ -67,9 +67,9 @@ def test_what_is_stored_comes_back(store):
     store.tasks.delete(1, [task.id])
     assert (store.tasks.load(1), store.prelabels.load(1)) == ({}, [])
 
-    store.projects.start_anew(1, "the first project with this id")
+    store.projects.identify(1, "the first project with this id")
     store.tasks.save(1, [task])
-    store.projects.start_anew(1, "another project with this id")
+    store.projects.identify(1, "another project with this id")
     assert (store.tasks.load(1), store.models.versions(1)) == ({}, {})
 
 

@@ -6,6 +6,11 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+from lewidi_plugin import Votes, analyse
+from lewidi_plugin.report.verdict import about_gaps
+from lewidi_plugin.stats.breakdown import breakdown
+from tests.support.texts import simulated_frame
+
 
 def simulated(seed, planted=0.4, items=300):
     random = np.random.default_rng(seed)
@@ -41,7 +46,7 @@ def test_shares_gaps_and_agreement(lewidi):
     assert alpha == approx(alone["krippendorff_alpha"]["value"])
 
 
-@pytest.mark.parametrize(("planted", "verdict"), [(0.4, "It depends on"), (0, "stands out from")])
+@pytest.mark.parametrize(("planted", "verdict"), [(0.4, "It depends on"), (0, "may be chance")])
 def test_the_verdict(lewidi, planted, verdict):
     simulated(1, planted)
     run = lewidi("aggregate", "votes.csv", "--by=demographic", "--group=own=c")
@@ -57,3 +62,14 @@ def test_spellings_blanks_and_wrong_fields(lewidi):
     assert sizes == {"Oskari": 19, "Velmari": 20, "(none)": 1}
     assert "40 different values" in lewidi("aggregate", "votes.csv", "--by=serial").refusal()
     assert "'demographic', 'serial'" in lewidi("aggregate", "votes.csv", "--by=x").refusal()
+
+
+def test_the_largest_of_many_gaps_in_noise_is_seldom_called_real():
+    def is_called_real(seed):
+        frame = simulated_frame(240, labels=4, noise=1, seed=seed)
+        analysis = analyse(Votes.from_frame(frame), groups={"one": ["p0"]})
+        values = {str(n): np.arange(240) % 6 == n for n in range(6)}
+        text = " ".join(about_gaps(breakdown(analysis, "field", values)))
+        return "beyond chance" in text or "It depends" in text
+
+    assert sum(map(is_called_real, range(20))) <= 2

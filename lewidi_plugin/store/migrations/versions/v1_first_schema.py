@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("pulled_at", sa.Double),
         sa.Column("pulled_whole_at", sa.Double),
         sa.Column("writing", sa.BigInteger),
+        sa.Column("wrote_columns", sa.Boolean),
         sa.Column("backend_url", sa.Text),
         sa.Column("snapshot", sa.Text),
         sa.Column("earlier_selection", sa.Text),
