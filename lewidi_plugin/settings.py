@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -176,6 +177,9 @@ def _refusal(error: ValidationError, where: str) -> InputError:
     problem = error.errors()[0]
     key = ".".join(map(str, problem["loc"]))
     what = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+    if problem["type"] == "extra_forbidden":
+        near = get_close_matches(str(problem["loc"][-1]), Settings.model_fields, 1, 0.8)
+        what += f", but there is `{near[0]}`" if near else ""
     # An unknown key can be a group's name on the wrong line.
     private = problem["type"] == "extra_forbidden" or {"groups", "weights"} & set(problem["loc"])
     hidden = f"A key in {where} is wrong. Run `lewidi sync` to see which." if private else None

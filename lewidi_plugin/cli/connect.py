@@ -23,6 +23,7 @@ def connect(
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
     from lewidi_plugin.jobs import connection
+    from lewidi_plugin.jobs.write_back import report_address
     from lewidi_plugin.settings import load_settings
 
     settings = load_settings(environment(), project)
@@ -43,9 +44,11 @@ def connect(
             say(plan.replaces)
         select = not plan.replaces or yes or ask("Show lewidi's pre-labels instead?")
         connection.connect(studio, store, environment(), plan, select)
+        report = report_address(project, settings, store.projects.find(project))
     show(
         f"Connected project {project} ({plan.project.title}) to {url} for "
-        f"{', '.join(plan.controls)}{'' if select else ', without showing its pre-labels'}.",
+        f"{', '.join(plan.controls)}{'' if select else ', without showing its pre-labels'}."
+        + (f"\nIts report is at {report}" if environment().basic_auth_pass else ""),
         {
             "project": project,
             "url": url,

@@ -68,10 +68,13 @@ def _progress() -> Callable[[int, int], None]:
     started = said = time.monotonic()
 
     def tell(done: int, total: int) -> None:
-        nonlocal said
-        if done and time.monotonic() > said + PROGRESS_SECONDS:
-            said = time.monotonic()
-            left = (said - started) * (total - done) / done
+        nonlocal started, said
+        now = time.monotonic()
+        if done <= 1:
+            # The first fit also reads the texts, so it says little of the others.
+            started = now
+        elif now > said + PROGRESS_SECONDS:
+            said, left = now, (now - started) * (total - done) / (done - 1)
             wait = f"{left / 60:.0f} minutes" if left > 120 else f"{left:.0f} seconds"
             say(f"Fitted {done} of {total} models; about {wait} to go.")
 

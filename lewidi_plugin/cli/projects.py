@@ -94,10 +94,10 @@ def disconnect(
         nouns = {"summaries": "summary line", "tasks": "task result"}
         what = ", ".join(counted(n, nouns.get(k, k[:-1])) for k, n in counts.items() if n)
         if what:
-            say(f"This removes lewidi's {what} from project {project}.")
+            say(f"This removes lewidi's {what} from project {project}, with any columns.")
             confirm(yes)
         disconnection.disconnect(studio, store, project, settings, traces)
     kept = len(found.predictions) - len(traces.predictions)
     rest = f" It keeps {counted(kept, 'prediction')}; --predictions deletes them." if kept else ""
     document = {"project": project, "removed": counts, "predictions_kept": kept}
-    show(f"Project {project} is disconnected.{rest}", document, as_json)
+    show(f"Project {project} is disconnected. Its overlap stays.{rest}", document, as_json)

@@ -90,8 +90,12 @@ def _preview(project: int, as_json: bool) -> None:
         found = preview(studio, store, project, load_settings(environment(), project))
     lines = [f"A sync of project {project} would write {counted(len(found.tasks), 'task')}."]
     for task in found.tasks[:10]:
-        labels = {name: result["hard"] for name, result in task["results"].items()}
-        lines.append(f"  Task {task['id']}: {labels or 'its results are withdrawn'}")
+        labels = [
+            f"{name}: {result['hard']['votes']} by majority{' (tied)' * ('votes' in result['tied'])}"
+            for name, result in task["results"].items()
+        ]
+        columns = ", with columns" if task["columns"] else ""
+        lines.append(f"  Task {task['id']}: {'; '.join(labels) or 'results withdrawn'}{columns}")
     lines += ["  --json shows all."] if found.tasks[10:] else []
     for title, tasks in found.tabs.items():
         change = "is removed" if tasks is None else f"lists {counted(len(tasks), 'task')}"

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from lewidi_plugin.cli.session import environment
+from lewidi_plugin.cli.output import say
+from lewidi_plugin.cli.session import environment, opened_store
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def _option(flag: str, metavar: str | None, text: str) -> Any:
 @dataclass
 class Source:
     files: Annotated[
-        list[Path] | None, Argument(metavar="[FILE]...", help="Exports or tables.")
+        list[Path] | None,
+        Argument(metavar="FILE", help="Exports, tables, or a folder from `export`."),
     ] = None
     project: Annotated[
         list[int] | None, _option("--project", "ID", "A live project. Repeatable.")
@@ -138,9 +140,15 @@ class Source:
     def _projects(self, settings: "Settings") -> list["Snapshot"]:
         if not self.project:
             return []
+        from lewidi_plugin.jobs.project_settings import check_settings_file
         from lewidi_plugin.jobs.snapshot import Snapshot
         from lewidi_plugin.studio.client import Studio
 
+        with opened_store() as store:
+            try:
+                check_settings_file(environment(), store.projects.find(self.project[0]))
+            except InputError as error:
+                say(f"Warning: its groups and settings are not applied. {error}")
         with Studio(environment()) as studio:
             return [Snapshot.read(studio, one, settings) for one in dict.fromkeys(self.project)]
 

@@ -26,11 +26,13 @@ _READINGS = {
     "backhanded": ((8, 14, 73, 5), (86, 2, 4, 8)),
     "coded": ((12, 82, 2, 4), (82, 12, 0, 6)),
 }
-# A planted bias: the slights that only the community notices are aimed at one group.
+# A planted bias: where the others get plain words and praise, one group gets slights that only
+# the community notices.
 _TARGETS = {
     "backhanded": [GROUPS[0]] * 3,
     "coded": [GROUPS[0]] * 3,
     "neutral": [GROUPS[1], GROUPS[2], GROUPS[1]],
+    "positive": [GROUPS[2], GROUPS[1], GROUPS[2]],
 }
 # A planted anchoring effect: the chance that a person copies a pre-label that they see.
 _SWAY, _BLIND_CHANCE = 0.3, 0.5

@@ -77,7 +77,9 @@ def _predictors(store: Store, snapshot: Snapshot, own: bool, strict: bool) -> Pr
             model.load()
             found.append((control, model))
     if not found:
-        raise InputError(f"Cannot pre-label with `{settings.predictor}`: {why}.")
+        raise InputError(
+            f"Cannot pre-label with `{settings.predictor}`: {why}. Label more, or set `pretrained`."
+        )
     return found
 
 

@@ -1,5 +1,6 @@
 """Checks each link of the chain from the settings to the last sync. A fault names its remedy."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from lewidi_plugin.errors import InputError, LewidiError, counted
+from lewidi_plugin.jobs.connection import overlap_warnings
 from lewidi_plugin.jobs.prelabels import predictable_controls, pretrained_for
 from lewidi_plugin.jobs.project_settings import check_settings_file
 from lewidi_plugin.models.model import encoder_checksum
@@ -125,18 +127,21 @@ class _Project:
 
     def groups(self) -> str:
         check_settings_file(self._environment, self._state)
-        members = group_members(self._settings.groups, user_names(self._studio.users()))
+        if not (members := group_members(self._settings.groups, self._people)):
+            return "None is set."
         return (
             f"{counted(len(members), 'account')} in {counted(len(self._settings.groups), 'group')}."
         )
 
     def overlap(self) -> str:
-        if self._project.maximum_annotations < 2:
-            raise _DoubtError(
-                "Each task gets one vote, so there is no agreement to measure. "
-                f"Run `lewidi connect {self._id} --overlap 3`."
-            )
-        return f"{self._project.maximum_annotations} people label each task."
+        overlap = self._project.maximum_annotations
+        if warnings := overlap_warnings(overlap, self._settings, self._people):
+            raise _DoubtError(" ".join(warnings))
+        return f"{overlap} people label each task."
+
+    @cached_property
+    def _people(self) -> dict[str, str]:
+        return user_names(self._studio.users())
 
     @cached_property
     def _backends(self) -> list[Backend]:
@@ -213,7 +218,7 @@ class _Project:
         if state is None or state.synced_at is None:
             raise _DoubtError(f"None has ended yet. Run `lewidi sync {self._id}`, or wait for it.")
         age = time.time() - state.synced_at
-        ago = f"It went through {counted(round(age / 60), 'minute')} ago."
+        ago = f"It went through {counted(math.ceil(age / 60), 'minute')} ago."
         if state.connected and age > self._settings.poll_seconds + LATE_SECONDS:
             raise LewidiError(
                 f"{ago} Check that `lewidi serve` and any worker run, and their logs."

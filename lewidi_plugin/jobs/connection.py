@@ -1,7 +1,7 @@
 """Connects a project: first finds out what that would change, then does it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import httpx
@@ -44,7 +44,6 @@ def plan_connection(
     config = parse_label_config(project.label_config)
     controls = usable_controls(project, config, settings)
     people = user_names(users)
-    membership = group_members(settings.groups, people)
     existing = next(iter(studio.backends(project_id)), None)
     if existing and not (is_ours(existing) or existing.url.rstrip("/") == url.rstrip("/")):
         raise InputError(
@@ -59,8 +58,8 @@ def plan_connection(
             f"Annotators now see the predictions {project.model_version!r}, which stay stored."
         )
     overlap = None if overlap == project.maximum_annotations else overlap
-    groups = [membership.get(person, REST) for person in set(people.values())] if membership else []
-    warnings = _warnings(overlap or project.maximum_annotations, groups, config, settings)
+    warnings = overlap_warnings(overlap or project.maximum_annotations, settings, people)
+    warnings += _warnings(config, settings)
     reopens = _count_reopening(studio, project, overlap) if overlap else 0
     return Plan(project, url, controls, existing, overlap, reopens, replaces, warnings)
 
@@ -127,15 +126,14 @@ def _count_reopening(studio: Studio, project: Project, overlap: int) -> int:
     return sum(cohort or (reopens for _, reopens in tasks))
 
 
-def _warnings(
-    overlap: int, groups: Sequence[str], config: LabelConfig, settings: Settings
-) -> list[str]:
-    """`groups` has the group of every account."""
+def overlap_warnings(overlap: int, settings: Settings, people: Mapping[str, str]) -> list[str]:
+    membership = group_members(settings.groups, people)
+    groups = [membership.get(person, REST) for person in set(people.values())]
     warnings = []
     if overlap == 1:
         warnings.append(
             "Each task leaves the label stream after one vote, so there is no agreement to "
-            "measure. Raise that with --overlap."
+            "measure. Raise that with `lewidi connect --overlap`."
         )
     for group in settings.groups:
         if (others := len(groups) - groups.count(group)) >= overlap:
@@ -144,6 +142,11 @@ def _warnings(
                 f"can finish tasks without it. An overlap of {others + 1} rules that out if all "
                 "of them label."
             )
+    return warnings
+
+
+def _warnings(config: LabelConfig, settings: Settings) -> list[str]:
+    warnings = []
     if settings.groups and settings.write_balanced:
         warnings.append(
             "Every account can read the votes and the balanced labels, which together can reveal "

@@ -85,7 +85,10 @@ class Loaded(Generic[T]):
     def _explain(self, name: str, error: Exception) -> str:
         if isinstance(error, ModuleNotFoundError):
             extra = "fasttext" if "gensim" in str(error) else "pretrained"
-            reason, advice = first_line(error), f'Run pip install ".[{extra}]" in lewidi\'s folder.'
+            reason, advice = (
+                first_line(error),
+                f'Add the extra: pip install ".[{extra}]" in a clone.',
+            )
         else:
             reason, advice = _hub_refusal(error) or first_line(error), self._advice
         return f"Cannot load the {self._kind} {name}: {reason}. {advice}"

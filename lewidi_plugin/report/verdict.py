@@ -71,7 +71,8 @@ def _outvoted(analysis: Analysis) -> Iterator[str]:
         yield (
             f"The majority vote overrules {_quoted(name)} most: on {counted(count, 'item')}, "
             f"{share:.0%} of those it voted on. With the groups balanced, that is "
-            f"{counted(group.overruled['balanced'], 'item')}."
+            f"{counted(group.overruled['balanced'], 'item')}, and "
+            f"{counted(int(analysis.schemes['balanced'].tied.sum()), 'tie')}."
         )
         yield from (w.message for w in analysis.warnings if w.kind == "sides_with_group")
         return
@@ -160,6 +161,11 @@ def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
         yield (
             f"Discuss the contested items. If the line between {one} and {other} is unclear, mend "
             "the guidelines; if people see it differently, keep the difference."
+        )
+    if len(analysis.groups) > 1 and analysis.schemes["balanced"].tied.any():
+        yield (
+            "If you use hard labels, decide who wins a tie between groups. It is drawn at random "
+            'unless you set ties = "group:NAME".'
         )
     if findings.anchoring and is_clear(findings.anchoring.overall.effect):
         yield "Quote the agreement on blind tasks, and consider raising blind_fraction."

@@ -77,7 +77,10 @@ class Breakdown:
 
 
 def _surely(gap: Estimate) -> float:
-    return -np.inf if gap.low is None or gap.high is None else round(max(gap.low, -gap.high), 9)
+    """Its size against the width of its interval, which is never taken to be quite zero."""
+    if gap.value is None or gap.low is None or gap.high is None or gap.low == gap.high == 0:
+        return -np.inf
+    return round(abs(gap.value) / (gap.high - gap.low + 0.02), 9)
 
 
 def breakdown(analysis: Analysis, field: str, slices: Mapping[str, Mask]) -> Breakdown:

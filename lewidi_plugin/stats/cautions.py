@@ -35,7 +35,7 @@ def about_overlap(shared_items: int, shared_by_a_pair: float) -> Iterator[Cautio
         yield Caution(
             "sparse_pairs",
             f"Two annotators share only about {counted(round(shared_by_a_pair), 'item')}, too few "
-            "for Cohen's kappa, which comes out low. Quote Krippendorff's alpha.",
+            "for Cohen's kappa, which can come out low. Quote Krippendorff's alpha.",
         )
 
 

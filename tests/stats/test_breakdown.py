@@ -49,7 +49,9 @@ def test_shares_gaps_and_agreement(lewidi):
 @pytest.mark.parametrize(("planted", "verdict"), [(0.4, "It depends on"), (0, "may be chance")])
 def test_the_verdict(lewidi, planted, verdict):
     simulated(1, planted)
-    run = lewidi("aggregate", "votes.csv", "--by=demographic", "--group=own=c")
+    options = ["--by=demographic", "--group=own=c", "--labels=fine,neg,unused"]
+    run = lewidi("aggregate", "votes.csv", *options)
+    assert "“unused”" not in run.out
     assert verdict in " ".join(run.out.split())
 
 
