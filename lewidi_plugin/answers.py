@@ -123,7 +123,8 @@ class Answers:
     def text(self, name: str, fields: Sequence[str]) -> "pd.Series[str] | None":
         """Each item's text for a question, or else its named data fields as one."""
         if not fields or not len(self.data):
-            return self.texts.get(name)
+            texts = self.texts.get(name)
+            return texts.map(field_text) if texts is not None and texts.dtype == object else texts
         if absent := [field for field in fields if field not in self.data]:
             raise InputError(
                 f"{self.source} has no field {listing(absent)} to take the text from. "

@@ -91,7 +91,8 @@ def _preview(project: int, as_json: bool) -> None:
     lines = [f"A sync of project {project} would write {counted(len(found.tasks), 'task')}."]
     for task in found.tasks[:10]:
         labels = [
-            f"{name}: {result['hard']['votes']} by majority{' (tied)' * ('votes' in result['tied'])}"
+            f"{name}: {result['hard']['votes']} by majority"
+            + " (tied)" * ("votes" in result["tied"])
             for name, result in task["results"].items()
         ]
         columns = ", with columns" if task["columns"] else ""

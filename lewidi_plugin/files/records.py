@@ -1,6 +1,7 @@
 """JSON, JSON Lines and Parquet: formats that hold typed records."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -20,11 +21,16 @@ MAX_PARQUET_CELLS = 500_000_000
 
 # Fractions stay as they are written, so that the label 1.0 is not the label 1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
+# JSON can hold one, as in a truncated tweet, and UTF-8 cannot.
+_HALF_AN_EMOJI = re.compile(r"\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f])", re.I)
 
 
 def decode_json(text: str, where: str = "it") -> Any:
     try:
         document = _DECODER.decode(text)
+        if _HALF_AN_EMOJI.search(text):
+            whole = json.dumps(document, ensure_ascii=False).encode(errors="replace").decode()
+            document = _DECODER.decode(whole)
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({first_line(error)}). Correct it.") from None
     except RecursionError:

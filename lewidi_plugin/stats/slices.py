@@ -22,8 +22,8 @@ def slices(votes: Votes, field: str | None) -> dict[str, Mask]:
         raise InputError(
             f"No item has the field {field!r}. Give --by one of {listing(votes.data.columns)}."
         )
-    cells = pd.Series(votes.data.iloc[:, column].to_numpy(object)).explode()
-    written = cells.map(as_name, na_action="ignore").fillna("").astype(str).str.strip()
+    cells = pd.Series(votes.data.iloc[:, column].to_numpy(object), dtype=object).explode()
+    written = cells.where(cells.notna(), "").map(_name)
     usual: dict[str, str] = {"": NO_VALUE}
     for value, _ in sorted(Counter(written).items(), key=lambda entry: (-entry[1], entry[0])):
         usual.setdefault(fold(value), value)
@@ -36,3 +36,7 @@ def slices(votes: Votes, field: str | None) -> dict[str, Mask]:
     every = np.arange(len(votes.items))
     values = sorted(natural_order(named), key=lambda value: value == NO_VALUE)
     return {value: np.isin(every, named.index[named == value]) for value in values}
+
+
+def _name(value: object) -> str:
+    return as_name(value).strip().encode(errors="replace").decode()

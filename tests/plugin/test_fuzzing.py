@@ -84,8 +84,14 @@ DOCUMENTS = {
 @pytest.mark.parametrize("kind", DOCUMENTS)
 def test_json_readers(lewidi, kind):
     Path("config.xml").write_text(CONFIG)
+    text = json.dumps(DOCUMENTS[kind])
+    found = [
+        text.replace('"kind": ', '"kind": "\\ud800", "_": '),
+        text.replace('"text": ', '"text": {"a": 1}, "_": '),
+    ]
     for seed in range(ROUNDS):
-        Path("votes.json").write_text(json.dumps(mutated(DOCUMENTS[kind], random.Random(seed))))
+        fuzzed = json.dumps(mutated(DOCUMENTS[kind], random.Random(seed)))
+        Path("votes.json").write_text(found[seed // 2] if seed < 4 else fuzzed)
         config = ["--label-config=config.xml"] * (kind == "export" and seed % 2)
         command = [["export", f"-o{seed}", "--keep"], ["aggregate", "--json", "-oout.csv", "--by"]]
         assert lewidi(*command[seed % 3 > 0], "kind", "votes.json", *config).status in (0, 2), seed
