@@ -53,7 +53,6 @@ class FakeStudio:
             "label_config": config(*QUESTION),
             "created_at": self.stamps[0],
             "maximum_annotations": 5,
-            "overlap_cohort_percentage": 100,
             "total_annotations_number": count * 5,
             "skipped_annotations_number": 0,
             "show_collab_predictions": True,

@@ -115,7 +115,6 @@ class Project(Record):
     label_config: Text
     created_at: datetime
     maximum_annotations: int
-    overlap_cohort_percentage: int
     model_version: Text
     show_collab_predictions: bool
     skip_queue: Text

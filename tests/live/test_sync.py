@@ -1,6 +1,7 @@
 """`lewidi sync` against a real Label Studio."""
 
 import time
+from contextlib import closing
 from datetime import datetime
 
 import httpx
@@ -8,7 +9,11 @@ from pytest import approx
 
 from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.jobs import pull, write_back
+from lewidi_plugin.jobs.sync import sync_round
+from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio import client
+from lewidi_plugin.studio.client import Studio
 from tests.support.services import LEWIDI, eventually, started
 from tests.support.studio import choice
 
@@ -174,3 +179,24 @@ def test_a_personal_access_token_works_as_well(studio, lewidi, monkeypatch, traf
     project = studio.project("pos pos neg")
     assert lewidi("sync", project.id, "--json").json["written"] == 1
     assert traffic[-1].headers["authorization"].startswith("Bearer ")
+
+
+def test_in_the_background_texts_are_read_in_slices(studio, settings, tiny_bert, monkeypatch):
+    monkeypatch.setattr("lewidi_plugin.jobs.sync.SLICE_SECONDS", 0)
+    settings(pretrained=tiny_bert, min_training_votes=10)
+    project, environment = studio.project(*["pos", "neg"] * 5, "pos pos neg"), Environment.read()
+    with Studio(environment) as client, closing(Store(environment)) as store:
+        arguments = client, store, project.id, load_settings(environment)
+        rounds = [sync_round(*arguments, in_background=True) for _ in range(3)]
+    assert [(one.written.written, one.trained, one.again_in) for one in rounds] == [
+        (0, [], 0),
+        (1, [], 0),
+        (0, ["regard"], None),
+    ]
+
+
+def test_drafts_are_counted(studio, lewidi):
+    project = studio.project("pos", "pos")
+    studio.owner("POST", f"tasks/{project.ids[1]}/drafts", {"result": [choice("neg")]})
+    found = lewidi("aggregate", "--project", project.id, "--json").json
+    assert found["controls"]["regard"]["ignored"] == {"drafts": 1}
