@@ -118,7 +118,7 @@ def start_up():
 
 if __name__ == "__main__":
     start_up()
-    for size in map(int, sys.argv[1:] or (10_000, 25_000, 100_000)):
+    for size in map(int, sys.argv[1:] or (10_000, 100_000)):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             took, kilobytes = fresh.submit(first_sync, size).result()
         print(

@@ -73,7 +73,7 @@ def fill(studio, store, database):
     assert sync_round(studio, store, 1, SETTINGS).written.written == 0
 
 
-def ten_annotations(vote, studio, store, first_seconds):
+def ten_annotations(tasks, vote, studio, store, first_seconds):
     def stored():
         return {
             n: task.meta["lewidi"]["controls"]["tone"] for n, task in store.tasks.load(1).items()
@@ -88,7 +88,7 @@ def ten_annotations(vote, studio, store, first_seconds):
         return (old["votes"], old["hard"]) != (new["votes"], new["hard"]) or max(moves) > 0.009
 
     before = stored()
-    for task in range(1, 11):
+    for task in tasks:
         vote(task)
     took, _ = seconds(lambda: pull(studio, store, 1, SETTINGS)[0].analyses({}))
     print(f"After ten annotations: {took:.2f} s, {took / first_seconds:.3f} of the first pull")
@@ -112,7 +112,7 @@ def under_load(url, vote, store):
         while store.models.versions(1) == version:
             assert all(predict(url, 1, sentences(1000, time.monotonic_ns())))
 
-    vote(11)
+    vote(31)
     with ThreadPoolExecutor() as pool, httpx.Client(headers={"Connection": "close"}) as http:
         predicting = pool.submit(batches)
         while not predicting.done():
@@ -157,7 +157,8 @@ def main(count):
         store = stack.enter_context(closing(Store(Environment.read())))
         first_seconds = first_pull(server, studio, store)
         fill(studio, store, folder / "studio" / "label_studio.sqlite3")
-        ten_annotations(vote, studio, store, first_seconds)
+        for first in (1, 11, 21):
+            ten_annotations(range(first, first + 10), vote, studio, store, first_seconds)
         backend = stack.enter_context(running([*LEWIDI, "serve"], os.environ, folder))
         wait_until_healthy("lewidi serve", url := f"http://127.0.0.1:{port}", backend)
         subprocess.run([*LEWIDI, "connect", "1"], check=True, capture_output=True, cwd=folder)

@@ -34,20 +34,16 @@ def task_answers(
     people, controls = people or {}, config.controls
     rows = []
     for task in tasks:
+        item = str(task.id)
         aliases = {name: control.aliases(task.data) for name, control in controls.items()}
-        for annotation in task.annotations:
-            author = annotation.completed_by
-            row = {
-                "item": str(task.id),
-                "annotator": author and people.get(author, author),
-                "annotation_id": annotation.id,
-                "updated_at": annotation.updated_at,
-                "lead_time": annotation.lead_time,
-                "ground_truth": annotation.ground_truth,
-                "skipped": annotation.was_cancelled,
-                "answered": bool(annotation.result),
-            }
-            rows.append(row | dict(_given(annotation, controls, aliases)))
+        for one in task.annotations:
+            author = one.completed_by and people.get(one.completed_by, one.completed_by)
+            row: list[object] = [item, author, one.id, one.updated_at, one.lead_time]
+            row += one.ground_truth, one.was_cancelled, bool(one.result)
+            given = _given(one, controls, aliases)
+            for name in controls:
+                row += given.get(name, (None, None))
+            rows.append(row)
     own_columns = [prefix + name for name in controls for prefix in (LABEL, ORIGIN)]
     items = pd.Index([str(task.id) for task in tasks], dtype="str")
     texts = {name: [control.text(t.data) for t in tasks] for name, control in controls.items()}
@@ -143,17 +139,18 @@ def _given(
     annotation: Annotation,
     controls: Mapping[str, Control],
     aliases: Mapping[str, Mapping[str, str]],
-) -> Iterator[tuple[str, Any]]:
+) -> dict[str, tuple[Answer, str]]:
+    """Each answered control's answer and its origin."""
+    found = {}
     for result in annotation.result:
         name, value = str(result.get("from_name")), result.get("value")
         if name in controls and isinstance(value, dict):
+            kind = controls[name].kind
             # A control's kind can have been changed since the annotation was made.
-            given = next(
-                (value[kind] for kind in (controls[name].kind, *KINDS) if kind in value), None
-            )
-            if (answer := _answer(given, controls[name].kind, aliases[name])) is not None:
-                yield LABEL + name, answer
-                yield ORIGIN + name, str(result.get("origin"))
+            key = kind if kind in value else next((key for key in KINDS if key in value), kind)
+            if (answer := _answer(value.get(key), kind, aliases[name])) is not None:
+                found[name] = answer, str(result.get("origin"))
+    return found
 
 
 def _answer(given: object, kind: str, aliases: Mapping[str, str]) -> Answer | None:
@@ -166,6 +163,8 @@ def _answer(given: object, kind: str, aliases: Mapping[str, str]) -> Answer | No
             return None
         return as_name(number)
     picks = given if isinstance(given, list) else [given]
+    if len(picks) == 1 and isinstance(picks[0], str):
+        return aliases.get(picks[0], picks[0])
     paths = (PATH_SEPARATOR.join(map(str, p)) if isinstance(p, list) else str(p) for p in picks)
     labels = frozenset(aliases.get(path, path) for path in paths)
     return next(iter(labels)) if len(labels) == 1 else labels
