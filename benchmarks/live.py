@@ -3,6 +3,7 @@
 python -m benchmarks.live [TASKS]
 """
 
+import gc
 import json
 import os
 import sqlite3
@@ -90,6 +91,8 @@ def ten_annotations(tasks, vote, studio, store, first_seconds):
     before = stored()
     for task in tasks:
         vote(task)
+    # What this script has left for the garbage collector is not the sync's to pay for.
+    gc.collect()
     took, _ = seconds(lambda: pull(studio, store, 1, SETTINGS)[0].analyses({}))
     print(f"After ten annotations: {took:.2f} s, {took / first_seconds:.3f} of the first pull")
     written = sum(one.written.written for one in sync_to_end(studio, store, 1, SETTINGS))
