@@ -93,8 +93,12 @@ def ten_annotations(tasks, vote, studio, store, first_seconds):
         vote(task)
     # What this script has left for the garbage collector is not the sync's to pay for.
     gc.collect()
-    took, _ = seconds(lambda: pull(studio, store, 1, SETTINGS)[0].analyses({}))
-    print(f"After ten annotations: {took:.2f} s, {took / first_seconds:.3f} of the first pull")
+    pulling, (snapshot, _) = seconds(pull, studio, store, 1, SETTINGS)
+    analysing, _ = seconds(snapshot.analyses, {})
+    share = (pulling + analysing) / first_seconds
+    print(
+        f"After ten annotations: {pulling:.2f} + {analysing:.2f} s, {share:.3f} of the first pull"
+    )
     written = sum(one.written.written for one in sync_to_end(studio, store, 1, SETTINGS))
     material = sum(is_material(before[task], new) for task, new in stored().items())
     print(f"{written} tasks written, {material} materially changed")

@@ -1,6 +1,7 @@
 """The job runner for `REDIS_URL`: an RQ queue and its worker."""
 
 import secrets
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -59,6 +60,9 @@ class RedisRunner:
                 try:
                     worker.work(logging_level="WARNING")
                 finally:
+                    # RQ leaves its handlers behind, and they only work while it does.
+                    for number in (signal.SIGINT, signal.SIGTERM):
+                        signal.signal(number, signal.default_int_handler)
                     if worker.told_to_stop:
                         raise KeyboardInterrupt
             # RQ's worker ends when Redis goes away at the wrong moment.

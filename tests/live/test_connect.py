@@ -26,7 +26,7 @@ def test_connecting_twice_or_at_a_new_address_leaves_one_backend(studio, lewidi,
     project = studio.project(overlap=1)
     first = lewidi("connect", project.id, "--url", url, "--json")
     assert (first.json["controls"], first.json["selected"]) == (["regard"], True)
-    assert "Raise that with --overlap" in first.err
+    assert "connect --overlap" in first.err
     moved = url.replace("127.0.0.1", "localhost")
     assert [lewidi("connect", project.id, "--url", u).status for u in (url, moved)] == [0, 0]
     (hook,) = studio.owner("GET", "webhooks/", project=project.id)

@@ -137,7 +137,7 @@ def test_two_workers_on_postgres_and_a_redis_that_restarts_empty(
             eventually(watched.is_clean)
             assert [worker.process.poll() for worker in workers] == [None, None]
     watched.assert_clean()
-    assert [worker.process.returncode for worker in workers] == [0, 0]
+    assert [worker.process.returncode for worker in workers] == [0, 0], [w.log for w in workers]
 
 
 @pytest.mark.parametrize("fault", [429, 500, 404, 401, httpx.ConnectError, httpx.ReadTimeout])
