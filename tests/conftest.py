@@ -19,6 +19,8 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def pytest_configure():
     # Tests run side by side, and so do the servers that they start.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Jobs lower their own priority. With all at the lowest, the tests cannot starve them.
+    os.nice(19)
 
 
 def pytest_collection_modifyitems(items):

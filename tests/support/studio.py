@@ -118,6 +118,10 @@ class Project:
         found = self.api(
             "GET", "tasks/", project=self.id, fields="all", page_size=1000, review="true"
         )
+        for task in found["tasks"]:
+            for part in (*task["annotations"], *task["predictions"]):
+                # It changes by the minute.
+                part.pop("created_ago", None)
         return sorted(found["tasks"], key=lambda task: task["id"])
 
     def results(self, control="regard"):
