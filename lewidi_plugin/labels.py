@@ -120,8 +120,13 @@ def _of_sets(seen: Sequence[Answer], declared: Sequence[str] | None) -> LabelSet
     distinct = {ticked for ticked in _as_sets(seen, options) if ticked is not None}
     coded = sorted(sorted(order[option] for option in ticked) for ticked in distinct)
     sets = [[options[place] for place in places] for places in coded]
-    names = tuple(" + ".join(ticked) or "(none)" for ticked in sets)
+    names = tuple(map(ticks_name, sets))
     return LabelSet(names, tuple(map(frozenset, sets)), "nominal", options, bool(declared))
+
+
+def ticks_name(options: Iterable[str]) -> str:
+    """How a multiple choice's answer is written."""
+    return " + ".join(options) or "(none)"
 
 
 def _as_sets(answers: Iterable[Answer], options: Sequence[str]) -> list[frozenset[str] | None]:

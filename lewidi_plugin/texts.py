@@ -6,11 +6,15 @@ from collections.abc import Iterable
 _MARK = "\u2063"
 
 
+def encodable(text: str) -> str:
+    """JSON can hold half of an emoji, as in a truncated tweet, and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def join_fields(fields: Iterable[str]) -> str:
     """One text that keeps the fields apart. It is empty if they all are."""
     parts = [field.replace(_MARK, "").strip() for field in fields]
-    # JSON can hold half of an emoji, as in a truncated tweet, and UTF-8 cannot.
-    return f"\n{_MARK}".join(parts).encode(errors="replace").decode() if any(parts) else ""
+    return encodable(f"\n{_MARK}".join(parts)) if any(parts) else ""
 
 
 def count_fields(text: str) -> int:

@@ -117,6 +117,11 @@ class Votes:
         """Votes by item and label."""
         return self.tally()
 
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each item's votes begin, and where the last one's end."""
+        return np.searchsorted(self.item, np.arange(len(self.items) + 1))
+
     def tally(self, weights: Floats | None = None) -> Floats:
         return cross_tabulate(self.item, self.label, (len(self.items), len(self.labels)), weights)
 

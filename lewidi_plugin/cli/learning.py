@@ -1,5 +1,6 @@
 """`lewidi train` and `lewidi predict`: the models, on files."""
 
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -113,6 +114,7 @@ def predict(
 
 
 def _table(items: list[str], prediction: "Prediction") -> str:
+    from lewidi_plugin.labels import ticks_name
     from lewidi_plugin.report.layout import columns
 
     voices = [*prediction.groups.items(), *prediction.members.items()]
@@ -121,7 +123,7 @@ def _table(items: list[str], prediction: "Prediction") -> str:
 
     def label(one: "Prediction", row: int) -> str:
         found = one.label(row)
-        return found if isinstance(found, str) else " + ".join(found) or "(none)"
+        return found if isinstance(found, str) else ticks_name(found)
 
     rows = [
         (item, label(prediction, n), f"{prediction.score(n):.2f}", *(label(o, n) for o in own))
@@ -131,8 +133,8 @@ def _table(items: list[str], prediction: "Prediction") -> str:
 
 
 def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:
-    candidates = [answers.text(name, fields) for name in (*controls, *answers.texts, "")]
-    for candidate in (*candidates, answers.data.get("text")):
+    candidates = (answers.text(name, fields) for name in (*controls, *answers.texts, ""))
+    for candidate in chain(candidates, [answers.data.get("text")]):
         if candidate is not None and (texts := candidate.fillna("").astype(str).str.strip()).any():
             return dict(zip(texts.index, texts, strict=True))
     if len(answers.data):

@@ -15,8 +15,9 @@ from pydantic import BaseModel, ValidationError
 
 from lewidi_plugin.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.arrays import MISSING
-from lewidi_plugin.errors import InputError, first_line, listing
+from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.files.records import read_arrow
+from lewidi_plugin.files.writing import check_kept
 from lewidi_plugin.labels import Scale, as_answer, as_name
 from lewidi_plugin.models.vectors import text_keys
 from lewidi_plugin.settings import Settings
@@ -102,10 +103,7 @@ def _table(
     analysis: Analysis, schemes: Sequence[str], settings: Settings, fields: Mapping[str, str]
 ) -> pa.Table:
     votes = analysis.votes
-    if absent := [name for name in fields.values() if name not in votes.data]:
-        raise InputError(
-            f"No item has the field {listing(absent)}. Give --keep one of {listing(votes.data)}."
-        )
+    check_kept(fields.values(), votes.data)
     label_type = pa.string() if votes.label_set.options is None else pa.list_(pa.string())
     given = [
         [option for option in analysis.labels if option in value]
@@ -113,7 +111,7 @@ def _table(
         else name
         for name, value in zip(votes.labels, votes.label_set.values, strict=True)
     ]
-    starts = np.searchsorted(votes.item, np.arange(len(votes.items) + 1)).astype(np.int32)
+    starts = votes.starts.astype(np.int32)
 
     def per_item(values: Sequence[object], codes: Any, kind: pa.DataType) -> pa.Array:
         return pa.ListArray.from_arrays(starts, pa.array([values[n] for n in codes], kind))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from lewidi_plugin.answers import LABEL, Answers, Question
@@ -78,7 +77,7 @@ def lewidi_document(
     """`records` are rows of the label table with their item's index. Columns in `extra` go into
     `other_info`."""
     votes = analysis.votes
-    starts = np.searchsorted(votes.item, np.arange(len(votes.items) + 1))
+    starts = votes.starts
     given = [
         sorted(value) if isinstance(value, frozenset) else name
         for name, value in zip(votes.labels, votes.label_set.values, strict=True)

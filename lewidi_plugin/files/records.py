@@ -16,12 +16,12 @@ import pyarrow.parquet as pq
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.labels import as_name
 from lewidi_plugin.limits import MAX_NESTING, check_nesting, too_deep
+from lewidi_plugin.texts import encodable
 
 MAX_PARQUET_CELLS = 500_000_000
 
 # Fractions stay as they are written, so that the label 1.0 is not the label 1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
-# JSON can hold one, as in a truncated tweet, and UTF-8 cannot.
 _HALF_AN_EMOJI = re.compile(r"\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f])", re.I)
 
 
@@ -29,7 +29,7 @@ def decode_json(text: str, where: str = "it") -> Any:
     try:
         document = _DECODER.decode(text)
         if _HALF_AN_EMOJI.search(text):
-            whole = json.dumps(document, ensure_ascii=False).encode(errors="replace").decode()
+            whole = encodable(json.dumps(document, ensure_ascii=False))
             document = _DECODER.decode(whole)
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({first_line(error)}). Correct it.") from None

@@ -8,7 +8,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -58,11 +58,7 @@ class LabelTable:
 
     def __post_init__(self) -> None:
         for data in (analysis.votes.data for analysis in self.analyses if len(analysis.votes)):
-            if absent := [name for name in self.keep if name not in data]:
-                raise InputError(
-                    f"No item has the field {listing(absent)}. "
-                    f"Give --keep one of {listing(data.columns)}."
-                )
+            check_kept(self.keep, data)
 
     @property
     def probability_columns(self) -> dict[str, str]:
@@ -113,6 +109,13 @@ class LabelTable:
             }
             record |= {c: soft.get(label, zero.get(label)) for c, label in probabilities.items()}
             yield index, record | dict(zip(kept_columns, kept[index], strict=True))
+
+
+def check_kept(keep: Iterable[str], data: pd.DataFrame) -> None:
+    if absent := [name for name in keep if name not in data]:
+        raise InputError(
+            f"No item has the field {listing(absent)}. Give --keep one of {listing(data.columns)}."
+        )
 
 
 def check_output(path: Path, inputs: Sequence[Path]) -> None:

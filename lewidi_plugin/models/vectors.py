@@ -11,6 +11,7 @@ import numpy as np
 from lewidi_plugin.arrays import Floats
 from lewidi_plugin.labels import fold
 from lewidi_plugin.logs import log
+from lewidi_plugin.texts import encodable
 
 #: Far more than any model reads. The rest of a text is cut before it is tokenised.
 MAX_CHARACTERS = 10_000
@@ -64,9 +65,7 @@ class TimedCache:
 
 
 def normalised(text: str) -> str:
-    return unicodedata.normalize(
-        "NFC", text[:MAX_CHARACTERS].encode(errors="replace").decode()
-    ).strip()
+    return unicodedata.normalize("NFC", encodable(text[:MAX_CHARACTERS])).strip()
 
 
 def digest(text: str) -> str:

@@ -86,7 +86,7 @@ class Section:
         people, found = (*votes.annotators, "a deleted user"), []
         for item in order[entropy[order] > 0].tolist():
             voters: dict[str, list[str]] = {}
-            for vote in range(*np.searchsorted(votes.item, [item, item + 1])):
+            for vote in range(votes.starts[item], votes.starts[item + 1]):
                 name = people[votes.annotator[vote]]
                 voters.setdefault(votes.labels[votes.label[vote]], []).append(name)
             by_size = dict(sorted(voters.items(), key=lambda entry: -len(entry[1])))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lewidi_plugin.labels import ticks_name
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.schemes import BALANCED_SCHEMES
@@ -19,7 +20,7 @@ def task_results(analysis: Analysis, settings: Settings) -> Iterator[tuple[int, 
     withheld = () if settings.write_balanced else BALANCED_SCHEMES
     # A tie that goes a group's way shows that group's vote as well as a balanced label does.
     hide_ties = not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
-    starts = np.searchsorted(votes.item, np.arange(len(votes.items) + 1))
+    starts = votes.starts
     people = (*votes.annotators, "")
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
         item, own = analysis.item(index), slice(starts[index], starts[index + 1])
@@ -48,7 +49,7 @@ def task_columns(result: dict[str, Any]) -> dict[str, str | float]:
     confidence = max(soft.values(), default=1.0)
     if isinstance(label, list):
         confidence = min((max(p, 1 - p) for p in soft.values()), default=1.0)
-        label = " + ".join(label) or "(none)"
+        label = ticks_name(label)
     if scheme in result["tied"]:
         label = f"{label} (tied)" if label else "(tied)"
     return {

@@ -7,6 +7,7 @@ import secrets
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.texts import encodable
 
 
 class AccessError(LewidiError):
@@ -15,7 +16,7 @@ class AccessError(LewidiError):
 
 def refusal(error: LewidiError) -> tuple[dict[str, str], int, dict[str, str]]:
     """The body, the status and the headers."""
-    body = {"detail": error.anonymous.encode(errors="replace").decode()}
+    body = {"detail": encodable(error.anonymous)}
     if isinstance(error, AccessError):
         return body, 401, {"WWW-Authenticate": 'Basic realm="lewidi"'}
     return body, 400 if isinstance(error, InputError) else 503, {}

@@ -8,6 +8,7 @@ import pandas as pd
 from lewidi_plugin.arrays import Mask
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.labels import Spelling, as_name, fold, natural_order
+from lewidi_plugin.texts import encodable
 from lewidi_plugin.votes import Votes
 
 MAX_VALUES = 30
@@ -39,4 +40,4 @@ def slices(votes: Votes, field: str | None) -> dict[str, Mask]:
 
 
 def _name(value: object) -> str:
-    return as_name(value).strip().encode(errors="replace").decode()
+    return encodable(as_name(value).strip())
