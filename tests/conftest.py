@@ -13,6 +13,8 @@ from lewidi_plugin.logs import news
 from lewidi_plugin.settings import Environment
 from tests.support import services
 
+pytest_plugins = ["tests.support.live_fixtures"]
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 

@@ -27,6 +27,11 @@ def program(*names, folders=()):
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 
+def no_studio():
+    """The variables of a Label Studio that is not there."""
+    return {"LABEL_STUDIO_URL": f"http://127.0.0.1:{free_port()}", "LABEL_STUDIO_API_KEY": "x"}
+
+
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

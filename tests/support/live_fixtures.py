@@ -1,3 +1,5 @@
+"""Fixtures for the tests that need a real Label Studio."""
+
 import json
 from pathlib import Path
 

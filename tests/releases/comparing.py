@@ -1,0 +1,37 @@
+"""A later release may add keys to what an earlier one gave. It may not drop or change any."""
+
+import math
+
+
+def differences(recorded, found, tolerance=1e-6, place=""):
+    if isinstance(recorded, dict) and isinstance(found, dict):
+        for key, value in recorded.items():
+            if key in found:
+                yield from differences(value, found[key], tolerance, f"{place}.{key}")
+            else:
+                yield f"{place}.{key} is gone"
+    elif isinstance(recorded, list) and isinstance(found, list) and len(recorded) == len(found):
+        for number, (value, counterpart) in enumerate(zip(recorded, found, strict=True)):
+            yield from differences(value, counterpart, tolerance, f"{place}[{number}]")
+    elif isinstance(recorded, float) and isinstance(found, float):
+        if not math.isclose(recorded, found, abs_tol=tolerance):
+            yield f"{place} was {recorded}, and is {found}"
+    elif recorded != found:
+        yield f"{place} was {recorded!r}, and is {found!r}"
+
+
+def assert_kept(recorded, found, tolerance=1e-6):
+    assert list(differences(recorded, found, tolerance)) == []
+
+
+def key_paths(document, place=""):
+    """The path of every key. Places in a list do not count, and task ids all read `N`."""
+    paths = set()
+    if isinstance(document, dict):
+        for key, value in document.items():
+            path = f"{place}.{'N' if key.isdecimal() else key}"
+            paths |= {path} | key_paths(value, path)
+    elif isinstance(document, list):
+        for value in document:
+            paths |= key_paths(value, place)
+    return paths

@@ -1,0 +1,33 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.releases.record import SAMPLES
+
+
+class Release:
+    """What one release printed and stored. A copy of its samples is the working folder."""
+
+    def __init__(self, commit):
+        self.commit = commit
+        self.samples = SAMPLES / commit
+        self.surface = self._load("surface.json")
+        self.commands = self._load("commands.json")
+        self.project = self._load("project.json")
+
+    def _load(self, name):
+        return json.loads((self.samples / name).read_bytes())
+
+    def install(self):
+        """Put its database and settings where lewidi looks for them."""
+        Path("data").mkdir()
+        shutil.copy(self.samples / "lewidi.sqlite3", "data")
+        shutil.copy(self.samples / "settings.toml", "lewidi.toml")
+
+
+@pytest.fixture(params=sorted(folder.name for folder in SAMPLES.iterdir()))
+def release(request, own_folder):
+    shutil.copytree(SAMPLES / request.param, ".", dirs_exist_ok=True)
+    return Release(request.param)

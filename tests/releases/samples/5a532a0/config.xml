@@ -1,0 +1,5 @@
+<View><Text name="text" value="$text"/><Choices name="regard" toName="text">
+<Choice value="Negative" alias="neg"/><Choice value="Neutral" alias="neu"/>
+<Choice value="Positive" alias="pos"/><Choice value="Other" alias="oth"/></Choices><Rating name="stars" toName="text" maxRating="3"/>
+<Choices name="topics" toName="text" choice="multiple">
+<Choice value="Work" alias="w"/><Choice value="Home"/></Choices></View>

@@ -1,0 +1,68 @@
+"""What users stored with a release opens, whole."""
+
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from redis import Redis
+
+from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.store.store import Store
+from tests.releases.comparing import assert_kept
+from tests.support.services import LEWIDI, eventually, no_studio, redis, started
+
+
+def rows_by_table(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.row_factory = sqlite3.Row
+        names = [name for (name,) in database.execute("select name from sqlite_master")]
+        return {
+            name: [dict(row) for row in database.execute(f"select * from {name} order by 1, 2")]
+            for name in names
+            if not name.startswith(("sqlite_", "alembic_"))
+        }
+
+
+@pytest.fixture
+def store(release):
+    release.install()
+    with closing(Store(Environment.read())) as opened:
+        yield opened
+
+
+def test_the_database_keeps_every_table_column_and_row(release, store):
+    recorded = rows_by_table("lewidi.sqlite3")
+    assert all(recorded.values()), "no table of the sample is empty"
+    assert_kept(recorded, rows_by_table("data/lewidi.sqlite3"))
+
+
+def test_the_databases_tasks_models_and_prelabels_load(release, store):
+    project = release.project["id"]
+    recorded = rows_by_table("lewidi.sqlite3")
+    meta = {str(task.id): task.meta for task in store.tasks.load(project).values()}
+    assert meta == release.project["meta"]
+    for row in recorded["models"]:
+        assert store.models.load(project, row["control"]).version == row["version"]
+    assert len(store.prelabels.load(project)) == len(recorded["prelabels"])
+
+
+def test_the_settings_file_means_the_same(release):
+    release.install()
+    written = tomllib.loads(Path("lewidi.toml").read_text())
+    del written["format"]
+    for project, own in written.pop("projects").items():
+        assert_kept(written | own, load_settings(Environment.read(), int(project)).model_dump())
+
+
+def test_a_queued_job_runs(release):
+    release.install()
+    job = release.project["job"]
+    fields = {name: bytes.fromhex(value) for name, value in job["fields"].items()}
+    with redis() as queue, Redis.from_url(queue.url) as client:
+        client.hset(f"rq:job:{job['id']}", mapping=fields)
+        client.rpush("rq:queue:lewidi", job["id"])
+        with started([*LEWIDI, "worker"], REDIS_URL=queue.url, **no_studio()) as worker:
+            eventually(lambda: "is not in sync" in worker.log or "Traceback" in worker.log)
+    assert f"Project {release.project['id']} is not in sync. Cannot reach Label" in worker.log
