@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from redis import Redis, RedisError
 from rq import Queue, SimpleWorker
+from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from lewidi_plugin.errors import InputError, LewidiError
@@ -15,8 +16,18 @@ from lewidi_plugin.logs import warn_once
 from lewidi_plugin.settings import Environment
 
 QUEUE = "lewidi"
+#: What a sync is called in Redis. Queued jobs outlive an upgrade, so this is no module's path.
+SYNC_FUNCTION = "lewidi_plugin.jobs.job.run"
 #: How often an idle worker shows that it is alive.
 HEARTBEAT_SECONDS = 30
+
+
+class _Job(Job):
+    @property
+    def func(self) -> object:
+        from lewidi_plugin.jobs.job import run
+
+        return {SYNC_FUNCTION: run}[self.func_name or ""]
 
 
 class _Worker(SimpleWorker):
@@ -39,7 +50,7 @@ class RedisRunner:
         with _reaching_redis():
             if not any(job.startswith(prefix) for job in self._queue.job_ids):
                 self._queue.enqueue(
-                    "lewidi_plugin.jobs.job.run",
+                    SYNC_FUNCTION,
                     project,
                     job_id=prefix + secrets.token_hex(4),
                     job_timeout=-1,
@@ -55,6 +66,7 @@ class RedisRunner:
                     [self._queue],
                     connection=self._redis,
                     serializer=JSONSerializer,
+                    job_class=_Job,
                     worker_ttl=HEARTBEAT_SECONDS,
                 )
                 try:
