@@ -21,10 +21,10 @@ import httpx
 
 from benchmarks.simulation import config, studio_tasks
 from benchmarks.timing import seconds
-from lewidi_plugin.jobs.sync import sync_to_end
+from lewidi_plugin.project.sync.rounds import sync_to_end
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 
 QUESTION = "tone", ["harsh", "flat", "warm", "odd"]
 USERS = range(1, 6)

@@ -23,7 +23,7 @@ from benchmarks.corpora import corpus
 from benchmarks.simulation import config
 from benchmarks.timing import seconds
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.models.pretrained import Pretrained
+from lewidi_plugin.models.external.pretrained import Pretrained
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store

@@ -23,12 +23,12 @@ from benchmarks.simulation import answer, config, sentences, studio_tasks
 from benchmarks.timing import seconds
 from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.jobs.pull import pull
-from lewidi_plugin.jobs.sync import sync_round, sync_to_end
-from lewidi_plugin.jobs.wanted import Wanted
+from lewidi_plugin.project.sync.desired_state import Wanted
+from lewidi_plugin.project.sync.pull import pull
+from lewidi_plugin.project.sync.rounds import sync_round, sync_to_end
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 
 PROJECTS = {1: ("tone", ["harsh", "flat", "warm", "odd"]), 2: ("topic", ["work", "home"])}
 TIME_OUTS = {"/health": 1, "/setup": 3, "/webhook": 1}

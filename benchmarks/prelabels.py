@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from benchmarks.corpora import NAMES, corpus
-from lewidi_plugin.arrays import shares
+from lewidi_plugin.data.arrays import shares
+from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.models.vectors import MemoryCache
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 

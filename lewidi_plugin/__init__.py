@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from lewidi_plugin.errors import InputError, LewidiError, LewidiWarning
 
 if TYPE_CHECKING:
-    from lewidi_plugin.files.sources import read_votes
+    from lewidi_plugin.data.votes import Votes
+    from lewidi_plugin.readers.sources import read_votes
+    from lewidi_plugin.stats.aggregation.dawid_skene import dawid_skene
     from lewidi_plugin.stats.analysis import analyse
-    from lewidi_plugin.stats.dawid_skene import dawid_skene
     from lewidi_plugin.stats.results import Analysis
-    from lewidi_plugin.votes import Votes
 
 __all__ = [
     "Analysis",
@@ -26,10 +26,10 @@ __all__ = [
 # Imported on first use, so that the command line starts without numpy and pandas.
 _HOMES = {
     "Analysis": "stats.results",
-    "Votes": "votes",
+    "Votes": "data.votes",
     "analyse": "stats.analysis",
-    "dawid_skene": "stats.dawid_skene",
-    "read_votes": "files.sources",
+    "dawid_skene": "stats.aggregation.dawid_skene",
+    "read_votes": "readers.sources",
 }
 
 

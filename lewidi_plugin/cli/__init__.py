@@ -13,10 +13,10 @@ from lewidi_plugin.cli import (
     connect,
     evaluate,
     export,
-    learning,
     prelabel,
-    projects,
-    running,
+    reopen,
+    sync,
+    train,
 )
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment
@@ -31,19 +31,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    running.demo,
-    running.serve,
-    running.worker,
+    sync.demo,
+    sync.serve,
+    sync.worker,
     connect.connect,
-    running.sync,
+    sync.sync,
     prelabel.prelabel,
-    projects.reopen,
-    projects.doctor,
-    projects.disconnect,
+    reopen.reopen,
+    reopen.doctor,
+    reopen.disconnect,
     aggregate.aggregate,
     export.export,
-    learning.train,
-    learning.predict,
+    train.train,
+    train.predict,
     evaluate.evaluate,
 ):
     app.command()(command)

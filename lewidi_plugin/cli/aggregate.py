@@ -14,9 +14,9 @@ from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from lewidi_plugin.answers import Answers
-    from lewidi_plugin.jobs.gathering import History
-    from lewidi_plugin.report.findings import Findings
+    from lewidi_plugin.data.answers import Answers
+    from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.findings.gathering import History
     from lewidi_plugin.settings import Settings
     from lewidi_plugin.stats.results import Analysis
 
@@ -71,10 +71,10 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
-    from lewidi_plugin.files.writing import LabelTable, check_output, write_labels
-    from lewidi_plugin.jobs.gathering import analyse_control, gather
-    from lewidi_plugin.report.document import analysis_json
-    from lewidi_plugin.report.terminal import terminal_summary
+    from lewidi_plugin.findings.gathering import analyse_control, gather
+    from lewidi_plugin.outputs.files.label_table import LabelTable, check_output, write_labels
+    from lewidi_plugin.outputs.json_documents import analysis_json
+    from lewidi_plugin.outputs.terminal.summary import terminal_summary
 
     if output:
         check_output(output, source.files or [])
@@ -125,7 +125,7 @@ def aggregate(
 def _anonymised(
     answers: "Answers", settings: "Settings", with_groups: bool
 ) -> tuple["Answers", "Settings"]:
-    from lewidi_plugin.files.anonymity import anonymise
+    from lewidi_plugin.findings.anonymity import anonymise
 
     anonymous = anonymise(answers, settings, with_groups)
     for warning in (*(caution.message for caution in answers.cautions), *anonymous.warnings):
@@ -135,7 +135,7 @@ def _anonymised(
 
 
 def _history(source: Source) -> "History":
-    from lewidi_plugin.jobs.gathering import History
+    from lewidi_plugin.findings.gathering import History
 
     if source.snapshot is None:
         return History()
@@ -151,8 +151,8 @@ def _write_report(
     left_out: Mapping[str, str],
     anonymous: bool,
 ) -> None:
-    from lewidi_plugin.files.atomic import replacing
-    from lewidi_plugin.report.page import Origin, report_page
+    from lewidi_plugin.outputs.files.atomic import replacing
+    from lewidi_plugin.outputs.report.page import Origin, report_page
 
     names = [
         *(file.name for file in source.files or ()),

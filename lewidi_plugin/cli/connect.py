@@ -22,8 +22,8 @@ def connect(
     as_json: Json = False,
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
-    from lewidi_plugin.jobs import connection
-    from lewidi_plugin.jobs.write_back import report_address
+    from lewidi_plugin.project import connect as connection
+    from lewidi_plugin.project.sync.apply import report_address
     from lewidi_plugin.settings import load_settings
 
     settings = load_settings(environment(), project)

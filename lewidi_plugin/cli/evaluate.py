@@ -30,10 +30,10 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes by cross-validation, and name the one to use."""
-    from lewidi_plugin.files.atomic import check_folder, replacing
-    from lewidi_plugin.jobs.pretrained_votes import pretrained_labels
-    from lewidi_plugin.models import evaluation
-    from lewidi_plugin.report.evaluation import evaluation_document, evaluation_summary
+    from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+    from lewidi_plugin.models.evaluation import cross_validation as evaluation
+    from lewidi_plugin.outputs.files.atomic import check_folder, replacing
+    from lewidi_plugin.outputs.terminal.evaluation import evaluation_document, evaluation_summary
 
     if plot:
         check_folder(plot)
@@ -56,7 +56,7 @@ def evaluate(
             left_out=sum(bool(text.strip()) for text in every.text) - len(votes.items),
         )
     if plot:
-        from lewidi_plugin.report.rank_plot import write_rank_plot
+        from lewidi_plugin.outputs.files.rank_plot import write_rank_plot
 
         with replacing(plot) as file:
             write_rank_plot(file, plot.suffix[1:].lower(), result.rankings)

@@ -27,12 +27,12 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a data set to publish: texts, votes under pseudonyms, labels, splits and a card."""
-    from lewidi_plugin.files.anonymity import anonymise
-    from lewidi_plugin.files.atomic import new_folder
-    from lewidi_plugin.files.dataset import split_items, write_dataset
-    from lewidi_plugin.jobs.gathering import analyse_control
-    from lewidi_plugin.report.card import data_card
-    from lewidi_plugin.stats.schemes import BALANCED_SCHEMES
+    from lewidi_plugin.findings.anonymity import anonymise
+    from lewidi_plugin.findings.gathering import analyse_control
+    from lewidi_plugin.outputs.files.atomic import new_folder
+    from lewidi_plugin.outputs.files.data_card import data_card
+    from lewidi_plugin.outputs.files.dataset import split_items, write_dataset
+    from lewidi_plugin.stats.aggregation.aggregator import BALANCED_SCHEMES
 
     sizes, kept = _sizes(splits), list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
@@ -79,7 +79,7 @@ def export(
 
 
 def _sizes(splits: str) -> list[float]:
-    from lewidi_plugin.labels import as_number
+    from lewidi_plugin.data.labels import as_number
 
     sizes = [as_number(part) for part in splits.split(",")]
     valid = [size for size in sizes if size is not None and size >= 0]

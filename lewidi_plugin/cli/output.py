@@ -4,7 +4,7 @@ import json
 import sys
 
 from lewidi_plugin.errors import InputError, LewidiError
-from lewidi_plugin.report.layout import JSON_FORMAT, printable
+from lewidi_plugin.outputs.terminal.layout import JSON_FORMAT, printable
 
 
 def say(message: str) -> None:

@@ -7,8 +7,8 @@ from lewidi_plugin.cli.session import environment, studio_and_store
 
 def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json = False) -> None:
     """Pre-label all open tasks in bulk."""
-    from lewidi_plugin.jobs.bulk_prelabels import prelabel_project
-    from lewidi_plugin.jobs.project_settings import sync_settings
+    from lewidi_plugin.findings.project_settings import sync_settings
+    from lewidi_plugin.project.prelabel.bulk import prelabel_project
 
     with studio_and_store() as (studio, store):
         settings = sync_settings(environment(), store, project)

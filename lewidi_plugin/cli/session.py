@@ -5,10 +5,10 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lewidi_plugin.models.vectors import VectorCache
+    from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.settings import Environment
     from lewidi_plugin.store.store import Store
-    from lewidi_plugin.studio.client import Studio
+    from lewidi_plugin.studio.api.client import Studio
 
 
 def environment() -> "Environment":
@@ -25,7 +25,7 @@ def opened_store() -> "closing[Store]":
 
 @contextmanager
 def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
-    from lewidi_plugin.studio.client import Studio
+    from lewidi_plugin.studio.api.client import Studio
 
     with Studio(environment()) as studio, opened_store() as store:
         yield studio, store
@@ -33,7 +33,7 @@ def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
 
 @contextmanager
 def vector_cache() -> Iterator["VectorCache"]:
-    from lewidi_plugin.models.vectors import MemoryCache
+    from lewidi_plugin.models.text.vectors import MemoryCache
 
     with opened_store() as store:
         yield MemoryCache(store.vectors)

@@ -15,8 +15,8 @@ from lewidi_plugin.cli.session import environment, opened_store
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from lewidi_plugin.answers import Answers
-    from lewidi_plugin.jobs.snapshot import Snapshot
+    from lewidi_plugin.data.answers import Answers
+    from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.settings import Settings
 
 Names = list[str] | None
@@ -76,7 +76,7 @@ class Source:
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
-        from lewidi_plugin.files.sources import as_exported
+        from lewidi_plugin.readers.sources import as_exported
         from lewidi_plugin.settings import load_settings
 
         groups: dict[str, list[str]] = {}
@@ -98,8 +98,8 @@ class Source:
     def read(
         self, settings: "Settings", *, texts_only: bool = False, data: Sequence[str] = ()
     ) -> "Answers":
-        from lewidi_plugin.files.columns import Columns
-        from lewidi_plugin.files.sources import Reading, combine, read_files
+        from lewidi_plugin.readers.sources import Reading, combine, read_files
+        from lewidi_plugin.readers.tables.columns import Columns
 
         columns = Columns(
             dict(_pairs(self.column, "--column", "ROLE=NAME")), _split(self.annotators or "")
@@ -140,9 +140,9 @@ class Source:
     def _projects(self, settings: "Settings") -> list["Snapshot"]:
         if not self.project:
             return []
-        from lewidi_plugin.jobs.project_settings import check_settings_file
-        from lewidi_plugin.jobs.snapshot import Snapshot
-        from lewidi_plugin.studio.client import Studio
+        from lewidi_plugin.findings.project_settings import check_settings_file
+        from lewidi_plugin.findings.snapshot import Snapshot
+        from lewidi_plugin.studio.api.client import Studio
 
         with opened_store() as store:
             try:

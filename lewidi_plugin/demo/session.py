@@ -25,13 +25,13 @@ from lewidi_plugin.demo.simulation import (
     simulated_tasks,
 )
 from lewidi_plugin.errors import LewidiError, ModelError
-from lewidi_plugin.jobs.connection import connect, plan_connection
-from lewidi_plugin.jobs.sync import sync_to_end
 from lewidi_plugin.logs import log
-from lewidi_plugin.models.pretrained import REGARD_MODEL, load_pretrained
+from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
+from lewidi_plugin.project.connect import connect, plan_connection
+from lewidi_plugin.project.sync.rounds import sync_to_end
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from lewidi_plugin.stats.anchoring import PrelabelRecord
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 
 GROUPS = ("Velmari", "Oskari", "Tirune")
 ANNOTATORS = tuple(f"simulated-{number}@example.com" for number in (1, 2, 3))

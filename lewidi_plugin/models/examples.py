@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, row_sums
-from lewidi_plugin.models.vectors import digest
-from lewidi_plugin.stats.team import Team
-from lewidi_plugin.votes import Votes
+from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, row_sums
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.models.text.vectors import digest
 
 FOLDS = 5
 PRETRAINED_MEMBER = "(pretrained)"

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.arrays import Floats, Ints
-from lewidi_plugin.models.features import Matrix
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.models.text.features import Matrix
 
 #: What tuning tries: C, the inverse of the regularisation strength, and a forest's smallest leaf.
 STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)

@@ -6,8 +6,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from lewidi_plugin.arrays import Floats, Ints
-from lewidi_plugin.models.vectors import VectorCache
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.models.text.vectors import VectorCache
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,22 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.arrays import Floats, Ints
+from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.texts import count_fields
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
-from lewidi_plugin.models.ensemble import MIN_MEMBER_VOTES, Ensemble, fit_ensemble
 from lewidi_plugin.models.examples import Examples
-from lewidi_plugin.models.features import Features, Featuriser, Reading
-from lewidi_plugin.models.linear import Link
-from lewidi_plugin.models.model import Header, Model, encoder_checksum
-from lewidi_plugin.models.ngrams import MAX_FIELDS
-from lewidi_plugin.models.pooled import Pooled, fit_pooled, fit_single, label_rates
-from lewidi_plugin.models.vectors import VectorCache
+from lewidi_plugin.models.linear.regression import Link
+from lewidi_plugin.models.predictors.ensemble import MIN_MEMBER_VOTES, Ensemble, fit_ensemble
+from lewidi_plugin.models.predictors.pooled import Pooled, fit_pooled, fit_single, label_rates
+from lewidi_plugin.models.text.features import Features, Featuriser, Reading
+from lewidi_plugin.models.text.ngrams import MAX_FIELDS
+from lewidi_plugin.models.text.vectors import VectorCache
+from lewidi_plugin.models.trained_model import Header, Model, encoder_checksum
 from lewidi_plugin.settings import NO_ENCODER, Settings
+from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.analysis import analyse_as_set
-from lewidi_plugin.stats.team import Team
-from lewidi_plugin.stats.ties import Labels
-from lewidi_plugin.texts import count_fields
-from lewidi_plugin.votes import Votes
 
 MIN_TEXTS = 10
 MAX_LABELS = 1_000

@@ -4,10 +4,10 @@ import base64
 import ipaddress
 import secrets
 
+from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.texts import encodable
 
 
 class AccessError(LewidiError):

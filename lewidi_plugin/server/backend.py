@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
-from lewidi_plugin.jobs.live_report import live_report
-from lewidi_plugin.jobs.prelabels import Predictors, choose, prelabel
-from lewidi_plugin.jobs.scheduler import Scheduler, make_runner
 from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.project.prelabel.prelabels import Predictors, choose, prelabel
 from lewidi_plugin.server.access import Access, AccessError
 from lewidi_plugin.server.payloads import Call, Event, parse, readable_task
-from lewidi_plugin.server.predictors import Asked, ServedPredictors
+from lewidi_plugin.server.served_models import Asked, ServedPredictors
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import TaskToLabel
+from lewidi_plugin.workers.live_report import live_report
+from lewidi_plugin.workers.scheduler import Scheduler, make_runner
 
 #: How long a batch may take of the 100 seconds that Label Studio allows. The rest comes later.
 BATCH_SECONDS = 70.0

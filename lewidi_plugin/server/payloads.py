@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
+from lewidi_plugin.data.limits import check_nesting, too_deep
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.limits import check_nesting, too_deep
 from lewidi_plugin.studio.records import TaskToLabel
 
 MAX_BODY_BYTES = 128_000_000

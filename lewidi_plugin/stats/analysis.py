@@ -6,22 +6,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, divide, row_sums, shares
+from lewidi_plugin.data.annotators import Groups, Team
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide, row_sums, shares
+from lewidi_plugin.data.labels import Spelling, as_name
+from lewidi_plugin.data.votes import Votes, require_votes
 from lewidi_plugin.errors import Caution, InputError
-from lewidi_plugin.labels import Spelling, as_name
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
-from lewidi_plugin.stats.agreement import SharedItems
-from lewidi_plugin.stats.annotators import named_values, profiles
+from lewidi_plugin.stats.aggregation.aggregator import (
+    DEFAULT_SCHEMES,
+    PRETRAINED_SCHEMES,
+    Schemes,
+    centres,
+)
+from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ROUNDS
+from lewidi_plugin.stats.aggregation.ties import Labels, TieRule
+from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
+from lewidi_plugin.stats.agreement.coefficients import SharedItems
+from lewidi_plugin.stats.agreement.groups import Group, group_pairs, overruled
+from lewidi_plugin.stats.annotators.profiles import named_values, profiles
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
-from lewidi_plugin.stats.dawid_skene import MAX_ROUNDS
-from lewidi_plugin.stats.groups import Group, group_pairs, overruled
-from lewidi_plugin.stats.pairs import AnnotatorPairs
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.stats.schemes import DEFAULT_SCHEMES, PRETRAINED_SCHEMES, Schemes, centres
-from lewidi_plugin.stats.team import Groups, Team
-from lewidi_plugin.stats.ties import Labels, TieRule
-from lewidi_plugin.votes import Votes, require_votes
 
 
 def analyse(

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
-from lewidi_plugin.arrays import Floats, Ints, cross_tabulate, divide, row_sums
+from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, divide, row_sums
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.fingerprints import fingerprints
-from lewidi_plugin.votes import Votes
 
 REPLICATES = 1_000
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from lewidi_plugin.data.labels import as_number, fold
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
-from lewidi_plugin.labels import as_number, fold
-from lewidi_plugin.stats.agreement import LabelAgreement
+from lewidi_plugin.stats.agreement.coefficients import LabelAgreement
+from lewidi_plugin.stats.agreement.groups import GroupPair
 from lewidi_plugin.stats.bootstrap import Estimate
-from lewidi_plugin.stats.groups import GroupPair
-from lewidi_plugin.votes import Votes
 
 MIN_SHARED_ITEMS = 30
 MIN_ITEMS_FOR_SIDING = 20

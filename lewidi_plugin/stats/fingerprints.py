@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lewidi_plugin.arrays import Hashes, scramble
-from lewidi_plugin.votes import Votes
+from lewidi_plugin.data.arrays import Hashes, scramble
+from lewidi_plugin.data.votes import Votes
 
 
 class Fingerprints(NamedTuple):

@@ -6,15 +6,15 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from lewidi_plugin.arrays import MISSING, Floats, Ints, Mask, row_sums
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, row_sums
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, listing
-from lewidi_plugin.stats.agreement import Confusion, LabelAgreement
-from lewidi_plugin.stats.annotators import Annotator, named_values
+from lewidi_plugin.stats.aggregation.ties import Labels
+from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
+from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
+from lewidi_plugin.stats.agreement.groups import Group, GroupPair
+from lewidi_plugin.stats.annotators.profiles import Annotator, named_values
 from lewidi_plugin.stats.bootstrap import Estimate
-from lewidi_plugin.stats.groups import Group, GroupPair
-from lewidi_plugin.stats.pairs import PairAgreement
-from lewidi_plugin.stats.ties import Labels
-from lewidi_plugin.votes import Votes
 
 #: A label; for a multiple choice the options ticked; None for a tie left unbroken.
 HardLabel = str | list[str] | None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from lewidi_plugin.stats.anchoring import PrelabelRecord
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import prelabels
 

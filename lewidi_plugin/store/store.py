@@ -4,11 +4,11 @@ import time
 from contextlib import AbstractContextManager
 
 from lewidi_plugin.settings import Environment
-from lewidi_plugin.store.copies import TaskCopies
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.prelabels import PrelabelRecords
 from lewidi_plugin.store.projects import Projects
-from lewidi_plugin.store.trained import TrainedModels
+from lewidi_plugin.store.task_copies import TaskCopies
+from lewidi_plugin.store.trained_models import TrainedModels
 from lewidi_plugin.store.vector_cache import StoredVectors
 
 #: How long unused vectors stay, and the copy of a project that is deleted or no longer synced.

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.answers import LABEL, ORIGIN, Answers, Question
-from lewidi_plugin.labels import Answer, Scale, as_name, as_number, fold
-from lewidi_plugin.memory import without_collection
+from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers, Question
+from lewidi_plugin.data.labels import Answer, Scale, as_name, as_number, fold
+from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.columns import with_columns
 from lewidi_plugin.studio.label_config import (

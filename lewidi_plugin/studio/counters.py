@@ -1,6 +1,6 @@
 """A task's counters, which a write of the whole row can undo."""
 
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import LiveTask, Project
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 
 # One line with no second opening mark, so a lost closing mark never takes the user's text along.
 _SUMMARY = re.compile(r"\[lewidi\](?:(?!\[lewidi\]).)*?\[/lewidi\]")

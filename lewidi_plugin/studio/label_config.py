@@ -14,10 +14,10 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
-from lewidi_plugin.answers import Question
+from lewidi_plugin.data.answers import Question
+from lewidi_plugin.data.labels import MAX_LABELS
+from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import InputError, first_line
-from lewidi_plugin.labels import MAX_LABELS
-from lewidi_plugin.texts import field_text, join_fields
 
 #: The kinds of control that classify. Each is also its tag, its result type and its value's key.
 KINDS = ("choices", "rating", "number", "taxonomy")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lewidi_plugin.settings import PREDICTORS
-from lewidi_plugin.studio.client import Studio
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import Backend, Webhook
 
 #: What /setup and /predict call every model. Were it to change on retraining, Label Studio would

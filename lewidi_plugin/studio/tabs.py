@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from lewidi_plugin.studio.client import Studio, task_filter
+from lewidi_plugin.studio.api.client import Studio, task_filter
 from lewidi_plugin.studio.records import View
 
 CONTESTED, OVERRULED = "Contested", "Overruled"

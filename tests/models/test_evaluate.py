@@ -8,9 +8,10 @@ from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import f1_score, log_loss
 
 from lewidi_plugin import Votes
-from lewidi_plugin.models import evaluation, learners
-from lewidi_plugin.stats import scores
-from lewidi_plugin.stats.ranks import rank
+from lewidi_plugin.models import learners
+from lewidi_plugin.models.evaluation import cross_validation as evaluation
+from lewidi_plugin.models.evaluation import scores
+from lewidi_plugin.models.evaluation.ranks import rank
 from tests.support.texts import simulated_frame
 
 

@@ -11,17 +11,17 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.corpora import corpus
 from lewidi_plugin import InputError, Votes
-from lewidi_plugin.arrays import shares
-from lewidi_plugin.labels import LabelSet
-from lewidi_plugin.models.encoder import load_encoder
-from lewidi_plugin.models.linear import Link, Targets, fit_slopes, probabilities
-from lewidi_plugin.models.model import Model
+from lewidi_plugin.data.arrays import shares
+from lewidi_plugin.data.labels import LabelSet
+from lewidi_plugin.models.evaluation.scores import cross_entropy, macro_f1
+from lewidi_plugin.models.linear.regression import Link, Targets, fit_slopes, probabilities
 from lewidi_plugin.models.model_file import pack, unpacked
-from lewidi_plugin.models.ngrams import count_ngrams
+from lewidi_plugin.models.text.encoders import load_encoder
+from lewidi_plugin.models.text.ngrams import count_ngrams
+from lewidi_plugin.models.text.vectors import MemoryCache
+from lewidi_plugin.models.trained_model import Model
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.models.vectors import MemoryCache
 from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
-from lewidi_plugin.stats.scores import cross_entropy, macro_f1
 from tests.support.texts import WORDS, simulated_frame, simulated_votes
 
 NEW = [f"She was {word} there." for word in WORDS]

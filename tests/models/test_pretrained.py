@@ -10,8 +10,8 @@ import pytest
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.models.masking import mask
-from lewidi_plugin.models.pretrained import REGARD_MODEL, Pretrained
+from lewidi_plugin.models.external.masking import mask
+from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
 from lewidi_plugin.settings import Settings
 from tests.support.services import LEWIDI, http_server
 from tests.support.texts import labelled_texts

@@ -7,10 +7,10 @@ import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
-from lewidi_plugin.models.encoder import load_encoder
-from lewidi_plugin.models.ensemble import majority
 from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
-from lewidi_plugin.models.model import Model
+from lewidi_plugin.models.predictors.ensemble import majority
+from lewidi_plugin.models.text.encoders import load_encoder
+from lewidi_plugin.models.trained_model import Model
 from lewidi_plugin.settings import DEFAULT_ENCODER
 from tests.support.texts import ENDINGS
 

@@ -6,8 +6,8 @@ from pytest import approx
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from lewidi_plugin import Votes
-from lewidi_plugin.stats.anchoring import PrelabelRecord, anchoring
-from lewidi_plugin.stats.team import Team
+from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord, anchoring
 
 
 def trial(seed, sway, items=300, chance=0.3, skill=0.6, after=0, origin="manual"):

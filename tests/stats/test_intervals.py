@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.simulation import crowd
 from lewidi_plugin import Votes, analyse
-from lewidi_plugin.stats import pairs
+from lewidi_plugin.stats.agreement import annotator_pairs as pairs
 from tests.support.tables import random_frame, votes_of
 
 

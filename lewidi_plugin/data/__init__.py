@@ -1,0 +1,1 @@
+"""What a source holds, in one shape: answers, votes, labels, texts and annotators."""

@@ -1,1 +1,0 @@
-"""Reading exports and tables, and writing labels."""

@@ -1,0 +1,71 @@
+"""All that a report says of one control."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.arrays import Mask
+from lewidi_plugin.data.fields import slices
+from lewidi_plugin.models.evaluation.scores import Scores, score
+from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.bias.anchoring import Anchoring, PrelabelRecord, anchoring
+from lewidi_plugin.stats.bias.breakdown import Breakdown, breakdown
+from lewidi_plugin.stats.results import Analysis, plain
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    predictor: str
+    encoder: str
+    items: int
+    #: Each item is predicted by a model that did not see it. The prior ignores the text.
+    out_of_fold: Scores
+    prior: Scores
+
+
+@dataclass(frozen=True)
+class Findings:
+    analysis: Analysis
+    by: Breakdown | None = None
+    model: ModelScores | None = None
+    anchoring: Anchoring | None = None
+    #: Why there is no model, or that it is not the one that is served.
+    model_note: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        analysis: Analysis,
+        settings: Settings,
+        model: Model | None,
+        records: Sequence[PrelabelRecord],
+    ) -> Self:
+        votes, parts = analysis.votes, slices(analysis.votes, settings.by)
+        team = Team.of(votes, settings.groups, settings.weights)
+        return cls(
+            analysis,
+            breakdown(analysis, settings.by, parts) if settings.by and parts else None,
+            _model_scores(analysis, model, parts) if model else None,
+            anchoring(votes, team, records) if records else None,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The control's entry in `lewidi aggregate --json`, without its items."""
+        extras = {name: getattr(self, name) for name in ("by", "model", "anchoring")}
+        return self.analysis.to_dict(items=False) | {k: plain(v) for k, v in extras.items() if v}
+
+
+def _model_scores(
+    analysis: Analysis, model: Model, parts: Mapping[str, Mask]
+) -> ModelScores | None:
+    header, codes = model.header, {item: n for n, item in enumerate(analysis.votes.items)}
+    known = np.array([codes.get(item, -1) for item in header.items], dtype=int)
+    if not (items := known[known >= 0]).size:
+        return None
+    guesses = model.out_of_fold[known >= 0], np.tile(header.rates, (len(items), 1))
+    scores = (score(analysis, items, soft, model.decide(soft), parts) for soft in guesses)
+    return ModelScores(header.predictor, header.encoder, len(items), *scores)

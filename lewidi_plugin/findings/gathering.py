@@ -1,0 +1,83 @@
+"""Gathers each control's findings: its analysis, a model to score, and the pre-labels' records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.models.text.vectors import VectorCache
+from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.training import Training
+from lewidi_plugin.outputs.files.dataset import PRETRAINED_LABEL
+from lewidi_plugin.settings import NO_ENCODER, Settings
+from lewidi_plugin.stats.analysis import analyse_as_set
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
+from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.store.store import Store
+
+#: A report without a stored model scores one that is fitted on about this many items.
+QUICK_MODEL_ITEMS = 7_000
+
+
+@dataclass(frozen=True)
+class History:
+    """What the store knows of a project, beyond its votes."""
+
+    models: dict[str, Model | None] = field(default_factory=dict)
+    records: Sequence[PrelabelRecord] = ()
+    failure: str | None = None
+
+    @classmethod
+    def of(cls, store: Store, snapshot: Snapshot) -> Self:
+        project = snapshot.project
+        state = store.projects.find(project.id)
+        if state and state.identity not in (None, project.identity):
+            return cls()
+        # Quick View shows any stored prediction, so a task that has gained one is not blind.
+        holders = {task.id for task in snapshot.tasks if task.total_predictions}
+        return cls(
+            {
+                name: store.models.load(project.id, name)
+                for name in store.models.versions(project.id)
+            },
+            [r for r in store.prelabels.load(project.id) if not (r.blind and r.task in holders)],
+            state.failure if state else None,
+        )
+
+
+def analyse_control(
+    votes: Votes,
+    settings: Settings,
+    with_pretrained: bool = False,
+    cache: VectorCache | None = None,
+) -> Analysis:
+    """The pretrained model is loaded only if something asks for its labels."""
+    exported = votes.data.get(f"{PRETRAINED_LABEL}:{votes.name}")
+    if exported is not None and not with_pretrained:
+        return analyse_as_set(votes, settings, {str(k): v for k, v in exported.dropna().items()})
+    asked = any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
+    labels = pretrained_labels(votes, settings, cache) if with_pretrained or asked else None
+    return analyse_as_set(votes, settings, labels)
+
+
+def gather(analysis: Analysis, settings: Settings, history: History, with_model: bool) -> Findings:
+    """`with_model`, a quick one that needs no download stands in for a stored model."""
+    votes = analysis.votes
+    if (model := history.models.get(votes.name)) and model.header.labels == analysis.labels:
+        return Findings.of(analysis, settings, model, history.records)
+    model, note = None, None
+    if with_model and len(votes):
+        chosen = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
+        quick = settings.overridden(predictor="pooled", encoder=NO_ENCODER)
+        training = Training(votes.of_items(chosen), quick)
+        note = "It was fitted for this report alone. “lewidi evaluate” scores the others."
+        if shortfall := training.shortfall():
+            note = f"There is none to score: {shortfall}."
+        else:
+            model = training.fit()
+    return replace(Findings.of(analysis, settings, model, history.records), model_note=note)

@@ -1,0 +1,85 @@
+"""A project as it stood at one pull, and its votes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+from lewidi_plugin.models.text.vectors import VectorCache
+from lewidi_plugin.project.prelabel.prelabels import predictable_controls
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.analysis import analyse_as_set
+from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.annotations import project_answers
+from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
+from lewidi_plugin.studio.records import LiveTask, Project, User
+
+_STORED = TypeAdapter(tuple[Project, list[User]])
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: Project
+    users: list[User]
+    tasks: Sequence[LiveTask]
+    settings: Settings
+
+    @classmethod
+    @without_collection()
+    def read(cls, studio: Studio, project: int, settings: Settings) -> Self:
+        """Straight from Label Studio, leaving no trace."""
+        found, users = studio.project(project), studio.users()
+        tasks, drafts = (
+            [t for page in studio.task_pages(project) for t in page],
+            studio.drafts(project),
+        )
+        for task in tasks:
+            task.drafts = drafts.get(task.id, [])
+        return cls(found, users, tasks, settings)
+
+    @classmethod
+    def stored(cls, store: Store, project: int, settings: Settings) -> Self | None:
+        """As the last sync left it."""
+        state = store.projects.find(project)
+        if state is None or state.snapshot is None:
+            return None
+        tasks = list(store.tasks.load(project).values())
+        return cls(*_STORED.validate_json(state.snapshot), tasks, settings)
+
+    def store(self, store: Store) -> None:
+        """The tasks are stored as they are pulled."""
+        stored = _STORED.dump_json((self.project, self.users)).decode()
+        store.projects.update(self.project.id, snapshot=stored)
+
+    @property
+    def config(self) -> LabelConfig:
+        return parse_label_config(self.project.label_config)
+
+    @cached_property
+    def answers(self) -> Answers:
+        return project_answers(self.project, self.config, self.tasks, self.users, self.settings)
+
+    @cached_property
+    def votes(self) -> dict[str, Votes]:
+        names = self.answers.chosen(self.settings.control)
+        return {name: self.answers.votes(name, self.settings) for name in names}
+
+    def pretrained_votes(self, cache: VectorCache) -> dict[str, dict[str, str] | None]:
+        """An entry for each control that can be predicted."""
+        return {
+            control.name: pretrained_labels(self.votes[control.name], self.settings, cache)
+            for control in predictable_controls(self.config, self.settings)
+        }
+
+    def analyses(self, pretrained: Mapping[str, Mapping[str, str] | None]) -> list[Analysis]:
+        return [
+            analyse_as_set(v, self.settings, pretrained.get(v.name)) for v in self.votes.values()
+        ]

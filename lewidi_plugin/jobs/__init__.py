@@ -1,1 +1,0 @@
-"""Syncing, training and pre-labelling, and what runs them."""

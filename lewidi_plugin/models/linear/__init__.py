@@ -1,0 +1,1 @@
+"""The linear models on soft labels that `pooled` and `single` are made of."""

@@ -1,0 +1,106 @@
+"""A model's output for many texts, computed once for each."""
+
+import hashlib
+import time
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.data.labels import fold
+from lewidi_plugin.data.texts import encodable
+from lewidi_plugin.logs import log
+
+#: Far more than any model reads. The rest of a text is cut before it is tokenised.
+MAX_CHARACTERS = 10_000
+
+_AT_ONCE = 128
+_SAVE_EVERY_SECONDS = 5
+
+
+class VectorCache(Protocol):
+    def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]: ...
+
+    def put(self, model: str, computed: Mapping[str, bytes]) -> None: ...
+
+
+class MemoryCache:
+    """Keeps what passes through it, in front of another cache if there is one."""
+
+    def __init__(self, behind: VectorCache | None = None) -> None:
+        self._behind = behind
+        self._known: dict[str, dict[str, bytes]] = {}
+
+    def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]:
+        known = self._known.setdefault(model, {})
+        if self._behind and (missing := [key for key in digests if key not in known]):
+            known |= self._behind.get(model, missing)
+        return {key: known[key] for key in digests if key in known}
+
+    def put(self, model: str, computed: Mapping[str, bytes]) -> None:
+        self._known.setdefault(model, {}).update(computed)
+        if self._behind:
+            self._behind.put(model, computed)
+
+
+class OutOfTimeError(Exception):
+    """What was computed so far is saved, so another call goes on from there."""
+
+
+class TimedCache:
+    """Stops the reading of new texts once its time is up."""
+
+    def __init__(self, behind: VectorCache, seconds: float) -> None:
+        self._behind, self._deadline = behind, time.monotonic() + seconds
+
+    def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]:
+        return self._behind.get(model, digests)
+
+    def put(self, model: str, computed: Mapping[str, bytes]) -> None:
+        self._behind.put(model, computed)
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError
+
+
+def normalised(text: str) -> str:
+    return unicodedata.normalize("NFC", encodable(text[:MAX_CHARACTERS])).strip()
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(normalised(text).encode(), digest_size=16).hexdigest()
+
+
+def vectors(
+    model: str,
+    compute: Callable[[list[str]], Iterable[Floats]],
+    texts: Sequence[str],
+    cache: VectorCache | None,
+) -> Floats:
+    """Texts × outputs. `model` names the function in the cache.
+
+    `compute` gets texts of about the same length, so that batching them takes little padding.
+    """
+    digests = [digest(text) for text in texts]
+    known = cache.get(model, digests) if cache else {}
+    wanted = {k: normalised(text) for k, text in zip(digests, texts, strict=True) if k not in known}
+    keys = sorted(wanted, key=lambda key: len(wanted[key]))
+    unsaved, save_at = {}, time.monotonic() + _SAVE_EVERY_SECONDS
+    for start in range(0, len(keys), _AT_ONCE):
+        part = keys[start : start + _AT_ONCE]
+        for key, vector in zip(part, compute([wanted[key] for key in part]), strict=True):
+            known[key] = unsaved[key] = vector.astype("<f4").tobytes()
+        done, late = start + len(part), time.monotonic() > save_at
+        if late:
+            log.info("%s has read %d of %d texts.", model.partition("@")[0], done, len(keys))
+        if late or done == len(keys):
+            if cache:
+                cache.put(model, unsaved)
+            unsaved, save_at = {}, time.monotonic() + _SAVE_EVERY_SECONDS
+    return np.array([np.frombuffer(known[key], "<f4") for key in digests], dtype=np.float32)
+
+
+def text_keys(texts: Sequence[str]) -> list[str]:
+    """Equal for texts that differ only in case and spacing, which splits must keep together."""
+    return [digest(fold(text[:MAX_CHARACTERS])) for text in texts]

@@ -1,0 +1,1 @@
+"""From `Findings` to what people and programs read."""

@@ -1,0 +1,1 @@
+"""Label tables, data sets and plots, each written whole or not at all."""

@@ -1,0 +1,129 @@
+"""The report's plots, as SVG images. They are narrow enough for a phone.
+
+No meaning rests on colour alone: series differ in shape too, and cells show their numbers. Text
+stays text, so that the browser's fonts and its right-to-left layout apply.
+"""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from itertools import cycle
+from typing import ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.outputs.terminal.layout import printable, short
+from lewidi_plugin.stats.bootstrap import Estimate
+
+WIDTH_INCHES = 4.6
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00")
+_MARKERS = "osD^vP"
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lewidi",
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+}
+
+Arguments = ParamSpec("Arguments")
+
+
+def _image(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
+    @wraps(draw)
+    def as_address(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
+        svg = io.BytesIO()
+        # matplotlib warns of glyphs that its own font lacks, but the browser draws them.
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+            figure = draw(*arguments, **options).figure
+            assert isinstance(figure, Figure)
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+    return as_address
+
+
+def _axes(height: float) -> Axes:
+    return Figure((WIDTH_INCHES, height), layout="constrained").subplots()
+
+
+def _names(names: Sequence[str], width: int = 22) -> list[str]:
+    return [short(printable(name), width) for name in names]
+
+
+@_image
+def dots(
+    rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], axis: str, percent: bool = False
+) -> Axes:
+    """Each series has a value for each row, with its interval if it has one."""
+    shown = list(series.items())[: len(_COLOURS)]
+    legend_rows = (len(shown) + 1) // 2 if len(shown) > 1 else 0
+    axes = _axes(0.65 + 0.22 * legend_rows + len(rows) * (0.17 + 0.1 * len(shown)))
+    marks = []
+    for place, ((_, own), colour, marker) in enumerate(zip(shown, _COLOURS, cycle(_MARKERS))):
+        heights = np.arange(len(rows)) + (place - (len(shown) - 1) / 2) * 0.7 / len(shown)
+        value, low, high = np.array([(e.value, e.low, e.high) for e in own], dtype=float).T
+        axes.hlines(heights, low, high, color=colour)
+        marks += axes.plot(value, heights, marker, color=colour, markersize=5)
+    axes.axvline(0, color="#777", linewidth=0.8, zorder=1)
+    axes.set_yticks(range(len(rows)), _names(rows))
+    axes.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
+    axes.tick_params("y", which="both", length=0)
+    axes.set(xlabel=short(printable(axis), 44), ylim=(len(rows) - 0.5, -0.5))
+    axes.grid(axis="x")
+    axes.grid(axis="y", which="minor")
+    axes.locator_params("x", nbins=5)
+    if percent:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.locator_params("x", steps=[1, 2, 5, 10])
+    if legend_rows:
+        # A leading underscore would hide an entry.
+        names = [f" {name}" for name in _names([name for name, _ in shown])]
+        axes.figure.legend(marks, names, loc="outside upper center", ncols=2, frameon=False)
+    return axes
+
+
+@_image
+def matrix(names: Sequence[str], values: Floats) -> Axes:
+    """The lower triangle of a table of agreement, from 0 to 1."""
+    axes, size = _axes(1.0 + min(len(names) * 0.4, 2.9)), len(names) - 1
+    lower = np.where(np.tri(size, dtype=bool), values[1:, :-1], np.nan)
+    axes.pcolormesh(lower, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for row, column in zip(*np.nonzero(np.isfinite(lower)), strict=True):
+        value = lower[row, column]
+        text, colour = f"{value:z.2f}".replace("0.", ".", size > 5), "w" if value > 0.6 else "k"
+        style = {"color": colour, "size": 9.5 if size < 8 else 7}
+        axes.text(column + 0.5, row + 0.5, text, style, ha="center", va="center")
+    places = np.arange(size) + 0.5
+    axes.set_xticks(places, _names(names[:-1], 14), rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(places, _names(names[1:], 14))
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return axes
+
+
+@_image
+def crowd(votes: Sequence[int], kappas: Sequence[float | None], flagged: Sequence[bool]) -> Axes:
+    axes, marked = _axes(2.9), np.array(flagged)
+    x, y = np.array(votes), np.array(kappas, dtype=float)
+    axes.plot(x[~marked], y[~marked], "o", color=_COLOURS[0], markersize=3, alpha=0.5)
+    if marked.any():
+        axes.plot(x[marked], y[marked], "x", color=_COLOURS[1], label="flagged")
+        axes.legend(frameon=False)
+    axes.set(xscale="log", xlabel="Votes", ylabel="κ with the others")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.minorticks_off()
+    axes.grid()
+    return axes

@@ -1,0 +1,1 @@
+"""Pre-labels, for `/predict` and in bulk."""

@@ -1,0 +1,1 @@
+"""A sync: pull, findings, changes, apply."""

@@ -1,0 +1,61 @@
+"""CSV and TSV."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.readers.formats.grid import Row, build_table, filled
+from lewidi_plugin.readers.tables.columns import HEADER_ROWS, Columns
+
+SEPARATORS = ",\t;|"
+MAX_CELL_CHARACTERS = 10_000_000
+
+
+def read_delimited(path: Path, columns: Columns) -> pd.DataFrame:
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+
+        def merit(separator: str) -> tuple[int, int]:
+            file.seek(0)
+            first = []
+            with suppress(InputError):
+                for _, cells in islice(filled(_rows(file, separator)), HEADER_ROWS):
+                    first.append(cells)
+            return columns.find_header(first)[1] if first else (0, 0)
+
+        separator = max(SEPARATORS, key=merit)
+        file.seek(0)
+        return build_table(_rows(file, separator), columns)
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    # Strict, or a stray quote would swallow the rows after it unseen.
+    reader = csv.reader(
+        _without_doubled_ends(lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    number = 1
+    try:
+        for cells in reader:
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("a quote in it seems to run on into later rows")
+            yield number, cells
+            number += 1
+    except csv.Error as error:
+        raise InputError(
+            f"row {number} cannot be read ({error}). Close its quotes, and double those "
+            "inside a cell."
+        ) from None
+
+
+def _without_doubled_ends(lines: Iterable[str]) -> Iterator[str]:
+    """CR CR LF ends one row, and would otherwise count as two."""
+    previous = ""
+    for line in lines:
+        if line != "\r\n" or not previous.endswith("\r"):
+            yield line
+        previous = line

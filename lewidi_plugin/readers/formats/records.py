@@ -1,0 +1,108 @@
+"""JSON, JSON Lines and Parquet: formats that hold typed records."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lewidi_plugin.data.labels import as_name
+from lewidi_plugin.data.limits import MAX_NESTING, check_nesting, too_deep
+from lewidi_plugin.data.texts import encodable
+from lewidi_plugin.errors import InputError, first_line
+
+MAX_PARQUET_CELLS = 500_000_000
+
+# Fractions stay as they are written, so that the label 1.0 is not the label 1.
+_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
+_HALF_AN_EMOJI = re.compile(r"\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f])", re.I)
+
+
+def decode_json(text: str, where: str = "it") -> Any:
+    try:
+        document = _DECODER.decode(text)
+        if _HALF_AN_EMOJI.search(text):
+            whole = encodable(json.dumps(document, ensure_ascii=False))
+            document = _DECODER.decode(whole)
+    except ValueError as error:
+        raise InputError(f"{where} is not valid JSON ({first_line(error)}). Correct it.") from None
+    except RecursionError:
+        raise too_deep(where) from None
+    return check_nesting(document, where) if len(text) > 2 * MAX_NESTING else document
+
+
+def read_json_lines(path: Path) -> Iterator[Any]:
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                yield decode_json(line, f"line {number}")
+
+
+def records_table(records: Iterable[Any]) -> pd.DataFrame:
+    records, parts, count = iter(records), [], 0
+    while part := list(islice(records, 100_000)):
+        if strays := [n for n, record in enumerate(part) if not isinstance(record, dict)]:
+            raise InputError(f"record {count + strays[0] + 1} is no JSON object. Correct it.")
+        numbers = pd.RangeIndex(count + 1, (count := count + len(part)) + 1)
+        parts.append(_as_text(pd.DataFrame(part, numbers, dtype=object)))
+    if not parts:
+        return pd.DataFrame(columns=["item", "annotator", "label"], dtype="str")
+    return pd.concat(parts).fillna("")
+
+
+def read_arrow(path: Path) -> pa.Table:
+    with path.open("rb") as file, _as_parquet():
+        parquet = pq.ParquetFile(file)
+        if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:
+            raise InputError(f"it has more than {MAX_PARQUET_CELLS:,} cells. Split it.")
+        table = parquet.read()
+        table.validate(full=True)
+        return table
+
+
+@contextmanager
+def _as_parquet() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (pa.ArrowException, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"it is no readable Parquet file ({first_line(error)}).") from None
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    with _as_parquet():
+        table = read_arrow(path).to_pandas(integer_object_nulls=True)
+    # pandas keeps a named index, such as a wide table's items, apart from the columns.
+    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
+    table = table.loc[:, ~table.columns.duplicated()].rename(columns=str)
+    return _as_text(table.set_axis(pd.RangeIndex(1, len(table) + 1)))
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Every cell as a string, "" if missing. Lists and objects stay as they are."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, list | dict | np.ndarray):
+            return value.tolist() if isinstance(value, np.ndarray) else value
+        return str(value).lower() if isinstance(value, bool | np.bool_) else as_name(value)
+
+    def column(values: "pd.Series[Any]") -> "pd.Series[Any]":
+        if values.dtype.kind in "iu" or values.dtype == "str":
+            return values.astype("str").fillna("")
+        return (
+            values.astype(object)
+            .map(cell, na_action="ignore")
+            .astype(object)
+            .fillna("")
+            .infer_objects()
+        )
+
+    return pd.DataFrame({name: column(table[name]) for name in table}, table.index)

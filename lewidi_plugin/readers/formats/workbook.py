@@ -1,0 +1,78 @@
+"""Excel workbooks."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pandas as pd
+
+from lewidi_plugin.data.labels import as_name, fold
+from lewidi_plugin.errors import InputError, LewidiError, first_line, listing
+from lewidi_plugin.readers.formats.grid import Row, build_table, filled
+from lewidi_plugin.readers.tables.columns import HEADER_ROWS, Columns
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+
+
+def read_workbook(path: Path, columns: Columns, sheet: str | None) -> pd.DataFrame:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError("it unpacks to more than 1 GB. Save it as CSV.")
+        # openpyxl warns about styles and extensions, which do not matter here.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            return build_table(_rows(_choose(book.worksheets, columns, sheet)), columns)
+    except (LewidiError, OSError):
+        raise
+    except Exception as error:  # A damaged file fails in zipfile, XML parsing or openpyxl.
+        raise InputError(
+            f"it is no readable workbook ({first_line(error)}). Save it anew."
+        ) from None
+
+
+def _choose(sheets: list[Any], columns: Columns, wanted: str | None) -> Any:
+    titles = listing(sheet.title for sheet in sheets)
+    if wanted is not None:
+        if not (named := [sheet for sheet in sheets if fold(sheet.title) == fold(wanted)]):
+            raise InputError(f"it has no sheet {wanted!r}. Give --sheet one of {titles}.")
+        return named[0]
+
+    def merit(sheet: Any) -> tuple[bool, bool]:
+        first = [cells for _, cells in islice(filled(_rows(sheet)), HEADER_ROWS)]
+        known, alike = columns.find_header(first)[1] if first else (0, 0)
+        return known > 0, alike > 1
+
+    merits = [merit(sheet) for sheet in sheets]
+    if merits.count(max(merits)) > 1 and any(max(merits)):
+        raise InputError(f"several sheets hold a table. Choose one of {titles} with --sheet.")
+    return sheets[merits.index(max(merits))]
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    # The size that a sheet states is often wrong.
+    sheet.reset_dimensions()
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        yield number, [_shown(cell) for cell in cells]
+
+
+def _shown(cell: Any) -> str:
+    """The cell as text. A whole number keeps the zeros that its format shows, as in 01 or 1.0."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    zeros = re.fullmatch(r"(0+)(\.0+)?", cell.number_format or "")
+    if zeros and isinstance(value, int | float) and float(value).is_integer():
+        return str(int(value)).zfill(len(zeros[1])) + (zeros[2] or "")
+    return as_name(value)

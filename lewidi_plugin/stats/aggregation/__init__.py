@@ -1,0 +1,1 @@
+"""From an item's votes to its soft and hard labels."""

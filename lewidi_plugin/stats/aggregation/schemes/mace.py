@@ -1,0 +1,33 @@
+"""MACE (Hovy et al., 2013), as crowd-kit implements it."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from lewidi_plugin.data.arrays import MISSING, Floats, shares
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.fingerprints import fingerprints
+
+
+def mace(votes: Votes) -> Floats:
+    """Items × labels. Deleted users and unused labels are treated as in Dawid-Skene."""
+    soft = shares(votes.counts)
+    named = votes.where(votes.annotator != MISSING)
+    if len(np.unique(named.label)) < 2:
+        return soft
+    # crowd-kit's random start follows the order of appearance, so no name may decide that order.
+    marks = fingerprints(named)
+    order = np.lexsort((marks.annotators[named.annotator], marks.items[named.item]))
+    # It also mixes up annotators and labels unless they first appear in sorted order.
+    worker, _ = pd.factorize(named.annotator[order])
+    label, labels = pd.factorize(named.label[order])
+    frame = pd.DataFrame({"task": named.item[order], "worker": worker, "label": label})
+    with warnings.catch_warnings(action="ignore"):
+        from crowdkit.aggregation import MACE
+
+        # Its restarts all reuse one seed, so one gives the same result as its default ten.
+        fitted = MACE(n_restarts=1).fit_predict_proba(frame)
+    soft[fitted.index] = 0
+    soft[np.ix_(fitted.index, labels[fitted.columns])] = fitted.to_numpy()
+    return soft

@@ -1,0 +1,1 @@
+"""How far people agree: overall, by label, by pair and by group."""

@@ -1,0 +1,1 @@
+"""What each annotator gave, how they worked, and signs of carelessness."""

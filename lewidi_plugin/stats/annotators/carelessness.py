@@ -1,0 +1,131 @@
+"""Signs of carelessness. Each comes with its evidence, and none removes anybody.
+
+Disagreeing is not a sign: a person whose labels follow the items in their own way is safe from
+every flag that looks at colleagues' labels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lewidi_plugin.stats.annotators.comparison import Association
+
+#: Nobody is judged on fewer votes.
+MIN_VOTES = 50
+MIN_CHECKS = 5
+#: Labels that follow the colleagues' with a smaller p-value are beyond chance.
+SIGNIFICANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Flag:
+    #: too_fast, one_label, failed_checks or chance.
+    kind: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Pace:
+    timed: int
+    median_seconds: float
+    #: The median, over shared items, of the person's time divided by the colleagues'.
+    relative: float | None
+
+
+@dataclass(frozen=True)
+class Checks:
+    items: int
+    correct: int
+    accuracy: float
+    #: The accuracy of guessing with the person's own label rates.
+    chance: float
+
+
+@dataclass(frozen=True)
+class Favourite:
+    """A person's most frequent label, and how often their peers give it on the same items."""
+
+    label: str
+    share: float
+    peers_share: float
+    shared_items: int
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What a person is judged on."""
+
+    votes: int
+    favourite: Favourite
+    with_others: Association
+    #: Whether the labels depend on those of all colleagues, of the own group or of anyone.
+    follows_items: bool
+    pace: Pace | None
+    checks: Checks | None
+    alone_in_group: bool
+
+
+def judge(person: Conduct, typical_strength: float) -> tuple[list[Flag], list[str]]:
+    """Flags and notes. `typical_strength` is the colleagues' median association."""
+    if person.votes < MIN_VOTES:
+        return [], [f"Not judged: fewer than {MIN_VOTES} votes."]
+    flags = [_too_fast(person.pace), _failed_checks(person.checks)]
+    notes = []
+    if not person.follows_items:
+        flags.append(_one_label(person.favourite))
+    if person.alone_in_group:
+        notes.append(
+            "A group of one: nobody shares this point of view, "
+            "so low agreement with the others is not held against it."
+        )
+    elif not person.follows_items:
+        flags.append(_chance(person.with_others, typical_strength))
+    return [flag for flag in flags if flag], notes
+
+
+def _too_fast(pace: Pace | None) -> Flag | None:
+    if pace is None or pace.relative is None or pace.timed < MIN_VOTES or pace.relative >= 0.25:
+        return None
+    return Flag(
+        "too_fast",
+        f"a median of {pace.median_seconds:.1f} s on {pace.timed:,} tasks, "
+        f"{pace.relative:.0%} of the time that colleagues took on the same ones",
+    )
+
+
+def _one_label(favourite: Favourite) -> Flag | None:
+    expected_others = (1 - favourite.peers_share) * favourite.shared_items
+    if favourite.share < 0.98 or favourite.peers_share > 0.9 or expected_others < 10:
+        return None
+    return Flag(
+        "one_label",
+        f"{favourite.label!r} in {favourite.share:.0%} of votes, "
+        f"where colleagues gave it in {favourite.peers_share:.0%}",
+    )
+
+
+def _failed_checks(checks: Checks | None) -> Flag | None:
+    """Nearer to guessing than to perfect, and too far below 90% right to be bad luck."""
+    if checks is None or checks.items < MIN_CHECKS or checks.accuracy >= (1 + checks.chance) / 2:
+        return None
+    if special.bdtr(checks.correct, checks.items, 0.9) >= SIGNIFICANCE:
+        return None
+    return Flag(
+        "failed_checks",
+        f"{checks.correct} of {checks.items} check items right, "
+        f"where guessing gets {checks.chance:.0%}",
+    )
+
+
+def _chance(found: Association, typical_strength: float) -> Flag | None:
+    """No link to the colleagues' labels, on enough items that a typical person's would show."""
+    if found.items < MIN_VOTES or not found.freedom or not np.isfinite(typical_strength):
+        return None
+    if special.chndtr(found.statistic, found.freedom, found.items * typical_strength) >= 0.025:
+        return None
+    return Flag(
+        "chance",
+        f"on {found.items:,} shared items the labels follow the colleagues' no better than chance "
+        f"(p = {found.p_value:.2f}), while theirs follow one another's",
+    )

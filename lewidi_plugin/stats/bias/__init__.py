@@ -1,0 +1,1 @@
+"""Gaps between kinds of item, and the sway of pre-labels."""

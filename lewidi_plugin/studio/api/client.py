@@ -1,0 +1,235 @@
+"""Every call that lewidi makes to Label Studio. None of them can touch an annotation."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import Self, TypeVar
+
+from lewidi_plugin.errors import InputError, StudioError, UnknownProjectError
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
+from lewidi_plugin.studio.api.sdk import Sdk
+from lewidi_plugin.studio.records import (
+    Annotation,
+    Backend,
+    Drafted,
+    LiveTask,
+    Page,
+    Project,
+    Stamp,
+    TaskToLabel,
+    User,
+    View,
+    Webhook,
+)
+
+PAGE_SIZE = 1_000
+
+_BULK_ACTION = "add_data_field"
+
+Filter = dict[str, object]
+TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel, Drafted)
+
+
+def task_filter(column: str, operator: str, value: object, kind: str = "Number") -> Filter:
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
+
+
+class Studio:
+    def __init__(self, environment: Environment) -> None:
+        self._sdk = Sdk(environment)
+        self.url, self.now, self._calling = self._sdk.url, self._sdk.now, self._sdk.calling
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sdk.close()
+
+    def project(self, project: int) -> Project:
+        unknown = UnknownProjectError(
+            f"Label Studio at {self.url} has no project {project}. "
+            "Use the number after /projects/ in the project's address."
+        )
+        with self._calling(unknown) as sdk:
+            return Project.model_validate(sdk.projects.get(project))
+
+    def update_project(self, project: int, **fields: object) -> None:
+        with self._calling() as sdk:
+            sdk.projects.update(project, **fields)
+
+    def users(self) -> list[User]:
+        with self._calling() as sdk:
+            return [User.model_validate(user) for user in sdk.users.list()]
+
+    def task_pages(
+        self, project: int, changed_since: datetime | None = None
+    ) -> Iterator[list[LiveTask]]:
+        filters = []
+        if changed_since is not None:
+            since = changed_since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            filters.append(task_filter("updated_at", "greater", since, "Datetime"))
+        return self._pages(project, LiveTask, filters)
+
+    def stamps(self, project: int) -> list[Stamp]:
+        return [stamp for page in self._pages(project, Stamp, []) for stamp in page]
+
+    def drafts(self, project: int) -> dict[int, list[object]]:
+        """By task. The server shows only those of the token's owner."""
+        pages = self._pages(
+            project, Drafted, [task_filter("draft_exists", "equal", True, "Boolean")]
+        )
+        return {task.id: task.drafts for page in pages for task in page}
+
+    def tasks(self, project: int, ids: Sequence[int]) -> list[LiveTask]:
+        """Up to 100 tasks by id. Reading them singly would make Label Studio ask for pre-labels."""
+        filters = [task_filter("id", "equal", task) for task in ids]
+        return self._list(project, LiveTask, "or", filters, len(ids))[0]
+
+    def task(self, project: int, task: int) -> LiveTask | None:
+        return next(iter(self.tasks(project, [task])), None)
+
+    def update_task(self, task: int, **fields: object) -> LiveTask:
+        with self._calling() as sdk:
+            return LiveTask.model_validate(sdk.tasks.update(task, **fields))
+
+    def can_set_fields(self, project: int) -> bool:
+        """Only a server with EXPERIMENTAL_FEATURES=true can."""
+        listed = self._sdk.read("api/dm/actions/", {"project": project})
+        return any(action.get("id") == _BULK_ACTION for action in listed)
+
+    def set_field(self, project: int, tasks: Sequence[int], key: str, value: str | float) -> None:
+        """One data field on many tasks. It leaves their time stamps as they are."""
+        kind = "String" if isinstance(value, str) else "Number"
+        body = {"value_name": key, "value_type": kind, "value": value}
+        with self._calling() as sdk:
+            sdk.actions.create(
+                id=_BULK_ACTION,
+                project=project,
+                selected_items={"all": False, "included": list(tasks)},
+                request_options={"additional_body_parameters": body},
+            )
+
+    def with_predictions(self, project: int, first: int, last: int) -> Iterator[TaskToLabel]:
+        """The tasks in a range of ids."""
+        ids = [task_filter("id", "greater", first - 1), task_filter("id", "less", last + 1)]
+        return (task for page in self._pages(project, TaskToLabel, ids) for task in page)
+
+    def import_predictions(self, project: int, predictions: Sequence[Mapping[str, object]]) -> None:
+        if not predictions:
+            return
+        with self._calling() as sdk:
+            created = sdk.projects.import_predictions(project, request=predictions).created
+        if created != len(predictions):
+            raise StudioError(
+                f"Label Studio stored {created} of {len(predictions)} pre-labels. "
+                "If the labelling interface was just changed, try again."
+            )
+
+    def update_prediction(self, prediction: int, **fields: object) -> None:
+        with self._calling() as sdk:
+            sdk.predictions.update(prediction, **fields)
+
+    def delete(self, thing: Backend | Webhook | View) -> None:
+        with self._calling() as sdk:
+            {Backend: sdk.ml, Webhook: sdk.webhooks, View: sdk.views}[type(thing)].delete(thing.id)
+
+    def delete_prediction(self, prediction: int) -> None:
+        with self._calling() as sdk:
+            sdk.predictions.delete(prediction)
+
+    def views(self, project: int) -> list[View]:
+        with self._calling() as sdk:
+            return [View.model_validate(view) for view in sdk.views.list(project=project)]
+
+    def save_view(self, project: int, view: int | None, data: Mapping[str, object]) -> None:
+        with self._calling() as sdk:
+            if view is None:
+                sdk.views.create(project=project, data=data)
+            else:
+                sdk.views.update(view, project=project, data=data)
+
+    def backends(self, project: int) -> list[Backend]:
+        """Oldest first. Label Studio calls only that one, and checks each as it lists them."""
+        with self._calling() as sdk:
+            found = [Backend.model_validate(b) for b in sdk.ml.list(project=project)]
+            return sorted(found, key=lambda backend: backend.id)
+
+    def save_backend(self, project: int, backend: int | None, **fields: object) -> Backend:
+        with self._calling() as sdk:
+            if backend is None:
+                return Backend.model_validate(sdk.ml.create(project=project, **fields))
+            return Backend.model_validate(sdk.ml.update(backend, project=project, **fields))
+
+    def refuses_address(self, project: int, url: str) -> bool:
+        """Asks with two requests that are invalid in another field, so that nothing is saved."""
+        refusals = []
+        for attempt in (
+            lambda: self.save_backend(project, None, url=url, auth_method="invalid"),
+            lambda: self.save_webhook(project, None, url=url, actions=["invalid"]),
+        ):
+            try:
+                attempt()
+            except InputError as error:
+                refusals.append(str(error))
+        return LOCAL_ADDRESS in refusals
+
+    def webhooks(self, project: int) -> list[Webhook]:
+        with self._calling() as sdk:
+            return [Webhook.model_validate(h) for h in sdk.webhooks.list(project=project)]
+
+    def save_webhook(self, project: int, webhook: int | None, **fields: object) -> None:
+        with self._calling() as sdk:
+            if webhook is None:
+                sdk.webhooks.create(project=project, send_for_all_actions=True, **fields)
+            else:
+                sdk.webhooks.update(webhook, **fields)
+
+    def _pages(
+        self, project: int, part: type[TaskPart], filters: list[Filter]
+    ) -> Iterator[list[TaskPart]]:
+        # Paging by id: a task deleted meanwhile would shift numbered pages and hide another.
+        def after(last: int) -> tuple[list[TaskPart], int]:
+            conditions = [*filters, task_filter("id", "greater", last)]
+            return self._list(project, part, "and", conditions, PAGE_SIZE)
+
+        page, total = after(0)
+        with ThreadPoolExecutor(1) as ahead:
+            while total > len(page) > 0:
+                # The server works on the next page while the caller stores this one.
+                following = ahead.submit(after, page[-1].id)
+                yield page
+                page, total = following.result()
+        if page:
+            yield page
+
+    def _list(
+        self, project: int, part: type[TaskPart], conjunction: str, filters: list[Filter], size: int
+    ) -> tuple[list[TaskPart], int]:
+        query = {
+            "filters": {"conjunction": conjunction, "items": filters},
+            "ordering": ["tasks:id"],
+        }
+        parameters = {
+            "project": project,
+            "fields": "all",
+            "include": _included(part),
+            # The server then builds the annotations' serialiser once, and not for each task.
+            "expand": "annotations" if "annotations" in part.model_fields else None,
+            "query": json.dumps(query, separators=(",", ":")),
+            "page_size": size,
+            "resolve_uri": False,
+            # Without it, a project that retrieves predictions automatically does so for each task.
+            "review": True,
+        }
+        with self._calling():
+            page = Page.model_validate(self._sdk.read("api/tasks/", parameters))
+            return [part.model_validate(task) for task in page.tasks], page.total
+
+
+def _included(part: type[TaskPart]) -> str:
+    # Drafts cost the server a query for each task.
+    names: list[str] = [name for name in part.model_fields if name != "drafts" or part is Drafted]
+    nested: list[str] = {LiveTask: list(Annotation.model_fields), TaskToLabel: ["id"]}.get(part, [])
+    return ",".join([*names, *(f"annotations.{name}" for name in nested)])

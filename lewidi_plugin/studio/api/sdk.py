@@ -1,0 +1,120 @@
+"""The SDK, set up safely, with its failures turned into lewidi's errors."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+from pydantic import ValidationError
+
+from lewidi_plugin.errors import InputError, LewidiError, StudioError
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.studio.api.refusals import explain
+
+TIMEOUT_SECONDS = 120
+#: The waits before a read is tried again. A write never is, as it would carry a stale read.
+RETRY_SECONDS = (0.5, 2.0)
+
+_NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
+
+
+class Sdk:
+    def __init__(self, environment: Environment) -> None:
+        if environment.label_studio_api_key is None:
+            raise InputError(
+                "Set LABEL_STUDIO_API_KEY to a token from Account & Settings in Label Studio."
+            )
+        try:
+            url = httpx.URL(environment.label_studio_url.strip())
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
+        self.url, self._clock_offset = environment.studio_url, 0.0
+        from label_studio_sdk import LabelStudio
+
+        # Redirects would lead to other addresses than the configured one.
+        self._http = httpx.Client(
+            follow_redirects=False, mounts=_NO_PROXY, event_hooks={"response": [self._observe]}
+        )
+        if url.scheme == "http":
+            # Label Studio's built-in server stalls 40 ms on each request of a kept connection.
+            self._http.headers["Connection"] = "close"
+        token = environment.label_studio_api_key.get_secret_value().strip()
+        with self._translating():
+            self._client: Any = LabelStudio(
+                base_url=self.url,
+                api_key=token,
+                httpx_client=self._http,
+                timeout=TIMEOUT_SECONDS,
+                max_retries=0,
+            )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def now(self) -> datetime:
+        """The time on the server's clock, which stamps the tasks."""
+        return datetime.now(UTC) + timedelta(seconds=self._clock_offset)
+
+    @contextmanager
+    def calling(self, not_found: LewidiError | None = None) -> Iterator[Any]:
+        """Yields the SDK's client. `not_found` is raised if Label Studio itself answers 404."""
+        with self._translating(not_found):
+            yield self._client
+
+    def read(self, path: str, query: Mapping[str, object]) -> Any:
+        """Plain JSON, as building the SDK's models takes longer than the server takes to answer.
+
+        What it reads always exists, so a 404 is a passing fault too, and not the end of a list.
+        """
+        waits = iter(RETRY_SECONDS)
+        with self._translating():
+            while True:
+                response = self._client._client_wrapper.httpx_client.request(
+                    path, method="GET", params=dict(query)
+                )
+                if response.is_success:
+                    return response.json()
+                passing = response.status_code in (404, 429) or response.is_server_error
+                if not passing:
+                    raise explain(self.url, response.status_code, response.json())
+                if (wait := next(waits, None)) is None:
+                    raise explain(self.url, response.status_code, None, passing=True)
+                time.sleep(wait)
+
+    def _observe(self, response: httpx.Response) -> None:
+        if "date" in response.headers:
+            offset = parsedate_to_datetime(response.headers["date"]).timestamp() - time.time()
+            # The header drops fractions of a second, so a small offset is no clock error.
+            self._clock_offset = offset if abs(offset + 0.5) > 1.5 else 0.0
+
+    @contextmanager
+    def _translating(self, not_found: LewidiError | None = None) -> Iterator[None]:
+        """Turns each way that a call fails into one line without the token in it."""
+        from label_studio_sdk.core.api_error import ApiError
+        from label_studio_sdk.core.parse_error import ParsingError
+
+        try:
+            yield
+        except LewidiError:
+            raise
+        except ApiError as error:
+            if not_found and error.status_code == 404 and isinstance(error.body, dict):
+                raise not_found from None
+            raise explain(self.url, error.status_code, error.body) from None
+        except (httpx.LocalProtocolError, UnicodeEncodeError):
+            raise explain(self.url, 401, None) from None
+        except httpx.HTTPError as error:
+            raise StudioError(
+                f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). "
+                "Start it, or correct LABEL_STUDIO_URL."
+            ) from None
+        except (ValidationError, ParsingError, json.JSONDecodeError):
+            raise InputError(
+                f"{self.url} does not answer as Label Studio does. Correct LABEL_STUDIO_URL."
+            ) from None

@@ -1,0 +1,1 @@
+"""What runs the jobs: the scheduler, child processes and RQ."""

@@ -1,0 +1,100 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lewidi_plugin
+from lewidi_plugin import InputError
+from lewidi_plugin.settings import Environment, Settings, load_settings
+from tests.support.services import ROOT
+
+
+def load(text, project=None):
+    Path("lewidi.toml").write_text(text, encoding="utf-8-sig")
+    return load_settings(Environment.read(), project)
+
+
+def test_a_project_overrides_the_defaults_and_an_option_overrides_both():
+    text = """
+        min_votes = 3
+        threshold = 1
+        [projects.3]
+        min_votes = 4
+        groups = { community = [2, "a@example.com"] }
+        controls.safe.threshold = 2
+    """
+    assert (load(text).min_votes, load(text, 4).groups) == (3, {})
+    settings = load(text, 3)
+    assert (settings.min_votes, settings.groups["community"]) == (4, ["2", "a@example.com"])
+    assert [settings.for_control(name).threshold for name in ("safe", "other")] == [2, 1]
+    assert settings.overridden(threshold=5, min_votes=None).for_control("safe").threshold == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "[projects.3]\ngruops = {}",
+            "`projects.3.gruops` in lewidi.toml: there is no such setting",
+        ),
+        ("blind_fraction = 2", "blind_fraction"),
+        ("format = 2", "format"),
+        ("min_votes = ", "line 1|end of document"),
+    ],
+)
+def test_wrong_settings(text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    "text", ['groups = { whanau = ["a"], whanau = ["b"] }', 'whanau = ["a"]', "groups.whanau = 1"]
+)
+def test_a_mistake_near_a_group_is_logged_without_its_name(text):
+    with pytest.raises(InputError, match="whanau") as refusal:
+        load(text)
+    assert "whanau" not in refusal.value.anonymous
+
+
+def test_a_wrong_environment(lewidi, monkeypatch):
+    monkeypatch.setenv("LEWIDI_CONFIG", "missing.toml")
+    assert "missing.toml" in lewidi("aggregate", "votes.csv").refusal()
+    monkeypatch.setenv("PORT", "http")
+    assert "Correct PORT" in lewidi("serve").refusal()
+
+
+def test_the_manual_lists_every_setting_and_its_examples_load():
+    manual = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    names = [*Settings.model_fields, *map(str.upper, Environment.model_fields)]
+    assert [name for name in names if f"`{name}`" not in manual] == []
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for example in re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+            assert load(example, 3) != Settings()
+
+
+def test_the_public_names():
+    assert [getattr(lewidi_plugin, name).__name__ for name in lewidi_plugin.__all__] == [
+        *("Analysis", "InputError", "LewidiError", "LewidiWarning", "Votes"),
+        *("analyse", "dawid_skene", "read_votes"),
+    ]
+
+
+def test_nothing_heavy_is_imported_until_it_is_used():
+    script = """
+import sys, lewidi_plugin.cli
+assert not {"numpy", "pandas"} & set(sys.modules)
+import lewidi_plugin.server.app, lewidi_plugin.workers.jobs, lewidi_plugin.readers.sources
+assert not {"torch", "sklearn", "crowdkit", "onnxruntime", "label_studio_sdk"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_manuals_python_example_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text("utf-8"), re.DOTALL
+    )
+    names = {}
+    exec(example, names)
+    assert names["analysis"].groups["community"].overruled["votes"] == 1
