@@ -30,7 +30,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes by cross-validation, and name the one to use."""
-    from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+    from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
     from lewidi_plugin.models.evaluation import cross_validation as evaluation
     from lewidi_plugin.outputs.files.atomic import check_folder, replacing
     from lewidi_plugin.outputs.terminal.evaluation import evaluation_document, evaluation_summary
@@ -47,9 +47,8 @@ def evaluate(
     votes = evaluation.sample(every, full)
     with vector_cache() as cache:
         result = evaluation.evaluate(
-            votes,
+            with_pretrained_model(votes, settings, cache),
             settings,
-            pretrained_labels(votes, settings, cache),
             cache,
             full=full,
             progress=_progress(),

@@ -79,7 +79,7 @@ def export(
 
 
 def _sizes(splits: str) -> list[float]:
-    from lewidi_plugin.data.labels import as_number
+    from lewidi_plugin.data.names import as_number
 
     sizes = [as_number(part) for part in splits.split(",")]
     valid = [size for size in sizes if size is not None and size >= 0]

@@ -59,20 +59,20 @@ def train(
 
 
 def _fit(votes: "Votes", settings: "Settings", cache: "VectorCache") -> "Predictor":
-    from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+    from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
     from lewidi_plugin.models.external.pretrained import Pretrained
     from lewidi_plugin.models.training import Training
 
     if settings.predictor == "pretrained":
         labels = votes.label_set
-        pretrained = Pretrained.chosen(settings, labels.columns, labels.options is not None)
+        pretrained = Pretrained.chosen(settings, labels.columns, labels.is_multiple)
         if pretrained is None:
             raise InputError("These are not the regard labels, so name a model with --pretrained.")
         pretrained.load()
         return pretrained
     if shortfall := Training(votes, settings).shortfall():
         raise InputError(f"Cannot train `{settings.predictor}`: {shortfall}.")
-    return Training(votes, settings, pretrained_labels(votes, settings, cache)).fit(cache)
+    return Training(with_pretrained_model(votes, settings, cache), settings).fit(cache)
 
 
 @takes_source
@@ -114,7 +114,7 @@ def predict(
 
 
 def _table(items: list[str], prediction: "Prediction") -> str:
-    from lewidi_plugin.data.labels import ticks_name
+    from lewidi_plugin.data.labels import label_name
     from lewidi_plugin.outputs.terminal.layout import columns
 
     voices = [*prediction.groups.items(), *prediction.members.items()]
@@ -123,7 +123,7 @@ def _table(items: list[str], prediction: "Prediction") -> str:
 
     def label(one: "Prediction", row: int) -> str:
         found = one.label(row)
-        return found if isinstance(found, str) else ticks_name(found)
+        return found if isinstance(found, str) else label_name(found)
 
     rows = [
         (item, label(prediction, n), f"{prediction.score(n):.2f}", *(label(o, n) for o in own))

@@ -1,5 +1,6 @@
 """Array types, and the few array operations that several algorithms share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ Hashes = NDArray[np.uint64]
 
 #: The code of a missing annotator or label.
 MISSING = -1
+
+#: Keys whose range is at most this many times their number count as dense.
+_DENSE_SPAN = 8
 
 
 def divide(numerator: ArrayLike, denominator: ArrayLike, otherwise: float = np.nan) -> Floats:
@@ -35,6 +39,7 @@ def shares(counts: Floats) -> Floats:
 def cross_tabulate(
     rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
 ) -> Floats:
+    """How often each pair of a row and a column occurs, or the sum of its weights."""
     cells = rows.astype(np.int64) * shape[1] + columns
     table = np.bincount(cells, weights, minlength=shape[0] * shape[1])
     return table.reshape(shape).astype(float, copy=False)
@@ -43,12 +48,18 @@ def cross_tabulate(
 def distinct(keys: Ints) -> tuple[Ints, Ints]:
     """The sorted distinct values of non-negative keys, and each key's place among them."""
     span = int(keys.max(initial=-1)) + 1
-    if span > 8 * len(keys):
+    if span > _DENSE_SPAN * len(keys):
         return np.unique(keys, return_inverse=True)
     # Dense keys need no sort.
     used = np.zeros(span, dtype=bool)
     used[keys] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[keys]
+    place_of = np.cumsum(used, dtype=np.int32) - 1
+    return np.flatnonzero(used), place_of[keys]
+
+
+def named_values(names: Sequence[str], values: Floats) -> dict[str, float]:
+    """The values that are not zero, by name."""
+    return {names[code]: float(values[code]) for code in np.flatnonzero(values).tolist()}
 
 
 def scramble(keys: Hashes) -> Hashes:

@@ -1,31 +1,30 @@
 """A control's labels: their names, their order and the values that they stand for."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats
+from lewidi_plugin.data.names import Spelling, as_name, as_number, natural_order
 from lewidi_plugin.errors import InputError, listing
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio"]
 
 #: One person's answer: a label's name, or the options that they ticked.
 Answer = str | frozenset[str]
+#: An answer as it is written out: a label's name, or a list of the options ticked.
+WrittenLabel = str | list[str]
 
 MAX_LABELS = 5_000
-
-# A comma before exactly three digits could as well separate thousands.
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(?!\d{3}$)\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 
 
 @dataclass(frozen=True)
 class LabelSet:
-    """The table that a vote's label code indexes."""
+    """The table that a vote's label code indexes. In a multiple choice, a label is a set of
+    ticks."""
 
     names: tuple[str, ...]
     #: The name itself on a nominal scale, a number on an ordered one, or a set of options.
@@ -37,6 +36,14 @@ class LabelSet:
     declared: bool = False
 
     @property
+    def is_multiple(self) -> bool:
+        return self.options is not None
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.scale != "nominal"
+
+    @property
     def numbers(self) -> Floats:
         return np.array(self.values, dtype=float)
 
@@ -45,18 +52,30 @@ class LabelSet:
         """The columns of every soft label: the labels, or a multiple choice's options."""
         return self.names if self.options is None else self.options
 
-    @property
+    @cached_property
+    def written(self) -> list[WrittenLabel]:
+        """Each label as it is written out. Ticks are in the order of the options."""
+        return [
+            [option for option in self.columns if option in value]
+            if isinstance(value, frozenset)
+            else name
+            for name, value in zip(self.names, self.values, strict=True)
+        ]
+
+    @cached_property
     def outcomes(self) -> Floats:
         """Labels × columns: the soft label that one vote stands for."""
         if self.options is None:
             return np.eye(len(self.names))
-        ticks = [[isinstance(v, frozenset) and o in v for o in self.options] for v in self.values]
-        return np.array(ticks, dtype=float).reshape(len(self.values), len(self.options))
+        ticks = [[option in ticked for option in self.options] for ticked in self.written]
+        return np.array(ticks, dtype=float).reshape(len(self.names), len(self.options))
 
     @property
-    def possible(self) -> float:
-        """How many different answers a person could give."""
-        return len(self.names) if self.options is None else 2.0 ** min(len(self.options), 64)
+    def possible_answers(self) -> float:
+        """How many different answers a person could give. Beyond 2⁶⁴ it makes no difference."""
+        if self.options is None:
+            return len(self.names)
+        return 2.0 ** min(len(self.options), 64)
 
     def codes(self, answers: Iterable[Answer]) -> list[int]:
         """The code of each answer, or MISSING where it is no label."""
@@ -64,12 +83,16 @@ class LabelSet:
         if self.options is not None:
             return [code_of.get(ticked, MISSING) for ticked in _as_sets(answers, self.options)]
         spelling = Spelling(self.names)
-        numeric = self.values == tuple(map(as_number, self.names))
+        are_numbers = self.values == tuple(map(as_number, self.names))
 
-        def code(name: str) -> int:
-            return code_of.get(as_number(name), MISSING) if numeric else spelling.code(name)
+        def code(answer: Answer) -> int:
+            if not isinstance(answer, str):
+                return MISSING
+            if are_numbers:
+                return code_of.get(as_number(answer), MISSING)
+            return spelling.code(answer)
 
-        return [code(answer) if isinstance(answer, str) else MISSING for answer in answers]
+        return [code(answer) for answer in answers]
 
 
 def build_label_set(
@@ -88,89 +111,11 @@ def build_label_set(
     if multiple:
         if scale != "nominal":
             raise InputError("A multiple choice has no order. Leave its scale nominal.")
-        return _of_sets(seen, declared)
-    names = tuple(declared or natural_order(a for a in seen if isinstance(a, str)))
+        return _multiple_choice(seen, declared)
+    names = tuple(declared or natural_order(answer for answer in seen if isinstance(answer, str)))
     if scale == "nominal":
         return LabelSet(names, names, scale, declared=bool(declared))
-    words = [name for name in names if as_number(name) is None]
-    by_size = natural_order(names)
-    if scale == "ordinal" and declared and (words or list(names) not in (by_size, by_size[::-1])):
-        return LabelSet(names, tuple(n + 1.0 for n in range(len(names))), scale, declared=True)
-    if not words:
-        return _of_numbers(names, scale, bool(declared))
-    raise InputError(
-        f"The {scale} scale needs numbers, and these labels are not: {listing(words)}. "
-        "Correct them, or give the labels in order with --labels and use the ordinal scale."
-    )
-
-
-def _of_numbers(names: Sequence[str], scale: Scale, declared: bool) -> LabelSet:
-    # On an ordered scale 4 and 4.0 are one label, under its shortest spelling.
-    shortest_last = sorted(names, key=lambda name: (len(name), name), reverse=True)
-    name_of = {n: name for name in shortest_last if (n := as_number(name)) is not None}
-    values = tuple(sorted(name_of))
-    if scale == "ratio" and values and values[0] < 0:
-        raise InputError("The ratio scale has no negative numbers. Use the interval scale.")
-    return LabelSet(tuple(name_of[value] for value in values), values, scale, declared=declared)
-
-
-def _of_sets(seen: Sequence[Answer], declared: Sequence[str] | None) -> LabelSet:
-    options = tuple(declared or natural_order(option for a in seen for option in _ticked(a)))
-    order = {option: place for place, option in enumerate(options)}
-    distinct = {ticked for ticked in _as_sets(seen, options) if ticked is not None}
-    coded = sorted(sorted(order[option] for option in ticked) for ticked in distinct)
-    sets = [[options[place] for place in places] for places in coded]
-    names = tuple(map(ticks_name, sets))
-    return LabelSet(names, tuple(map(frozenset, sets)), "nominal", options, bool(declared))
-
-
-def ticks_name(options: Iterable[str]) -> str:
-    """How a multiple choice's answer is written."""
-    return " + ".join(options) or "(none)"
-
-
-def _as_sets(answers: Iterable[Answer], options: Sequence[str]) -> list[frozenset[str] | None]:
-    """Each answer as a set of options, or None if it has anything else."""
-    spelling = Spelling(options)
-    coded = ({spelling.code(option) for option in _ticked(answer)} for answer in answers)
-    return [None if MISSING in codes else frozenset(options[c] for c in codes) for codes in coded]
-
-
-def _ticked(answer: Answer) -> Iterable[str]:
-    return [answer] if isinstance(answer, str) else answer
-
-
-class Spelling:
-    """Finds a name in a list: exactly, or in another letter case if only one name fits."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact = {name: code for code, name in enumerate(names)}
-        self._folded: dict[str, int] = {}
-        for code, name in enumerate(names):
-            self._folded[fold(name)] = MISSING if fold(name) in self._folded else code
-
-    def code(self, name: str) -> int:
-        return self._exact.get(name, self._folded.get(fold(name), MISSING))
-
-
-def fold(name: str) -> str:
-    """A name without what people vary by accident: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def as_number(text: str) -> float | None:
-    text = text.strip().replace("−", "-")
-    if not _NUMBER.fullmatch(text):
-        return None
-    number = float(text.replace(",", "."))
-    return number if math.isfinite(number) and abs(number) < 1e30 else None
-
-
-def as_name(value: object) -> str:
-    """A typed value as a name. Whole floats lose their ".0": a gap turns integers into floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+    return _ordered_scale(names, scale, bool(declared))
 
 
 def as_answer(value: object) -> Answer:
@@ -179,18 +124,64 @@ def as_answer(value: object) -> Answer:
     return as_name(value)
 
 
+def as_ticks(answer: Answer) -> frozenset[str]:
+    """One option alone and the set of it are the same answer to a multiple choice."""
+    return frozenset([answer]) if isinstance(answer, str) else answer
+
+
+def label_name(label: WrittenLabel) -> str:
+    """A label as one piece of text, also if it is a list of ticks."""
+    if isinstance(label, str):
+        return label
+    return " + ".join(label) or "(none)"
+
+
 def declared_labels(labels: Iterable[object] | None) -> list[str] | None:
     if isinstance(labels, str):
         raise InputError(f"Give the labels as a list, not as the string {labels!r}.")
     return None if labels is None else [as_name(label) for label in labels]
 
 
-def natural_order(names: Iterable[str]) -> list[str]:
-    """Distinct names, sorted so that -3 comes before -1, and Ann2 before Ann10."""
+def _ordered_scale(names: tuple[str, ...], scale: Scale, declared: bool) -> LabelSet:
+    words = [name for name in names if as_number(name) is None]
+    by_size = natural_order(names)
+    has_own_order = bool(words) or list(names) not in (by_size, by_size[::-1])
+    if scale == "ordinal" and declared and has_own_order:
+        places = tuple(float(place) for place in range(1, len(names) + 1))
+        return LabelSet(names, places, scale, declared=True)
+    if words:
+        raise InputError(
+            f"The {scale} scale needs numbers, and these labels are not: {listing(words)}. "
+            "Correct them, or give the labels in order with --labels and use the ordinal scale."
+        )
+    # Here 4 and 4.0 are one label, under its shortest spelling.
+    name_of: dict[float, str] = {}
+    for name in sorted(names, key=lambda name: (len(name), name)):
+        if (number := as_number(name)) is not None:
+            name_of.setdefault(number, name)
+    values = tuple(sorted(name_of))
+    if scale == "ratio" and values and values[0] < 0:
+        raise InputError("The ratio scale has no negative numbers. Use the interval scale.")
+    return LabelSet(tuple(name_of[value] for value in values), values, scale, declared=declared)
 
-    def key(name: str) -> tuple[float, str, str]:
-        number = as_number(name)
-        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-        return (math.inf if number is None else number, padded, name)
 
-    return sorted(set(names), key=key)
+def _multiple_choice(seen: Sequence[Answer], declared: Sequence[str] | None) -> LabelSet:
+    options = tuple(declared or natural_order(option for one in seen for option in as_ticks(one)))
+    place_of = {option: place for place, option in enumerate(options)}
+    given = {ticked for ticked in _as_sets(seen, options) if ticked is not None}
+    as_places = sorted(sorted(place_of[option] for option in ticked) for ticked in given)
+    in_order = [[options[place] for place in places] for places in as_places]
+    return LabelSet(
+        names=tuple(map(label_name, in_order)),
+        values=tuple(map(frozenset, in_order)),
+        options=options,
+        declared=bool(declared),
+    )
+
+
+def _as_sets(answers: Iterable[Answer], options: Sequence[str]) -> Iterator[frozenset[str] | None]:
+    """Each answer as a set of options, or None if it has anything else."""
+    spelling = Spelling(options)
+    for answer in answers:
+        codes = {spelling.code(option) for option in as_ticks(answer)}
+        yield None if MISSING in codes else frozenset(options[code] for code in codes)

@@ -8,13 +8,18 @@ MAX_NESTING = 100
 MAX_TEXT_CHARACTERS = 10_000_000
 
 
-def check_nesting(document: Any, what: str) -> Any:
-    """Returns the decoded JSON, unless it is nested too deeply."""
-    level = [document] if isinstance(document, dict | list) else []
+def check_nesting(document: Any, what: str) -> None:
+    """Refuse decoded JSON that is nested too deeply. `what` opens the message."""
+    containers = [document] if isinstance(document, dict | list) else []
     for _ in range(MAX_NESTING):
-        parts = (part for one in level for part in (one.values() if type(one) is dict else one))
-        if not (level := [part for part in parts if type(part) in (dict, list)]):
-            return document
+        containers = [
+            part
+            for container in containers
+            for part in (container.values() if type(container) is dict else container)
+            if type(part) in (dict, list)
+        ]
+        if not containers:
+            return
     raise too_deep(what)
 
 

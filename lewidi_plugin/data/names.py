@@ -1,55 +1,63 @@
-"""Names as integer codes, and people by any of their names."""
+"""Names as people write them: how they compare and sort, and which are numbers."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from lewidi_plugin.data.arrays import MISSING, Ints
-from lewidi_plugin.data.labels import Answer, Spelling, as_answer, as_name, natural_order
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.data.arrays import MISSING
 
-
-def code_answers(column: "pd.Series[Any]") -> tuple[Ints, list[Answer]]:
-    if column.dtype == object:
-        column = column.map(as_answer, na_action="ignore")
-    codes, values = pd.factorize(column)
-    answers = [as_answer(value) for value in values]
-    if "" in answers:
-        codes = np.where(codes == answers.index(""), MISSING, codes)
-    return codes, answers
+# A comma before exactly three digits could as well separate thousands.
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(?!\d{3}$)\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+#: Larger numbers would overflow in the sums of squares that statistics take.
+_LARGEST_NUMBER = 1e30
 
 
-def code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "pd.Index[str]"]:
-    """Codes into the sorted distinct names. Whole numbers sort as numbers."""
-    if pd.api.types.is_integer_dtype(column):
-        codes, values = pd.factorize(column, sort=True)
-        return codes.astype(np.int32), pd.Index(pa.array(values).cast(pa.string()), dtype="str")
-    codes, values = pd.factorize(column)
-    typed = values.dtype != "str"
-    spelled = pd.Index([as_name(name) for name in values] if typed else values).astype("str")
-    names = spelled.unique().drop("", errors="ignore")
-    if natural:
-        names = pd.Index(natural_order(names), dtype="str")
-    else:
-        names = names.sort_values()
-        if names.str.isdigit().all():
-            names = names[np.argsort(names.str.len(), kind="stable")]
-    return np.append(names.get_indexer(spelled), MISSING).astype(np.int32)[codes], names
+class Spelling:
+    """Finds a name in a list: exactly, or in another letter case if only one name fits."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = {name: code for code, name in enumerate(names)}
+        self._loose: dict[str, int] = {}
+        for code, name in enumerate(names):
+            key = comparable(name)
+            self._loose[key] = MISSING if key in self._loose else code
+
+    def code(self, name: str) -> int:
+        """The name's place in the list, or MISSING."""
+        if name in self._exact:
+            return self._exact[name]
+        return self._loose.get(comparable(name), MISSING)
 
 
-def find_person(name: str | int, people: Mapping[str, str], named_by: str) -> str:
-    """The annotator whom a name, user id or e-mail address in any letter case stands for."""
-    if str(name) in people:
-        return people[str(name)]
-    known = list(people)
-    if (code := Spelling(known).code(str(name))) != MISSING:
-        return people[known[code]]
-    raise InputError(
-        f"{named_by} names {str(name)!r}, who is unknown here. "
-        f"Use one of {listing(natural_order(people.values()))}.",
-        anonymous="The settings name a person whom Label Studio does not know. "
-        "Run `lewidi aggregate --project` with this project's id to see whom.",
-    )
+def comparable(name: str) -> str:
+    """A name without what people vary by accident: case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def as_number(text: str) -> float | None:
+    text = text.strip().replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        return None
+    number = float(text.replace(",", "."))
+    return number if abs(number) < _LARGEST_NUMBER else None
+
+
+def as_name(value: object) -> str:
+    """A typed value as a name. Whole floats lose their ".0": a gap turns integers into floats."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Distinct names, sorted so that -3 comes before -1, and Ann2 before Ann10."""
+
+    def key(name: str) -> tuple[float, str, str]:
+        number = as_number(name)
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+        return (math.inf if number is None else number, padded, name)
+
+    return sorted(set(names), key=key)

@@ -1,5 +1,6 @@
 """An item's text, which can consist of several fields."""
 
+import math
 from collections.abc import Iterable
 
 # INVISIBLE SEPARATOR. After a line break, it lets the fields read as lines wherever they are shown.
@@ -32,4 +33,6 @@ def field_text(value: object) -> str:
     if isinstance(value, list):
         turns = (turn.get("text") if isinstance(turn, dict) else turn for turn in value)
         return "\n".join(turn for turn in turns if isinstance(turn, str))
-    return str(value) if isinstance(value, str | int | float) and value == value else ""
+    if isinstance(value, float) and math.isnan(value):
+        return ""
+    return str(value) if isinstance(value, str | int | float) else ""

@@ -1,6 +1,5 @@
 """`Votes`: the one table that every statistic and model reads."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,46 +7,45 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, distinct
-from lewidi_plugin.data.labels import (
-    Answer,
-    LabelSet,
-    Scale,
-    build_label_set,
-    declared_labels,
-)
-from lewidi_plugin.data.names import code_answers, code_names
-from lewidi_plugin.data.repeats import about_repeats, in_order
-from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Annotator, Groups, Role, Team
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, row_sums, shares
+from lewidi_plugin.data.labels import LabelSet, Scale
+from lewidi_plugin.data.names import Spelling, as_name
+from lewidi_plugin.data.times import certain_times
+from lewidi_plugin.errors import Caution, InputError
 
 Repeats = Literal["last", "all"]
 
-#: Items times labels. Each scheme holds one probability for each.
-MAX_CELLS = 50_000_000
-MAX_ANNOTATORS = 100_000
-
-_CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
-_VOTE_COLUMNS = ("lead_time", "origin", "ground_truth", "annotation_id")
+_YES_OR_NO = LabelSet(names=("no", "yes"), values=("no", "yes"), declared=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
     """One control's votes, sorted by item and annotator whatever order they came in.
 
-    `item`, `annotator` and `label` hold one code for each vote, which indexes `items`,
-    `annotators` and `labels`. A deleted user's annotator code is -1.
+    Make them with `Votes.from_frame` or `read_votes`. `len(votes)` is the number of votes.
+
+    Attributes
+    ----------
+    items, annotators, labels : tuple of str
+        The names. Arrays in results have their rows and columns in these orders.
+    item, annotator, label : ndarray of shape (n_votes,)
+        Each vote's place in those names. A deleted user's is -1.
+    cautions : tuple
+        What the reader had to decide for itself. Each has a `kind` and a `message`.
     """
 
     item: Ints
     annotator: Ints
     label: Ints
     items: tuple[str, ...]
-    annotators: tuple[str, ...]
+    team: Team
     label_set: LabelSet
-    #: A row for each vote: whichever of lead_time, origin, ground_truth and annotation_id exist.
+    #: A row for each vote, with whichever of `DETAIL_COLUMNS` the source has.
     details: pd.DataFrame
-    #: One row for each item, with its data fields.
+    #: A row for each item, with its data fields.
     data: pd.DataFrame
     #: Each item's text; empty where it has none.
     text: Sequence[str]
@@ -58,10 +56,11 @@ class Votes:
     #: Rows of (annotator, whether the answer was the same), one for each repeated answer.
     repeated: Ints
     name: str = "label"
+    #: For each of the team who is no person, the label code that they gave each item, or -1.
+    #: These stand apart from the votes, so that no statistic counts them by accident.
+    other_labels: Mapping[str, Ints] = field(default_factory=dict)
     #: How many answers were no votes, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
-    #: All names of known people, also of those without a vote, and the name that each means.
-    people: Mapping[str, str] = field(default_factory=dict)
     cautions: tuple[Caution, ...] = ()
 
     @classmethod
@@ -73,20 +72,47 @@ class Votes:
         scale: Scale = "nominal",
         repeats: Repeats | None = None,
     ) -> "Votes":
-        """Read a long table with the columns `item`, `annotator` and `label`.
+        """Read a long table, which has one row for each answer.
 
-        crowd-kit's `task` and `worker` work too. Lists or sets as labels make a multiple choice.
-        `text` and `lead_time` are optional. Of one person's several answers to an item, the latest
-        by `updated_at`, `annotation_id` and row order counts, unless `repeats` is "all".
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            With the columns `item`, `annotator` and `label`, or crowd-kit's `task`, `worker` and
+            `label`. Lists or sets as labels make a multiple choice. `text`, `lead_time`,
+            `updated_at` and `annotation_id` are optional.
+        labels : sequence of str or float, optional
+            The labels in their order. Other answers are left out. By default, those that occur.
+        scale : {"nominal", "ordinal", "interval", "ratio"}, default="nominal"
+            Whether the labels have an order, equal steps, or a true zero as well.
+        repeats : {"last", "all"}, optional
+            Which of one person's several answers to an item count. By default it is the latest,
+            by `updated_at`, `annotation_id` and row order, with a warning if row order decided.
+
+        Returns
+        -------
+        Votes
+
+        Raises
+        ------
+        InputError
+            If a column is missing, or the labels do not suit the scale.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from lewidi_plugin import Votes
+        >>> rows = [(1, "ana", "no"), (1, "ben", "yes"), (2, "ana", "no")]
+        >>> frame = pd.DataFrame(rows, columns=["item", "annotator", "label"])
+        >>> votes = Votes.from_frame(frame)
+        >>> votes
+        <Votes 'label': 3 votes, 2 items, 2 annotators>
+        >>> votes.annotators
+        ('ana', 'ben')
         """
-        frame = frame.rename(columns={k: v for k, v in _CROWD_KIT_NAMES.items() if v not in frame})
-        if missing := [name for name in ("item", "annotator", "label") if name not in frame]:
-            raise InputError(
-                f"The table lacks the column {listing(missing)}. It has {listing(frame.columns)}."
-            )
-        if not frame.columns.is_unique:
-            raise InputError("The table has two columns of the same name. Rename or drop one.")
-        votes = code_votes(frame, declared_labels(labels), scale, repeats)
+        # That module builds this class, so it cannot be imported before it.
+        from lewidi_plugin.data.counting import votes_from_frame, warn_of_repeats
+
+        votes = votes_from_frame(frame, labels, scale, repeats)
         warn_of_repeats(votes)
         return votes
 
@@ -100,6 +126,10 @@ class Votes:
         )
 
     @property
+    def annotators(self) -> tuple[str, ...]:
+        return self.team.people
+
+    @property
     def labels(self) -> tuple[str, ...]:
         return self.label_set.names
 
@@ -108,22 +138,50 @@ class Votes:
         return self.label_set.scale
 
     @property
-    def everyone(self) -> dict[str, str]:
-        """`people`, and each annotator under their own name."""
-        return {name: name for name in self.annotators} | dict(self.people)
+    def pretrained(self) -> Ints | None:
+        """The pretrained model's label code for each item, if it is one of the team."""
+        return self.other_labels.get(PRETRAINED_ANNOTATOR)
+
+    @cached_property
+    def time(self) -> NDArray[np.datetime64]:
+        """When each vote was last changed, in UTC. NaT where the source does not say for sure."""
+        unknown = pd.Series([None] * len(self), dtype="str")
+        return certain_times(self.details.get("updated_at", unknown))
 
     @cached_property
     def counts(self) -> Floats:
-        """Votes by item and label."""
+        """Items × labels: the number of votes."""
         return self.tally()
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of votes on each item."""
+        return row_sums(self.counts)
 
     @cached_property
     def starts(self) -> Ints:
         """Where each item's votes begin, and where the last one's end."""
         return np.searchsorted(self.item, np.arange(len(self.items) + 1))
 
+    @cached_property
+    def by_group(self) -> dict[str, "Votes"]:
+        """Each group's votes. Empty if the user named no group."""
+        group = self.team.group_codes[self.annotator]
+        return {name: self.where(group == code) for code, name in enumerate(self.team.groups)}
+
+    def on_item(self, item: int) -> slice:
+        """Which of the votes are that item's."""
+        return slice(self.starts[item], self.starts[item + 1])
+
     def tally(self, weights: Floats | None = None) -> Floats:
+        """Items × labels: the sum of the votes' weights."""
         return cross_tabulate(self.item, self.label, (len(self.items), len(self.labels)), weights)
+
+    def weighted_shares(self) -> Floats:
+        """Items × labels: the shares of the votes, each with its author's weight."""
+        if (self.team.weights == 1).all():
+            return shares(self.counts)
+        return shares(self.tally(self.team.weights[self.annotator]))
 
     def where(self, keep: Mask) -> Self:
         """Some of the votes, with all codes unchanged."""
@@ -137,117 +195,79 @@ class Votes:
 
     def of_items(self, keep: Mask) -> Self:
         """Some of the items with their votes. Annotators and labels keep their codes."""
-        kept, cast = np.flatnonzero(keep), self.where(keep[self.item])
+        kept = np.flatnonzero(keep)
+        on_kept = self.where(keep[self.item])
         return replace(
-            cast,
-            item=np.searchsorted(kept, cast.item).astype(np.int32),
+            on_kept,
+            item=np.searchsorted(kept, on_kept.item).astype(np.int32),
             items=tuple(self.items[item] for item in kept),
             data=self.data.iloc[kept],
             text=[self.text[item] for item in kept.tolist()],
             closed=self.closed[kept],
             check=self.check[kept],
+            other_labels={name: labels[kept] for name, labels in self.other_labels.items()},
         )
 
     def option(self, option: str) -> Self:
         """A multiple choice's votes on one option, as "no" and "yes"."""
-        ticked = [isinstance(v, frozenset) and option in v for v in self.label_set.values]
+        ticked = self.label_set.outcomes[:, self.label_set.columns.index(option)]
         recode = np.array([*ticked, MISSING], dtype=np.int32)
-        yes_no = LabelSet(("no", "yes"), ("no", "yes"), declared=True)
         return replace(
-            self, name=option, label=recode[self.label], check=recode[self.check], label_set=yes_no
+            self,
+            name=option,
+            label=recode[self.label],
+            check=recode[self.check],
+            other_labels={name: recode[labels] for name, labels in self.other_labels.items()},
+            label_set=_YES_OR_NO,
         )
 
+    def grouped(self, groups: Groups, weights: Mapping[str, float]) -> Self:
+        """With these groups and weights in the team. Deleted users fall in the group `rest`."""
+        has_deleted_user = bool((self.annotator == MISSING).any())
+        return replace(self, team=self.team.grouped(groups, weights, needs_rest=has_deleted_user))
 
-def code_votes(
-    frame: pd.DataFrame,
-    declared: Sequence[str] | None,
-    scale: Scale,
-    repeats: Repeats | None,
-    multiple: bool | None = None,
-) -> Votes:
-    """Turn rows of answers into votes. With `multiple` unset, the answers decide."""
-    if repeats not in (None, "last", "all"):
-        raise InputError(f"repeats must be 'last' or 'all', not {repeats!r}.")
-    answer, answers = code_answers(frame["label"])
-    given = np.flatnonzero(answer != MISSING)
-    item, items = code_names(frame["item"])
-    annotator, annotators = code_names(frame["annotator"], natural=True)
-    if len(annotators) > MAX_ANNOTATORS:
-        raise InputError(f"There are more than {MAX_ANNOTATORS:,} annotators. Check their column.")
-    if (nameless := given[item[given] == MISSING]).size:
-        raise InputError(f"Row {frame.index[nameless[0]]} has a label but no item. Fill it in.")
+    def with_model(self, name: str, label_by_item: Mapping[str, str]) -> Self:
+        """With one more row in the team: a model, which gave these labels."""
+        if self.label_set.is_multiple:
+            raise InputError(
+                "A pretrained model gives one label, so it cannot join a multiple choice."
+            )
+        spelling = Spelling(self.labels)
+        codes = {
+            as_name(item): spelling.code(as_name(label)) for item, label in label_by_item.items()
+        }
+        if MISSING in codes.values():
+            raise InputError(
+                "The pretrained model gave a label that the votes lack. List all labels."
+            )
+        if codes and len(self) and codes.keys().isdisjoint(self.items):
+            raise InputError("The pretrained labels name none of the items. Key them by item id.")
+        labels = np.array([codes.get(item, MISSING) for item in self.items], dtype=np.int32)
+        team = replace(self.team, rows=(*self.team.rows, Annotator(name, Role.MODEL)))
+        return replace(self, team=team, other_labels={**self.other_labels, name: labels})
 
-    rows, again, by_row_order = in_order(frame, given, item, annotator)
-    later = np.flatnonzero(again)
-    repeated = np.column_stack(
-        [annotator[rows[later]], answer[rows[later]] == answer[rows[later - 1]]]
-    )
-    current = rows if repeats == "all" else np.delete(rows, later - 1)
+    def of_people(self) -> Self:
+        """Without the rest of the team."""
+        people = tuple(self.team.with_role(Role.PERSON))
+        return replace(self, team=replace(self.team, rows=people), other_labels={})
 
-    used, answer = distinct(answer[current])
-    seen = [answers[code] for code in used]
-    if multiple is None:
-        multiple = any(isinstance(answer, frozenset) for answer in seen)
-    label_set = build_label_set(seen, declared, scale, multiple)
-    codes = label_set.codes(seen)
-    label = np.array(codes, dtype=np.int32)[answer]
-    kept = current[label != MISSING]
-    used_items, item = distinct(item[kept])
-    used_annotators, _ = distinct(annotator[kept][annotator[kept] != MISSING])
-    recode = np.full(len(annotators) + 1, MISSING, dtype=np.int32)
-    recode[used_annotators] = np.arange(len(used_annotators))
-    repeated[:, 0] = recode[repeated[:, 0]]
-    if len(used_items) * len(label_set.names) > MAX_CELLS:
-        raise InputError(
-            f"{len(used_items):,} items with {len(label_set.names):,} labels are more than the "
-            f"{MAX_CELLS:,} probabilities that fit. Split the data, or use fewer labels."
+    def counting_as_person(self, name: str) -> Self:
+        """With the labels of someone who is no person as one more person's votes."""
+        labels = self.other_labels[name]
+        items = np.flatnonzero(labels != MISSING)
+        places = self.starts[items + 1]
+        people = (*self.team.with_role(Role.PERSON), Annotator(name))
+        return replace(
+            self,
+            item=np.insert(self.item, places, items),
+            annotator=np.insert(self.annotator, places, len(self.annotators)),
+            label=np.insert(self.label, places, labels[items]),
+            team=Team(people),
+            other_labels={},
+            details=pd.DataFrame(index=range(len(self) + len(items))),
         )
-
-    ignored = {
-        "empty": len(frame) - len(given),
-        "superseded": len(rows) - len(current),
-        "unknown_label": len(current) - len(kept),
-    }
-    cautions = [] if repeats else list(about_repeats(len(later), len(rows), by_row_order))
-    if unknown := [a for a, code in zip(seen, codes, strict=True) if code == MISSING]:
-        cautions.append(_unknown_caution(unknown, ignored["unknown_label"]))
-    text = [""] * len(used_items)
-    if "text" in frame:
-        firsts = frame["text"].iloc[kept].replace("", None).groupby(item).first()
-        text = firsts.fillna("").astype(str).tolist()
-    return Votes(
-        item=item,
-        annotator=recode[annotator[kept]],
-        label=label[label != MISSING],
-        items=tuple(items[used_items].tolist()),
-        annotators=tuple(annotators[used_annotators].tolist()),
-        label_set=label_set,
-        details=frame[[c for c in _VOTE_COLUMNS if c in frame]].iloc[kept].reset_index(drop=True),
-        data=pd.DataFrame(index=range(len(used_items))),
-        text=text,
-        closed=np.ones(len(used_items), dtype=bool),
-        check=np.full(len(used_items), MISSING, dtype=np.int32),
-        repeated=repeated[repeated[:, 0] != MISSING],
-        ignored={reason: count for reason, count in ignored.items() if count},
-        cautions=tuple(cautions),
-    )
-
-
-def _unknown_caution(answers: Sequence[Answer], count: int) -> Caution:
-    names = sorted(a if isinstance(a, str) else " + ".join(sorted(a)) for a in answers)
-    return Caution(
-        "unknown_label",
-        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}.",
-    )
 
 
 def require_votes(votes: object) -> None:
     if not isinstance(votes, Votes):
         raise InputError("Give Votes: Votes.from_frame(frame) for a table, or read_votes(path).")
-
-
-def warn_of_repeats(votes: Votes) -> None:
-    """Warns the caller of a public reader that row order decided which answers count."""
-    for caution in votes.cautions:
-        if caution.kind == "repeats":
-            warnings.warn(caution.message, LewidiWarning, stacklevel=3)

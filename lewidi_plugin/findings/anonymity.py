@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.annotators import REST, group_members
+from lewidi_plugin.data.annotators import REST, find_person, group_members
 from lewidi_plugin.data.answers import LABEL, Answers
-from lewidi_plugin.data.names import find_person
 from lewidi_plugin.errors import counted
 from lewidi_plugin.settings import Settings
 
@@ -31,7 +30,7 @@ class Anonymised:
 
 def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonymised:
     people = {name: name for name in answers.rows["annotator"].dropna().unique()} | {
-        **answers.people
+        **answers.aliases
     }
     excluded = {find_person(name, people, "The exclusion") for name in settings.exclude}
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
@@ -67,7 +66,7 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
         data=data,
         texts=texts,
         open_items=frozenset(items.get(item, item) for item in answers.open_items),
-        people={name: name for name in pseudonyms.values()},
+        aliases={name: name for name in pseudonyms.values()},
         cautions=(),
     )
     ties = _ties(settings.ties, people, renamed if with_groups else {}, groups)

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.data.arrays import Mask
-from lewidi_plugin.data.fields import slices
+from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.models.evaluation.scores import Scores, score
 from lewidi_plugin.models.trained_model import Model
 from lewidi_plugin.settings import Settings
@@ -44,13 +43,12 @@ class Findings:
         model: Model | None,
         records: Sequence[PrelabelRecord],
     ) -> Self:
-        votes, parts = analysis.votes, slices(analysis.votes, settings.by)
-        team = Team.of(votes, settings.groups, settings.weights)
+        votes, parts = analysis.votes, items_by_value(analysis.votes, settings.by)
         return cls(
             analysis,
             breakdown(analysis, settings.by, parts) if settings.by and parts else None,
             _model_scores(analysis, model, parts) if model else None,
-            anchoring(votes, team, records) if records else None,
+            anchoring(votes, records) if records else None,
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.trained_model import Model
@@ -59,10 +60,12 @@ def analyse_control(
     """The pretrained model is loaded only if something asks for its labels."""
     exported = votes.data.get(f"{PRETRAINED_LABEL}:{votes.name}")
     if exported is not None and not with_pretrained:
-        return analyse_as_set(votes, settings, {str(k): v for k, v in exported.dropna().items()})
+        labels = {str(k): v for k, v in exported.dropna().items()}
+        return analyse_as_set(votes.with_model(PRETRAINED_ANNOTATOR, labels), settings)
     asked = any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
-    labels = pretrained_labels(votes, settings, cache) if with_pretrained or asked else None
-    return analyse_as_set(votes, settings, labels)
+    if with_pretrained or asked:
+        votes = with_pretrained_model(votes, settings, cache)
+    return analyse_as_set(votes, settings)
 
 
 def gather(analysis: Analysis, settings: Settings, history: History, with_model: bool) -> Findings:
@@ -74,7 +77,7 @@ def gather(analysis: Analysis, settings: Settings, history: History, with_model:
     if with_model and len(votes):
         chosen = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
         quick = settings.overridden(predictor="pooled", encoder=NO_ENCODER)
-        training = Training(votes.of_items(chosen), quick)
+        training = Training(votes.of_people().of_items(chosen), quick)
         note = "It was fitted for this report alone. “lewidi evaluate” scores the others."
         if shortfall := training.shortfall():
             note = f"There is none to score: {shortfall}."

@@ -1,5 +1,6 @@
 """The pretrained model's votes, for files and projects alike."""
 
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.logs import warn_once
@@ -8,18 +9,20 @@ from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.settings import Settings
 
 
-def pretrained_labels(
+def with_pretrained_model(
     votes: Votes, settings: Settings, cache: VectorCache | None = None
-) -> dict[str, str] | None:
-    """The pretrained model's vote on each item, or None if there is no model that works."""
+) -> Votes:
+    """With the pretrained model in the team, if there is one that works."""
     pretrained = Pretrained.chosen(settings, votes.labels)
-    if pretrained is None or votes.label_set.options is not None or not any(votes.text):
-        return None
+    if pretrained is None or votes.label_set.is_multiple or not any(votes.text):
+        return votes
     try:
-        return pretrained.label(votes.items, votes.text, cache)
+        return votes.with_model(
+            PRETRAINED_ANNOTATOR, pretrained.label(votes.items, votes.text, cache)
+        )
     except ModelError as error:
         report_unusable(error)
-        return None
+        return votes
 
 
 def report_unusable(error: ModelError) -> None:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.findings.pretrained_votes import pretrained_labels
+from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.project.prelabel.prelabels import predictable_controls
 from lewidi_plugin.settings import Settings
@@ -72,14 +72,14 @@ class Snapshot:
         names = self.answers.chosen(self.settings.control)
         return {name: self.answers.votes(name, self.settings) for name in names}
 
-    def pretrained_votes(self, cache: VectorCache) -> dict[str, dict[str, str] | None]:
+    def pretrained_votes(self, cache: VectorCache) -> dict[str, Votes]:
         """An entry for each control that can be predicted."""
         return {
-            control.name: pretrained_labels(self.votes[control.name], self.settings, cache)
+            control.name: with_pretrained_model(self.votes[control.name], self.settings, cache)
             for control in predictable_controls(self.config, self.settings)
         }
 
-    def analyses(self, pretrained: Mapping[str, Mapping[str, str] | None]) -> list[Analysis]:
+    def analyses(self, pretrained: Mapping[str, Votes]) -> list[Analysis]:
         return [
-            analyse_as_set(v, self.settings, pretrained.get(v.name)) for v in self.votes.values()
+            analyse_as_set(pretrained.get(v.name, v), self.settings) for v in self.votes.values()
         ]

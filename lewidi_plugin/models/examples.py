@@ -1,19 +1,17 @@
 """What a predictor learns from: the votes on items that have a text."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, row_sums
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.models.text.vectors import digest
 
 FOLDS = 5
-PRETRAINED_MEMBER = "(pretrained)"
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,7 @@ class Examples:
     weight: Floats
 
     @classmethod
-    def of(
-        cls, votes: Votes, team: Team, pretrained: Mapping[str, str] | None, least_votes: int = 1
-    ) -> Self:
+    def of(cls, votes: Votes, least_votes: int = 1) -> Self:
         """People with `least_votes` are members, and so is a model with a label for each item."""
         readable = np.array([bool(text.strip()) for text in votes.text], dtype=bool)
         readable &= row_sums(votes.counts) > 0
@@ -44,13 +40,12 @@ class Examples:
         code[people] = np.arange(len(people))
         row, member = np.searchsorted(items, usable.item), code[usable.annotator]
         label, names = usable.label, tuple(votes.annotators[person] for person in people)
-        group, weight = team.group[people], team.weight[people]
-        if pretrained and len(people):
-            codes = {name: code for code, name in enumerate(votes.labels)}
-            label = np.append(label, [codes[pretrained[votes.items[item]]] for item in items])
+        group, weight = votes.team.group_codes[people], votes.team.weights[people]
+        if votes.pretrained is not None and len(people):
+            label = np.append(label, votes.pretrained[items])
             row = np.append(row, np.arange(len(items)))
             member = np.append(member, np.full(len(items), len(people)))
-            names, group = (*names, PRETRAINED_MEMBER), np.append(group, MISSING)
+            names, group = (*names, PRETRAINED_ANNOTATOR), np.append(group, MISSING)
             weight = np.append(weight, 1.0)
         return cls(votes, items, row, member, label, names, group, weight)
 

@@ -2,14 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.data.texts import count_fields
 from lewidi_plugin.data.votes import Votes
@@ -33,18 +32,11 @@ MAX_NGRAM_SLOPES = 400_000
 
 
 class Training:
-    """`pretrained` is a model's label for each item."""
-
-    def __init__(
-        self, votes: Votes, settings: Settings, pretrained: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, votes: Votes, settings: Settings) -> None:
         self._votes, self._settings = votes, settings.for_control(votes.name)
-        self._predictor, self._pretrained = settings.predictor, pretrained
-        self._team = Team.of(votes, settings.groups, settings.weights)
+        self._predictor = settings.predictor
         self._examples = Examples.of(
-            votes,
-            self._team,
-            None if self._predictor == "single" else pretrained,
+            votes.of_people() if self._predictor == "single" else votes,
             MIN_MEMBER_VOTES if self._predictor == "ensemble" else 1,
         )
 
@@ -52,7 +44,7 @@ class Training:
         """Why there is not enough to learn from."""
         examples, labels = self._examples, self._votes.label_set
         counts = self._votes.counts[examples.items].sum(axis=0)
-        if self._predictor == "ensemble" and labels.options is not None:
+        if self._predictor == "ensemble" and labels.is_multiple:
             return "it takes no multiple choice, unlike `pooled`"
         if len(labels.columns) > MAX_LABELS:
             return f"there are more than {MAX_LABELS:,} labels"
@@ -75,7 +67,7 @@ class Training:
         examples, votes, settings = self._examples, self._votes, self._settings
         groups = {
             name: np.flatnonzero(examples.group == code).tolist()
-            for code, name in enumerate(self._team.groups if self._team.grouped else ())
+            for code, name in enumerate(votes.team.groups)
         }
         items = (votes.items[item] for item in examples.items)
         header = Header.model_validate(
@@ -84,7 +76,7 @@ class Training:
                 "version": "",
                 "control": votes.name,
                 "labels": votes.label_set.columns,
-                "multiple": votes.label_set.options is not None,
+                "multiple": votes.label_set.is_multiple,
                 "encoder": settings.encoder,
                 "encoder_checksum": encoder_checksum(settings.encoder),
                 "fields": usual_fields(examples.texts),
@@ -139,7 +131,7 @@ class Training:
     def _scheme(self) -> Labels:
         """What `single` learns."""
         name, items = self._settings.train_scheme, self._examples.items
-        analysis = analyse_as_set(self._votes, self._settings, self._pretrained, [name])
+        analysis = analyse_as_set(self._votes, self._settings, [name])
         return Labels(*(part[items] for part in vars(analysis.scheme(name)).values()))
 
 

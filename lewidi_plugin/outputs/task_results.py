@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lewidi_plugin.data.labels import ticks_name
+from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.aggregator import BALANCED_SCHEMES
 from lewidi_plugin.stats.results import Analysis
@@ -49,7 +49,7 @@ def task_columns(result: dict[str, Any]) -> dict[str, str | float]:
     confidence = max(soft.values(), default=1.0)
     if isinstance(label, list):
         confidence = min((max(p, 1 - p) for p in soft.values()), default=1.0)
-        label = ticks_name(label)
+        label = label_name(label)
     if scheme in result["tied"]:
         label = f"{label} (tied)" if label else "(tied)"
     return {

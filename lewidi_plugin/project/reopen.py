@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.data.annotators import REST, group_members
-from lewidi_plugin.data.names import find_person
+from lewidi_plugin.data.annotators import REST, find_person, group_members
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.findings.snapshot import Snapshot
@@ -83,7 +82,7 @@ def _doubt(votes: Votes) -> Sequence[tuple[float, float]]:
     if several votes all agree. Of two equal chances, one more vote moves that of fewer votes more.
     """
     sizes = votes.counts.sum(axis=1, keepdims=True)
-    if votes.label_set.options is not None:
+    if votes.label_set.is_multiple:
         ticks = votes.counts @ votes.label_set.outcomes
         first, second = np.maximum(ticks, sizes - ticks), np.minimum(ticks, sizes - ticks)
     else:

@@ -18,19 +18,18 @@ REST_FACTOR = 4
 
 
 class Retraining:
-    """`pretrained` has an entry for each control that can be predicted."""
+    """`votes` has an entry for each control that can be predicted."""
 
     def __init__(
         self,
         store: Store,
         project: int,
         votes: Mapping[str, Votes],
-        pretrained: Mapping[str, Mapping[str, str] | None],
         settings: Settings,
     ) -> None:
         self._models, self._project = store.models, project
-        names = () if settings.predictor == "pretrained" else pretrained
-        trainings = {name: Training(votes[name], settings, pretrained[name]) for name in names}
+        names = () if settings.predictor == "pretrained" else votes
+        trainings = {name: Training(votes[name], settings) for name in names}
         least = settings.min_training_votes
         self._ready = {name: one for name, one in trainings.items() if not one.shortfall(least)}
 

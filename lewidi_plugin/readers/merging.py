@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
-from lewidi_plugin.data.labels import as_name
+from lewidi_plugin.data.names import as_name
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.tables.columns import plain
 
@@ -58,7 +58,7 @@ def merge(
         _first_by_item([source.data for source in marked]),
         _first_by_item([source.texts.replace("", None) for source in marked]),
         open_items=frozenset().union(*(source.open_items for source in marked)),
-        people={alias: name for source in sources for alias, name in source.people.items()},
+        aliases={alias: name for source in sources for alias, name in source.aliases.items()},
         left_out={name: kind for source in sources for name, kind in source.left_out.items()},
         ignored=sum((Counter(source.ignored) for source in sources), Counter()),
         cautions=tuple(dict.fromkeys(cautions)),
@@ -72,7 +72,7 @@ def _as_one_person(source: Answers) -> Answers:
             "--annotator-per-file would make one person of them. Drop it, or split the source."
         )
     name = person_name(source.source)
-    return replace(source, rows=source.rows.assign(annotator=name), people={name: name})
+    return replace(source, rows=source.rows.assign(annotator=name), aliases={name: name})
 
 
 def person_name(source: str) -> str:
@@ -125,7 +125,7 @@ def _require_same_items(one: Answers, other: Answers) -> None:
     """Without a key, items match by id, so the ids must mean the same in both sources."""
     shared = one.data.index.intersection(other.data.index)
     common = [name for name in one.data.columns if name in other.data.columns]
-    served = one.served and other.served
+    served = one.has_server_ids and other.has_server_ids
     if served and len(shared) and not common and len(one.data.columns):
         raise InputError(
             f"{one.source} and {other.source} have no data field in common, so their ids may "

@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.counting import warn_of_repeats
 from lewidi_plugin.data.labels import Scale, declared_labels
-from lewidi_plugin.data.votes import Repeats, Votes, warn_of_repeats
+from lewidi_plugin.data.votes import Repeats, Votes
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.outputs.files.dataset import EXPORTED_SETTINGS, dataset_answers, read_manifest
 from lewidi_plugin.readers.formats.delimited import read_delimited
@@ -137,7 +138,7 @@ def combine(sources: Sequence[Answers], reading: Reading) -> Answers:
         raise InputError("Name one or more files, or a project with --project ID.")
     settings = reading.settings
     answers = merge(sources, reading.key, reading.annotator_per_file, settings.repeats is not None)
-    may_vary = len(sources) > 1 or sources[0].typed
+    may_vary = len(sources) > 1 or sources[0].has_typed_names
     return with_one_spelling(answers, settings) if may_vary else answers
 
 
@@ -198,7 +199,7 @@ def _from_table(
         raise InputError(
             "it is a plain table, so drop --label-config and use --labels and --scale."
         )
-    return replace(answers, typed=True)
+    return replace(answers, has_typed_names=True)
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:

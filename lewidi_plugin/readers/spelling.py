@@ -5,14 +5,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from lewidi_plugin.data.answers import LABEL, Answers
-from lewidi_plugin.data.labels import fold
+from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.settings import Settings
 
 
 def gist(name: str) -> str:
     """What is left of a name without its case, spacing, character width and full stop."""
-    return fold(unicodedata.normalize("NFKC", name)).rstrip(".") or name
+    return comparable(unicodedata.normalize("NFKC", name)).rstrip(".") or name
 
 
 def with_one_spelling(answers: Answers, settings: Settings) -> Answers:

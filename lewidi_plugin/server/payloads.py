@@ -54,7 +54,9 @@ class Event(BaseModel):
 
 def parse(payload: type[Payload], body: bytes) -> Payload:
     try:
-        return payload.model_validate(check_nesting(json.loads(body), "The request"))
+        document = json.loads(body)
+        check_nesting(document, "The request")
+        return payload.model_validate(document)
     except InputError:
         raise
     except ValidationError as error:

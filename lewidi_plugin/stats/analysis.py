@@ -6,11 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.data.annotators import Groups, Team
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide, row_sums, shares
-from lewidi_plugin.data.labels import Spelling, as_name
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
+from lewidi_plugin.data.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    divide,
+    named_values,
+    row_sums,
+    shares,
+)
+from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.votes import Votes, require_votes
-from lewidi_plugin.errors import Caution, InputError
+from lewidi_plugin.errors import Caution
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
 from lewidi_plugin.stats.aggregation.aggregator import (
@@ -24,7 +32,7 @@ from lewidi_plugin.stats.aggregation.ties import Labels, TieRule
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.agreement.groups import Group, group_pairs, overruled
-from lewidi_plugin.stats.annotators.profiles import named_values, profiles
+from lewidi_plugin.stats.annotators.profiles import profiles
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
 from lewidi_plugin.stats.results import Analysis
 
@@ -54,18 +62,28 @@ def analyse(
         anchor: Hold check items at their right answers in Dawid-Skene.
     """
     require_votes(votes)
-    multiple = votes.label_set.options is not None
-    if multiple and pretrained is not None:
-        raise InputError("A pretrained model gives one label, so it cannot join a multiple choice.")
+    votes = votes.of_people().grouped(groups or {}, weights or {})
+    if pretrained is not None:
+        votes = votes.with_model(PRETRAINED_ANNOTATOR, pretrained)
+    return _analyse(votes, ties, schemes, threshold, positive, anchor)
+
+
+def _analyse(
+    votes: Votes,
+    ties: str,
+    schemes: Iterable[str],
+    threshold: int | None,
+    positive: str | int | None,
+    anchor: bool,
+) -> Analysis:
+    multiple = votes.label_set.is_multiple
     names = [*DEFAULT_SCHEMES, *([schemes] if isinstance(schemes, str) else schemes)]
-    names += PRETRAINED_SCHEMES if pretrained is not None else ()
+    names += PRETRAINED_SCHEMES if votes.pretrained is not None else ()
     names += ["threshold"] if threshold is not None else []
     plan = _Plan(
-        team=Team.of(votes, groups, weights),
         bootstrap=Bootstrap(votes),
         schemes=list(dict.fromkeys(names)),
         ties=ties,
-        pretrained=None if pretrained is None else _label_codes(votes, pretrained),
         threshold=threshold,
         positive=None if multiple or positive is None else as_name(positive),
         anchor=anchor,
@@ -77,20 +95,16 @@ def analyse(
 def analyse_as_set(
     votes: Votes,
     settings: Settings,
-    pretrained: Mapping[str, str] | None = None,
     schemes: Sequence[str] = (),
 ) -> Analysis:
     """`analyse` as the settings ask. Schemes that do not apply to this control are left out."""
     settings = settings.for_control(votes.name)
-    binary = len(votes.labels) == 2 or votes.label_set.options is not None
+    binary = len(votes.labels) == 2 or votes.label_set.is_multiple
     conditional = (*PRETRAINED_SCHEMES, "threshold")
-    return analyse(
+    return _analyse(
         votes,
-        groups=settings.groups,
-        weights=settings.weights,
         ties=settings.ties,
         schemes=[name for name in (*settings.schemes, *schemes) if name not in conditional],
-        pretrained=pretrained,
         threshold=settings.threshold if binary else None,
         positive=settings.positive,
         anchor=settings.anchor,
@@ -99,11 +113,9 @@ def analyse_as_set(
 
 @dataclass(frozen=True)
 class _Plan:
-    team: Team
     bootstrap: Bootstrap
     schemes: Sequence[str]
     ties: str
-    pretrained: Ints | None
     threshold: int | None
     positive: str | None
     anchor: bool
@@ -111,16 +123,13 @@ class _Plan:
 
 def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
     """The analysis of a single choice; with `people`, also of annotators and their pairs."""
-    team, bootstrap = plan.team, plan.bootstrap
-    by_group = team.split(votes)
-    rule = TieRule(plan.ties, votes, team, plan.pretrained)
-    recipes = Schemes(
-        votes, team, by_group, plan.pretrained, plan.threshold, plan.positive, plan.anchor
-    )
+    bootstrap = plan.bootstrap
+    rule = TieRule(plan.ties, votes)
+    recipes = Schemes(votes, plan.threshold, plan.positive, plan.anchor)
     schemes = {name: rule.decide(recipes.soft(name)) for name in plan.schemes}
     shared, pairs = SharedItems(votes, bootstrap), AnnotatorPairs(votes, bootstrap)
     agreement, by_label = _agreement(shared, pairs), shared.by_label()
-    named_groups = by_group if team.grouped else {}
+    named_groups = votes.by_group
     between_groups = group_pairs(named_groups, schemes, bootstrap)
     mean, median = (
         centres(votes.counts, votes.label_set.numbers) if votes.scale != "nominal" else (None, None)
@@ -142,15 +151,14 @@ def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
         by_label=by_label,
         confusions=shared.confusions(),
         annotator_pairs=pairs.listed() if people else [],
-        annotators=profiles(votes, team, by_group, bootstrap) if people else {},
+        annotators=profiles(votes, bootstrap) if people else {},
         groups={name: _group(name, own, schemes, plan) for name, own in named_groups.items()},
         group_pairs=between_groups,
         schemes=schemes,
         group_soft={
-            name: np.where(_voted(own)[:, None], team.shares(own), np.nan)
+            name: np.where(_voted(own)[:, None], own.weighted_shares(), np.nan)
             for name, own in named_groups.items()
         },
-        pretrained=plan.pretrained,
         entropy=_entropy(votes),
         mean=mean,
         median=median,
@@ -170,7 +178,7 @@ def _multiple_choice(votes: Votes, plan: _Plan) -> Analysis:
         return np.array(list(columns), dtype=float).reshape(len(options), items).T
 
     def overruled_on_any(group: str, scheme: str) -> int:
-        masks = (overruled(plan.team.split(p.votes)[group], p.schemes[scheme]) for p in parts)
+        masks = (overruled(p.votes.by_group[group], p.schemes[scheme]) for p in parts)
         return int(side_by_side(masks).any(axis=1).sum())
 
     return replace(
@@ -209,7 +217,7 @@ def _agreement(shared: SharedItems, pairs: AnnotatorPairs) -> dict[str, Estimate
 
 def _group(name: str, own: Votes, schemes: Mapping[str, Labels], plan: _Plan) -> Group:
     return Group(
-        members=plan.team.members(own, name),
+        members=own.team.members(name),
         votes=len(own),
         coverage=float(divide(_voted(own).sum(), len(own.items), 0.0)),
         label_rates=named_values(own.labels, divide(own.counts.sum(axis=0), len(own), 0.0)),
@@ -225,13 +233,3 @@ def _voted(votes: Votes) -> Mask:
 def _entropy(votes: Votes) -> Floats:
     """The entropy of the vote shares, as a share of the largest possible."""
     return divide(row_sums(special.entr(shares(votes.counts))), np.log(max(len(votes.labels), 2)))
-
-
-def _label_codes(votes: Votes, labels: Mapping[str, str]) -> Ints:
-    spelling = Spelling(votes.labels)
-    codes = {as_name(item): spelling.code(as_name(label)) for item, label in labels.items()}
-    if MISSING in codes.values():
-        raise InputError("The pretrained model gave a label that the votes lack. List all labels.")
-    if codes and len(votes) and codes.keys().isdisjoint(votes.items):
-        raise InputError("The pretrained labels name none of the items. Key them by item id.")
-    return np.array([codes.get(item, MISSING) for item in votes.items], dtype=np.int32)

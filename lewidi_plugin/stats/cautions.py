@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from lewidi_plugin.data.labels import as_number, fold
+from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
 from lewidi_plugin.stats.agreement.coefficients import LabelAgreement
@@ -70,9 +70,9 @@ def about_siding(pairs: Sequence[GroupPair]) -> Iterator[Caution]:
 
 def about_labels(votes: Votes) -> Iterator[Caution]:
     """Labels stay as they are written, so those that look like a mistake are pointed out."""
-    if votes.label_set.declared or votes.label_set.options is not None:
+    if votes.label_set.declared or votes.label_set.is_multiple:
         return
-    if blank := [label for label in votes.labels if fold(label) in _BLANK_WORDS]:
+    if blank := [label for label in votes.labels if comparable(label) in _BLANK_WORDS]:
         yield Caution(
             "blank_label",
             f"{listing(blank)} counts as a label. If it means no answer, "

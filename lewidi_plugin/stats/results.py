@@ -6,14 +6,14 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, row_sums
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, row_sums
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
 from lewidi_plugin.stats.agreement.groups import Group, GroupPair
-from lewidi_plugin.stats.annotators.profiles import Annotator, named_values
+from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bootstrap import Estimate
 
 #: A label; for a multiple choice the options ticked; None for a tie left unbroken.
@@ -41,14 +41,12 @@ class Analysis:
     by_label: dict[str, LabelAgreement]
     confusions: list[Confusion]
     annotator_pairs: list[PairAgreement]
-    annotators: dict[str, Annotator]
+    annotators: dict[str, Profile]
     groups: dict[str, Group]
     group_pairs: list[GroupPair]
     schemes: dict[str, Labels]
     #: Each group's own soft labels. Rows are NaN where it did not vote.
     group_soft: dict[str, Floats]
-    #: The pretrained model's label code for each item, or -1.
-    pretrained: Ints | None
     entropy: Floats
     #: On an ordered scale, each item's mean and median vote.
     mean: Floats | None
@@ -111,7 +109,7 @@ class Analysis:
         document = {
             "labels": self.labels,
             "scale": votes.scale,
-            "multiple": votes.label_set.options is not None,
+            "multiple": votes.label_set.is_multiple,
             "counts": {
                 "items": len(votes.items),
                 "annotators": len(votes.annotators),

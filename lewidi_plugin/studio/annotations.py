@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers, Question
-from lewidi_plugin.data.labels import Answer, Scale, as_name, as_number, fold
+from lewidi_plugin.data.labels import Answer, Scale
 from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.data.names import as_name, as_number, comparable
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.columns import with_columns
 from lewidi_plugin.studio.label_config import (
@@ -55,10 +56,10 @@ def task_answers(
             [dict(_flattened(with_columns(task.data, {}))) for task in tasks], items, dtype=object
         ),
         texts=pd.DataFrame(texts, items),
-        people=people,
+        aliases=people,
         left_out=config.left_out,
         ignored={"drafts": sum(len(task.drafts) for task in tasks)},
-        served=True,
+        has_server_ids=True,
     )
 
 
@@ -74,8 +75,8 @@ def project_answers(
     answers = task_answers(f"Project {project.id}", tasks, config, people)
     active = {a.completed_by for task in tasks for a in task.annotations} & set(people)
     accounts = {str(user.id) for user in users}
-    members = {fold(name) for group in settings.groups.values() for name in group}
-    active |= {str(user.id) for user in users if {str(user.id), fold(user.email)} & members}
+    members = {comparable(name) for group in settings.groups.values() for name in group}
+    active |= {str(user.id) for user in users if {str(user.id), comparable(user.email)} & members}
 
     def closed(task: LiveTask) -> bool:
         # An account that is in no group and never labels here counts only where it is needed.

@@ -6,7 +6,6 @@ from pytest import approx
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from lewidi_plugin import Votes
-from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord, anchoring
 
 
@@ -23,7 +22,7 @@ def trial(seed, sway, items=300, chance=0.3, skill=0.6, after=0, origin="manual"
     records = [
         PrelabelRecord(n, "label", "1", "m", blind[n], chance[n], after) for n in range(items)
     ]
-    return anchoring(votes, Team.of(votes, {"first": ["0"]}, None), records)
+    return anchoring(votes.grouped({"first": ["0"]}, {}), records)
 
 
 def covers(estimate, value):

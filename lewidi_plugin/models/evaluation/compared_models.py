@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.models.examples import Examples
@@ -47,8 +47,6 @@ class Fold:
     analysis: Analysis
     held: Mask
     settings: Settings
-    #: The pretrained model's label for every item.
-    pretrained: Mapping[str, str] | None
     cache: VectorCache
     _fits: dict[object, Floats] = field(default_factory=dict)
 
@@ -79,7 +77,7 @@ class Fold:
 
     def prediction(self, soft: Floats) -> Prediction:
         labels = self.votes.label_set
-        return Prediction.likeliest(labels.columns, soft, labels.options is not None)
+        return Prediction.likeliest(labels.columns, soft, labels.is_multiple)
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ def _grid(embeddings: bool, pretrained: bool) -> Iterator[Contender]:
 
 
 def _served(changes: Mapping[str, str], fold: Fold) -> Prediction:
-    training = Training(fold.votes, fold.settings.overridden(**changes), fold.pretrained)
+    training = Training(fold.votes, fold.settings.overridden(**changes))
     if shortfall := training.shortfall():
         raise TooLittleDataError(shortfall)
     return training.fit(fold.cache, hold_out=False).predict(fold.texts, fold.cache)
@@ -130,8 +128,7 @@ def _prior(fold: Fold) -> Prediction:
 
 def _single(scheme: str | None, learner: Learner, features: str, fold: Fold) -> Prediction:
     if scheme is None:
-        given = fold.pretrained or {}
-        labels = np.array([fold.votes.labels.index(given[item]) for item in fold.votes.items])
+        labels = fold.votes.other_labels[PRETRAINED_ANNOTATOR]
     else:
         labels = fold.analysis.schemes[scheme].hard[~fold.held]
     rows = np.flatnonzero(labels != MISSING)
@@ -140,8 +137,9 @@ def _single(scheme: str | None, learner: Learner, features: str, fold: Fold) -> 
 
 def _ensemble(with_pretrained: bool, learner: Learner, features: str, fold: Fold) -> Prediction:
     """As in the paper, every member has the same weight."""
-    team, pretrained = Team.of(fold.votes, None, None), fold.pretrained if with_pretrained else None
-    examples = Examples.of(fold.votes, team, pretrained, MIN_MEMBER_VOTES)
+    examples = Examples.of(
+        fold.votes if with_pretrained else fold.votes.of_people(), MIN_MEMBER_VOTES
+    )
     if not examples.members:
         raise TooLittleDataError(f"nobody has {MIN_MEMBER_VOTES} votes")
     own = (examples.member == member for member in range(len(examples.members)))

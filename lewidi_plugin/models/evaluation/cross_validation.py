@@ -1,6 +1,6 @@
 """The paper's experiment: every contender on the same ten folds, scored and ranked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lewidi_plugin.data.arrays import Floats, Ints, divide
-from lewidi_plugin.data.fields import slices
+from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.evaluation.compared_models import (
@@ -63,7 +63,7 @@ def sample(votes: Votes, full: bool) -> Votes:
             f"Evaluating needs votes on {TEXTS_NEEDED} different texts, and has {len(texts)}. "
             "Label more, or name the text's field with --text."
         )
-    if full and votes.label_set.options is not None:
+    if full and votes.label_set.is_multiple:
         raise InputError("The paper's grid takes no multiple choice. Run it without --full.")
     return votes.of_items(np.isin(keys, texts if full else texts[:QUICK_TEXTS]))
 
@@ -71,7 +71,6 @@ def sample(votes: Votes, full: bool) -> Votes:
 def evaluate(
     votes: Votes,
     settings: Settings,
-    pretrained: Mapping[str, str] | None,
     cache: VectorCache,
     *,
     full: bool,
@@ -81,13 +80,13 @@ def evaluate(
     """`votes` come from `sample`."""
     import sklearn.ensemble  # noqa: F401  The limit on threads only reaches what is loaded.
 
-    analysis, parts = analyse_as_set(votes, settings, pretrained), slices(votes, settings.by)
-    model = Pretrained.chosen(settings, votes.labels) if pretrained else None
+    analysis, parts = analyse_as_set(votes, settings), items_by_value(votes, settings.by)
+    model = Pretrained.chosen(settings, votes.labels) if votes.pretrained is not None else None
     entered, fold_of = contenders(settings, model, full), folds(votes)
     results: dict[str, list[Scores]] = {contender.name: [] for contender in entered}
     skipped: dict[str, str] = {}
     for number in range(FOLDS):
-        fold = Fold(analysis, fold_of == number, settings, pretrained, cache)
+        fold = Fold(analysis, fold_of == number, settings, cache)
         for done, contender in enumerate(entered, start=number * len(entered)):
             progress(done, FOLDS * len(entered))
             try:

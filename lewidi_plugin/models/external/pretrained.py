@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from lewidi_plugin.data.arrays import MISSING, Floats, shares
-from lewidi_plugin.data.labels import Spelling, fold
+from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.texts import split_fields
 from lewidi_plugin.errors import ModelError, listing
 from lewidi_plugin.models.external.classifiers import Classifier
@@ -52,7 +52,11 @@ class Pretrained(BaseModel):
         cls, settings: Settings, labels: Sequence[str], multiple: bool = False
     ) -> Self | None:
         name = settings.pretrained
-        if name is None and {fold(label) for label in labels} == REGARD_LABELS and not multiple:
+        if (
+            name is None
+            and {comparable(label) for label in labels} == REGARD_LABELS
+            and not multiple
+        ):
             name = REGARD_MODEL
         if name is None or name.lower() == "none" or not labels:
             return None
@@ -106,19 +110,21 @@ class Pretrained(BaseModel):
         self, model: Classifier, texts: Sequence[str], cache: VectorCache | None
     ) -> tuple[Sequence[str], Floats]:
         masked = [mask(split_fields(t[:MAX_CHARACTERS], 2)[0], self.mask_terms) for t in texts]
-        if model.entailment is None or "entailment" in map(fold, self.labels):
+        if model.entailment is None or "entailment" in map(comparable, self.labels):
             self._to_ours(model.labels)
             return model.labels, vectors(model.version, model.probabilities, masked, cache)
-        described = {fold(label) for label in self.label_map.values()}
-        names = [*self.label_map, *(k for k in self.labels if fold(k) not in described)]
+        described = {comparable(label) for label in self.label_map.values()}
+        names = [*self.label_map, *(k for k in self.labels if comparable(k) not in described)]
         hypotheses = [self.hypothesis.replace("{}", name) for name in names]
         compute = partial(model.zero_shot, hypotheses=hypotheses, multiple=self.multiple)
         version = f"{model.version} {digest(ascii([self.multiple, *map(digest, hypotheses)]))}"
         return names, vectors(version, compute, masked, cache)
 
     def _to_ours(self, theirs: Sequence[str]) -> Floats:
-        renamed = {fold(label): ours for label, ours in self.label_map.items()}
-        codes = [Spelling(self.labels).code(renamed.get(fold(label), label)) for label in theirs]
+        renamed = {comparable(label): ours for label, ours in self.label_map.items()}
+        codes = [
+            Spelling(self.labels).code(renamed.get(comparable(label), label)) for label in theirs
+        ]
         if unmatched := [t for t, code in zip(theirs, codes, strict=True) if code == MISSING]:
             raise ModelError(
                 f"The pretrained model {self.name} gives {listing(unmatched)}, which is not among "

@@ -33,8 +33,8 @@ class Link:
 
     @classmethod
     def of(cls, labels: LabelSet) -> Self:
-        if labels.options is not None:
-            return cls(np.eye(len(labels.options), dtype=np.float32), multiple=True)
+        if labels.is_multiple:
+            return cls(np.eye(len(labels.columns), dtype=np.float32), multiple=True)
         # Cosines are orthonormal contrasts, so no label is favoured. On an ordered scale the
         # fast ones are damped, and neighbouring labels learn from each other's votes.
         size, ordered = len(labels.names), labels.scale != "nominal"

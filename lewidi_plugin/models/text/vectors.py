@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.data.labels import fold
+from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.logs import log
 
@@ -103,4 +103,4 @@ def vectors(
 
 def text_keys(texts: Sequence[str]) -> list[str]:
     """Equal for texts that differ only in case and spacing, which splits must keep together."""
-    return [digest(fold(text[:MAX_CHARACTERS])) for text in texts]
+    return [digest(comparable(text[:MAX_CHARACTERS])) for text in texts]

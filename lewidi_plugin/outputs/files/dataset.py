@@ -15,7 +15,8 @@ from pydantic import BaseModel, ValidationError
 
 from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.labels import Scale, as_answer, as_name
+from lewidi_plugin.data.labels import Scale, as_answer
+from lewidi_plugin.data.names import as_name
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
@@ -86,7 +87,7 @@ def write_dataset(
         files = {split: f"{place}/{split}.parquet" for split in SPLITS if split in splits}
         for split, file in files.items():
             pq.write_table(table.filter(splits == split), folder / file)
-        multiple = votes.label_set.options is not None
+        multiple = votes.label_set.is_multiple
         parts[votes.name] = Part(
             labels=list(analysis.labels), scale=votes.scale, multiple=multiple, files=files
         )
@@ -132,7 +133,7 @@ def _table(
         columns[f"tied_{name}"] = pa.array(scheme.tied)
     columns["entropy"] = pa.array(analysis.entropy)
     columns["finished"] = pa.array(analysis.finished(settings.min_votes))
-    for column, codes in ((_CHECK, votes.check), (PRETRAINED_LABEL, analysis.pretrained)):
+    for column, codes in ((_CHECK, votes.check), (PRETRAINED_LABEL, votes.pretrained)):
         if codes is not None and (codes != MISSING).any():
             columns[column] = pa.array([[*given, None][code] for code in codes], label_type)
     for column, name in fields.items():

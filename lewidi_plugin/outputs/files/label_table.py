@@ -19,11 +19,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lewidi_plugin.data.arrays import named_values
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.readers.layouts.lewidi_json import lewidi_document
 from lewidi_plugin.stats.aggregation.aggregator import centres
-from lewidi_plugin.stats.annotators.profiles import named_values
 from lewidi_plugin.stats.results import Analysis
 
 Record = dict[str, Any]

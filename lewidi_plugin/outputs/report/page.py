@@ -14,7 +14,7 @@ from lewidi_plugin.outputs.report import plots
 from lewidi_plugin.outputs.templating import template
 from lewidi_plugin.outputs.verdict import verdict
 from lewidi_plugin.outputs.wording import MEASURES
-from lewidi_plugin.stats.annotators.profiles import Annotator
+from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.anchoring import Anchoring
 from lewidi_plugin.stats.bias.breakdown import MAJORITY, Gap
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -71,7 +71,7 @@ class Section:
         self.labels = [label for label in self.by_label if label in common]
 
     @cached_property
-    def annotators(self) -> list[tuple[str, Annotator]]:
+    def annotators(self) -> list[tuple[str, Profile]]:
         """In a crowd, the flagged come first, and then the most active."""
         people = list(self.analysis.annotators.items())
         if len(people) > MAX_ROWS:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from lewidi_plugin.data.labels import natural_order
+from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.terminal.layout import columns, short, wrapped
 from lewidi_plugin.outputs.verdict import about_anchoring, about_gaps
 from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent
-from lewidi_plugin.stats.annotators.profiles import Annotator
+from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.breakdown import Breakdown
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.results import Analysis
@@ -95,7 +95,7 @@ def _agreement(agreement: Mapping[str, Estimate]) -> list[str]:
     return [*columns(rows), *undefined]
 
 
-def _annotators(annotators: Mapping[str, Annotator]) -> list[str]:
+def _annotators(annotators: Mapping[str, Profile]) -> list[str]:
     if len(annotators) > MAX_ROWS:
         return _names(list(annotators))
     rows = [

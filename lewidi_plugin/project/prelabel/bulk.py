@@ -63,13 +63,13 @@ def _predictors(store: Store, snapshot: Snapshot, own: bool, strict: bool) -> Pr
     trains = settings.predictor != "pretrained"
     pretrained = snapshot.pretrained_votes(store.vectors) if trains else {}
     if own:
-        Retraining(store, project, snapshot.votes, pretrained, settings).run(store.vectors)
+        Retraining(store, project, pretrained, settings).run(store.vectors)
     found, why = [], "no control is a rating or a flat list of choices on a text"
     for control in predictable_controls(snapshot.config, settings):
         model: Predictor | None = None
         why = "`pretrained` names no model"
         if trains:
-            training = Training(snapshot.votes[control.name], settings, pretrained[control.name])
+            training = Training(pretrained[control.name], settings)
             if not (why := training.shortfall(settings.min_training_votes) or ""):
                 stored = store.models.load(project, control.name) if own else None
                 model = stored or training.fit(store.vectors)

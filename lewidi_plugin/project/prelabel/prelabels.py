@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lewidi_plugin.data.labels import as_name, fold
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
+from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.external.pretrained import Pretrained
 from lewidi_plugin.models.prediction import Predictor
@@ -106,7 +106,7 @@ def prelabel(task: TaskToLabel, choices: Sequence[Choice], settings: Settings) -
 
 def _is_wanted(task: TaskToLabel, settings: Settings) -> bool:
     def names(value: object) -> set[str]:
-        return {fold(as_name(one)) for one in (value if isinstance(value, list) else [value])}
+        return {comparable(as_name(one)) for one in (value if isinstance(value, list) else [value])}
 
     where = settings.prelabel_where.items()
     return all(names(lookup(task.data, field)) & names(wanted) for field, wanted in where)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.outputs.task_results import task_columns, task_results
 from lewidi_plugin.settings import Settings
@@ -78,10 +77,9 @@ class Wanted:
         return self._owns_columns and our_columns(task.data) != self.columns.get(task.id, {})
 
     def _overruled(self, analysis: Analysis) -> Mask:
-        team = Team.of(analysis.votes, self._settings.groups, None)
         masks = [
             overruled(own, part.schemes["votes"])
             for part in analysis.options.values() or [analysis]
-            for own in team.split(part.votes).values()
+            for own in part.votes.by_group.values()
         ]
         return np.asarray(np.any(masks, axis=0) & analysis.finished(self._settings.min_votes))

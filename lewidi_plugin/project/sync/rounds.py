@@ -68,7 +68,7 @@ def sync_round(
     analyses = snapshot.analyses(pretrained)
     _announce(project, analyses, snapshot.answers.left_out)
     try:
-        retraining = Retraining(store, project, snapshot.votes, pretrained, settings)
+        retraining = Retraining(store, project, pretrained, settings)
         trained = retraining.run(cache, may_rest=in_background)
     except OutOfTimeError:
         unread = True

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lewidi_plugin.data.labels import as_name
 from lewidi_plugin.data.limits import MAX_NESTING, check_nesting, too_deep
+from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, first_line
 
@@ -35,7 +35,10 @@ def decode_json(text: str, where: str = "it") -> Any:
         raise InputError(f"{where} is not valid JSON ({first_line(error)}). Correct it.") from None
     except RecursionError:
         raise too_deep(where) from None
-    return check_nesting(document, where) if len(text) > 2 * MAX_NESTING else document
+    # Each level takes two brackets, so a shorter text cannot be too deep.
+    if len(text) > 2 * MAX_NESTING:
+        check_nesting(document, where)
+    return document
 
 
 def read_json_lines(path: Path) -> Iterator[Any]:

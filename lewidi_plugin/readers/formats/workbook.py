@@ -12,7 +12,7 @@ from typing import Any
 import openpyxl
 import pandas as pd
 
-from lewidi_plugin.data.labels import as_name, fold
+from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import InputError, LewidiError, first_line, listing
 from lewidi_plugin.readers.formats.grid import Row, build_table, filled
 from lewidi_plugin.readers.tables.columns import HEADER_ROWS, Columns
@@ -43,7 +43,9 @@ def read_workbook(path: Path, columns: Columns, sheet: str | None) -> pd.DataFra
 def _choose(sheets: list[Any], columns: Columns, wanted: str | None) -> Any:
     titles = listing(sheet.title for sheet in sheets)
     if wanted is not None:
-        if not (named := [sheet for sheet in sheets if fold(sheet.title) == fold(wanted)]):
+        if not (
+            named := [sheet for sheet in sheets if comparable(sheet.title) == comparable(wanted)]
+        ):
             raise InputError(f"it has no sheet {wanted!r}. Give --sheet one of {titles}.")
         return named[0]
 

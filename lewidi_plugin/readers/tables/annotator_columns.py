@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import pandas as pd
 
-from lewidi_plugin.data.labels import as_number, fold
+from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.tables.cells import as_answers
 
@@ -24,14 +24,14 @@ def find_annotators(
     """The columns that draw on the same labels, and those named like them, as Ann3 is like Ann1."""
     taken = {*roles.values(), *fields} - {""}
     # Beside label2, label is a person's. Beside Ann1 and Ann2, it is their verdict.
-    if "label" in roles and f"{fold(roles['label'])}0" in map(_stem, table.columns):
+    if "label" in roles and f"{comparable(roles['label'])}0" in map(_stem, table.columns):
         taken.remove(roles["label"])
     values = {
         name: as_answers(table[name]).dropna().map(_comparable).value_counts()
         for name in table.columns
         if name not in taken
         and not name.startswith("Unnamed: ")
-        and not _VERDICT.search(fold(name))
+        and not _VERDICT.search(comparable(name))
     }
     spread = Counter(value for counts in values.values() for value in counts.index)
     sharing = [
@@ -67,7 +67,7 @@ def refuse(table: pd.DataFrame, doubt: str) -> NoReturn:
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"\d+", "0", fold(name))
+    return re.sub(r"\d+", "0", comparable(name))
 
 
 def _comparable(answer: object) -> str:
@@ -75,7 +75,7 @@ def _comparable(answer: object) -> str:
     if not isinstance(answer, str):
         return "a set"
     number = as_number(answer)
-    return fold(answer) if number is None else "a fraction" if number % 1 else str(number)
+    return comparable(answer) if number is None else "a fraction" if number % 1 else str(number)
 
 
 def _connected(columns: Mapping[str, set[str]]) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lewidi_plugin.data.labels import fold
+from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import InputError, listing
 
 #: The names that a column can go by, best first.
@@ -28,7 +28,7 @@ MAX_COLUMNS = 20_000
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", fold(name))
+    return re.sub(r"[\s_-]+", "", comparable(name))
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
 """The schemes: ways to turn an item's votes into a soft label."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from lewidi_plugin.data.annotators import Team
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, row_sums, shares
-from lewidi_plugin.data.labels import Spelling, fold
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
+from lewidi_plugin.data.arrays import MISSING, Floats, row_sums, shares
+from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
@@ -30,10 +29,6 @@ class Schemes:
     """Computes soft labels by a scheme's name, and shares work between schemes."""
 
     votes: Votes
-    team: Team
-    by_group: Mapping[str, Votes]
-    #: The pretrained model's label code for each item, or MISSING.
-    pretrained: Ints | None
     threshold: int | None
     positive: str | None
     anchor: bool
@@ -43,9 +38,13 @@ class Schemes:
     def soft(self, scheme: str) -> Floats:
         recipes: dict[str, Callable[[], Floats]] = {
             "votes": lambda: shares(self.votes.counts),
-            "balanced": lambda: _balance(map(self.team.shares, self.by_group.values())),
+            "balanced": lambda: _balance(
+                map(Votes.weighted_shares, self.votes.by_group.values() or [self.votes])
+            ),
             "dawid_skene": lambda: self._dawid_skene,
-            "balanced_dawid_skene": lambda: _balance(map(self._group_fit, self.by_group.values())),
+            "balanced_dawid_skene": lambda: _balance(
+                map(self._group_fit, self.votes.by_group.values() or [self.votes])
+            ),
             "votes_pretrained": lambda: shares(self._with_model.counts),
             "dawid_skene_pretrained": lambda: self._fit(self._with_model, scheme),
             "mace": lambda: mace(self.votes),
@@ -67,28 +66,19 @@ class Schemes:
 
     def _group_fit(self, votes: Votes) -> Floats:
         if np.count_nonzero(row_sums(votes.counts) >= 3) < MIN_ITEMS_FOR_GROUP_FIT:
-            return self.team.shares(votes)
+            return votes.weighted_shares()
         if len(votes) == len(self.votes):
             return self._dawid_skene
         return self._fit(votes, "balanced_dawid_skene")
 
     @cached_property
     def _with_model(self) -> Votes:
-        if self.pretrained is None:
+        if self.votes.pretrained is None:
             raise InputError(
                 "The schemes that end in _pretrained need a pretrained model's labels. "
                 "Name a model with --pretrained."
             )
-        votes, labelled = self.votes, np.flatnonzero(self.pretrained != MISSING)
-        after = np.searchsorted(votes.item, labelled, side="right")
-        return replace(
-            votes,
-            item=np.insert(votes.item, after, labelled),
-            annotator=np.insert(votes.annotator, after, len(votes.annotators)),
-            label=np.insert(votes.label, after, self.pretrained[labelled]),
-            annotators=(*votes.annotators, "pretrained"),
-            details=pd.DataFrame(index=range(len(votes) + len(labelled))),
-        )
+        return self.votes.counting_as_person(PRETRAINED_ANNOTATOR)
 
     def _threshold(self) -> Floats:
         labels = self.votes.labels
@@ -99,7 +89,7 @@ class Schemes:
                 f"A threshold needs two labels, and {self.votes.name!r} has {listing(labels)}. "
                 "Choose a binary control with --control, or name both labels with --labels."
             )
-        usual = [name for name in labels if fold(name) in _POSITIVE_NAMES]
+        usual = [name for name in labels if comparable(name) in _POSITIVE_NAMES]
         positive = Spelling(labels).code(self.positive or (usual[0] if len(usual) == 1 else ""))
         if positive == MISSING:
             raise InputError(f"Say with --positive which of {listing(labels)} is positive.")

@@ -7,9 +7,8 @@ from functools import reduce
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
+from lewidi_plugin.data.annotators import REST, find_person
 from lewidi_plugin.data.arrays import MISSING, Floats, Hashes, Ints, Mask, row_sums, scramble
-from lewidi_plugin.data.names import find_person
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 
@@ -48,9 +47,9 @@ class TieRule:
     of the item and the labels, so it is the same in every run and under every scheme.
     """
 
-    def __init__(self, rule: str, votes: Votes, team: Team, pretrained: Ints | None) -> None:
+    def __init__(self, rule: str, votes: Votes) -> None:
         self._votes, self._breaks = votes, rule != "none"
-        self._preference = _preference(rule, votes, team, pretrained)
+        self._preference = _preference(rule, votes)
 
     def decide(self, soft: Floats) -> Labels:
         hard = sole_leader(soft)
@@ -66,7 +65,8 @@ class TieRule:
         return Labels(soft, hard, tied)
 
 
-def _preference(rule: str, votes: Votes, team: Team, pretrained: Ints | None) -> Floats | None:
+def _preference(rule: str, votes: Votes) -> Floats | None:
+    pretrained, groups = votes.pretrained, votes.by_group or {REST: votes}
     kind, _, name = rule.partition(":")
     if rule in ("random", "none"):
         return None
@@ -75,14 +75,14 @@ def _preference(rule: str, votes: Votes, team: Team, pretrained: Ints | None) ->
             return None
         return np.equal.outer(pretrained, np.arange(len(votes.labels))).astype(float)
     if kind == "group":
-        if name not in team.groups:
+        if name not in groups:
             raise InputError(
-                f"The tie rule names the group {name!r}. Use one of {listing(team.groups)}.",
+                f"The tie rule names the group {name!r}. Use one of {listing(groups)}.",
                 anonymous="The setting `ties` names a group that `groups` lacks. Correct it.",
             )
-        return team.shares(team.split(votes)[name])
+        return groups[name].weighted_shares()
     if kind == "annotator":
-        person = find_person(name, votes.everyone, "The tie rule")
+        person = find_person(name, votes.team.known_names, "The tie rule")
         is_person = np.array([*(known == person for known in votes.annotators), False])
         return votes.tally(is_person[votes.annotator].astype(float))
     raise InputError(

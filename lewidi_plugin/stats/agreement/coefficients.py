@@ -74,8 +74,8 @@ class SharedItems:
             "all_agree": self._estimate(divide(unanimous, items)),
             "pairwise": self._estimate(pairwise),
             "fleiss_kappa": corrected(collision),
-            "bennett_s": corrected(divide(1, labels.possible)),
-            "gwet_ac1": corrected(divide(1 - collision, labels.possible - 1)),
+            "bennett_s": corrected(divide(1, labels.possible_answers)),
+            "gwet_ac1": corrected(divide(1 - collision, labels.possible_answers - 1)),
             "krippendorff_alpha": alphas[own_metric(labels)],
         } | {f"krippendorff_alpha_{metric}": alphas[metric] for metric in further_metrics(labels)}
 

@@ -16,7 +16,7 @@ def own_metric(labels: LabelSet) -> Metric:
 
 def further_metrics(labels: LabelSet) -> tuple[Metric, ...]:
     """The metrics under which alpha is reported by name, beside the control's own."""
-    if labels.options is not None:
+    if labels.is_multiple:
         return ("nominal", "jaccard", "masi")
     return () if labels.scale == "nominal" else ("nominal", "ordinal", "interval", "ratio")
 

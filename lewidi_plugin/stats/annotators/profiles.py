@@ -1,12 +1,11 @@
 """A profile of each annotator: what they gave, how it compares, and how they worked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import Team
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, named_values
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.annotators.carelessness import (
     MIN_VOTES,
@@ -26,7 +25,7 @@ MAX_CONFUSION_LABELS = 100
 
 
 @dataclass(frozen=True)
-class Annotator:
+class Profile:
     votes: int
     group: str | None
     label_rates: dict[str, float]
@@ -43,23 +42,22 @@ class Annotator:
     notes: list[str]
 
 
-def profiles(
-    votes: Votes, team: Team, by_group: Mapping[str, Votes], bootstrap: Bootstrap
-) -> dict[str, Annotator]:
+def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
     if not votes.annotators:
         return {}
+    team, by_group = votes.team, votes.by_group
     order = np.argsort(votes.annotator, kind="stable")
     starts = np.searchsorted(votes.annotator[order], np.arange(len(votes.annotators)))
     rows_of = np.split(order, starts)[1:]
-    group_of = [team.groups[group] for group in team.group[:MISSING]]
-    group_sizes = np.bincount(team.group[:MISSING])[team.group[:MISSING]]
+    group_of = [row.group or "" for row in team.rows]
+    group_sizes = np.bincount(team.group_codes[:MISSING])[team.group_codes[:MISSING]]
     habits, links = Habits(votes), Links(votes, rows_of)
     with_others, with_group = _Kappas(), _Kappas()
     conducts, rates, confusions = [], [], []
     for code, rows in enumerate(rows_of):
         item, label = votes.item[rows], votes.label[rows]
         others = peers = Comparison.of(item, label, votes.counts)
-        if team.grouped:
+        if bool(team.groups):
             peers = Comparison.of(item, label, by_group[group_of[code]].counts)
             with_group.add(peers)
         with_others.add(others)
@@ -71,22 +69,24 @@ def profiles(
                 votes=len(rows),
                 favourite=_favourite(rates[-1], peers if len(peers) else others, votes.labels),
                 with_others=pooled,
-                follows_items=links.follows_items(code, pooled, peers if team.grouped else None),
+                follows_items=links.follows_items(
+                    code, pooled, peers if bool(team.groups) else None
+                ),
                 pace=habits.pace(rows),
                 checks=habits.checks(rows, rates[-1]),
-                alone_in_group=team.grouped and group_sizes[code] == 1,
+                alone_in_group=bool(team.groups) and group_sizes[code] == 1,
             )
         )
 
     among_all = with_others.estimates(bootstrap, "no colleague")
     among_peers = [Estimate(None, why="there are no groups")] * len(rows_of)
-    if team.grouped:
+    if bool(team.groups):
         among_peers = with_group.estimates(bootstrap, "no other member of the group")
     typical = _typical_strengths(conducts)
     return {
-        name: Annotator(
+        name: Profile(
             conduct.votes,
-            group_of[code] if team.grouped else None,
+            group_of[code] if bool(team.groups) else None,
             named_values(votes.labels, rates[code]),
             confusions[code],
             among_all[code],
@@ -99,11 +99,6 @@ def profiles(
         )
         for code, (name, conduct) in enumerate(zip(votes.annotators, conducts, strict=True))
     }
-
-
-def named_values(names: Sequence[str], values: Floats) -> dict[str, float]:
-    """The values that are not zero, by name."""
-    return {names[code]: float(values[code]) for code in np.flatnonzero(values).tolist()}
 
 
 class _Kappas:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, distinct, divide
 from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.data.votes import Votes
@@ -59,7 +58,7 @@ class Anchoring:
     shown_agreement: dict[str, Estimate]
 
 
-def anchoring(votes: Votes, team: Team, records: Iterable[PrelabelRecord]) -> Anchoring | None:
+def anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchoring | None:
     """None unless chance decided for some task with votes whether its pre-label was shown."""
     drawn = {str(r.task): r for r in records if r.control == votes.name and 0 < r.blind_chance < 1}
     absent = PrelabelRecord(0, "", "", "", False, 0.5, 2**63 - 1)
@@ -81,10 +80,10 @@ def anchoring(votes: Votes, team: Team, records: Iterable[PrelabelRecord]) -> An
         cast = votes.where(items[votes.item])
         return SharedItems(cast, Bootstrap(cast)).agreement()
 
-    group = team.group[votes.annotator]
+    group = votes.team.group_codes[votes.annotator]
     return Anchoring(
         trial.effect(np.ones(len(votes), dtype=bool)),
-        {name: trial.effect(group == n) for n, name in enumerate(team.groups) if team.grouped},
+        {name: trial.effect(group == n) for n, name in enumerate(votes.team.groups)},
         {
             votes.annotators[code]: trial.effect(votes.annotator == code)
             for code in np.unique(votes.annotator[votes.annotator != MISSING])

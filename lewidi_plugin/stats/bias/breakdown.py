@@ -150,6 +150,6 @@ def _less(voices: Mapping[str, _Drawn], reference: str) -> dict[str, _Drawn]:
 
 def _majority(analysis: Analysis) -> Floats:
     soft = analysis.schemes["votes"].soft
-    if analysis.votes.label_set.options is not None:
+    if analysis.votes.label_set.is_multiple:
         return np.asarray((np.sign(soft - 0.5) + 1) / 2)
     return shares(leaders(soft).astype(float))

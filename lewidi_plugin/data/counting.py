@@ -1,0 +1,152 @@
+"""From rows of answers to `Votes`. Every source is counted here."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from lewidi_plugin.data.annotators import Annotator, Team
+from lewidi_plugin.data.arrays import MISSING, Ints, distinct
+from lewidi_plugin.data.codes import code_answers, code_names
+from lewidi_plugin.data.labels import Answer, Scale, build_label_set, declared_labels
+from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
+from lewidi_plugin.data.votes import Repeats, Votes
+from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
+
+#: Items times labels. Each scheme holds one probability for each.
+MAX_CELLS = 50_000_000
+MAX_ANNOTATORS = 100_000
+
+#: What a vote keeps of its row, besides its item, annotator and label.
+DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id")
+
+_CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
+
+
+def votes_from_frame(
+    frame: pd.DataFrame, labels: Iterable[object] | None, scale: Scale, repeats: Repeats | None
+) -> Votes:
+    """As `count_votes`, for a frame that a user built."""
+    renamed = {theirs: ours for theirs, ours in _CROWD_KIT_NAMES.items() if ours not in frame}
+    frame = frame.rename(columns=renamed)
+    if missing := [name for name in ("item", "annotator", "label") if name not in frame]:
+        raise InputError(
+            f"The table lacks the column {listing(missing)}. It has {listing(frame.columns)}."
+        )
+    if not frame.columns.is_unique:
+        raise InputError("The table has two columns of the same name. Rename or drop one.")
+    return count_votes(frame, declared_labels(labels), scale, repeats)
+
+
+def count_votes(
+    frame: pd.DataFrame,
+    declared: Sequence[str] | None,
+    scale: Scale,
+    repeats: Repeats | None,
+    multiple: bool | None = None,
+) -> Votes:
+    """Drop the rows that are no votes, and code the others.
+
+    With `multiple` unset, the answers decide whether this is a multiple choice.
+    """
+    if repeats not in (None, "last", "all"):
+        raise InputError(f"repeats must be 'last' or 'all', not {repeats!r}.")
+    answer, answers = code_answers(frame["label"])
+    item, item_names = code_names(frame["item"])
+    annotator, annotator_names = code_names(frame["annotator"], natural=True)
+    if len(annotator_names) > MAX_ANNOTATORS:
+        raise InputError(f"There are more than {MAX_ANNOTATORS:,} annotators. Check their column.")
+
+    # Three ever shorter lists of rows: those answered, the current ones, and the votes.
+    answered = np.flatnonzero(answer != MISSING)
+    if (nameless := answered[item[answered] == MISSING]).size:
+        raise InputError(f"Row {frame.index[nameless[0]]} has a label but no item. Fill it in.")
+    history = order_answers(frame, answered, item, annotator)
+    current = history.rows if repeats == "all" else history.latest_rows
+
+    seen_codes, place_in_seen = distinct(answer[current])
+    seen = [answers[code] for code in seen_codes]
+    if multiple is None:
+        multiple = any(isinstance(one, frozenset) for one in seen)
+    label_set = build_label_set(seen, declared, scale, multiple)
+    seen_labels = label_set.codes(seen)
+    label = np.array(seen_labels, dtype=np.int32)[place_in_seen]
+    kept = current[label != MISSING]
+
+    used_items, vote_item = distinct(item[kept])
+    _refuse_too_many_cells(len(used_items), len(label_set.names))
+    used_annotators, new_code = _renumber(annotator[kept], len(annotator_names))
+    people = annotator_names[used_annotators].tolist()
+
+    ignored = {
+        "empty": len(frame) - len(answered),
+        "superseded": len(answered) - len(current),
+        "unknown_label": len(current) - len(kept),
+    }
+    cautions = [] if repeats else about_repeats(history)
+    if unknown := [one for one, code in zip(seen, seen_labels, strict=True) if code == MISSING]:
+        cautions.append(_about_unknown_labels(unknown, ignored["unknown_label"]))
+    details = frame[[column for column in DETAIL_COLUMNS if column in frame]]
+    return Votes(
+        item=vote_item,
+        annotator=new_code[annotator[kept]],
+        label=label[label != MISSING],
+        items=tuple(item_names[used_items].tolist()),
+        team=Team(tuple(map(Annotator, people))),
+        label_set=label_set,
+        details=details.iloc[kept].reset_index(drop=True),
+        data=pd.DataFrame(index=range(len(used_items))),
+        text=_first_texts(frame, kept, vote_item) or [""] * len(used_items),
+        closed=np.ones(len(used_items), dtype=bool),
+        check=np.full(len(used_items), MISSING, dtype=np.int32),
+        repeated=_repeated_answers(history, new_code, annotator, answer),
+        ignored={reason: count for reason, count in ignored.items() if count},
+        cautions=tuple(cautions),
+    )
+
+
+def warn_of_repeats(votes: Votes) -> None:
+    """Warn the caller of a public reader that row order decided which answers count."""
+    for caution in votes.cautions:
+        if caution.kind == "repeats":
+            warnings.warn(caution.message, LewidiWarning, stacklevel=3)
+
+
+def _renumber(annotator: Ints, known: int) -> tuple[Ints, Ints]:
+    """The annotators who have a vote, and each old code's new one. -1 stays -1."""
+    used, _ = distinct(annotator[annotator != MISSING])
+    new_code = np.full(known + 1, MISSING, dtype=np.int32)
+    new_code[used] = np.arange(len(used))
+    return used, new_code
+
+
+def _repeated_answers(history: AnswerOrder, new_code: Ints, annotator: Ints, answer: Ints) -> Ints:
+    later = history.rows[history.repeats]
+    earlier = history.rows[history.repeats - 1]
+    repeated = np.column_stack([new_code[annotator[later]], answer[later] == answer[earlier]])
+    by_known_people: Ints = repeated[new_code[annotator[later]] != MISSING]
+    return by_known_people
+
+
+def _first_texts(frame: pd.DataFrame, kept: Ints, item: Ints) -> list[str] | None:
+    if "text" not in frame:
+        return None
+    texts = frame["text"].iloc[kept].replace("", None)
+    return texts.groupby(item).first().fillna("").astype(str).tolist()
+
+
+def _refuse_too_many_cells(items: int, labels: int) -> None:
+    if items * labels > MAX_CELLS:
+        raise InputError(
+            f"{items:,} items with {labels:,} labels are more than the "
+            f"{MAX_CELLS:,} probabilities that fit. Split the data, or use fewer labels."
+        )
+
+
+def _about_unknown_labels(answers: Sequence[Answer], count: int) -> Caution:
+    names = sorted(one if isinstance(one, str) else " + ".join(sorted(one)) for one in answers)
+    return Caution(
+        "unknown_label",
+        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}.",
+    )
