@@ -55,3 +55,11 @@ def counted(number: int, noun: str) -> str:
 def first_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     return lines[0][:200].rstrip(".") if lines else type(error).__name__
+
+
+def printable(text: str) -> str:
+    """With control characters written out, so that a name cannot act on a terminal or a log."""
+    return "".join(
+        character if character.isprintable() else character.encode("unicode_escape").decode()
+        for character in text
+    )

@@ -5,7 +5,7 @@ import tomllib
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 import platformdirs
 from pydantic import (
@@ -24,11 +24,9 @@ from lewidi_plugin.errors import InputError, first_line
 
 DEFAULT_PORT = 9090
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_PREDICTOR = "pooled"
 NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
-
-PredictorName = Literal["pooled", "single", "ensemble", "pretrained"]
-PREDICTORS = get_args(PredictorName)
 
 
 def without_login(url: str) -> str:
@@ -101,7 +99,7 @@ class Settings(ControlSettings):
     #: The data field that reports split their results by.
     by: str | None = None
 
-    predictor: PredictorName = "pooled"
+    predictor: str = DEFAULT_PREDICTOR
     train_scheme: str = "balanced"
     #: A hub id, a folder or "none". Unset, it is the regard model wherever the labels are its own.
     pretrained: str | None = None

@@ -15,7 +15,7 @@ from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
-    from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.findings.gathering import History
     from lewidi_plugin.settings import Settings
     from lewidi_plugin.stats.results import Analysis
@@ -72,12 +72,14 @@ def aggregate(
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
     from lewidi_plugin.findings.gathering import analyse_control, gather
-    from lewidi_plugin.outputs.files.label_table import LabelTable, check_output, write_labels
+    from lewidi_plugin.outputs.files.atomic import refuse_overwriting
+    from lewidi_plugin.outputs.files.label_table import LabelTable, check_table_format, write_labels
     from lewidi_plugin.outputs.json_documents import analysis_json
     from lewidi_plugin.outputs.terminal.summary import terminal_summary
 
     if output:
-        check_output(output, source.files or [])
+        check_table_format(output)
+        refuse_overwriting(output, source.files or [])
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError("Give --report a file that ends in .html.")
     settings = source.settings(
@@ -145,7 +147,7 @@ def _history(source: Source) -> "History":
 
 def _write_report(
     path: Path,
-    findings: list["Findings"],
+    findings: list["ControlFindings"],
     source: Source,
     history: "History",
     left_out: Mapping[str, str],
@@ -181,13 +183,9 @@ def _refuse_mismatch(analyses: list["Analysis"], source: Source) -> None:
 
 
 def _require_schemes(analyses: list["Analysis"], schemes: list[str]) -> None:
-    missing = [name for name in schemes if not any(name in a.schemes for a in analyses)]
-    if "threshold" in missing:
-        raise InputError(
-            "The threshold rule needs --threshold N and a control with two labels, and the labels "
-            f"here are {listing(analyses[0].labels)}. Name both with --labels."
-        )
-    if missing:
-        raise InputError(
-            f"{listing(missing)} needs texts and a model that loads. Name one with --pretrained."
-        )
+    from lewidi_plugin.stats.aggregation.schemes import scheme_named
+
+    for name in schemes:
+        requirement = scheme_named(name).requires
+        if requirement and not any(name in analysis.schemes for analysis in analyses):
+            raise InputError(requirement.advice(name, analyses[0].votes))

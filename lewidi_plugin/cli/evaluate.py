@@ -31,9 +31,12 @@ def evaluate(
 ) -> None:
     """Compare models on your votes by cross-validation, and name the one to use."""
     from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
-    from lewidi_plugin.models.evaluation import cross_validation as evaluation
+    from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import check_folder, replacing
-    from lewidi_plugin.outputs.terminal.evaluation import evaluation_document, evaluation_summary
+    from lewidi_plugin.outputs.json_documents import evaluation_document
+    from lewidi_plugin.outputs.terminal.evaluation import evaluation_summary
+    from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+    from lewidi_plugin.stats.analysis import analyse_as_set
 
     if plot:
         check_folder(plot)
@@ -44,23 +47,19 @@ def evaluate(
     every = answers.votes(source.only_control(answers, settings), settings)
     for caution in every.cautions:
         say(f"Warning: {caution.message}")
-    votes = evaluation.sample(every, full)
+    votes = sample_items(every, full)
     with vector_cache() as cache:
-        result = evaluation.evaluate(
-            with_pretrained_model(votes, settings, cache),
-            settings,
-            cache,
-            full=full,
-            progress=_progress(),
-            left_out=sum(bool(text.strip()) for text in every.text) - len(votes.items),
-        )
+        votes = with_pretrained_model(votes, settings, cache)
+        analysis = analyse_as_set(Aggregator.as_set(votes, settings), settings)
+        result = cross_validate(analysis, settings, cache, full=full, progress=_progress())
+    left_out = sum(bool(text.strip()) for text in every.text) - len(votes.items)
     if plot:
         from lewidi_plugin.outputs.files.rank_plot import write_rank_plot
 
         with replacing(plot) as file:
             write_rank_plot(file, plot.suffix[1:].lower(), result.rankings)
         say(f"Wrote the critical-difference plot to {plot}.")
-    show(evaluation_summary(result, full), evaluation_document(result), as_json)
+    show(evaluation_summary(result, full, left_out), evaluation_document(result), as_json)
 
 
 def _progress() -> Callable[[int, int], None]:

@@ -31,8 +31,7 @@ def export(
     from lewidi_plugin.findings.gathering import analyse_control
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
-    from lewidi_plugin.outputs.files.dataset import split_items, write_dataset
-    from lewidi_plugin.stats.aggregation.aggregator import BALANCED_SCHEMES
+    from lewidi_plugin.outputs.files.dataset import DataSet
 
     sizes, kept = _sizes(splits), list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
@@ -40,7 +39,7 @@ def export(
         answers = source.read(settings, data=kept)
         names = source.controls(answers, settings)
         anonymous = anonymise(answers, settings, with_groups)
-        settings, withheld = anonymous.settings, () if with_groups else BALANCED_SCHEMES
+        settings = anonymous.settings
         every = (anonymous.answers.votes(name, settings) for name in names)
         found = [
             analyse_control(votes, settings, bool(pretrained)) for votes in every if len(votes)
@@ -49,18 +48,15 @@ def export(
             raise InputError(
                 "There is no vote to export. See what the source holds with `aggregate`."
             )
-        analyses = {one: [name for name in one.schemes if name not in withheld] for one in found}
         left_out = [*anonymous.left_out, "times and annotation ids", "items without a vote"]
         if empty := set(names) - {analysis.votes.name for analysis in found}:
             left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
         if set(answers.data.columns) - {*kept, "text"}:
             left_out.append("further data fields (see --keep)")
-        split_of = split_items(found, sizes, seed)
-        manifest = write_dataset(folder, analyses, settings, split_of, seed, kept)
+        dataset = DataSet(found, settings, with_groups, sizes, seed, kept)
+        split_of, manifest = dataset.split_of, dataset.write(folder)
         told = [part.partition(" (see")[0] for part in left_out]
-        card = data_card(
-            output.resolve().name, manifest, analyses, split_of, told, settings.pretrained
-        )
+        card = data_card(output.resolve().name, dataset, manifest, told)
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
     warnings = [*(caution.message for caution in answers.cautions), *anonymous.warnings]
     for warning in warnings:

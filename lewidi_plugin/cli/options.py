@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from lewidi_plugin.models.predictors import NO_TRAINING, TRAINED_PREDICTORS
+
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree to every question.")]
 ProjectId = Annotated[
@@ -11,7 +13,9 @@ ProjectId = Annotated[
 ]
 PredictorName = Annotated[
     str | None,
-    Option("--predictor", metavar="NAME", help="pooled, single, ensemble or pretrained."),
+    Option(
+        "--predictor", metavar="NAME", help=f"{', '.join(TRAINED_PREDICTORS)} or {NO_TRAINING}."
+    ),
 ]
 PretrainedName = Annotated[
     str | None,

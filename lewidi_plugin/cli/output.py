@@ -3,8 +3,8 @@
 import json
 import sys
 
-from lewidi_plugin.errors import InputError, LewidiError
-from lewidi_plugin.outputs.terminal.layout import JSON_FORMAT, printable
+from lewidi_plugin.errors import InputError, LewidiError, printable
+from lewidi_plugin.outputs import JSON_FORMAT
 
 
 def say(message: str) -> None:

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment, opened_store
 from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.models.predictors import check_predictor
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
@@ -76,14 +77,16 @@ class Source:
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
-        from lewidi_plugin.readers.sources import as_exported
+        from lewidi_plugin.readers.sources import with_exported_settings
         from lewidi_plugin.settings import load_settings
 
         groups: dict[str, list[str]] = {}
         for name, members in _pairs(self.group, "--group", "NAME=ann1,ann2"):
             groups.setdefault(name, []).extend(_split(members))
         project = self.project[0] if self.project else None
-        return as_exported(load_settings(environment(), project), self.files or []).overridden(
+        settings = with_exported_settings(
+            load_settings(environment(), project), self.files or []
+        ).overridden(
             control=self.control or None,
             labels=None if self.labels is None else _split(self.labels),
             scale=self.scale and self.scale.lower(),
@@ -94,17 +97,20 @@ class Source:
             text_fields=self.text or None,
             **options,
         )
+        check_predictor(settings.predictor)
+        return settings
 
     def read(
         self, settings: "Settings", *, texts_only: bool = False, data: Sequence[str] = ()
     ) -> "Answers":
-        from lewidi_plugin.readers.sources import Reading, combine, read_files
-        from lewidi_plugin.readers.tables.columns import Columns
+        from lewidi_plugin.readers.source_file import ReadOptions
+        from lewidi_plugin.readers.sources import combine, read_files
+        from lewidi_plugin.readers.tables.columns import ColumnChoices
 
-        columns = Columns(
+        columns = ColumnChoices(
             dict(_pairs(self.column, "--column", "ROLE=NAME")), _split(self.annotators or "")
         )
-        reading = Reading(
+        reading = ReadOptions(
             settings,
             self.label_config,
             self.key,

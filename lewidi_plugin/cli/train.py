@@ -11,11 +11,12 @@ from lewidi_plugin.cli.output import say, show
 from lewidi_plugin.cli.session import vector_cache
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, counted, listing
+from lewidi_plugin.models.predictors import is_trained
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
     from lewidi_plugin.data.votes import Votes
-    from lewidi_plugin.models.prediction import Prediction, Predictor
+    from lewidi_plugin.models.prediction import Model, Prediction
     from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.settings import Settings
 
@@ -33,9 +34,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on one control's votes."""
-    from lewidi_plugin.models.trained_model import Model
-    from lewidi_plugin.outputs.files.atomic import replacing
-    from lewidi_plugin.outputs.files.label_table import refuse_overwriting
+    from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
 
     refuse_overwriting(output, source.files or [])
     settings = source.settings(
@@ -49,7 +49,7 @@ def train(
         model = _fit(votes, settings, cache)
     with replacing(output) as file:
         file.write(model.to_bytes())
-    members = model.header.members if isinstance(model, Model) else ()
+    members = model.header.members if isinstance(model, TrainedModel) else ()
     team = f" with {counted(len(members), 'member')}" if members else ""
     show(
         f"Wrote {model.version}{team} to {output}.",
@@ -58,12 +58,12 @@ def train(
     )
 
 
-def _fit(votes: "Votes", settings: "Settings", cache: "VectorCache") -> "Predictor":
+def _fit(votes: "Votes", settings: "Settings", cache: "VectorCache") -> "Model":
     from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
     from lewidi_plugin.models.external.pretrained import Pretrained
     from lewidi_plugin.models.training import Training
 
-    if settings.predictor == "pretrained":
+    if not is_trained(settings.predictor):
         labels = votes.label_set
         pretrained = Pretrained.chosen(settings, labels.columns, labels.is_multiple)
         if pretrained is None:
@@ -86,7 +86,7 @@ def predict(
 ) -> None:
     """Predict labels for the texts of a source."""
     from lewidi_plugin.models.external.pretrained import read_predictor
-    from lewidi_plugin.models.trained_model import Model
+    from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.outputs.json_documents import prediction_document
 
     try:
@@ -96,7 +96,7 @@ def predict(
             f"{model_file}: {error.strerror}. Name a file from `lewidi train`."
         ) from None
     trained_for = []
-    if isinstance(model, Model):
+    if isinstance(model, TrainedModel):
         source.text = source.text or list(model.header.text_fields)
         trained_for = [model.header.control]
     settings = source.settings()
@@ -115,7 +115,7 @@ def predict(
 
 def _table(items: list[str], prediction: "Prediction") -> str:
     from lewidi_plugin.data.labels import label_name
-    from lewidi_plugin.outputs.terminal.layout import columns
+    from lewidi_plugin.outputs.terminal.layout import text_table
 
     voices = [*prediction.groups.items(), *prediction.members.items()]
     multiple = prediction.hard.ndim > 1
@@ -129,7 +129,7 @@ def _table(items: list[str], prediction: "Prediction") -> str:
         (item, label(prediction, n), f"{prediction.score(n):.2f}", *(label(o, n) for o in own))
         for n, item in enumerate(items)
     ]
-    return "\n".join(columns([("Item", "Label", "Score", *(name for name, _ in voices)), *rows]))
+    return "\n".join(text_table(("Item", "Label", "Score", *(name for name, _ in voices)), rows))
 
 
 def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:

@@ -22,8 +22,9 @@ LABEL = "label:"
 ORIGIN = "origin:"
 ASKED = "asked:"
 
-#: The name of the one question in a table.
+#: The name of the one question in a table, and the column of its answers.
 TABLE_QUESTION = "label"
+TABLE_LABEL = LABEL + TABLE_QUESTION
 
 
 @dataclass(frozen=True)

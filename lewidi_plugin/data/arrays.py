@@ -36,6 +36,11 @@ def shares(counts: Floats) -> Floats:
     return counts * divide(1.0, row_sums(counts), 0.0)[:, None]
 
 
+def side_by_side(columns: Sequence[ArrayLike], rows: int) -> Floats:
+    """The matrix with these columns, also if there is none."""
+    return np.array(columns, dtype=float).reshape(len(columns), rows).T
+
+
 def cross_tabulate(
     rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
 ) -> Floats:

@@ -18,6 +18,8 @@ from lewidi_plugin.errors import Caution, InputError
 
 Repeats = Literal["last", "all"]
 
+#: The code of a tick in the votes on one option of a multiple choice.
+YES = 1
 _YES_OR_NO = LabelSet(names=("no", "yes"), values=("no", "yes"), declared=True)
 
 

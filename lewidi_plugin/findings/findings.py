@@ -8,12 +8,13 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import items_by_value
-from lewidi_plugin.models.evaluation.scores import Scores, score
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.evaluation.scores import ScoreSheet, score_predictions
+from lewidi_plugin.models.predictor import favouring_rare_labels
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import Anchoring, PrelabelRecord, anchoring
 from lewidi_plugin.stats.bias.breakdown import Breakdown, breakdown
-from lewidi_plugin.stats.results import Analysis, plain
+from lewidi_plugin.stats.results import Analysis, as_plain_data
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,12 @@ class ModelScores:
     encoder: str
     items: int
     #: Each item is predicted by a model that did not see it. The prior ignores the text.
-    out_of_fold: Scores
-    prior: Scores
+    out_of_fold: ScoreSheet[float]
+    prior: ScoreSheet[float]
 
 
 @dataclass(frozen=True)
-class Findings:
+class ControlFindings:
     analysis: Analysis
     by: Breakdown | None = None
     model: ModelScores | None = None
@@ -40,7 +41,7 @@ class Findings:
         cls,
         analysis: Analysis,
         settings: Settings,
-        model: Model | None,
+        model: TrainedModel | None,
         records: Sequence[PrelabelRecord],
     ) -> Self:
         votes, parts = analysis.votes, items_by_value(analysis.votes, settings.by)
@@ -54,16 +55,21 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """The control's entry in `lewidi aggregate --json`, without its items."""
         extras = {name: getattr(self, name) for name in ("by", "model", "anchoring")}
-        return self.analysis.to_dict(items=False) | {k: plain(v) for k, v in extras.items() if v}
+        return self.analysis.to_dict(items=False) | {
+            k: as_plain_data(v) for k, v in extras.items() if v
+        }
 
 
 def _model_scores(
-    analysis: Analysis, model: Model, parts: Mapping[str, Mask]
+    analysis: Analysis, model: TrainedModel, parts: Mapping[str, Mask]
 ) -> ModelScores | None:
     header, codes = model.header, {item: n for n, item in enumerate(analysis.votes.items)}
     known = np.array([codes.get(item, -1) for item in header.items], dtype=int)
     if not (items := known[known >= 0]).size:
         return None
     guesses = model.out_of_fold[known >= 0], np.tile(header.rates, (len(items), 1))
-    scores = (score(analysis, items, soft, model.decide(soft), parts) for soft in guesses)
+    scores = (
+        score_predictions(analysis, items, soft, favouring_rare_labels(header, soft), parts)
+        for soft in guesses
+    )
     return ModelScores(header.predictor, header.encoder, len(items), *scores)

@@ -8,14 +8,18 @@ import numpy as np
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.models.text.vectors import VectorCache
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.outputs.files.dataset import PRETRAINED_LABEL
-from lewidi_plugin.settings import NO_ENCODER, Settings
+from lewidi_plugin.readers.manifest import PRETRAINED_COLUMN
+from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
+from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.scheme import PRETRAINED_LABELS
+from lewidi_plugin.stats.aggregation.schemes import scheme_named
+from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.stats.results import Analysis
@@ -29,7 +33,7 @@ QUICK_MODEL_ITEMS = 7_000
 class History:
     """What the store knows of a project, beyond its votes."""
 
-    models: dict[str, Model | None] = field(default_factory=dict)
+    models: dict[str, TrainedModel | None] = field(default_factory=dict)
     records: Sequence[PrelabelRecord] = ()
     failure: str | None = None
 
@@ -58,29 +62,35 @@ def analyse_control(
     cache: VectorCache | None = None,
 ) -> Analysis:
     """The pretrained model is loaded only if something asks for its labels."""
-    exported = votes.data.get(f"{PRETRAINED_LABEL}:{votes.name}")
+    exported = votes.data.get(f"{PRETRAINED_COLUMN}:{votes.name}")
     if exported is not None and not with_pretrained:
         labels = {str(k): v for k, v in exported.dropna().items()}
-        return analyse_as_set(votes.with_model(PRETRAINED_ANNOTATOR, labels), settings)
-    asked = any(name.endswith("pretrained") for name in (*settings.schemes, settings.ties))
+        return analyse_as_set(
+            Aggregator.as_set(votes.with_model(PRETRAINED_ANNOTATOR, labels), settings), settings
+        )
+    asked = settings.ties == PRETRAINED_TIES or any(
+        scheme_named(name).requires is PRETRAINED_LABELS for name in settings.schemes
+    )
     if with_pretrained or asked:
         votes = with_pretrained_model(votes, settings, cache)
-    return analyse_as_set(votes, settings)
+    return analyse_as_set(Aggregator.as_set(votes, settings), settings)
 
 
-def gather(analysis: Analysis, settings: Settings, history: History, with_model: bool) -> Findings:
+def gather(
+    analysis: Analysis, settings: Settings, history: History, with_model: bool
+) -> ControlFindings:
     """`with_model`, a quick one that needs no download stands in for a stored model."""
     votes = analysis.votes
     if (model := history.models.get(votes.name)) and model.header.labels == analysis.labels:
-        return Findings.of(analysis, settings, model, history.records)
+        return ControlFindings.of(analysis, settings, model, history.records)
     model, note = None, None
     if with_model and len(votes):
         chosen = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
-        quick = settings.overridden(predictor="pooled", encoder=NO_ENCODER)
+        quick = settings.overridden(predictor=DEFAULT_PREDICTOR, encoder=NO_ENCODER)
         training = Training(votes.of_people().of_items(chosen), quick)
         note = "It was fitted for this report alone. “lewidi evaluate” scores the others."
         if shortfall := training.shortfall():
             note = f"There is none to score: {shortfall}."
         else:
             model = training.fit()
-    return replace(Findings.of(analysis, settings, model, history.records), model_note=note)
+    return replace(ControlFindings.of(analysis, settings, model, history.records), model_note=note)

@@ -1,7 +1,7 @@
 """A project as it stood at one pull, and its votes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,12 +12,12 @@ from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
 from lewidi_plugin.models.text.vectors import VectorCache
-from lewidi_plugin.project.prelabel.prelabels import predictable_controls
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import project_answers
+from lewidi_plugin.studio.annotations import open_tasks, task_answers, user_names
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import LiveTask, Project, User
@@ -65,7 +65,11 @@ class Snapshot:
 
     @cached_property
     def answers(self) -> Answers:
-        return project_answers(self.project, self.config, self.tasks, self.users, self.settings)
+        answers = task_answers(
+            f"Project {self.project.id}", self.tasks, self.config, user_names(self.users)
+        )
+        still_open = open_tasks(self.project, self.tasks, self.users, self.settings)
+        return replace(answers, open_items=frozenset(map(str, still_open)))
 
     @cached_property
     def votes(self) -> dict[str, Votes]:
@@ -76,10 +80,13 @@ class Snapshot:
         """An entry for each control that can be predicted."""
         return {
             control.name: with_pretrained_model(self.votes[control.name], self.settings, cache)
-            for control in predictable_controls(self.config, self.settings)
+            for control in self.config.prelabelled(self.settings)
         }
 
     def analyses(self, pretrained: Mapping[str, Votes]) -> list[Analysis]:
         return [
-            analyse_as_set(pretrained.get(v.name, v), self.settings) for v in self.votes.values()
+            analyse_as_set(
+                Aggregator.as_set(pretrained.get(v.name, v), self.settings), self.settings
+            )
+            for v in self.votes.values()
         ]

@@ -1,13 +1,13 @@
 """What a predictor learns from: the votes on items that have a text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, row_sums
+from lewidi_plugin.data.annotators import Annotator, Role
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, shares
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.models.text.vectors import digest
 
@@ -24,30 +24,33 @@ class Examples:
     member: Ints
     label: Ints
     members: tuple[str, ...]
-    #: For each member, their group and their `weights` setting. The pretrained model's group is -1.
+    #: For each member, their group's code and their weight. A model's group is -1.
     group: Ints
     weight: Floats
 
     @classmethod
     def of(cls, votes: Votes, least_votes: int = 1) -> Self:
-        """People with `least_votes` are members, and so is a model with a label for each item."""
-        readable = np.array([bool(text.strip()) for text in votes.text], dtype=bool)
-        readable &= row_sums(votes.counts) > 0
-        usable, items = votes.where(readable[votes.item]), np.flatnonzero(readable)
-        sizes = np.bincount(usable.annotator + 1, minlength=len(votes.annotators) + 1)[1:]
-        people = np.flatnonzero(sizes >= least_votes)
-        code = np.full(len(sizes) + 1, MISSING)
-        code[people] = np.arange(len(people))
-        row, member = np.searchsorted(items, usable.item), code[usable.annotator]
-        label, names = usable.label, tuple(votes.annotators[person] for person in people)
-        group, weight = votes.team.group_codes[people], votes.team.weights[people]
-        if votes.pretrained is not None and len(people):
-            label = np.append(label, votes.pretrained[items])
-            row = np.append(row, np.arange(len(items)))
-            member = np.append(member, np.full(len(items), len(people)))
-            names, group = (*names, PRETRAINED_ANNOTATOR), np.append(group, MISSING)
-            weight = np.append(weight, 1.0)
-        return cls(votes, items, row, member, label, names, group, weight)
+        """People with `least_votes` are members, and so is each model in the team."""
+        has_text = np.array([bool(text.strip()) for text in votes.text], dtype=bool)
+        items = np.flatnonzero(has_text & (votes.sizes > 0))
+        usable = votes.where(has_text[votes.item])
+        people = np.flatnonzero(_count(usable.annotator, len(votes.annotators)) >= least_votes)
+        member_of = np.full(len(votes.annotators) + 1, MISSING)
+        member_of[people] = np.arange(len(people))
+        examples = cls(
+            votes=votes,
+            items=items,
+            row=np.searchsorted(items, usable.item),
+            member=member_of[usable.annotator],
+            label=usable.label,
+            members=tuple(votes.annotators[person] for person in people),
+            group=votes.team.group_codes[people],
+            weight=votes.team.weights[people],
+        )
+        if len(people):
+            for model in votes.team.with_role(Role.MODEL):
+                examples = examples._with_model(model)
+        return examples
 
     @cached_property
     def texts(self) -> list[str]:
@@ -60,18 +63,56 @@ class Examples:
     @cached_property
     def fold(self) -> Ints:
         """For each row. It goes by the text, so that copies of one are held out together."""
-        return np.array([int(text, 16) % FOLDS for text in self.digests], dtype=int)
+        return np.array([fold_of(text_digest) for text_digest in self.digests], dtype=int)
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.bincount(self.member + 1, minlength=len(self.members) + 1)[1:]
+        """Each member's number of votes."""
+        return _count(self.member, len(self.members))
 
-    def shares(self, *, by_votes: bool) -> Floats:
-        """Each member's part in a prediction. Groups get the same, and the pretrained model
-        1/(n+1) beside n people. Within a group people count once, or as often as they voted."""
-        human = self.group != MISSING
-        group, weight = self.group[human], (self.weight * (self.sizes if by_votes else 1))[human]
-        shares = np.full(len(human), 1 / max(len(human), 1))
-        within = weight / np.bincount(group, weight)[group]
-        shares[human] *= within * human.sum() / max(len(np.unique(group)), 1)
-        return shares
+    def member_shares(self, *, by_votes: bool) -> Floats:
+        """Each member's part in a prediction.
+
+        Groups get the same, and a model 1/(n+1) beside n people. Within a group people count once,
+        or as often as they voted.
+        """
+        is_person = self.group != MISSING
+        group = self.group[is_person]
+        weight = (self.weight * self.sizes if by_votes else self.weight)[is_person]
+        within_group = weight / np.bincount(group, weight)[group]
+        parts = np.full(len(is_person), 1 / max(len(is_person), 1))
+        parts[is_person] *= within_group * is_person.sum() / max(len(np.unique(group)), 1)
+        return parts
+
+    def _with_model(self, model: Annotator) -> Self:
+        labels = self.votes.other_labels[model.name][self.items]
+        rows = np.flatnonzero(labels != MISSING)
+        return replace(
+            self,
+            row=np.append(self.row, rows),
+            member=np.append(self.member, np.full(len(rows), len(self.members))),
+            label=np.append(self.label, labels[rows]),
+            members=(*self.members, model.name),
+            group=np.append(self.group, MISSING),
+            weight=np.append(self.weight, model.weight),
+        )
+
+
+def fold_of(text_digest: str) -> int:
+    return int(text_digest, 16) % FOLDS
+
+
+def label_rates(votes: Votes) -> Floats:
+    """The prediction that ignores the text: the mean of the items' vote shares."""
+    rates = shares(votes.counts).mean(axis=0, keepdims=True) @ votes.label_set.outcomes
+    return np.asarray(smoothed(rates, len(votes.items), votes.label_set.is_multiple)[0])
+
+
+def smoothed(soft: Floats, items: int, multiple: bool) -> Floats:
+    """As if one more item had evenly spread votes, so that an unused label stays possible."""
+    outcomes = 2 if multiple else soft.shape[1]
+    return (soft * items + 1 / outcomes) / (items + 1)
+
+
+def _count(codes: Ints, size: int) -> Ints:
+    return np.bincount(codes[codes != MISSING], minlength=size)

@@ -36,7 +36,7 @@ class Prediction:
         return float(soft[hard] if self.hard.ndim == 1 else np.where(hard, soft, 1 - soft).min())
 
 
-class Predictor(Protocol):
+class Model(Protocol):
     @property
     def version(self) -> str: ...
 

@@ -1,64 +1,39 @@
-"""A predictor that was trained on one control's votes."""
+"""A model that a predictor trained on one control's votes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.models.examples import FOLDS
+from lewidi_plugin.models.examples import FOLDS, fold_of
+from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.model_file import Arrays, pack, unpacked
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.models.predictors.ensemble import Ensemble, majority
-from lewidi_plugin.models.predictors.pooled import Pooled
-from lewidi_plugin.models.text.encoders import load_encoder
-from lewidi_plugin.models.text.features import Features, Featuriser, Reading
-from lewidi_plugin.models.text.ngrams import MAX_FIELDS, count_ngrams
+from lewidi_plugin.models.predictor import Fit, Predictor, favouring_rare_labels
+from lewidi_plugin.models.predictors import predictor_named
+from lewidi_plugin.models.text.encoders import encoder_checksum
+from lewidi_plugin.models.text.features import EncodedTexts, Features, Featuriser, encode_texts
+from lewidi_plugin.models.text.ngrams import count_ngrams
 from lewidi_plugin.models.text.vectors import VectorCache, digest
-from lewidi_plugin.settings import NO_ENCODER
 
 #: Members × texts × labels that are in memory at once.
 _CELLS_AT_ONCE = 4_000_000
+#: The place in `fits` of the fit of all votes.
+_ALL_VOTES = 0
 
-#: A hard label has the highest probability ÷ rate to this power. At 0, rare labels are hardly
-#: ever proposed. Chosen by cross-validated macro-F1 on the benchmark's train splits.
-RARE_LABEL_BOOST = 0.3
-
-Part = TypeVar("Part", Featuriser, Pooled, Ensemble)
-
-
-class Header(BaseModel):
-    predictor: Literal["pooled", "single", "ensemble"]
-    #: Equal for equal votes and settings.
-    version: str
-    control: str
-    #: For a multiple choice, its options.
-    labels: tuple[str, ...] = Field(min_length=1)
-    multiple: bool
-    encoder: str
-    encoder_checksum: str
-    fields: int = Field(ge=1, le=MAX_FIELDS)
-    text_fields: tuple[str, ...]
-    members: tuple[str, ...] = Field(min_length=1)
-    #: Each member's part in a prediction, and each group's members by their place.
-    shares: tuple[float, ...]
-    groups: dict[str, tuple[int, ...]]
-    #: The mean soft label of the items that it learnt from.
-    rates: tuple[Annotated[float, Field(gt=0, le=1)], ...]
-    #: The digest of the text of each item that it learnt from.
-    items: dict[str, str]
+Part = TypeVar("Part", bound=Featuriser | Fit)
 
 
 @dataclass(frozen=True)
-class Model:
+class TrainedModel:
     header: Header
     featuriser: Featuriser
     #: The first is fitted on all votes, and each further one without a fold of the texts.
-    fits: Sequence[Pooled | Ensemble]
+    fits: Sequence[Fit]
     #: For each of the header's items, the soft label from the fit that did not see it.
     out_of_fold: Floats
 
@@ -84,97 +59,106 @@ class Model:
         header = self.header
         if not texts:
             return Prediction.likeliest(header.labels, self.out_of_fold[:0], header.multiple)
-        reading = Reading.of(texts, header.encoder, header.fields, cache)
-        chosen = np.zeros(len(texts), dtype=int)
+        fit_of_row = np.full(len(texts), _ALL_VOTES)
         for row, item in enumerate(unseen_as or ()):
-            if (text := header.items.get(item) or digest(texts[row])) in self._learnt:
-                chosen[row] = int(text, 16) % FOLDS + 1
-        return self.apply(self.featuriser.features(reading), chosen, per_member)
+            text_digest = header.items.get(item) or digest(texts[row])
+            if text_digest in self._learnt_digests:
+                fit_of_row[row] = fold_of(text_digest) + 1
+        encoded = encode_texts(texts, header.encoder, header.fields, cache)
+        return self.apply(self.featuriser.features(encoded), fit_of_row, per_member)
 
-    def apply(self, features: Features, chosen: Ints, per_member: bool = False) -> Prediction:
-        """Predict each row with the fit that is chosen for it."""
-        header, shares = self.header, self._shares
-        soft, votes = np.zeros((len(chosen), len(header.labels))), np.zeros_like(chosen)
-        members = np.zeros((len(shares) if per_member else 0, *soft.shape))
-        for fit, rows in self._batches(chosen):
-            own = fit.members(
-                features if len(rows) == len(chosen) else features.rows(rows), header.multiple
-            )
-            soft[rows] = (shares @ own.reshape(len(shares), -1)).reshape(len(rows), -1)
-            members[:, rows] = own[: len(members)]
-            if isinstance(fit, Ensemble):
-                votes[rows] = majority(own, shares, soft[rows])
-        hard = votes if header.predictor == "ensemble" else self.decide(soft)
-        prediction = Prediction(header.labels, soft, hard)
-        if not per_member:
-            return prediction
+    def predict_encoded(self, encoded: EncodedTexts) -> Prediction:
+        """For new texts that the caller has encoded already."""
+        return self.apply(self.featuriser.features(encoded), np.full(len(encoded), _ALL_VOTES))
+
+    def apply(self, features: Features, fit_of_row: Ints, per_member: bool = False) -> Prediction:
+        """Predict each row with the fit whose place is given for it."""
+        header = self.header
+        weights = self._member_weights
+        soft = np.zeros((len(fit_of_row), len(header.labels)))
+        hard = np.zeros(soft.shape if header.multiple else len(soft), dtype=int)
+        members = np.zeros((len(weights), *soft.shape)) if per_member else None
+        for fit, rows in self._batches(fit_of_row):
+            batch = features if len(rows) == len(soft) else features.rows(rows)
+            own = fit.members(batch, header.multiple)
+            soft[rows] = (weights @ own.reshape(len(weights), -1)).reshape(len(rows), -1)
+            hard[rows] = self._predictor.hard_labels(header, own, soft[rows])
+            if members is not None:
+                members[:, rows] = own
+        if members is None:
+            return Prediction(header.labels, soft, hard)
         groups = {
-            name: np.average(members[list(own)], axis=0, weights=shares[list(own)])
-            for name, own in header.groups.items()
+            name: np.average(members[list(places)], axis=0, weights=weights[list(places)])
+            for name, places in header.groups.items()
         }
-        named = dict(zip(header.members, members, strict=True))
-        return replace(prediction, members=named, groups=groups)
-
-    def decide(self, soft: Floats) -> Ints:
-        rates = np.array(self.header.rates)
-        merit = soft / rates**RARE_LABEL_BOOST
-        if self.header.multiple:
-            return np.asarray(merit * (1 - rates) ** RARE_LABEL_BOOST > 1 - soft, dtype=int)
-        return np.asarray(merit.argmax(axis=1))
-
-    def _batches(self, chosen: Ints) -> Iterator[tuple[Pooled | Ensemble, Ints]]:
-        size = max(1, _CELLS_AT_ONCE // (len(self.header.members) * len(self.header.labels)))
-        for number in set(chosen.tolist()):
-            rows = np.flatnonzero(chosen == number)
-            for start in range(0, len(rows), size):
-                yield self.fits[number], rows[start : start + size]
-
-    @cached_property
-    def _shares(self) -> Floats:
-        return np.array(self.header.shares)
-
-    @cached_property
-    def _learnt(self) -> frozenset[str]:
-        return frozenset(self.header.items.values())
+        by_name = dict(zip(header.members, members, strict=True))
+        return Prediction(header.labels, soft, hard, members=by_name, groups=groups)
 
     def to_bytes(self) -> bytes:
-        parts = {"featuriser": self.featuriser} | dict(enumerate(self.fits))
-        arrays = {f"{k}.{name}": a for k, part in parts.items() for name, a in vars(part).items()}
-        return pack(self.header.model_dump(), arrays | {"out_of_fold": self.out_of_fold})
+        arrays = _arrays_of("featuriser", self.featuriser)
+        for number, fit in enumerate(self.fits):
+            arrays |= _arrays_of(str(number), fit)
+        arrays["out_of_fold"] = self.out_of_fold
+        return pack(self.header.model_dump(), arrays)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        with unpacked(stored) as parts:
-            return cls.from_parts(*parts)
+        with unpacked(stored) as (header, arrays):
+            return cls.from_parts(header, arrays)
 
     @classmethod
-    def from_parts(cls, plain: dict[str, Any], arrays: Arrays) -> Self:
-        header = Header.model_validate(plain)
-        fits: list[Pooled | Ensemble] = [
-            _part(Ensemble, n, arrays)
-            if header.predictor == "ensemble"
-            else _part(Pooled, n, arrays)
-            for n in range(FOLDS + 1)
-        ]
-        model = cls(header, _part(Featuriser, "featuriser", arrays), fits, arrays["out_of_fold"])
+    def from_parts(cls, header_fields: dict[str, Any], arrays: Arrays) -> Self:
+        header = Header.model_validate(header_fields)
+        fit_type = predictor_named(header.predictor).fit_type
+        model = cls(
+            header=header,
+            featuriser=_from_arrays(Featuriser, "featuriser", arrays),
+            fits=[_from_arrays(fit_type, str(number), arrays) for number in range(FOLDS + 1)],
+            out_of_fold=arrays["out_of_fold"],
+        )
         model._try_out()
         return model
 
     def _try_out(self) -> None:
         """Raises unless the parts fit each other, so that a file from anywhere is safe to use."""
-        header, count = self.header, len(self.fits)
-        blank = np.zeros((count, *self.featuriser.mean.shape), dtype=np.float32)
-        reading = Reading(blank, count_ngrams([["a"] * count] * header.fields))
+        header = self.header
+        rows = len(self.fits)
+        encoded = EncodedTexts(
+            embeddings=np.zeros((rows, *self.featuriser.mean.shape), dtype=np.float32),
+            ngrams=count_ngrams([["a"] * rows] * header.fields),
+        )
         with np.errstate(divide="raise", invalid="raise"):
-            soft = self.apply(self.featuriser.features(reading), np.arange(count), True).soft
-        folds = [int(text, 16) for text in header.items.values()]
+            features = self.featuriser.features(encoded)
+            soft = self.apply(features, np.arange(rows), per_member=True).soft
+            favouring_rare_labels(header, soft)
+        folds = [fold_of(text_digest) for text_digest in header.items.values()]
         if not np.isfinite(soft).all() or self.out_of_fold.shape != (len(folds), soft.shape[1]):
             raise ValueError
 
+    def _batches(self, fit_of_row: Ints) -> Iterator[tuple[Fit, Ints]]:
+        size = max(1, _CELLS_AT_ONCE // (len(self.header.members) * len(self.header.labels)))
+        for number in set(fit_of_row.tolist()):
+            rows = np.flatnonzero(fit_of_row == number)
+            for start in range(0, len(rows), size):
+                yield self.fits[number], rows[start : start + size]
 
-def encoder_checksum(name: str) -> str:
-    return "" if name == NO_ENCODER else load_encoder(name).checksum
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return predictor_named(self.header.predictor)
+
+    @cached_property
+    def _member_weights(self) -> Floats:
+        return np.array(self.header.shares)
+
+    @cached_property
+    def _learnt_digests(self) -> frozenset[str]:
+        return frozenset(self.header.items.values())
 
 
-def _part(kind: type[Part], prefix: object, arrays: Arrays) -> Part:
-    return kind(*(arrays[f"{prefix}.{part.name}"] for part in fields(kind)))
+def _arrays_of(prefix: str, part: Featuriser | Fit) -> Arrays:
+    return {f"{prefix}.{array.name}": getattr(part, array.name) for array in fields(part)}
+
+
+def _from_arrays(kind: type[Part], prefix: str, arrays: Arrays) -> Part:
+    named: dict[str, Any] = {array.name: arrays[f"{prefix}.{array.name}"] for array in fields(kind)}
+    return kind(**named)

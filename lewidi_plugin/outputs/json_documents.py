@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.models.evaluation.cross_validation import Evaluation
+from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.outputs.terminal.layout import JSON_FORMAT
+from lewidi_plugin.outputs import JSON_FORMAT
 
 
-def analysis_json(findings: Sequence[Findings], left_out: Mapping[str, str]) -> Iterator[str]:
+def analysis_json(
+    findings: Sequence[ControlFindings], left_out: Mapping[str, str]
+) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
     yield f'{{"format": {JSON_FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
     for number, own in enumerate(findings):
@@ -53,3 +58,15 @@ def prediction_document(
 
 def _json(value: object) -> str:
     return json.dumps(value, allow_nan=False)
+
+
+def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "control": evaluation.control,
+        "items": evaluation.items,
+        "folds": EVALUATION_FOLDS,
+        "models": {name: asdict(sheet) for name, sheet in evaluation.scores.items()},
+        "skipped": evaluation.skipped,
+        "rankings": {name: asdict(ranking) for name, ranking in evaluation.rankings.items()},
+        "recommended": evaluation.recommended.settings,
+    }

@@ -8,7 +8,6 @@ import numpy as np
 
 from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.aggregation.aggregator import BALANCED_SCHEMES
 from lewidi_plugin.stats.results import Analysis
 
 _DECIMALS = 4
@@ -17,14 +16,13 @@ _DECIMALS = 4
 def task_results(analysis: Analysis, settings: Settings) -> Iterator[tuple[int, dict[str, Any]]]:
     """One control's results for each finished task. They name no group and no person."""
     votes = analysis.votes
-    withheld = () if settings.write_balanced else BALANCED_SCHEMES
+    schemes = analysis.shown_schemes(with_groups=settings.write_balanced)
     # A tie that goes a group's way shows that group's vote as well as a balanced label does.
     hide_ties = not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
     starts = votes.starts
     people = (*votes.annotators, "")
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
         item, own = analysis.item(index), slice(starts[index], starts[index + 1])
-        schemes = [scheme for scheme in item["soft"] if scheme not in withheld]
         cast = zip(votes.annotator[own], votes.label[own], strict=True)
         ballots = sorted((people[person], votes.labels[label]) for person, label in cast)
         result = {

@@ -11,7 +11,7 @@ from lewidi_plugin.outputs import wording
 
 
 @cache
-def template(name: str) -> Template:
+def load_template(name: str) -> Template:
     """HTML is escaped by Jinja, and Markdown here."""
     is_html = name.endswith(".html")
     environment = Environment(

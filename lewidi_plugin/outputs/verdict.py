@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.outputs.terminal.layout import short
-from lewidi_plugin.outputs.wording import is_clear, number, points
+from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.outputs.wording import is_clear, number, points, short
 from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.bias.anchoring import Anchoring
 from lewidi_plugin.stats.bias.breakdown import MAJORITY, Breakdown, Shares
@@ -19,7 +18,7 @@ RELIABLE, TENTATIVE = 0.8, 0.667
 MIN_VOTES_TO_NAME = 20
 
 
-def verdict(findings: Findings, project: int | None) -> dict[str, list[str]]:
+def verdict(findings: ControlFindings, project: int | None) -> dict[str, list[str]]:
     """Question → sentences."""
     analysis = findings.analysis
     answers = {
@@ -141,7 +140,7 @@ def about_gaps(by: Breakdown | None) -> list[str]:
     return [*sentences, f"It {depends} on whose labels count: it is {', '.join(each[:5])}."]
 
 
-def _next_steps(findings: Findings, project: int | None) -> Iterator[str]:
+def _next_steps(findings: ControlFindings, project: int | None) -> Iterator[str]:
     analysis, number_or_id = findings.analysis, project or "ID"
     if _shared_items(analysis) < MIN_SHARED_ITEMS:
         yield f"Have several people label the same items, at least {MIN_SHARED_ITEMS} of them."

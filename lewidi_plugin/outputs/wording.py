@@ -1,65 +1,87 @@
 """What each statistic is called, what it means in one line, and how its numbers are written."""
 
-from math import isfinite
+import math
+from dataclasses import dataclass
 
+from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.bootstrap import Estimate
 
+#: An interval's end that is nearer to zero than this is zero, but for rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Term:
+    title: str
+    meaning: str
+
+
 MEASURES = {
-    "krippendorff_alpha": (
+    "krippendorff_alpha": Term(
         "Krippendorff's α",
         "Agreement beyond chance: 1 is perfect, 0 is guessing. The one to quote.",
     ),
-    "fleiss_kappa": ("Fleiss's κ", "Much like α, but a near miss counts as any other."),
-    "cohen_kappa": ("Cohen's κ", "Each pair's agreement beyond chance, averaged over the pairs."),
-    "gwet_ac1": ("Gwet's AC1", "Agreement beyond chance that stays high when one label dominates."),
-    "bennett_s": ("Bennett's S", "Agreement beyond picking labels with a die."),
-    "pairwise": ("Pairs agree", "How often two votes on an item are the same."),
-    "all_agree": ("All agree", "How often all votes on an item are the same."),
-    "weighted_kappa_quadratic": ("Quadratic κ", "Cohen's κ with credit for near misses."),
-    "spearman": ("Spearman's ρ", "Whether people put the items in the same order."),
-}
-SCHEMES = {
-    "majority": "Each item's most frequent label alone.",
-    "votes": "Each vote counts the same. Its hard label is the majority vote.",
-    "balanced": "Each group that voted on an item has the same total weight.",
-    "dawid_skene": "Weighs people by how well they track the estimated true label.",
-    "balanced_dawid_skene": "Dawid-Skene within each group, then equal weight for the groups.",
-    "votes_pretrained": "Vote shares, with the pretrained model as one more annotator.",
-    "dawid_skene_pretrained": "Dawid-Skene, with the pretrained model as one more annotator.",
-    "mace": "Weighs people by how seldom they seem to guess.",
-    "threshold": "An item is positive once enough people say so.",
+    "fleiss_kappa": Term("Fleiss's κ", "Much like α, but a near miss counts as any other."),
+    "cohen_kappa": Term(
+        "Cohen's κ", "Each pair's agreement beyond chance, averaged over the pairs."
+    ),
+    "gwet_ac1": Term(
+        "Gwet's AC1", "Agreement beyond chance that stays high when one label dominates."
+    ),
+    "bennett_s": Term("Bennett's S", "Agreement beyond picking labels with a die."),
+    "pairwise": Term("Pairs agree", "How often two votes on an item are the same."),
+    "all_agree": Term("All agree", "How often all votes on an item are the same."),
+    "weighted_kappa_quadratic": Term("Quadratic κ", "Cohen's κ with credit for near misses."),
+    "spearman": Term("Spearman's ρ", "Whether people put the items in the same order."),
 }
 SCORES = {
-    "micro_f1": ("Micro-F1", "How often it gives the majority's label."),
-    "macro_f1": ("Macro-F1", "The same, with rare labels counting as much as common ones."),
-    "cross_entropy": ("Cross-entropy", "How surprised it is by the votes. Lower is better."),
-    "jensen_shannon": ("Jensen-Shannon", "How far its probabilities are off. Lower is better."),
-    "entropy_correlation": ("Entropy r", "Whether it is unsure where people disagree."),
+    "micro_f1": Term("Micro-F1", "How often it gives the majority's label."),
+    "macro_f1": Term("Macro-F1", "The same, with rare labels counting as much as common ones."),
+    "cross_entropy": Term("Cross-entropy", "How surprised it is by the votes. Lower is better."),
+    "jensen_shannon": Term("Jensen-Shannon", "How far its probabilities are off. Lower is better."),
+    "entropy_correlation": Term("Entropy r", "Whether it is unsure where people disagree."),
 }
+
+
+def scheme_meaning(name: str) -> str:
+    return scheme_named(name).meaning
+
+
+def short(text: str, width: int = 24) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def number(value: float | Estimate | None, decimals: int = 2) -> str:
-    value = value.value if isinstance(value, Estimate) else value
-    return "-" if value is None or not isfinite(value) else f"{value:z.{decimals}f}"
+    if isinstance(value, Estimate):
+        value = value.value
+    if value is None or not math.isfinite(value):
+        return "-"
+    return f"{value:z.{decimals}f}"
 
 
 def percent(value: float | Estimate | None) -> str:
-    value = value.value if isinstance(value, Estimate) else value
+    if isinstance(value, Estimate):
+        value = value.value
     return "-" if value is None else f"{value:z.0%}"
 
 
 def interval(estimate: Estimate) -> str:
-    bounds = "" if estimate.low is None else f" [{estimate.low:z.2f}, {estimate.high:z.2f}]"
-    return number(estimate) + bounds
+    """As in 0.52 [0.47, 0.58]."""
+    if estimate.low is None:
+        return number(estimate)
+    return f"{number(estimate)} [{estimate.low:z.2f}, {estimate.high:z.2f}]"
 
 
 def points(estimate: Estimate) -> str:
-    """A difference of two shares, in percentage points."""
-    value, low, high = estimate.value, estimate.low, estimate.high
-    bounds = "" if low is None or high is None else f" [{low * 100:z.0f}, {high * 100:z.0f}]"
-    return "-" if value is None else f"{value * 100:+z.0f}{bounds}"
+    """A difference of two shares in percentage points, as in +9 [4, 15]."""
+    if estimate.value is None:
+        return "-"
+    difference = f"{estimate.value * 100:+z.0f}"
+    if estimate.low is None or estimate.high is None:
+        return difference
+    return f"{difference} [{estimate.low * 100:z.0f}, {estimate.high * 100:z.0f}]"
 
 
 def is_clear(estimate: Estimate) -> bool:
     """Whether its interval leaves out zero."""
-    return (estimate.low or 0) > 1e-9 or (estimate.high or 0) < -1e-9
+    return (estimate.low or 0) > _ROUNDING or (estimate.high or 0) < -_ROUNDING

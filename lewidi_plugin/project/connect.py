@@ -42,7 +42,7 @@ def plan_connection(
     _check_url(url)
     project, users = studio.project(project_id), studio.users()
     config = parse_label_config(project.label_config)
-    controls = usable_controls(project, config, settings)
+    controls = usable_controls(project, settings)
     people = user_names(users)
     existing = next(iter(studio.backends(project_id)), None)
     if existing and not (is_ours(existing) or existing.url.rstrip("/") == url.rstrip("/")):

@@ -11,9 +11,10 @@ from typing import Literal
 from lewidi_plugin.data.annotators import group_members
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.findings.project_settings import check_settings_file
-from lewidi_plugin.models.trained_model import encoder_checksum
+from lewidi_plugin.models.predictors import is_trained
+from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import overlap_warnings
-from lewidi_plugin.project.prelabel.prelabels import predictable_controls, pretrained_for
+from lewidi_plugin.project.prelabel.prelabels import pretrained_for
 from lewidi_plugin.settings import Environment, load_settings, settings_file
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
@@ -121,9 +122,7 @@ class _Project:
 
     def config(self) -> str:
         self._config = parse_label_config(self._project.label_config)
-        return (
-            f"Controls: {', '.join(usable_controls(self._project, self._config, self._settings))}."
-        )
+        return f"Controls: {', '.join(usable_controls(self._project, self._settings))}."
 
     def groups(self) -> str:
         check_settings_file(self._environment, self._state)
@@ -194,8 +193,8 @@ class _Project:
 
     def models(self) -> str:
         settings, found = self._settings, []
-        controls = predictable_controls(self._config, settings)
-        if controls and settings.predictor != "pretrained":
+        controls = self._config.prelabelled(settings)
+        if controls and is_trained(settings.predictor):
             encoder_checksum(settings.encoder)
         for control in controls:
             trained = self._store.models.load(self._id, control.name)

@@ -7,6 +7,7 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.findings.pretrained_votes import report_unusable
 from lewidi_plugin.logs import log
+from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Settings
@@ -28,7 +29,7 @@ class Retraining:
         settings: Settings,
     ) -> None:
         self._models, self._project = store.models, project
-        names = () if settings.predictor == "pretrained" else votes
+        names = () if not is_trained(settings.predictor) else votes
         trainings = {name: Training(votes[name], settings) for name in names}
         least = settings.min_training_votes
         self._ready = {name: one for name, one in trainings.items() if not one.shortfall(least)}

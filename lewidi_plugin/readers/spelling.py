@@ -10,7 +10,7 @@ from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.settings import Settings
 
 
-def gist(name: str) -> str:
+def name_gist(name: str) -> str:
     """What is left of a name without its case, spacing, character width and full stop."""
     return comparable(unicodedata.normalize("NFKC", name)).rstrip(".") or name
 
@@ -25,11 +25,14 @@ def with_one_spelling(answers: Answers, settings: Settings) -> Answers:
 
 
 def _unified(answers: Answers, column: str, advice: str) -> Answers:
-    counts = answers.rows[column].value_counts().items()
-    forms = defaultdict(list)
-    for _, name in sorted((-count, name) for name, count in counts if isinstance(name, str)):
-        forms[gist(name)].append(name)
-    usual = {rare: names[0] for names in forms.values() for rare in names[1:]}
+    counts = answers.rows[column].value_counts().to_dict()
+    names = [name for name in counts if isinstance(name, str)]
+    spellings = defaultdict(list)
+    for name in sorted(names, key=lambda name: (-counts[name], name)):
+        spellings[name_gist(name)].append(name)
+    usual = {
+        rare: most_frequent for most_frequent, *others in spellings.values() for rare in others
+    }
     if not usual:
         return answers
     rare = next(iter(usual))
@@ -45,7 +48,8 @@ def _about_items(answers: Answers) -> list[Caution]:
     """Generated ids do differ in case alone, so items are never merged for their spelling."""
     items = answers.data.index.astype("str")
     gists = items.str.normalize("NFKC").str.lower().str.replace(r"\.0*$", "", regex=True)
-    if not len(alike := items[gists.duplicated(keep=False)]):
+    alike = items[gists.duplicated(keep=False)]
+    if alike.empty:
         return []
     message = f"The items {listing(alike, 4)} differ only in spelling, and count as different ones."
     return [Caution("spelling", message)]

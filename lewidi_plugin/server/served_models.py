@@ -8,13 +8,10 @@ from dataclasses import dataclass, field
 
 from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.findings.pretrained_votes import report_unusable
-from lewidi_plugin.models.prediction import Predictor
-from lewidi_plugin.models.trained_model import Model
-from lewidi_plugin.project.prelabel.prelabels import (
-    Predictors,
-    predictable_controls,
-    pretrained_for,
-)
+from lewidi_plugin.models.prediction import Model
+from lewidi_plugin.models.predictors import is_trained
+from lewidi_plugin.models.trained_model import TrainedModel
+from lewidi_plugin.project.prelabel.prelabels import Predictors, pretrained_for
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import Control, LabelConfig
@@ -46,7 +43,7 @@ class _Loading:
 class ServedPredictors:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._models: dict[tuple[int, str], Model] = {}
+        self._models: dict[tuple[int, str], TrainedModel] = {}
         self._loading: dict[int, _Loading] = {}
 
     def prepare(self, asked: Asked) -> _Loading:
@@ -76,7 +73,7 @@ class ServedPredictors:
             versions = self._versions(asked)
             found = [
                 (control, self._predictor(asked, control, versions.get(control.name)))
-                for control in predictable_controls(asked.config, asked.settings)
+                for control in asked.config.prelabelled(asked.settings)
             ]
             loading.predictors.set_result([(control, one) for control, one in found if one])
         except Exception as error:
@@ -86,13 +83,13 @@ class ServedPredictors:
         state = self._store.projects.find(asked.project)
         # After Label Studio is set up anew, a newer project has the id of the one that we know.
         replaced = state and state.identity and (asked.created or 0) > int(state.identity)
-        if replaced or asked.settings.predictor == "pretrained":
+        if replaced or not is_trained(asked.settings.predictor):
             return {}
         return self._store.models.versions(asked.project)
 
-    def _predictor(self, asked: Asked, control: Control, version: str | None) -> Predictor | None:
+    def _predictor(self, asked: Asked, control: Control, version: str | None) -> Model | None:
         """The trained model if there is one, or else the pretrained model, if that loads."""
-        candidates: list[Predictor | None] = [self._trained(asked.project, control, version)]
+        candidates: list[Model | None] = [self._trained(asked.project, control, version)]
         for predictor in filter(None, [*candidates, pretrained_for(control, asked.settings)]):
             try:
                 predictor.load()
@@ -101,7 +98,7 @@ class ServedPredictors:
                 report_unusable(error)
         return None
 
-    def _trained(self, project: int, control: Control, version: str | None) -> Model | None:
+    def _trained(self, project: int, control: Control, version: str | None) -> TrainedModel | None:
         key = project, control.name
         model = self._models.get(key)
         if version is not None and (model is None or model.version != version):

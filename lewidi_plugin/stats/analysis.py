@@ -1,39 +1,24 @@
 """`analyse`: runs every statistic on one control's votes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
-from scipy import special
+from dataclasses import replace
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
-from lewidi_plugin.data.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    divide,
-    named_values,
-    row_sums,
-    shares,
-)
+from lewidi_plugin.data.arrays import row_sums, side_by_side
 from lewidi_plugin.data.names import as_name
-from lewidi_plugin.data.votes import Votes, require_votes
+from lewidi_plugin.data.votes import YES, Votes, require_votes
 from lewidi_plugin.errors import Caution
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
-from lewidi_plugin.stats.aggregation.aggregator import (
-    DEFAULT_SCHEMES,
-    PRETRAINED_SCHEMES,
-    Schemes,
-    centres,
-)
-from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ROUNDS
-from lewidi_plugin.stats.aggregation.ties import Labels, TieRule
+from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
+from lewidi_plugin.stats.aggregation.schemes import scheme_named
+from lewidi_plugin.stats.aggregation.summaries import centres, vote_entropy
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
-from lewidi_plugin.stats.agreement.coefficients import SharedItems
-from lewidi_plugin.stats.agreement.groups import Group, group_pairs, overruled
+from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
+from lewidi_plugin.stats.agreement.groups import describe_groups, group_pairs, own_soft_labels
 from lewidi_plugin.stats.annotators.profiles import profiles
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
+from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.results import Analysis
 
 
@@ -51,100 +36,116 @@ def analyse(
 ) -> Analysis:
     """Measure agreement and compute soft labels, for everyone and by group.
 
-    Args:
-        groups: Group name → members. People in no group form the group "rest".
-        weights: Annotator → weight within their group's vote shares.
-        ties: "random", "none", "pretrained", "group:NAME" or "annotator:NAME".
-        schemes: Schemes to compute besides the four default ones, such as "mace".
-        pretrained: Item → a model's label. Adds the two schemes that count it as an annotator.
-        threshold: Adds the scheme "threshold", in which this many votes make an item positive.
-        positive: The label that the threshold counts, if its name does not tell.
-        anchor: Hold check items at their right answers in Dawid-Skene.
+    A soft label gives each label of an item a probability. A scheme is a way to get one from the
+    votes: `votes` counts each vote the same, and `balanced` each group.
+
+    Parameters
+    ----------
+    votes : Votes
+        From `read_votes` or `Votes.from_frame`.
+    groups : dict of str to list, optional
+        A group's name → its members. People in no group form the group "rest".
+    weights : dict of str to float, optional
+        A person → how much their vote counts within their group. The default is 1.
+    ties : str, default="random"
+        Who decides the hard label when two are equally likely: "random" (seeded by the item),
+        "none" (there is no hard label), "pretrained", "group:NAME" or "annotator:NAME".
+    schemes : iterable of str, default=()
+        Schemes to compute besides the four default ones, such as "mace".
+    pretrained : dict of str to str, optional
+        An item → a model's label for it. Adds the two schemes that count the model as one more
+        annotator. It never counts in agreement.
+    threshold : int, optional
+        Adds the scheme "threshold", in which this many votes make an item positive.
+    positive : str or int, optional
+        The label that the threshold counts, unless it has a name such as "yes" or 1.
+    anchor : bool, default=False
+        Whether Dawid-Skene holds check items at their right answers.
+
+    Returns
+    -------
+    Analysis
+
+    Raises
+    ------
+    InputError
+        If an argument names a person, group, label or scheme that there is not.
+
+    References
+    ----------
+    Yogarajan et al., "Annotator Disagreement-Based Analysis for Developing Bias Benchmark
+    Datasets in Resource-Restricted Settings".
+
+    Examples
+    --------
+    Cai is outvoted. As a group of one, Cai counts as much as the two others together.
+
+    >>> import pandas as pd
+    >>> from lewidi_plugin import Votes, analyse
+    >>> rows = [(1, "ana", "fine"), (1, "ben", "fine"), (1, "cai", "harmful")]
+    >>> votes = Votes.from_frame(pd.DataFrame(rows, columns=["item", "annotator", "label"]))
+    >>> analysis = analyse(votes, groups={"community": ["cai"]}, ties="group:community")
+    >>> analysis.item(0)["hard"]["votes"]
+    'fine'
+    >>> analysis.item(0)["soft"]["balanced"]
+    {'fine': 0.5, 'harmful': 0.5}
+    >>> analysis.item(0)["hard"]["balanced"]
+    'harmful'
     """
     require_votes(votes)
     votes = votes.of_people().grouped(groups or {}, weights or {})
     if pretrained is not None:
         votes = votes.with_model(PRETRAINED_ANNOTATOR, pretrained)
-    return _analyse(votes, ties, schemes, threshold, positive, anchor)
-
-
-def _analyse(
-    votes: Votes,
-    ties: str,
-    schemes: Iterable[str],
-    threshold: int | None,
-    positive: str | int | None,
-    anchor: bool,
-) -> Analysis:
-    multiple = votes.label_set.is_multiple
-    names = [*DEFAULT_SCHEMES, *([schemes] if isinstance(schemes, str) else schemes)]
-    names += PRETRAINED_SCHEMES if votes.pretrained is not None else ()
-    names += ["threshold"] if threshold is not None else []
-    plan = _Plan(
-        bootstrap=Bootstrap(votes),
-        schemes=list(dict.fromkeys(names)),
+    options = SchemeOptions(
         ties=ties,
         threshold=threshold,
-        positive=None if multiple or positive is None else as_name(positive),
-        anchor=anchor,
+        positive=None if positive is None else as_name(positive),
+        fix_check_items=anchor,
     )
-    analysis = _multiple_choice(votes, plan) if multiple else _describe(votes, plan)
+    requested = [schemes] if isinstance(schemes, str) else schemes
+    return _analyse(Aggregator(votes, options), requested)
+
+
+def analyse_as_set(aggregator: Aggregator, settings: Settings) -> Analysis:
+    """With the schemes that the settings name, less those that this control cannot have."""
+    requested = [name for name in settings.schemes if not scheme_named(name).requires]
+    return _analyse(aggregator, requested)
+
+
+def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> Analysis:
+    votes = aggregator.votes
+    schemes = aggregator.scheme_names(requested)
+    bootstrap = Bootstrap(votes)
+    if votes.label_set.is_multiple:
+        analysis = _multiple_choice(aggregator, schemes, bootstrap)
+    else:
+        analysis = _single_choice(aggregator, schemes, bootstrap)
     return replace(analysis, warnings=[*votes.cautions, *analysis.warnings])
 
 
-def analyse_as_set(
-    votes: Votes,
-    settings: Settings,
-    schemes: Sequence[str] = (),
+def _single_choice(
+    aggregator: Aggregator,
+    scheme_names: Sequence[str],
+    bootstrap: Bootstrap,
+    *,
+    people: bool = True,
 ) -> Analysis:
-    """`analyse` as the settings ask. Schemes that do not apply to this control are left out."""
-    settings = settings.for_control(votes.name)
-    binary = len(votes.labels) == 2 or votes.label_set.is_multiple
-    conditional = (*PRETRAINED_SCHEMES, "threshold")
-    return _analyse(
-        votes,
-        ties=settings.ties,
-        schemes=[name for name in (*settings.schemes, *schemes) if name not in conditional],
-        threshold=settings.threshold if binary else None,
-        positive=settings.positive,
-        anchor=settings.anchor,
-    )
+    """Without `people`, it leaves out the annotators and their pairs."""
+    votes = aggregator.votes
+    schemes = {name: aggregator.labels(name) for name in scheme_names}
+    shared = SharedItems(votes, bootstrap)
+    pairs = AnnotatorPairs(votes, bootstrap)
+    agreement = all_coefficients(shared, pairs)
+    by_label = shared.by_label()
+    between_groups = group_pairs(votes, schemes, bootstrap)
 
-
-@dataclass(frozen=True)
-class _Plan:
-    bootstrap: Bootstrap
-    schemes: Sequence[str]
-    ties: str
-    threshold: int | None
-    positive: str | None
-    anchor: bool
-
-
-def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
-    """The analysis of a single choice; with `people`, also of annotators and their pairs."""
-    bootstrap = plan.bootstrap
-    rule = TieRule(plan.ties, votes)
-    recipes = Schemes(votes, plan.threshold, plan.positive, plan.anchor)
-    schemes = {name: rule.decide(recipes.soft(name)) for name in plan.schemes}
-    shared, pairs = SharedItems(votes, bootstrap), AnnotatorPairs(votes, bootstrap)
-    agreement, by_label = _agreement(shared, pairs), shared.by_label()
-    named_groups = votes.by_group
-    between_groups = group_pairs(named_groups, schemes, bootstrap)
-    mean, median = (
-        centres(votes.counts, votes.label_set.numbers) if votes.scale != "nominal" else (None, None)
-    )
-    warnings = [
-        *cautions.about_siding(between_groups),
-        *cautions.about_prevalence(agreement, by_label),
-        *(
-            Caution("not_converged", f"{name} had not settled after {MAX_ROUNDS:,} rounds.")
-            for name in sorted(recipes.unsettled)
-        ),
-    ]
+    warnings = cautions.about_siding(between_groups)
+    warnings += cautions.about_prevalence(agreement, by_label)
+    warnings += cautions.about_convergence(aggregator.unsettled)
     if people:
         warnings += cautions.about_overlap(len(shared), pairs.typical_shared_items())
         warnings += cautions.about_labels(votes)
+    middles = centres(votes.counts, votes.label_set.numbers) if votes.label_set.is_ordered else None
     return Analysis(
         votes=votes,
         agreement=agreement,
@@ -152,84 +153,49 @@ def _describe(votes: Votes, plan: _Plan, *, people: bool = True) -> Analysis:
         confusions=shared.confusions(),
         annotator_pairs=pairs.listed() if people else [],
         annotators=profiles(votes, bootstrap) if people else {},
-        groups={name: _group(name, own, schemes, plan) for name, own in named_groups.items()},
+        groups=describe_groups(votes, schemes, bootstrap),
         group_pairs=between_groups,
         schemes=schemes,
-        group_soft={
-            name: np.where(_voted(own)[:, None], own.weighted_shares(), np.nan)
-            for name, own in named_groups.items()
-        },
-        entropy=_entropy(votes),
-        mean=mean,
-        median=median,
+        group_soft={name: own_soft_labels(own) for name, own in votes.by_group.items()},
+        entropy=vote_entropy(votes),
+        mean=middles.mean if middles else None,
+        median=middles.median if middles else None,
         options={},
         warnings=warnings,
     )
 
 
-def _multiple_choice(votes: Votes, plan: _Plan) -> Analysis:
-    """Agreement is measured on whole sets, and labels are decided option by option."""
-    on_sets = _describe(votes, replace(plan, schemes=()))
-    names = votes.label_set.options or ()
-    options = {name: _describe(votes.option(name), plan, people=False) for name in names}
-    parts, items = options.values(), len(votes.items)
+def _multiple_choice(
+    aggregator: Aggregator, schemes: Sequence[str], bootstrap: Bootstrap
+) -> Analysis:
+    """Agreement is measured on whole sets of ticks, and again for each option."""
+    on_sets = _single_choice(aggregator, [], bootstrap)
+    options = {
+        name: _single_choice(own, schemes, bootstrap, people=False)
+        for name, own in aggregator.by_option.items()
+    }
+    items = len(aggregator.votes.items)
 
-    def side_by_side(columns: Iterable[Floats | Ints | Mask]) -> Floats:
-        return np.array(list(columns), dtype=float).reshape(len(options), items).T
+    on_sets = replace(on_sets, options=options)
 
-    def overruled_on_any(group: str, scheme: str) -> int:
-        masks = (overruled(p.votes.by_group[group], p.schemes[scheme]) for p in parts)
-        return int(side_by_side(masks).any(axis=1).sum())
-
+    groups = {}
+    group_soft = {}
+    for name, group in on_sets.groups.items():
+        counts = {scheme: int(on_sets.overruled(name, scheme).sum()) for scheme in schemes}
+        groups[name] = replace(group, overruled=counts)
+        ticks = [option.group_soft[name][:, YES] for option in options.values()]
+        group_soft[name] = side_by_side(ticks, items)
+    entropies = side_by_side([option.entropy for option in options.values()], items)
+    option_warnings = [
+        Caution(warning.kind, f"Option {name!r}: {warning.message}")
+        for name, option in options.items()
+        for warning in option.warnings
+    ]
     return replace(
         on_sets,
-        schemes={
-            name: Labels(
-                side_by_side(part.schemes[name].soft[:, 1] for part in parts),
-                side_by_side(part.schemes[name].hard for part in parts).astype(np.int8),
-                np.any(side_by_side(part.schemes[name].tied for part in parts), axis=1),
-            )
-            for name in plan.schemes
-        },
-        groups={
-            name: replace(group, overruled={s: overruled_on_any(name, s) for s in plan.schemes})
-            for name, group in on_sets.groups.items()
-        },
-        group_soft={
-            name: side_by_side(part.group_soft[name][:, 1] for part in parts)
-            for name in on_sets.groups
-        },
-        entropy=row_sums(side_by_side(part.entropy for part in parts)) / max(len(options), 1),
-        options=options,
-        warnings=on_sets.warnings
-        + [
-            Caution(warning.kind, f"Option {name!r}: {warning.message}")
-            for name, part in options.items()
-            for warning in part.warnings
-        ],
+        schemes={name: aggregator.labels(name) for name in schemes},
+        groups=groups,
+        group_soft=group_soft,
+        entropy=row_sums(entropies) / max(len(options), 1),
+        warnings=on_sets.warnings + option_warnings,
     )
-
-
-def _agreement(shared: SharedItems, pairs: AnnotatorPairs) -> dict[str, Estimate]:
-    measures = shared.agreement()
-    return {name: measures[name] for name in ("all_agree", "pairwise")} | pairs.means() | measures
-
-
-def _group(name: str, own: Votes, schemes: Mapping[str, Labels], plan: _Plan) -> Group:
-    return Group(
-        members=own.team.members(name),
-        votes=len(own),
-        coverage=float(divide(_voted(own).sum(), len(own.items), 0.0)),
-        label_rates=named_values(own.labels, divide(own.counts.sum(axis=0), len(own), 0.0)),
-        agreement=_agreement(SharedItems(own, plan.bootstrap), AnnotatorPairs(own, plan.bootstrap)),
-        overruled={scheme: int(overruled(own, labels).sum()) for scheme, labels in schemes.items()},
-    )
-
-
-def _voted(votes: Votes) -> Mask:
-    return row_sums(votes.counts) > 0
-
-
-def _entropy(votes: Votes) -> Floats:
-    """The entropy of the vote shares, as a share of the largest possible."""
-    return divide(row_sums(special.entr(shares(votes.counts))), np.log(max(len(votes.labels), 2)))

@@ -2,96 +2,137 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
+from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ROUNDS
 from lewidi_plugin.stats.agreement.coefficients import LabelAgreement
 from lewidi_plugin.stats.agreement.groups import GroupPair
 from lewidi_plugin.stats.bootstrap import Estimate
 
 MIN_SHARED_ITEMS = 30
+
+#: A scheme sides with a group if, on this many items where two differ, it gives the other's
+#: label less than this probability.
 MIN_ITEMS_FOR_SIDING = 20
 LEAST_FAIR_SUPPORT = 0.25
+
+#: Kappa is blamed on a dominant label where all four of these hold.
+DOMINANT_RATE = 0.75
+LOW_KAPPA = 0.6
+HIGH_AC1 = 0.7
+LEAST_AC1_LEAD = 0.2
 
 _BLANK_WORDS = ("na", "n/a", "#n/a", "nan", "null", "-", "–", "?", ".")
 
 
-def about_overlap(shared_items: int, shared_by_a_pair: float) -> Iterator[Caution]:
+def about_overlap(shared_items: int, shared_by_a_pair: float) -> list[Caution]:
     if not shared_items:
-        yield Caution(
-            "too_few_items",
+        message = (
             "No item has two votes, so agreement cannot be measured. Have people label the same "
-            "items (lewidi connect --overlap), or say what an item is with --key or --column.",
+            "items (lewidi connect --overlap), or say what an item is with --key or --column."
         )
-    elif shared_items < MIN_SHARED_ITEMS:
-        yield Caution(
-            "too_few_items",
+        return [Caution("too_few_items", message)]
+    if shared_items < MIN_SHARED_ITEMS:
+        message = (
             f"Too few shared items to tell: {shared_items} with two or more votes. "
-            f"Collect at least {MIN_SHARED_ITEMS} before you quote a coefficient.",
+            f"Collect at least {MIN_SHARED_ITEMS} before you quote a coefficient."
         )
-    elif 0 < shared_by_a_pair < MIN_SHARED_ITEMS:
-        yield Caution(
-            "sparse_pairs",
+        return [Caution("too_few_items", message)]
+    if 0 < shared_by_a_pair < MIN_SHARED_ITEMS:
+        message = (
             f"Two annotators share only about {counted(round(shared_by_a_pair), 'item')}, too few "
-            "for Cohen's kappa, which can come out low. Quote Krippendorff's alpha.",
+            "for Cohen's kappa, which can come out low. Quote Krippendorff's alpha."
         )
+        return [Caution("sparse_pairs", message)]
+    return []
 
 
 def about_prevalence(
     agreement: Mapping[str, Estimate], by_label: Mapping[str, LabelAgreement]
-) -> Iterator[Caution]:
-    kappa, ac1, pairwise = (agreement[k].value for k in ("fleiss_kappa", "gwet_ac1", "pairwise"))
+) -> list[Caution]:
+    kappa = agreement["fleiss_kappa"].value
+    ac1 = agreement["gwet_ac1"].value
+    pairwise = agreement["pairwise"].value
     if kappa is None or ac1 is None or pairwise is None:
-        return
+        return []
     label = max(by_label, key=lambda name: by_label[name].rate)
-    if by_label[label].rate >= 0.75 and kappa < 0.6 and ac1 >= 0.7 and ac1 - kappa >= 0.2:
-        yield Caution(
-            "dominant_label",
-            f"Kappa is low ({kappa:.2f}) because one label dominates: {label!r} has "
-            f"{by_label[label].rate:.0%} of the votes. Pairs agree {pairwise:.0%} of the time and "
-            f"Gwet's AC1 is {ac1:.2f}; see the agreement per label for the rare ones.",
-        )
+    rate = by_label[label].rate
+    if rate < DOMINANT_RATE or kappa >= LOW_KAPPA or ac1 < HIGH_AC1 or ac1 - kappa < LEAST_AC1_LEAD:
+        return []
+    message = (
+        f"Kappa is low ({kappa:.2f}) because one label dominates: {label!r} has "
+        f"{rate:.0%} of the votes. Pairs agree {pairwise:.0%} of the time and "
+        f"Gwet's AC1 is {ac1:.2f}; see the agreement per label for the rare ones."
+    )
+    return [Caution("dominant_label", message)]
 
 
-def about_siding(pairs: Sequence[GroupPair]) -> Iterator[Caution]:
+def about_siding(pairs: Sequence[GroupPair]) -> list[Caution]:
+    found = []
     for pair in pairs:
         for scheme, support in pair.support.items():
-            loser, winner = sorted(support, key=support.__getitem__)
+            loser, winner = sorted(support, key=lambda group: support[group])
             if pair.differing >= MIN_ITEMS_FOR_SIDING and support[loser] < LEAST_FAIR_SUPPORT:
-                yield Caution(
-                    "sides_with_group",
+                message = (
                     f"{scheme} sides with {winner!r}: on the {pair.differing:,} items where its "
                     f"majority differs from that of {loser!r}, the label of {loser!r} gets "
-                    f"{support[loser]:.0%} of the probability.",
+                    f"{support[loser]:.0%} of the probability."
                 )
+                found.append(Caution("sides_with_group", message))
+    return found
 
 
-def about_labels(votes: Votes) -> Iterator[Caution]:
+def about_convergence(unsettled_schemes: Iterable[str]) -> list[Caution]:
+    return [
+        Caution("not_converged", f"{scheme} had not settled after {MAX_ROUNDS:,} rounds.")
+        for scheme in sorted(unsettled_schemes)
+    ]
+
+
+def about_labels(votes: Votes) -> list[Caution]:
     """Labels stay as they are written, so those that look like a mistake are pointed out."""
     if votes.label_set.declared or votes.label_set.is_multiple:
-        return
+        return []
+    found = []
     if blank := [label for label in votes.labels if comparable(label) in _BLANK_WORDS]:
-        yield Caution(
-            "blank_label",
+        message = (
             f"{listing(blank)} counts as a label. If it means no answer, "
-            "list the real labels with --labels.",
+            "list the real labels with --labels."
         )
-    numbers = Counter(map(as_number, votes.labels))
-    if equal := [k for k in votes.labels if (n := as_number(k)) is not None and numbers[n] > 1]:
-        yield Caution(
-            "equal_labels",
+        found.append(Caution("blank_label", message))
+    if equal := _equal_numbers(votes.labels):
+        message = (
             f"{listing(equal)} count as different labels. If equal numbers are one label, "
-            "set --scale ordinal or correct them.",
+            "set --scale ordinal or correct them."
         )
-    parts = {label: frozenset(re.split(r"\s*[;|,]\s*", label)) for label in votes.labels}
-    sets = Counter(parts.values())
-    if joined := [
-        k for k, own in parts.items() if len(own) > 1 and (sets[own] > 1 or own <= parts.keys())
-    ]:
-        yield Caution(
-            "joined_labels",
+        found.append(Caution("equal_labels", message))
+    if joined := _joined_labels(votes.labels):
+        message = (
             f"{listing(joined, 3)} counts as one label. For a multiple choice, "
-            'write each answer as a list: ["a", "b"].',
+            'write each answer as a list: ["a", "b"].'
         )
+        found.append(Caution("joined_labels", message))
+    return found
+
+
+def _equal_numbers(labels: Sequence[str]) -> list[str]:
+    """Such as 1 beside 1.0."""
+    number_of = {label: as_number(label) for label in labels}
+    spellings = Counter(number_of.values())
+    return [
+        label for label, number in number_of.items() if number is not None and spellings[number] > 1
+    ]
+
+
+def _joined_labels(labels: Sequence[str]) -> list[str]:
+    """Such as "a;b" beside "b;a", or beside "a" and "b"."""
+    parts_of = {label: frozenset(re.split(r"\s*[;|,]\s*", label)) for label in labels}
+    spellings = Counter(parts_of.values())
+    return [
+        label
+        for label, parts in parts_of.items()
+        if len(parts) > 1 and (spellings[parts] > 1 or parts <= parts_of.keys())
+    ]

@@ -1,30 +1,35 @@
 """`Analysis`: all that is known about one control's votes, and its form as plain data."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, row_sums
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, side_by_side
+from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.errors import Caution
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME, scheme_named
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
-from lewidi_plugin.stats.agreement.groups import Group, GroupPair
+from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bootstrap import Estimate
 
-#: A label; for a multiple choice the options ticked; None for a tie left unbroken.
-HardLabel = str | list[str] | None
+_REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
+_REPORTED = (*_REPORTED_FOR_OPTIONS, "confusions", "annotator_pairs", "annotators", "warnings")
 
 
 class ItemResult(TypedDict):
+    """An entry of `items` in the JSON."""
+
     id: str
     votes: int
     soft: dict[str, dict[str, float]]
-    hard: dict[str, HardLabel]
+    hard: dict[str, WrittenLabel | None]
     tied: list[str]
     entropy: float
     mean: NotRequired[float]
@@ -34,7 +39,33 @@ class ItemResult(TypedDict):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """What `analyse` returns. Arrays have one row for each of `votes.items`."""
+    """What `analyse` returns. Arrays have one row for each of `votes.items`.
+
+    Attributes
+    ----------
+    agreement : dict of str to Estimate
+        Each coefficient, such as "krippendorff_alpha", with its `value` and the `low` and `high`
+        end of its 95% interval.
+    schemes : dict of str to Labels
+        Each scheme's arrays `soft`, `hard` and `tied`.
+    by_label, confusions, annotator_pairs, annotators, groups, group_pairs, options, warnings
+        As under those keys in the JSON of `lewidi aggregate`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from lewidi_plugin import Votes, analyse
+    >>> frame = pd.DataFrame(
+    ...     {"item": [1, 1, 2, 2], "annotator": ["ana", "ben"] * 2, "label": ["a", "a", "a", "b"]}
+    ... )
+    >>> analysis = analyse(Votes.from_frame(frame))
+    >>> analysis.agreement["pairwise"].value
+    0.5
+    >>> analysis.schemes["votes"].soft.tolist()
+    [[1.0, 0.0], [0.5, 0.5]]
+    >>> analysis.to_dict()["counts"]
+    {'items': 2, 'annotators': 2, 'votes': 4}
+    """
 
     votes: Votes
     agreement: dict[str, Estimate]
@@ -60,33 +91,70 @@ class Analysis:
 
     @property
     def labels(self) -> tuple[str, ...]:
+        """The columns of the soft labels."""
         return self.votes.label_set.columns
 
-    def scheme(self, name: str) -> Labels:
-        if name not in self.schemes:
-            raise InputError(
-                f"The scheme {name!r} needs a pretrained model or a threshold that is not set. "
-                f"Use one of {listing(self.schemes)}."
-            )
-        return self.schemes[name]
+    @property
+    def majority(self) -> Labels:
+        return self.schemes[MAJORITY_SCHEME]
+
+    @property
+    def balanced(self) -> Labels:
+        return self.schemes[BALANCED_SCHEME]
+
+    @property
+    def alpha(self) -> Estimate:
+        return self.agreement["krippendorff_alpha"]
+
+    @property
+    def by_column(self) -> dict[str, LabelAgreement]:
+        """As `by_label`, but for each option of a multiple choice and not each set of ticks."""
+        ticked = {name: option.by_label["yes"] for name, option in self.options.items()}
+        return ticked or self.by_label
+
+    def shown_schemes(self, with_groups: bool) -> list[str]:
+        """The schemes' names; without the groups, only those that do not give them away."""
+        return [
+            name for name in self.schemes if with_groups or not scheme_named(name).reveals_groups
+        ]
+
+    def overruled(self, group: str, scheme: str) -> Mask:
+        """The items where the scheme overrules the group; for a multiple choice, on any option."""
+        if self.votes.label_set.is_multiple:
+            masks = [option.overruled(group, scheme) for option in self.options.values()]
+            return np.asarray(side_by_side(masks, len(self.votes.items)).any(axis=1))
+        return overruled_items(self.votes.by_group[group], self.schemes[scheme])
 
     def finished(self, min_votes: int) -> Mask:
         """Items with enough votes that the label stream will not serve again."""
-        return self.votes.closed & (row_sums(self.votes.counts) >= min_votes)
+        return self.votes.closed & (self.votes.sizes >= min_votes)
 
     def item(self, index: int) -> ItemResult:
-        """One item's results by name. Labels with no probability are left out."""
-        labels, schemes = self.labels, self.schemes.items()
+        """One item's results by name.
+
+        Parameters
+        ----------
+        index : int
+            The item's place in `votes.items`.
+
+        Returns
+        -------
+        dict
+            Its entry of `items` in the JSON. Labels with no probability are left out.
+        """
+        labels = self.labels
+        schemes = self.schemes.items()
         result = ItemResult(
             id=self.votes.items[index],
-            votes=int(self.votes.counts[index].sum()),
+            votes=int(self.votes.sizes[index]),
             soft={name: named_values(labels, scheme.soft[index]) for name, scheme in schemes},
             hard={name: self.hard_label(scheme.hard[index]) for name, scheme in schemes},
             tied=[name for name, scheme in schemes if scheme.tied[index]],
             entropy=float(self.entropy[index]),
         )
         if self.mean is not None and self.median is not None:
-            result["mean"], result["median"] = float(self.mean[index]), float(self.median[index])
+            result["mean"] = float(self.mean[index])
+            result["median"] = float(self.median[index])
         if self.group_soft:
             result["groups"] = {
                 name: named_values(labels, soft[index])
@@ -96,18 +164,31 @@ class Analysis:
         return result
 
     def items(self) -> Iterator[ItemResult]:
+        """Each item's results in turn, as `item` gives them."""
         return map(self.item, range(len(self.votes.items)))
 
-    def hard_label(self, code: int | Ints) -> HardLabel:
-        if not isinstance(code, np.ndarray):
-            return None if code == MISSING else self.labels[code]
-        return None if MISSING in code else [self.labels[n] for n in np.flatnonzero(code)]
+    def hard_label(self, code: int | Ints) -> WrittenLabel | None:
+        """An entry of a scheme's `hard` by name. None for a tie left unbroken."""
+        if isinstance(code, np.ndarray):
+            return None if MISSING in code else [self.labels[n] for n in np.flatnonzero(code)]
+        return None if code == MISSING else self.labels[code]
 
     def to_dict(self, *, items: bool = True) -> dict[str, Any]:
-        """The control's entry in `lewidi aggregate --json`."""
+        """The analysis as plain data.
+
+        Parameters
+        ----------
+        items : bool, default=True
+            Whether to include each item's results.
+
+        Returns
+        -------
+        dict
+            The control's entry in the JSON of `lewidi aggregate`.
+        """
         votes = self.votes
-        document = {
-            "labels": self.labels,
+        document: dict[str, Any] = {
+            "labels": list(self.labels),
             "scale": votes.scale,
             "multiple": votes.label_set.is_multiple,
             "counts": {
@@ -117,27 +198,29 @@ class Analysis:
             },
             "ignored": dict(votes.ignored),
             "ties": {name: int(scheme.tied.sum()) for name, scheme in self.schemes.items()},
-        } | {name: getattr(self, name) for name in _REPORTED}
-        found: dict[str, Any] = plain(document)
-        found["options"] = {
-            name: {key: plain(getattr(option, key)) for key in _REPORTED_FOR_OPTIONS}
+        }
+        for key in _REPORTED:
+            document[key] = as_plain_data(getattr(self, key))
+        document["options"] = {
+            name: {key: as_plain_data(getattr(option, key)) for key in _REPORTED_FOR_OPTIONS}
             for name, option in self.options.items()
         }
-        return found | {"items": list(self.items())} if items else found
+        if items:
+            document["items"] = list(self.items())
+        return document
 
 
-_REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
-_REPORTED = (*_REPORTED_FOR_OPTIONS, "confusions", "annotator_pairs", "annotators", "warnings")
-
-
-def plain(value: Any) -> Any:
-    """As JSON can hold it."""
+def as_plain_data(value: Any) -> Any:
+    """As JSON can hold it: dataclasses become dicts, and NaN becomes None."""
     if isinstance(value, Estimate):
-        return {"value": value.value} | {k: v for k, v in vars(value).items() if v is not None}
+        known = {key: part for key, part in vars(value).items() if part is not None}
+        return {"value": value.value} | known
     if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+        return {part.name: as_plain_data(getattr(value, part.name)) for part in fields(value)}
     if isinstance(value, dict):
-        return {key: plain(entry) for key, entry in value.items()}
+        return {key: as_plain_data(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
-    return None if value != value else value
+        return [as_plain_data(entry) for entry in value]
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    return value

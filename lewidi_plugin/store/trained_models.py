@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import warn_once
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import models
 
@@ -25,18 +25,18 @@ class TrainedModels:
         with self._database.transaction() as connection:
             return float(connection.scalar(query) or 0)
 
-    def load(self, project: int, control: str) -> Model | None:
+    def load(self, project: int, control: str) -> TrainedModel | None:
         """None if there is none, or if it is damaged. The next sync then trains it again."""
         query = sa.select(models.c.model).filter_by(project=project, control=control)
         with self._database.transaction() as connection:
             stored = connection.scalar(query)
         try:
-            return None if stored is None else Model.from_bytes(stored)
+            return None if stored is None else TrainedModel.from_bytes(stored)
         except InputError:
             warn_once(f"damaged {project}", f"Project {project}: a stored model is damaged.")
             return None
 
-    def save(self, project: int, model: Model, retrain_after: float = 0) -> None:
+    def save(self, project: int, model: TrainedModel, retrain_after: float = 0) -> None:
         key = {"project": project, "control": model.header.control}
         values = {
             "version": model.version,

@@ -6,51 +6,57 @@ to import.
 
 import html
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
 from lewidi_plugin.data.answers import Question
-from lewidi_plugin.data.labels import MAX_LABELS
+from lewidi_plugin.data.labels import Answer, WrittenLabel
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import InputError, first_line
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
+from lewidi_plugin.studio.controls.choices import choice_paths, choices_variable
+from lewidi_plugin.studio.task_data import MAX_DEPTH, VARIABLE_PATTERN, lookup
 
-#: The kinds of control that classify. Each is also its tag, its result type and its value's key.
-KINDS = ("choices", "rating", "number", "taxonomy")
-PATH_SEPARATOR = " / "
 MAX_CONFIG_CHARACTERS = 5_000_000
-MAX_DEPTH = 50
 MAX_NAMED_TAGS = 2_000
 
 _TEXT_TAGS = ("text", "hypertext", "paragraphs")
-_VARIABLE = re.compile(r"\$(\w+(?:\.\w+|\[\d+\])*)")
+_VARIABLE = re.compile(VARIABLE_PATTERN)
 
 
-class Shown(NamedTuple):
-    #: The object's `value`, such as "$text".
+@dataclass(frozen=True)
+class ShownText:
+    """A tag that shows text from a task's data."""
+
+    #: Its `value`, such as "$text".
     template: str
     is_markup: bool = False
 
     def text(self, data: Mapping[str, Any]) -> str:
-        parts = (field_text(lookup(data, path)) for path in _VARIABLE.findall(self.template))
+        parts = [field_text(lookup(data, path)) for path in _VARIABLE.findall(self.template)]
         text = "\n".join(part for part in parts if part)
-        return html.unescape(re.sub(r"<[^<>]*>", " ", text)) if self.is_markup else text
+        if self.is_markup:
+            return html.unescape(re.sub(r"<[^<>]*>", " ", text))
+        return text
 
 
 @dataclass(frozen=True)
 class Control:
     question: Question
+    #: One of `KIND_NAMES`.
     kind: str
     to_name: str = ""
-    #: The objects that show text: first the one that it labels. None unless that one does.
-    shown: tuple[Shown, ...] = ()
-    #: The variable that holds each task's own choices.
-    dynamic: str | None = None
-    nested: bool = False
+    #: First the text that it labels, then the others. Empty if what it labels is no text.
+    shown: tuple[ShownText, ...] = ()
+    #: The data field that holds each task's own choices.
+    choices_field: str | None = None
+    takes_prelabels: bool = False
 
     @property
     def name(self) -> str:
@@ -64,23 +70,34 @@ class Control:
 
     def aliases(self, data: Mapping[str, Any]) -> Mapping[str, str]:
         """Stored form → display value, for the config's choices and the task's own."""
-        if self.dynamic is None:
+        if self.choices_field is None:
             return self.question.aliases
-        return {**self.question.aliases, **dict(_choices(lookup(data, self.dynamic)))}
+        return {**self.question.aliases, **dict(choice_paths(lookup(data, self.choices_field)))}
 
-    def result(self, label: str | list[str]) -> dict[str, Any]:
+    def answer(self, value: Mapping[str, Any], aliases: Mapping[str, str]) -> Answer | None:
+        """The answer in a result's `value`, or None if it has none."""
+        key = self.kind
+        if key not in value:
+            # The control's kind can have been changed since the annotation was made.
+            key = next((other for other in KIND_NAMES if other in value), key)
+        stored = value.get(key)
+        if stored is None or stored in ("", []):
+            return None
+        return kind_named(self.kind).answer(stored, aliases)
+
+    def result(self, label: WrittenLabel) -> dict[str, Any]:
         """A result that selects the label. Only the alias ticks a choice that has one."""
-        stored = {shown: alias for alias, shown in reversed(list(self.question.aliases.items()))}
-        ticked = [stored.get(one, one) for one in ([label] if isinstance(label, str) else label)]
-        value = {"choices": ticked} if self.kind == "choices" else {"rating": int(ticked[0])}
-        return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
-
-    @property
-    def predictable(self) -> bool:
-        """A rating, or choices from a flat and fixed list, on text."""
-        labels = self.question.labels or ()
-        flat = self.kind == "choices" and self.question.multiple is not None and len(labels) > 1
-        return bool(self.shown) and ((flat and not self.nested) or self.kind == "rating")
+        alias_of: dict[str, str] = {}
+        for alias, shown in self.question.aliases.items():
+            alias_of.setdefault(shown, alias)
+        labels = [label] if isinstance(label, str) else label
+        stored = kind_named(self.kind).stored_value([alias_of.get(one, one) for one in labels])
+        return {
+            "from_name": self.name,
+            "to_name": self.to_name,
+            "type": self.kind,
+            "value": {self.kind: stored},
+        }
 
 
 @dataclass(frozen=True)
@@ -89,24 +106,34 @@ class LabelConfig:
     #: The other controls, with their kind.
     left_out: dict[str, str] = field(default_factory=dict)
 
+    def prelabelled(self, settings: Settings) -> list[Control]:
+        """The controls that the settings choose and that can be pre-labelled."""
+        chosen = settings.control or self.controls
+        return [
+            own for name, own in self.controls.items() if own.takes_prelabels and name in chosen
+        ]
+
 
 @lru_cache(maxsize=64)
 def parse_label_config(xml: str) -> LabelConfig:
-    root = _tree(xml)
-    named = {tag.get("name", ""): tag for tag in root.iter() if "name" in tag.attrib}
+    named = {tag.get("name", ""): tag for tag in _tree(xml).iter() if "name" in tag.attrib}
     if len(named) > MAX_NAMED_TAGS:
         raise InputError(f"The label config has more than {MAX_NAMED_TAGS:,} named tags.")
-    shown = {name: text for name, tag in named.items() if (text := _shown(tag))}
+    texts = {
+        name: ShownText(tag.attrib["value"], is_markup=tag.tag.lower() == "hypertext")
+        for name, tag in named.items()
+        if _shows_text(tag)
+    }
     config = LabelConfig()
     for name, tag in named.items():
         if "toname" not in tag.attrib:
             continue
-        if tag.tag.lower() not in KINDS:
+        if tag.tag.lower() not in KIND_NAMES:
             config.left_out[name] = tag.tag
         elif _is_on(tag, "perregion") or _is_on(tag, "peritem") or "{{" in name:
             config.left_out[name] = f"{tag.tag} for each part of a task"
         else:
-            config.controls[name] = _control(name, tag, shown)
+            config.controls[name] = _control(name, tag, texts)
     return config
 
 
@@ -128,83 +155,27 @@ def _tree(xml: str) -> Element:
     return root
 
 
-def _control(name: str, tag: Element, shown: Mapping[str, Shown]) -> Control:
-    to_name = tag.get("toname", "")
+def _control(name: str, tag: Element, texts: Mapping[str, ShownText]) -> Control:
+    kind = kind_named(tag.tag.lower())
+    question = kind.question(name, tag)
+    to_name = tag.attrib["toname"]
     target = to_name.split(",")[0].strip()
-    others = (text for other, text in shown.items() if other != target)
-    dynamic = _VARIABLE.fullmatch(tag.get("value", ""))
+    shown = []
+    if target in texts:
+        shown = [texts[target], *(text for other, text in texts.items() if other != target)]
     return Control(
-        question=_question(name, tag, fixed=not dynamic and "apiurl" not in tag.attrib),
+        question=question,
         kind=tag.tag.lower(),
         to_name=to_name,
-        shown=(shown[target], *others) if target in shown else (),
-        nested=_is_nested(tag),
-        dynamic=dynamic[1] if dynamic else None,
+        shown=tuple(shown),
+        choices_field=choices_variable(tag),
+        takes_prelabels=bool(shown) and kind.takes_prelabels(question, tag),
     )
 
 
-def _shown(tag: Element) -> Shown | None:
-    kind, template = tag.tag.lower(), tag.get("value", "")
-    shows_text = kind in _TEXT_TAGS and tag.get("valuetype") != "url" and "$" in template
-    return Shown(template, kind == "hypertext") if shows_text else None
-
-
-def _is_nested(tag: Element) -> bool:
-    return any(child.tag.lower() == "choice" and len(child) for child in tag.iter())
-
-
-def _question(name: str, tag: Element, fixed: bool) -> Question:
-    kind = tag.tag.lower()
-    if kind == "number":
-        return Question(name, scale="interval", multiple=False)
-    if kind == "rating":
-        top = tag.get("maxrating", "5").strip()
-        if not re.fullmatch(r"[1-9]\d{0,3}", top) or int(top) > MAX_LABELS:
-            raise InputError(f"Set maxRating of {name!r} to a whole number up to {MAX_LABELS:,}.")
-        return Question(name, tuple(str(n + 1) for n in range(int(top))), "ordinal", multiple=False)
-    aliases = dict(_choices(_nodes(tag)))
-    if len(aliases) > MAX_LABELS:
-        raise InputError(f"The control {name!r} has more than {MAX_LABELS:,} labels.")
-    labels = tuple(dict.fromkeys(aliases.values())) if fixed and aliases else None
-    multiple: bool | None = tag.get("choice", "").lower() == "multiple"
-    if kind == "taxonomy":
-        # It allows several paths unless told otherwise, yet is mostly used for one.
-        multiple = False if tag.get("maxusages") == "1" else None
-    elif _is_nested(tag) and not multiple:
-        multiple = None
-    return Question(name, labels, "nominal", multiple, aliases)
-
-
-def _nodes(tag: Element) -> list[dict[str, Any]]:
-    """The Choice tags below a tag, in the form of dynamic choices. Views in between are skipped."""
-    nodes: list[dict[str, Any]] = []
-    for child in tag:
-        below = _nodes(child)
-        nodes += [{**child.attrib, "children": below}] if child.tag.lower() == "choice" else below
-    return nodes
-
-
-def _choices(nodes: object, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Each choice's path as results store it, and as people see it."""
-    for node in nodes if isinstance(nodes, list) and depth <= MAX_DEPTH else ():
-        if isinstance(node, dict) and node.get("value") is not None:
-            stored, shown = str(node.get("alias") or node["value"]), str(node["value"])
-            yield stored, shown
-            for below, shown_below in _choices(node.get("children"), depth + 1):
-                yield stored + PATH_SEPARATOR + below, shown + PATH_SEPARATOR + shown_below
-
-
-def lookup(data: Mapping[str, Any], path: str) -> Any:
-    """The value at a path such as `doc.pages[0].body`, or None."""
-    if path in data:
-        return data[path]
-    value: Any = data
-    for step in re.findall(r"[^.\[\]]+", path):
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    return value
+def _shows_text(tag: Element) -> bool:
+    is_address = tag.get("valuetype") == "url"
+    return tag.tag.lower() in _TEXT_TAGS and not is_address and "$" in tag.get("value", "")
 
 
 def _is_on(tag: Element, attribute: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lewidi_plugin.settings import PREDICTORS
+from lewidi_plugin.models.predictors import PREDICTOR_NAMES
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import Backend, Webhook
 
@@ -18,7 +18,10 @@ def is_ours(backend: Backend) -> bool:
 
 def is_our_version(model_version: str) -> bool:
     """Whether a prediction is ours: the pre-label, or another predictor's for comparison."""
-    return model_version in (MODEL_VERSION, *(f"{MODEL_VERSION}-{name}" for name in PREDICTORS))
+    return model_version in (
+        MODEL_VERSION,
+        *(f"{MODEL_VERSION}-{name}" for name in PREDICTOR_NAMES),
+    )
 
 
 def webhook_url(backend: Backend) -> str:

@@ -9,9 +9,9 @@ from sklearn.metrics import f1_score, log_loss
 
 from lewidi_plugin import Votes
 from lewidi_plugin.models import learners
-from lewidi_plugin.models.evaluation import cross_validation as evaluation
-from lewidi_plugin.models.evaluation import scores
-from lewidi_plugin.models.evaluation.ranks import rank
+from lewidi_plugin.models.evaluation import cross_validation, scores
+from lewidi_plugin.models.evaluation.folds import assign_folds
+from lewidi_plugin.models.evaluation.ranks import rank_models
 from tests.support.texts import simulated_frame
 
 
@@ -24,26 +24,29 @@ def test_scores_match_scikit_learn_and_scipy(seed):
     assert scores.jensen_shannon(p, q) == approx((jensenshannon(p, q, axis=1) ** 2).mean())
     entropies = (stats.entropy(soft, axis=1) / np.log(4) for soft in (p, q))
     assert scores.entropy_correlation(p, q) == approx(stats.pearsonr(*entropies).statistic)
-    assert scores.macro_f1(truth, guess) == approx(f1_score(truth, guess, average="macro"))
-    assert scores.micro_f1(truth, guess) == approx(f1_score(truth, guess, average="micro"))
+    assert scores.f1(truth, guess, "macro") == approx(f1_score(truth, guess, average="macro"))
+    assert scores.f1(truth, guess, "micro") == approx(f1_score(truth, guess, average="micro"))
 
 
 def test_friedman_and_nemenyi():
     losses = np.random.default_rng(0).integers(6, size=(14, 4)) + np.arange(4.0)
-    ranking, theirs = rank("abcd", losses), stats.friedmanchisquare(*losses.T).statistic
+    ranking, theirs = rank_models("abcd", losses), stats.friedmanchisquare(*losses.T).statistic
     assert ranking.chi_square == approx(theirs)
     assert ranking.f == approx(13 * theirs / (14 * 3 - theirs))
     assert ranking.p == approx(stats.f.sf(ranking.f, 3, 39))
     # Demšar (2006), section 3.2.2: four classifiers on 14 data sets.
     assert ranking.critical_difference == approx(1.25, abs=0.005)
-    assert (rank("ab", np.ones((5, 2))).p, rank("ab", np.tile([1.0, 2], (5, 1))).p) == (1, 0)
+    assert (
+        rank_models("ab", np.ones((5, 2))).p,
+        rank_models("ab", np.tile([1.0, 2], (5, 1))).p,
+    ) == (1, 0)
 
 
 def test_copies_of_a_text_share_a_fold():
     frame = simulated_frame(50)
     copies = frame.assign(item=frame.item + 50, text=frame.text.str.upper())
     votes = Votes.from_frame(frame.merge(copies, how="outer"))
-    folds = evaluation.folds(votes)
+    folds = assign_folds(votes, 10)
     assert (folds[:50] == folds[50:]).all()
     assert np.bincount(folds).tolist() == [10] * 10
 
@@ -68,7 +71,7 @@ def test_the_quick_run_names_a_setting_and_shows_whom_a_model_serves(lewidi):
 def test_the_full_grid(lewidi, tiny_bert, monkeypatch):
     for name, value in {"TREES": 3, "STRENGTHS": (10.0,), "LEAF_SIZES": (1,)}.items():
         monkeypatch.setattr(learners, name, value)
-    monkeypatch.setattr(evaluation, "FOLDS", 3)
+    monkeypatch.setattr(cross_validation, "EVALUATION_FOLDS", 3)
     frame, names = simulated_frame(45, labels=3), ["negative", "neutral", "positive", "other"]
     frame.assign(label=[names[n] for n in frame.label]).to_csv("votes.csv", index=False)
     options = ["--labels", ",".join(names), "--pretrained", tiny_bert, "--full", "--json"]

@@ -13,13 +13,13 @@ from benchmarks.corpora import corpus
 from lewidi_plugin import InputError, Votes
 from lewidi_plugin.data.arrays import shares
 from lewidi_plugin.data.labels import LabelSet
-from lewidi_plugin.models.evaluation.scores import cross_entropy, macro_f1
+from lewidi_plugin.models.evaluation.scores import cross_entropy, f1
 from lewidi_plugin.models.linear.regression import Link, Targets, fit_slopes, probabilities
 from lewidi_plugin.models.model_file import pack, unpacked
 from lewidi_plugin.models.text.encoders import load_encoder
 from lewidi_plugin.models.text.ngrams import count_ngrams
 from lewidi_plugin.models.text.vectors import MemoryCache
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
 from tests.support.texts import WORDS, simulated_frame, simulated_votes
@@ -30,7 +30,7 @@ both = pytest.mark.parametrize("predictor", ["pooled", "single"])
 
 def fitted(votes, **settings):
     model = Training(votes, Settings(**{"encoder": "tfidf"} | settings)).fit()
-    return Model.from_bytes(model.to_bytes())
+    return TrainedModel.from_bytes(model.to_bytes())
 
 
 @both
@@ -131,13 +131,15 @@ def test_a_damaged_or_forged_model_file_is_refused():
     stored, random = fitted(simulated_votes(20)).to_bytes(), np.random.default_rng(0)
     for place in random.integers(len(stored), size=100):
         with pytest.raises(InputError):
-            Model.from_bytes(stored[:place] + bytes([stored[place] ^ 0x55]) + stored[place + 1 :])
+            TrainedModel.from_bytes(
+                stored[:place] + bytes([stored[place] ^ 0x55]) + stored[place + 1 :]
+            )
     with unpacked(stored) as (header, arrays):
         forged = [pack(header, arrays | {name: np.ones((3, 2, 7))}) for name in arrays]
         forged += [pack(header | {key: [1, 2, 3, 4, 5]}, arrays) for key in header]
     for file in forged:
         with pytest.raises(InputError):
-            Model.from_bytes(file)
+            TrainedModel.from_bytes(file)
 
 
 def test_a_pickle_in_a_models_place_is_not_run(lewidi):
@@ -160,4 +162,4 @@ def test_public_corpora(shared, name, encoder, most_loss, least_f1):
     model = Training(train, Settings(encoder=encoder)).fit(MemoryCache(), hold_out=False)
     prediction = model.predict(dev.text)
     assert cross_entropy(shares(dev.counts), prediction.soft) <= most_loss
-    assert macro_f1(np.array(hard), prediction.hard) >= least_f1
+    assert f1(np.array(hard), prediction.hard, "macro") >= least_f1

@@ -8,9 +8,9 @@ from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
 from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
-from lewidi_plugin.models.predictors.ensemble import majority
+from lewidi_plugin.models.predictors.ensemble import members_vote
 from lewidi_plugin.models.text.encoders import load_encoder
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import DEFAULT_ENCODER
 from tests.support.texts import ENDINGS
 
@@ -64,7 +64,7 @@ def test_members_keep_their_views_and_groups_weigh_the_same(lewidi, predictor):
 def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     options = ["--labels", ",".join(NAMES), "--group", "community=c", "--pretrained", tiny_bert]
     lewidi("train", "votes.csv", "-o", "model", *options)
-    model = Model.from_bytes(Path("model").read_bytes())
+    model = TrainedModel.from_bytes(Path("model").read_bytes())
     assert model.header.members == ("a", "b", "c", "(pretrained)")
     assert model.header.shares == approx([3 / 16, 3 / 16, 3 / 8, 1 / 4])
 
@@ -98,7 +98,7 @@ def test_a_member_is_scikit_learns_model_with_one_even_vote_added(seen):
 
 def test_the_hard_label_is_the_members_vote_not_the_mean():
     members = np.array([[[0.55, 0.45]], [[0.55, 0.45]], [[0.0, 1.0]]])
-    hard = majority(members, np.full(3, 1 / 3), soft := members.mean(axis=0))
+    hard = members_vote(members, np.full(3, 1 / 3), soft := members.mean(axis=0))
     assert (soft.argmax(), hard[0]) == (1, 0)
 
 

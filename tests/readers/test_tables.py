@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from lewidi_plugin import InputError, LewidiWarning, Votes, analyse, read_votes
-from lewidi_plugin.readers import sources
+from lewidi_plugin.readers import source_file
 from tests.support.files import read
 from tests.support.tables import cast
 
@@ -240,7 +240,7 @@ def test_damaged_files(lewidi, name, content, cause):
 
 def test_a_missing_or_oversized_file(lewidi, monkeypatch):
     assert "No such file" in lewidi("aggregate", "votes.csv").refusal()
-    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(source_file, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="larger than"):
         read(LONG)
 

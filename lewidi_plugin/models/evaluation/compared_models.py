@@ -1,150 +1,122 @@
 """The models that `evaluate` compares."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
-from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.models.examples import Examples
+from lewidi_plugin.data.arrays import MISSING, Ints
+from lewidi_plugin.models.evaluation.folds import FeatureKind, Fold
+from lewidi_plugin.models.examples import Examples, label_rates
 from lewidi_plugin.models.external.pretrained import Pretrained
-from lewidi_plugin.models.learners import (
-    Learner,
-    logistic_regression,
-    random_forest,
-)
+from lewidi_plugin.models.learners import Learner, logistic_regression, random_forest
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.models.predictors.ensemble import MIN_MEMBER_VOTES, majority
-from lewidi_plugin.models.predictors.pooled import label_rates
-from lewidi_plugin.models.text.features import Featuriser, Matrix, Reading
-from lewidi_plugin.models.text.vectors import VectorCache
-from lewidi_plugin.models.training import Training, usual_fields
-from lewidi_plugin.settings import NO_ENCODER, Settings
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.models.predictors import NO_TRAINING, TRAINED_PREDICTORS
+from lewidi_plugin.models.predictors.ensemble import MIN_MEMBER_VOTES, members_vote
+from lewidi_plugin.models.training import Training
+from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 
 PRIOR = "class prior"
-GRID_NGRAMS = 20_000
 
 _LEARNERS = {"LR": logistic_regression, "RF": random_forest}
-_HARD_LABELS = {
-    "majority": "votes",
-    "majority with pretrained": "votes_pretrained",
-    "balanced": "balanced",
-}
 
 
 class TooLittleDataError(Exception):
-    """A contender cannot learn from a fold. It says why."""
-
-
-@dataclass
-class Fold:
-    """All that a contender gets: the votes outside the fold, and the texts in it."""
-
-    analysis: Analysis
-    held: Mask
-    settings: Settings
-    cache: VectorCache
-    _fits: dict[object, Floats] = field(default_factory=dict)
-
-    @cached_property
-    def votes(self) -> Votes:
-        return self.analysis.votes.of_items(~self.held)
-
-    @cached_property
-    def texts(self) -> list[str]:
-        return [self.analysis.votes.text[item] for item in np.flatnonzero(self.held).tolist()]
-
-    @cached_property
-    def matrices(self) -> dict[str, tuple[Matrix, Matrix]]:
-        """Each kind of features, outside the fold and in it. The vocabulary is fitted outside."""
-        encoder, fields = self.settings.encoder, usual_fields(self.votes.text)
-        readings = [
-            Reading.of(t, encoder, fields, self.cache) for t in (self.votes.text, self.texts)
-        ]
-        kept, held = map(Featuriser.fit(readings[0], GRID_NGRAMS).features, readings)
-        return {"TF-IDF": (kept.tfidf, held.tfidf), "embeddings": (kept.sentence, held.sentence)}
-
-    def learn(self, learner: Learner, features: str, rows: Ints, labels: Ints) -> Floats:
-        """Each fit is done once: the two ensembles share all their people."""
-        if (key := (learner, features, rows.tobytes(), labels.tobytes())) not in self._fits:
-            kept, held = self.matrices[features]
-            self._fits[key] = learner(kept[rows], labels, len(self.votes.labels), held)
-        return self._fits[key]
-
-    def prediction(self, soft: Floats) -> Prediction:
-        labels = self.votes.label_set
-        return Prediction.likeliest(labels.columns, soft, labels.is_multiple)
+    """A model cannot learn from a fold. It says why."""
 
 
 @dataclass(frozen=True)
-class Contender:
+class ComparedModel:
     name: str
     predict: Callable[[Fold], Prediction]
     #: The settings that make the backend serve it, if any do.
     settings: Mapping[str, str] | None = None
 
 
-def contenders(settings: Settings, pretrained: Pretrained | None, full: bool) -> list[Contender]:
-    """The default comes first."""
-    served = {name: {"predictor": name} for name in ("pooled", "single", "ensemble")}
-    if settings.encoder != NO_ENCODER:
-        served["pooled, TF-IDF alone"] = {"predictor": "pooled", "encoder": NO_ENCODER}
-    found = [Contender(name, partial(_served, own), own) for name, own in served.items()]
+def compared_models(
+    settings: Settings, pretrained: Pretrained | None, full: bool
+) -> list[ComparedModel]:
+    """The default comes first, and the class prior last. `full` adds the paper's grid."""
+    has_encoder = settings.encoder != NO_ENCODER
+    models = [_servable(name, {"predictor": name}) for name in TRAINED_PREDICTORS]
+    if has_encoder:
+        changes = {"predictor": DEFAULT_PREDICTOR, "encoder": NO_ENCODER}
+        models.append(_servable(f"{DEFAULT_PREDICTOR}, TF-IDF alone", changes))
     if pretrained:
-        own = {"predictor": "pretrained"}
-        found.append(Contender("pretrained", lambda f: pretrained.predict(f.texts, f.cache), own))
-    grid = _grid(settings.encoder != NO_ENCODER, pretrained is not None) if full else ()
-    return [*found, *grid, Contender(PRIOR, _prior)]
+        predict = partial(_pretrained_prediction, pretrained)
+        models.append(ComparedModel(NO_TRAINING, predict, {"predictor": NO_TRAINING}))
+    if full:
+        models += _papers_grid(has_encoder, has_pretrained=pretrained is not None)
+    return [*models, ComparedModel(PRIOR, _class_prior)]
 
 
-def _grid(embeddings: bool, pretrained: bool) -> Iterator[Contender]:
-    ways: dict[str, Callable[[Learner, str, Fold], Prediction]] = {
-        **{name: partial(_single, scheme) for name, scheme in _HARD_LABELS.items()},
-        "pretrained alone": partial(_single, None),
-        "ensemble": partial(_ensemble, False),
-        "ensemble with pretrained": partial(_ensemble, True),
-    }
-    for title, learner in _LEARNERS.items():
-        for features in ("TF-IDF", "embeddings")[: 1 + embeddings]:
-            for name, way in ways.items():
-                if pretrained or "pretrained" not in name:
-                    yield Contender(f"{title}, {features}, {name}", partial(way, learner, features))
+def _servable(name: str, changes: Mapping[str, str]) -> ComparedModel:
+    def predict(fold: Fold) -> Prediction:
+        training = Training(fold.votes, fold.settings.overridden(**changes))
+        if shortfall := training.shortfall():
+            raise TooLittleDataError(shortfall)
+        encoded = fold.corpus.encoded(training.header.encoder, training.header.fields)
+        learnt_items = fold.kept[training.examples.items]
+        model = training.fit_encoded(encoded.rows(learnt_items), hold_out=False)
+        return model.predict_encoded(encoded.rows(fold.held))
+
+    return ComparedModel(name, predict, changes)
 
 
-def _served(changes: Mapping[str, str], fold: Fold) -> Prediction:
-    training = Training(fold.votes, fold.settings.overridden(**changes))
-    if shortfall := training.shortfall():
-        raise TooLittleDataError(shortfall)
-    return training.fit(fold.cache, hold_out=False).predict(fold.texts, fold.cache)
+def _pretrained_prediction(pretrained: Pretrained, fold: Fold) -> Prediction:
+    return pretrained.predict(fold.texts, fold.corpus.cache)
 
 
-def _prior(fold: Fold) -> Prediction:
+def _class_prior(fold: Fold) -> Prediction:
     return fold.prediction(np.tile(label_rates(fold.votes), (len(fold.texts), 1)))
 
 
-def _single(scheme: str | None, learner: Learner, features: str, fold: Fold) -> Prediction:
-    if scheme is None:
-        labels = fold.votes.other_labels[PRETRAINED_ANNOTATOR]
-    else:
-        labels = fold.analysis.schemes[scheme].hard[~fold.held]
+def _papers_grid(has_encoder: bool, has_pretrained: bool) -> list[ComparedModel]:
+    """Each learner on each kind of features, taught in each way."""
+    ways: dict[str, Callable[[Learner, FeatureKind, Fold], Prediction]] = {
+        "majority": partial(_on_scheme, MAJORITY_SCHEME),
+        "majority with pretrained": partial(_on_scheme, "votes_pretrained"),
+        "balanced": partial(_on_scheme, BALANCED_SCHEME),
+        "pretrained alone": _on_pretrained_labels,
+        "ensemble": partial(_ensemble, with_models=False),
+        "ensemble with pretrained": partial(_ensemble, with_models=True),
+    }
+    if not has_pretrained:
+        ways = {name: way for name, way in ways.items() if "pretrained" not in name}
+    kinds: list[FeatureKind] = ["TF-IDF", "embeddings"] if has_encoder else ["TF-IDF"]
+    return [
+        ComparedModel(f"{title}, {kind}, {name}", partial(way, learner, kind))
+        for title, learner in _LEARNERS.items()
+        for kind in kinds
+        for name, way in ways.items()
+    ]
+
+
+def _on_scheme(scheme: str, learner: Learner, kind: FeatureKind, fold: Fold) -> Prediction:
+    return _on_labels(fold.analysis.schemes[scheme].hard[fold.kept], learner, kind, fold)
+
+
+def _on_pretrained_labels(learner: Learner, kind: FeatureKind, fold: Fold) -> Prediction:
+    return _on_labels(fold.votes.other_labels[PRETRAINED_ANNOTATOR], learner, kind, fold)
+
+
+def _on_labels(labels: Ints, learner: Learner, kind: FeatureKind, fold: Fold) -> Prediction:
     rows = np.flatnonzero(labels != MISSING)
-    return fold.prediction(fold.learn(learner, features, rows, labels[rows]))
+    return fold.prediction(fold.learn(learner, kind, rows, labels[rows]))
 
 
-def _ensemble(with_pretrained: bool, learner: Learner, features: str, fold: Fold) -> Prediction:
+def _ensemble(learner: Learner, kind: FeatureKind, fold: Fold, *, with_models: bool) -> Prediction:
     """As in the paper, every member has the same weight."""
-    examples = Examples.of(
-        fold.votes if with_pretrained else fold.votes.of_people(), MIN_MEMBER_VOTES
-    )
+    votes = fold.votes if with_models else fold.votes.of_people()
+    examples = Examples.of(votes, MIN_MEMBER_VOTES)
     if not examples.members:
         raise TooLittleDataError(f"nobody has {MIN_MEMBER_VOTES} votes")
-    own = (examples.member == member for member in range(len(examples.members)))
+    votes_of = [examples.member == member for member in range(len(examples.members))]
     members = np.array(
-        [fold.learn(learner, features, examples.row[v], examples.label[v]) for v in own]
+        [fold.learn(learner, kind, examples.row[own], examples.label[own]) for own in votes_of]
     )
     soft = members.mean(axis=0)
-    return Prediction(fold.votes.labels, soft, majority(members, np.ones(len(members)), soft))
+    return Prediction(votes.labels, soft, members_vote(members, np.ones(len(members)), soft))

@@ -1,39 +1,36 @@
-"""The paper's experiment: every contender on the same ten folds, scored and ranked."""
+"""The paper's experiment: every model on the same ten folds, scored and ranked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.data.arrays import Floats, Ints, divide
+from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.evaluation.compared_models import (
-    Contender,
-    Fold,
+    ComparedModel,
     TooLittleDataError,
-    contenders,
+    compared_models,
 )
-from lewidi_plugin.models.evaluation.ranks import Ranking, rank
-from lewidi_plugin.models.evaluation.scores import Scores, score
+from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS, Corpus, Fold, assign_folds
+from lewidi_plugin.models.evaluation.ranks import Ranking, rank_models
+from lewidi_plugin.models.evaluation.scores import Scores, ScoreSheet, score_predictions
 from lewidi_plugin.models.external.pretrained import Pretrained
 from lewidi_plugin.models.text.vectors import VectorCache, text_keys
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.analysis import analyse_as_set
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.results import Analysis
 
-FOLDS = 10
 TEXTS_NEEDED = 20
 #: The quick run takes a sample of this many different texts.
 QUICK_TEXTS = 2_000
 
-#: What models are ranked by: the scheme that each score is taken against, and its sign as a loss.
-RANKED = {"cross_entropy": ("balanced", 1), "macro_f1": ("votes", -1), "micro_f1": ("votes", -1)}
 
-
-class Mean(NamedTuple):
+@dataclass(frozen=True)
+class Mean:
     """Over the folds where a score is defined, with its standard error."""
 
     mean: float | None
@@ -44,17 +41,16 @@ class Mean(NamedTuple):
 class Evaluation:
     control: str
     items: int
-    #: How many items with a text the quick run's sample left out.
-    left_out: int
-    #: For each model, as `Scores`.
-    scores: dict[str, dict[str, dict[str, dict[str, Mean]]]]
+    #: Each model's scores.
+    scores: dict[str, ScoreSheet[Mean]]
+    #: By the name of the score that they go by.
     rankings: dict[str, Ranking]
     #: The models that had too little to learn from, and why.
     skipped: dict[str, str]
-    recommended: Contender
+    recommended: ComparedModel
 
 
-def sample(votes: Votes, full: bool) -> Votes:
+def sample_items(votes: Votes, full: bool) -> Votes:
     """The items that take part."""
     keys = text_keys(votes.text)
     texts = sorted({key for key, text in zip(keys, votes.text, strict=True) if text.strip()})
@@ -68,82 +64,99 @@ def sample(votes: Votes, full: bool) -> Votes:
     return votes.of_items(np.isin(keys, texts if full else texts[:QUICK_TEXTS]))
 
 
-def evaluate(
-    votes: Votes,
+def cross_validate(
+    analysis: Analysis,
     settings: Settings,
     cache: VectorCache,
     *,
     full: bool,
     progress: Callable[[int, int], None],
-    left_out: int = 0,
 ) -> Evaluation:
-    """`votes` come from `sample`."""
+    """`analysis` is of `sample_items`. `progress` is told how many fits are done, of how many."""
     import sklearn.ensemble  # noqa: F401  The limit on threads only reaches what is loaded.
 
-    analysis, parts = analyse_as_set(votes, settings), items_by_value(votes, settings.by)
-    model = Pretrained.chosen(settings, votes.labels) if votes.pretrained is not None else None
-    entered, fold_of = contenders(settings, model, full), folds(votes)
-    results: dict[str, list[Scores]] = {contender.name: [] for contender in entered}
+    votes = analysis.votes
+    by_value = items_by_value(votes, settings.by)
+    pretrained = None if votes.pretrained is None else Pretrained.chosen(settings, votes.labels)
+    models = compared_models(settings, pretrained, full)
+    fold_of_item = assign_folds(votes, EVALUATION_FOLDS)
+    corpus = Corpus(votes.text, cache)
+
+    sheets: dict[str, list[ScoreSheet[float]]] = {model.name: [] for model in models}
     skipped: dict[str, str] = {}
-    for number in range(FOLDS):
-        fold = Fold(analysis, fold_of == number, settings, cache)
-        for done, contender in enumerate(entered, start=number * len(entered)):
-            progress(done, FOLDS * len(entered))
-            try:
-                with threadpool_limits(1):
-                    found = contender.predict(fold)
-            except TooLittleDataError as error:
-                skipped[contender.name] = str(error)
-                continue
-            held = np.flatnonzero(fold.held)
-            results[contender.name].append(score(analysis, held, found.soft, found.hard, parts))
-    if entered[0].name in skipped:
-        raise InputError(f"Cannot evaluate: in one fold, {skipped[entered[0].name]}.")
-    entered = [contender for contender in entered if contender.name not in skipped]
-    names = [contender.name for contender in entered]
-    losses = {
-        measure: sign
-        * np.array([[s["schemes"][scheme][measure] for s in results[n]] for n in names]).T
-        for measure, (scheme, sign) in RANKED.items()
-    }
+    with threadpool_limits(1):
+        for number in range(EVALUATION_FOLDS):
+            fold = Fold(analysis, fold_of_item == number, settings, corpus)
+            for place, model in enumerate(models):
+                progress(number * len(models) + place, EVALUATION_FOLDS * len(models))
+                try:
+                    found = model.predict(fold)
+                except TooLittleDataError as error:
+                    skipped[model.name] = str(error)
+                    continue
+                sheet = score_predictions(analysis, fold.held, found.soft, found.hard, by_value)
+                sheets[model.name].append(sheet)
+    if models[0].name in skipped:
+        raise InputError(f"Cannot evaluate: in one fold, {skipped[models[0].name]}.")
+
+    models = [model for model in models if model.name not in skipped]
+    names = [model.name for model in models]
+    losses = _losses([sheets[name] for name in names])
     return Evaluation(
-        votes.name,
-        len(votes.items),
-        left_out,
-        {name: _summed_up(results[name]) for name in names},
-        {measure: rank(names, np.nan_to_num(loss)) for measure, loss in losses.items()},
-        skipped,
-        _recommended(entered, losses["cross_entropy"]),
+        control=votes.name,
+        items=len(votes.items),
+        scores={name: _over_folds(sheets[name]) for name in names},
+        rankings={score: rank_models(names, np.nan_to_num(own)) for score, own in losses.items()},
+        skipped=skipped,
+        recommended=recommend(models, losses["cross_entropy"]),
     )
 
 
-def folds(votes: Votes) -> Ints:
-    """Different texts are dealt out in turn, label by label, and copies follow the first."""
-    _, first, text = np.unique(text_keys(votes.text), return_index=True, return_inverse=True)
-    order = np.argsort(votes.counts[first].argmax(axis=1), kind="stable")
-    fold: Ints = (np.argsort(order) % FOLDS)[text]
-    return fold
+def recommend(models: Sequence[ComparedModel], losses: Floats) -> ComparedModel:
+    """The first model, unless one that can be served beats it by more than a standard error.
+
+    `losses` is folds × models.
+    """
+    servable = [place for place, model in enumerate(models) if model.settings]
+    best = min(servable, key=lambda place: losses[:, place].mean())
+    gain = _mean(losses[:, 0] - losses[:, best])
+    is_clearly_better = (gain.mean or 0) > (gain.error or 0)
+    return models[best] if is_clearly_better else models[0]
 
 
-def _summed_up(by_fold: Sequence[Scores]) -> dict[str, dict[str, dict[str, Mean]]]:
+def _losses(by_model: Sequence[Sequence[ScoreSheet[float]]]) -> dict[str, Floats]:
+    """For each score that models are ranked by, folds × models. Lower is better."""
+
+    def table(scheme: str, score: str) -> Floats:
+        return np.array([[sheet.schemes[scheme][score] for sheet in own] for own in by_model]).T
+
     return {
-        kind: {
-            name: {key: _mean(np.array([s[kind][name][key] for s in by_fold])) for key in scores}
-            for name, scores in named.items()
-        }
-        for kind, named in by_fold[0].items()
+        "cross_entropy": table(BALANCED_SCHEME, "cross_entropy"),
+        "macro_f1": -table(MAJORITY_SCHEME, "macro_f1"),
+        "micro_f1": -table(MAJORITY_SCHEME, "micro_f1"),
     }
+
+
+def _over_folds(sheets: Sequence[ScoreSheet[float]]) -> ScoreSheet[Mean]:
+    def means(by_fold: Sequence[Mapping[str, Scores]]) -> dict[str, dict[str, Mean]]:
+        return {
+            name: {
+                score: _mean(np.array([own[name][score] for own in by_fold])) for score in scores
+            }
+            for name, scores in by_fold[0].items()
+        }
+
+    return ScoreSheet(
+        schemes=means([sheet.schemes for sheet in sheets]),
+        groups=means([sheet.groups for sheet in sheets]),
+        by=means([sheet.by for sheet in sheets]),
+    )
 
 
 def _mean(values: Floats) -> Mean:
     values = values[np.isfinite(values)]
-    error = float(divide(values.std(ddof=1), np.sqrt(len(values)))) if len(values) > 1 else None
-    return Mean(float(values.mean()) if len(values) else None, error)
-
-
-def _recommended(entered: Sequence[Contender], losses: Floats) -> Contender:
-    """The default, unless a model that can be served beats it by more than a standard error."""
-    servable = [n for n, contender in enumerate(entered) if contender.settings]
-    best = min(servable, key=lambda n: losses[:, n].mean())
-    gain = _mean(losses[:, 0] - losses[:, best])
-    return entered[best if (gain.mean or 0) > (gain.error or 0) else 0]
+    if not len(values):
+        return Mean(None, None)
+    if len(values) == 1:
+        return Mean(float(values[0]), None)
+    return Mean(float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values))))

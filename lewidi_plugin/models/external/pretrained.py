@@ -17,17 +17,18 @@ from lewidi_plugin.models.external.masking import mask
 from lewidi_plugin.models.hub import Loaded
 from lewidi_plugin.models.model_file import pack, unpacked
 from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.predictors import NO_TRAINING
 from lewidi_plugin.models.text.vectors import MAX_CHARACTERS, VectorCache, digest, vectors
-from lewidi_plugin.models.trained_model import Model
+from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
 
 REGARD_MODEL = "sasha/regardv3"
 REGARD_LABELS = frozenset({"negative", "neutral", "positive", "other"})
 
 
-def _load(name: str) -> Classifier | Model:
+def _load(name: str) -> Classifier | TrainedModel:
     path = Path(name).expanduser()
-    return Model.from_bytes(path.read_bytes()) if path.is_file() else Classifier(name)
+    return TrainedModel.from_bytes(path.read_bytes()) if path.is_file() else Classifier(name)
 
 
 load_pretrained = Loaded(
@@ -85,7 +86,7 @@ class Pretrained(BaseModel):
         per_member: bool = False,
     ) -> Prediction:
         model = load_pretrained(self.name)
-        if isinstance(model, Model):
+        if isinstance(model, TrainedModel):
             # Its item ids are another source's, so only the text tells what it has seen.
             theirs = model.predict(texts, cache, unseen_as=[""] * len(texts)).soft
             names: Sequence[str] = model.header.labels
@@ -104,7 +105,7 @@ class Pretrained(BaseModel):
         return {item: self.labels[code] for item, code in zip(readable, codes, strict=True)}
 
     def to_bytes(self) -> bytes:
-        return pack({"predictor": "pretrained", **self.model_dump()}, {})
+        return pack({"predictor": NO_TRAINING, **self.model_dump()}, {})
 
     def _classify(
         self, model: Classifier, texts: Sequence[str], cache: VectorCache | None
@@ -133,9 +134,9 @@ class Pretrained(BaseModel):
         return np.eye(len(self.labels))[codes]
 
 
-def read_predictor(stored: bytes) -> Model | Pretrained:
+def read_predictor(stored: bytes) -> TrainedModel | Pretrained:
     """Whatever `lewidi train` wrote."""
     with unpacked(stored) as (header, arrays):
-        if header["predictor"] == "pretrained":
+        if header["predictor"] == NO_TRAINING:
             return Pretrained.model_validate(header)
-        return Model.from_parts(header, arrays)
+        return TrainedModel.from_parts(header, arrays)

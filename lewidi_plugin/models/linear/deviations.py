@@ -1,7 +1,8 @@
 """How each group, and then each person, departs from the shared model.
 
-Everyone gets a leaning towards some labels. Groups and people with enough votes also get slopes,
-so that they can read particular texts in their own way.
+Everyone gets a bias: how much more often they give each label. With few votes it stays near that
+of their group. Groups and people with enough votes also get slopes, so that they can read
+particular texts in their own way.
 """
 
 from dataclasses import dataclass
@@ -18,8 +19,11 @@ MIN_VOTES_FOR_SLOPES = 100
 SMALL_TEAM = 20
 #: The slopes of a fold's model hold at most about this many numbers.
 MAX_SLOPES = 400_000
-LEANING_STRENGTH, SLOPE_STRENGTH = 0.5, 0.3
-FIRMNESS = 5.0
+#: scikit-learn's C for the biases and for the slopes.
+BIAS_STRENGTH = 0.5
+SLOPE_STRENGTH = 0.3
+#: How firmly calibration keeps the scale of each part near 1.
+CALIBRATION_FIRMNESS = 5.0
 
 
 @dataclass(frozen=True)
@@ -33,66 +37,80 @@ class Deviations:
     slopes_of: Ints
 
 
+@dataclass(frozen=True)
+class _Level:
+    """The members by group, or one by one. Each such unit is fitted on what the last level left."""
+
+    unit_of_member: Ints
+    unit_has_slopes: Mask
+
+
 def fit_deviations(
     examples: Examples, compact: Floats, outcomes: Floats, shared: Floats, link: Link
 ) -> Deviations:
     """`outcomes` is the target for each label, and `shared` each fold's logits for each item."""
-    named = examples.member != MISSING
-    row, member = examples.row[named], examples.member[named]
-    targets, fold = outcomes[examples.label[named]], examples.fold[row]
-    # The pretrained model is a group of its own. A team without groups has nothing at this level.
-    _, group, group_sizes = np.unique(examples.group, return_inverse=True, return_counts=True)
-    people = np.arange(len(group))
-    active = _active(examples.sizes, MAX_SLOPES // (compact.shape[1] * len(link.basis)))
-    levels = [
-        (group, np.full(len(group_sizes), len(group_sizes) > 1)),
-        (people, active & (group_sizes[group] > 1)),
-    ]
-    # Members without slopes of their own share the set of their group.
-    identity = np.where(levels[1][1], len(group_sizes) + people, group)
-    _, example, slopes_of = np.unique(identity, return_index=True, return_inverse=True)
+    by_members = examples.member != MISSING
+    row = examples.row[by_members]
+    member = examples.member[by_members]
+    targets = outcomes[examples.label[by_members]]
+    columns, outputs = compact.shape[1], len(link.basis)
 
-    biases = np.zeros((FOLDS, len(group), len(link.basis)), dtype=np.float32)
-    slopes = np.zeros((FOLDS, len(example), compact.shape[1], len(link.basis)), dtype=np.float32)
-    parts = np.zeros((3, *targets.shape))
-    for held in range(FOLDS):
-        kept, logits = fold != held, shared[held, row]
-        parts[0, ~kept] = logits[~kept]
-        for unit_of, has_slopes in levels:
-            unit = unit_of[member]
-            own = sparse.csr_array(sparse.eye_array(len(has_slopes), dtype=np.float32))[unit]
-            leanings = _fit(own, targets, logits, kept, link, LEANING_STRENGTH)
-            biases[held] += leanings[unit_of]
-            logits += leanings[unit] @ link.basis
-            for chosen in np.flatnonzero(has_slopes):
+    groups, people = _levels(examples, max_people_with_slopes=MAX_SLOPES // (columns * outputs))
+    # Members without slopes of their own share the set of their group.
+    own_set = len(groups.unit_has_slopes) + people.unit_of_member
+    set_keys = np.where(people.unit_has_slopes, own_set, groups.unit_of_member)
+    _, member_of_set, set_of_member = np.unique(set_keys, return_index=True, return_inverse=True)
+
+    biases = np.zeros((FOLDS, len(examples.members), outputs), dtype=np.float32)
+    slopes = np.zeros((FOLDS, len(member_of_set), columns, outputs), dtype=np.float32)
+    # For each vote, what the three parts of the model add to its logits when it is held out.
+    from_shared, from_biases, from_slopes = np.zeros((3, *targets.shape))
+    for fold in range(FOLDS):
+        held = examples.fold[row] == fold
+        logits = shared[fold, row]
+        from_shared[held] = logits[held]
+        for level in (groups, people):
+            unit = level.unit_of_member[member]
+            units = sparse.csr_array(sparse.eye_array(len(level.unit_has_slopes), dtype=np.float32))
+            unit_biases = _fit(units[unit], targets, logits, ~held, link, BIAS_STRENGTH)
+            biases[fold] += unit_biases[level.unit_of_member]
+            logits += unit_biases[unit] @ link.basis
+            for chosen in np.flatnonzero(level.unit_has_slopes):
                 votes = np.flatnonzero(unit == chosen)
                 x = compact[row[votes]]
-                found = _fit(x, targets[votes], logits[votes], kept[votes], link, SLOPE_STRENGTH)
-                slopes[held, unit_of[example] == chosen] += found
-                logits[votes] += x @ found @ link.basis
-        parts[1, ~kept] = biases[held, member[~kept]] @ link.basis
-        parts[2, ~kept] = (logits - parts[0] - parts[1])[~kept]
+                own = _fit(x, targets[votes], logits[votes], ~held[votes], link, SLOPE_STRENGTH)
+                slopes[fold, level.unit_of_member[member_of_set] == chosen] += own
+                logits[votes] += x @ own @ link.basis
+        from_biases[held] = biases[fold, member[held]] @ link.basis
+        from_slopes[held] = (logits - from_shared - from_biases)[held]
 
-    human = examples.group[member] != MISSING
-    truth = Targets(targets[human], np.ones(int(human.sum())))
-    found_scales, bias = calibrate(list(parts[:, human]), truth, link, [1, 1, 1], FIRMNESS)
-    scales = found_scales.astype(np.float32)
+    by_people = examples.group[member] != MISSING
+    parts = [part[by_people] for part in (from_shared, from_biases, from_slopes)]
+    truth = Targets(targets[by_people], np.ones(int(by_people.sum())))
+    scales, bias = calibrate(parts, truth, link, [1, 1, 1], CALIBRATION_FIRMNESS)
+    shared_scale, bias_scale, slope_scale = scales.astype(np.float32)
     return Deviations(
-        scales[0],
-        (biases @ link.basis * scales[1] + bias).astype(np.float32),
-        slopes * scales[2],
-        slopes_of.astype(np.int32),
+        shared_scale=shared_scale,
+        biases=(biases @ link.basis * bias_scale + bias).astype(np.float32),
+        slopes=slopes * slope_scale,
+        slopes_of=set_of_member.astype(np.int32),
     )
 
 
-def _active(sizes: Ints, most: int) -> Mask:
-    rank = np.argsort(np.argsort(-sizes, kind="stable"))
-    active: Mask = ((sizes >= MIN_VOTES_FOR_SLOPES) | (len(sizes) <= SMALL_TEAM)) & (rank < most)
-    return active
+def _levels(examples: Examples, max_people_with_slopes: int) -> tuple[_Level, _Level]:
+    # A model in the team is a group of its own. One group alone has nothing to deviate from.
+    _, group, group_sizes = np.unique(examples.group, return_inverse=True, return_counts=True)
+    groups = _Level(group, unit_has_slopes=np.full(len(group_sizes), len(group_sizes) > 1))
+
+    votes = examples.sizes
+    rank = np.argsort(np.argsort(-votes, kind="stable"))
+    has_enough = (votes >= MIN_VOTES_FOR_SLOPES) | (len(votes) <= SMALL_TEAM)
+    has_slopes = has_enough & (rank < max_people_with_slopes) & (group_sizes[group] > 1)
+    return groups, _Level(np.arange(len(group)), has_slopes)
 
 
 def _fit(
     x: Floats, targets: Floats, offset: Floats, kept: Mask, link: Link, strength: float
 ) -> Floats:
-    lessons = Targets(targets[kept], np.ones(int(kept.sum())))
-    return fit_slopes(x[kept], lessons, link, strength, offset[kept])
+    on_kept = Targets(targets[kept], np.ones(int(kept.sum())))
+    return fit_slopes(x[kept], on_kept, link, strength, offset[kept])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import optimize, special
@@ -14,6 +14,8 @@ from lewidi_plugin.models.text.features import Matrix
 #: How many ways the probabilities on an ordered scale can bend with the text.
 ORDERED_SHAPES = 6
 
+#: Beyond this, a logit's exponential would overflow in single precision.
+_MAX_LOGIT = 60
 _SOLVER = {"maxiter": 80, "maxcor": 6, "ftol": 1e-5, "gtol": 1e-3}
 
 
@@ -21,6 +23,18 @@ def probabilities(logits: Floats, multiple: bool) -> Floats:
     """Over the last axis: of each label, or of a tick on each option."""
     found: Floats = special.expit(logits) if multiple else special.softmax(logits, axis=-1)
     return found
+
+
+@dataclass(frozen=True)
+class Targets:
+    #: Rows × labels, with no probability of zero.
+    soft: Floats
+    weights: Floats
+
+    @property
+    def mean(self) -> Floats:
+        mean: Floats = self.weights @ self.soft / self.weights.sum()
+        return mean
 
 
 @dataclass(frozen=True)
@@ -33,68 +47,56 @@ class Link:
 
     @classmethod
     def of(cls, labels: LabelSet) -> Self:
+        size = len(labels.columns)
         if labels.is_multiple:
-            return cls(np.eye(len(labels.columns), dtype=np.float32), multiple=True)
-        # Cosines are orthonormal contrasts, so no label is favoured. On an ordered scale the
-        # fast ones are damped, and neighbouring labels learn from each other's votes.
-        size, ordered = len(labels.names), labels.scale != "nominal"
-        waves = np.arange(1, min(size, ORDERED_SHAPES + 1) if ordered else size)[:, None]
-        basis = np.cos(np.pi * waves * (np.arange(size) + 0.5) / size) * np.sqrt(2 / size)
-        return cls((basis / waves if ordered else basis).astype(np.float32), multiple=False)
+            return cls(np.eye(size, dtype=np.float32), multiple=True)
+        # Cosines are orthonormal contrasts, so no label is favoured.
+        outputs = min(size - 1, ORDERED_SHAPES) if labels.is_ordered else size - 1
+        frequencies = np.arange(1, outputs + 1)[:, None]
+        basis = np.cos(np.pi * frequencies * (np.arange(size) + 0.5) / size) * np.sqrt(2 / size)
+        if labels.is_ordered:
+            # With the fast ones damped, neighbouring labels learn from each other's votes.
+            basis /= frequencies
+        return cls(basis.astype(np.float32), multiple=False)
 
-    def logits(self, shares: Floats) -> Floats:
-        found: Floats = special.logit(shares) if self.multiple else np.log(shares)
+    def logits(self, soft: Floats) -> Floats:
+        found: Floats = special.logit(soft) if self.multiple else np.log(soft)
         return found
 
-    def loss(self, logits: Floats, targets: Floats, weights: Floats) -> tuple[float, Floats]:
+    def loss(self, logits: Floats, targets: Targets) -> tuple[float, Floats]:
         """The weighted cross-entropy, and its gradient in the logits."""
         if self.multiple:
-            losses = row_sums(np.logaddexp(0, logits) - targets * logits)
+            losses = row_sums(np.logaddexp(0, logits) - targets.soft * logits)
             predicted = special.expit(logits)
         else:
-            logits = np.clip(logits, -60, 60)
+            logits = np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT)
             odds = np.exp(logits)
             totals = row_sums(odds)
-            losses, predicted = np.log(totals) - row_sums(targets * logits), odds / totals[:, None]
-        return float(weights @ losses), (predicted - targets) * weights[:, None]
+            losses = np.log(totals) - row_sums(targets.soft * logits)
+            predicted = odds / totals[:, None]
+        gradient = (predicted - targets.soft) * targets.weights[:, None]
+        return float(targets.weights @ losses), gradient
 
 
-class Targets(NamedTuple):
-    #: Rows × labels, with no probability of zero.
-    soft: Floats
-    weights: Floats
-
-    @property
-    def mean(self) -> Floats:
-        mean: Floats = self.weights @ self.soft / self.weights.sum()
-        return mean
-
-
-def fit_slopes(
-    x: Matrix,
-    targets: Targets,
-    link: Link,
-    strength: float,
-    offset: Floats,
-) -> Floats:
+def fit_slopes(x: Matrix, targets: Targets, link: Link, strength: float, offset: Floats) -> Floats:
     """Columns × outputs, for logits of `offset + x @ slopes @ link.basis`.
 
     `strength` is scikit-learn's C: the inverse of the weight of the squared slopes.
     """
-    shape, transposed = (x.shape[1], len(link.basis)), x.T
+    shape = (x.shape[1], len(link.basis))
+    transposed = x.T
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         slopes = flat.reshape(shape).astype(np.float32)
-        loss, gradient = link.loss(offset + (x @ slopes) @ link.basis, *targets)
-        pull = transposed @ (gradient @ link.basis.T).astype(np.float32)
-        return loss + float(flat @ flat) / (2 * strength), pull.ravel() + flat / strength
+        loss, in_logits = link.loss(offset + (x @ slopes) @ link.basis, targets)
+        in_slopes = transposed @ (in_logits @ link.basis.T).astype(np.float32)
+        penalty = float(flat @ flat) / (2 * strength)
+        return loss + penalty, in_slopes.ravel() + flat / strength
 
-    first = np.zeros(shape)
-    if not first.size or not len(targets.weights):
+    start = np.zeros(shape).ravel()
+    if not start.size or not len(targets.weights):
         return np.zeros(shape, dtype=np.float32)
-    found = optimize.minimize(
-        objective, first.ravel(), jac=True, method="L-BFGS-B", options=_SOLVER
-    )
+    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_SOLVER)
     return np.array(found.x, dtype=np.float32).reshape(shape)
 
 
@@ -109,15 +111,20 @@ def calibrate(
 
     No scale is below zero. They are drawn towards those `expected`, which matters on few rows.
     """
-    stacked, prior = np.array(parts, dtype=float), np.array(expected)
-    count, start = len(parts), link.logits(targets.mean)
+    stacked = np.array(parts, dtype=float)
+    expected_scales = np.array(expected)
+    first_bias = link.logits(targets.mean)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        scales, away = flat[:count], flat[:count] - prior
-        loss, gradient = link.loss(np.tensordot(scales, stacked, 1) + flat[count:], *targets)
-        pull = np.tensordot(stacked, gradient, 2) + firmness * away
-        return loss + firmness * float(away @ away) / 2, np.append(pull, gradient.sum(axis=0))
+        scales, bias = np.split(flat, [len(parts)])
+        loss, in_logits = link.loss(np.tensordot(scales, stacked, 1) + bias, targets)
+        surprise = scales - expected_scales
+        in_scales = np.tensordot(stacked, in_logits, 2) + firmness * surprise
+        penalty = firmness * float(surprise @ surprise) / 2
+        return loss + penalty, np.append(in_scales, in_logits.sum(axis=0))
 
-    bounds = [(0, None)] * count + [(None, None)] * len(start)
-    found = optimize.minimize(objective, np.append(prior, start), jac=True, bounds=bounds)
-    return found.x[:count], found.x[count:]
+    bounds = [(0, None)] * len(parts) + [(None, None)] * len(first_bias)
+    start = np.append(expected_scales, first_bias)
+    found = optimize.minimize(objective, start, jac=True, bounds=bounds)
+    scales, bias = np.split(found.x, [len(parts)])
+    return scales, bias

@@ -4,30 +4,33 @@ Each field of the text gives two views, its embeddings and its n-grams. Each vie
 so that one which carries nothing, such as an English encoder on Arabic, simply gets no weight.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from scipy import sparse, special
 
-from lewidi_plugin.data.arrays import Floats, Ints, Mask
+from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.models.examples import FOLDS
 from lewidi_plugin.models.linear.regression import Link, Targets, calibrate, fit_slopes
-from lewidi_plugin.models.text.features import Features, Matrix
+from lewidi_plugin.models.predictor import TrainingData
+from lewidi_plugin.models.text.features import Matrix
 
-#: scikit-learn's C for an embedding view and an n-gram view. Stacking rescales each view, so
-#: tuning these gains nothing on large projects, and on small ones it only adds noise.
-STRENGTHS = (2.0, 2.5)
-#: The scale that stacking expects for each, and how firmly. This decides only on few items.
-EXPECTED_SCALES, FIRMNESS = (1.25, 1.1), 3.0
+#: scikit-learn's C for each kind of view. Stacking rescales each view, so tuning these gains
+#: nothing on large projects, and on small ones it only adds noise.
+EMBEDDING_STRENGTH = 2.0
+NGRAM_STRENGTH = 2.5
+#: The scale that stacking expects for the two kinds, and how firmly. This decides on few items
+#: only.
+EXPECTED_SCALES = (1.25, 1.1)
+STACKING_FIRMNESS = 3.0
 #: An n-gram's label rates begin from this many items with the overall rates.
 PRIOR_ITEMS = 2.0
 
 
 @dataclass(frozen=True)
-class Shared:
-    #: Folds × columns × outputs.
+class SharedModel:
+    #: Folds × columns × outputs: the slopes on the embeddings and on the n-grams.
     dense: Floats
     sparse: Floats
     bias: Floats
@@ -35,49 +38,52 @@ class Shared:
     logits: Floats
 
 
-class _View(NamedTuple):
+@dataclass(frozen=True)
+class _View:
+    #: For each fold, the slopes and what they give on all items.
     slopes: Floats
     logits: Floats
+    #: For each item, the logits of the fold that did not see it.
     held_out: Floats
 
 
-def fit_shared(
-    features: Features,
-    ngram_fields: Sequence[slice],
-    lessons: Targets,
-    truth: Targets,
-    fold: Ints,
-    link: Link,
-) -> Shared:
-    """The views learn from `lessons`. They are weighed against `truth`."""
-    fields = len(ngram_fields)
-    views = [_view(x, lessons, fold, link, STRENGTHS[0]) for x in np.hsplit(features.dense, fields)]
-    views += [_view(features.tfidf[:, c], lessons, fold, link, STRENGTHS[1]) for c in ngram_fields]
+def fit_shared(data: TrainingData, learn_from: Targets, calibrate_on: Targets) -> SharedModel:
+    fields = len(data.ngram_fields)
+    fit_view = partial(_fit_view, targets=learn_from, fold=data.examples.fold, link=data.link)
+    views = [fit_view(x, EMBEDDING_STRENGTH) for x in np.hsplit(data.features.dense, fields)]
+    views += [fit_view(data.features.tfidf[:, own], NGRAM_STRENGTH) for own in data.ngram_fields]
+
     expected = np.repeat(EXPECTED_SCALES, fields) / fields
-    scales, bias = calibrate([v.held_out for v in views], truth, link, list(expected), FIRMNESS)
+    held_out = [view.held_out for view in views]
+    scales, bias = calibrate(held_out, calibrate_on, data.link, list(expected), STACKING_FIRMNESS)
     slopes = [view.slopes * np.float32(scale) for view, scale in zip(views, scales, strict=True)]
-    return Shared(
-        np.concatenate(slopes[:fields], axis=1),
-        np.concatenate(slopes[fields:], axis=1),
-        bias.astype(np.float32),
-        bias + np.tensordot(scales, [view.logits for view in views], 1),
+    return SharedModel(
+        dense=np.concatenate(slopes[:fields], axis=1),
+        sparse=np.concatenate(slopes[fields:], axis=1),
+        bias=bias.astype(np.float32),
+        logits=bias + np.tensordot(scales, [view.logits for view in views], 1),
     )
 
 
-def _view(x: Matrix, lessons: Targets, fold: Ints, link: Link, strength: float) -> _View:
-    slopes = np.array([_slopes(x, lessons, fold != held, link, strength) for held in range(FOLDS)])
+def _fit_view(x: Matrix, strength: float, *, targets: Targets, fold: Ints, link: Link) -> _View:
+    by_fold = []
+    for held in range(FOLDS):
+        kept = fold != held
+        own = Targets(targets.soft[kept], targets.weights[kept])
+        by_fold.append(_fit_fold(x[kept], own, link, strength))
+    slopes = np.array(by_fold)
     logits = np.array([x @ own for own in slopes]) @ link.basis
-    return _View(slopes, logits, logits[fold, np.arange(len(fold))])
+    return _View(slopes, logits, held_out=logits[fold, np.arange(len(fold))])
 
 
-def _slopes(x: Matrix, lessons: Targets, kept: Mask, link: Link, strength: float) -> Floats:
-    x, targets = x[kept], Targets(lessons.soft[kept], lessons.weights[kept])
-    rates = targets.mean if kept.any() else np.full(lessons.soft.shape[1], 0.5)
+def _fit_fold(x: Matrix, targets: Targets, link: Link, strength: float) -> Floats:
+    rates = targets.mean if len(targets.soft) else np.full(targets.soft.shape[1], 0.5)
+    offset = link.logits(rates)
     if not sparse.issparse(x) or not x.shape[1]:
-        return fit_slopes(x, targets, link, strength, link.logits(rates))
-    scale = _relevance(x, targets.soft, rates)
-    slopes = fit_slopes(sparse.csr_array(x * scale), targets, link, strength, link.logits(rates))
-    return slopes * scale[:, None]
+        return fit_slopes(x, targets, link, strength, offset)
+    relevance = _relevance(x, targets.soft, rates)
+    slopes = fit_slopes(sparse.csr_array(x * relevance), targets, link, strength, offset)
+    return slopes * relevance[:, None]
 
 
 def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
@@ -87,8 +93,10 @@ def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
     escape the penalty that holds the many others down.
     """
     present = x.sign().T
-    own = (present @ soft + PRIOR_ITEMS * rates) / (present.sum(axis=1) + PRIOR_ITEMS)[:, None]
-    distance = np.sqrt((special.logit(own) - special.logit(rates)) ** 2 @ rates)
+    texts_with_it = present.sum(axis=1)
+    own_rates = (present @ soft + PRIOR_ITEMS * rates) / (texts_with_it + PRIOR_ITEMS)[:, None]
+    distance = np.sqrt((special.logit(own_rates) - special.logit(rates)) ** 2 @ rates)
+    # No n-gram is shut out altogether.
     weight = distance + distance.mean() / 4 + 1e-9
     scaled: Floats = (weight / np.sqrt((weight**2).mean())).astype(np.float32)
     return scaled

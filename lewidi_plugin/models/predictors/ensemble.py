@@ -1,53 +1,93 @@
 """`ensemble`: one logistic regression for each annotator (Yogarajan et al.)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.data.arrays import Floats, Ints
-from lewidi_plugin.models.examples import FOLDS, Examples
+from lewidi_plugin.data.arrays import Floats, Ints, Mask
+from lewidi_plugin.models.examples import FOLDS
+from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.learners import best_strength, fit_logistic, logistic_probabilities
+from lewidi_plugin.models.linear.regression import Link
+from lewidi_plugin.models.predictor import Fit, Predictor, TrainingData
 from lewidi_plugin.models.text.features import Features, Matrix
+from lewidi_plugin.settings import NO_ENCODER
 
-#: A person becomes a member with this many votes on items with a text.
 MIN_MEMBER_VOTES = 10
+
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class EnsembleFit(Fit):
     #: Members × labels × (columns + 1). The last column is the intercept.
     coefficients: Floats
     #: For each member, how many votes it learnt from.
     sizes: Floats
 
     def members(self, features: Features, multiple: bool) -> Floats:
-        """Members × texts × labels."""
-        x, members = _matrix(features), zip(self.coefficients, self.sizes, strict=True)
+        x = _inputs(features)
+        members = zip(self.coefficients, self.sizes, strict=True)
         return np.array([logistic_probabilities(x, own, size) for own, size in members])
 
 
-def fit_ensemble(examples: Examples, features: Features, hold_out: bool) -> list[Ensemble]:
-    """The ensemble of all votes, and with `hold_out` one more without each fold."""
-    x, labels = _matrix(features), len(examples.votes.labels)
-    own = [examples.member == member for member in range(len(examples.members))]
-    lessons = [(examples.row[votes], examples.label[votes]) for votes in own]
-    strengths = [best_strength(x[rows], y, labels) for rows, y in lessons]
+class Ensemble(Predictor):
+    fit_type = EnsembleFit
+    least_member_votes = MIN_MEMBER_VOTES
+    takes_multiple_choice = False
+    weighs_by_votes = False
 
-    def without(fold: int) -> Ensemble:
-        kept = [(r[examples.fold[r] != fold], y[examples.fold[r] != fold]) for r, y in lessons]
-        fits = [fit_logistic(x[r], y, c, labels) for (r, y), c in zip(kept, strengths, strict=True)]
-        return Ensemble(np.array(fits, np.float32), np.array([len(y) for _, y in kept], np.float32))
+    def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:
+        import sklearn.linear_model  # noqa: F401  The limit on threads only reaches what is loaded.
 
-    return [without(fold) for fold in range(-1, FOLDS if hold_out else 0)]
+        examples = data.examples
+        x = _inputs(data.features)
+        labels = len(examples.votes.labels)
+        votes_of = [examples.member == member for member in range(len(examples.members))]
+
+        def fit_on(kept: Mask, strengths: Sequence[float]) -> EnsembleFit:
+            own_votes = [own & kept for own in votes_of]
+            coefficients = [
+                fit_logistic(x[examples.row[own]], examples.label[own], strength, labels)
+                for own, strength in zip(own_votes, strengths, strict=True)
+            ]
+            sizes = [own.sum() for own in own_votes]
+            return EnsembleFit(np.array(coefficients, np.float32), np.array(sizes, np.float32))
+
+        vote_fold = examples.fold[examples.row]
+        subsets = [np.ones(len(vote_fold), dtype=bool)]
+        if hold_out:
+            subsets += [vote_fold != fold for fold in range(FOLDS)]
+        with threadpool_limits(1):
+            strengths = [
+                best_strength(x[examples.row[own]], examples.label[own], labels) for own in votes_of
+            ]
+            return [fit_on(kept, strengths) for kept in subsets]
+
+    def max_ngrams(self, header: Header, link: Link) -> int:
+        """It reads n-grams only without an encoder, and then has slopes for each member."""
+        if header.encoder != NO_ENCODER:
+            return 0
+        return super().max_ngrams(header, link) // len(header.members)
+
+    def hard_labels(self, header: Header, members: Floats, soft: Floats) -> Ints:
+        return members_vote(members, np.array(header.shares), soft)
 
 
-def majority(members: Floats, shares: Floats, soft: Floats) -> Ints:
+def members_vote(members: Floats, weights: Floats, soft: Floats) -> Ints:
     """The weighted majority of the members' labels. Of two with equal votes, the more probable."""
-    votes = np.tensordot(shares, np.eye(members.shape[2])[members.argmax(axis=2)], axes=1)
-    leading = votes >= votes.max(axis=1, keepdims=True) - 1e-9
+    ballots = np.eye(members.shape[2])[members.argmax(axis=2)]
+    votes = np.tensordot(weights, ballots, axes=1)
+    leading = votes >= votes.max(axis=1, keepdims=True) - _ROUNDING
     winners: Ints = np.where(leading, soft, -1).argmax(axis=1)
     return winners
 
 
-def _matrix(features: Features) -> Matrix:
-    return features.sentence if features.sentence.shape[1] else features.tfidf
+def _inputs(features: Features) -> Matrix:
+    has_embeddings = features.sentence.shape[1] > 0
+    return features.sentence if has_embeddings else features.tfidf
+
+
+PREDICTOR = Ensemble()

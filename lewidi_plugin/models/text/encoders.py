@@ -16,7 +16,7 @@ import numpy as np
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.models.hub import TORCH_FILES, TORCH_WEIGHTS, Loaded, load_torch, model_folder
 from lewidi_plugin.models.text.vectors import VectorCache, vectors
-from lewidi_plugin.settings import DEFAULT_ENCODER
+from lewidi_plugin.settings import DEFAULT_ENCODER, NO_ENCODER
 
 MAX_TOKENS = 256
 
@@ -150,3 +150,7 @@ load_encoder = Loaded(
     _load,
     'Check the connection, or set `encoder` to a folder with a model, or to "tfidf".',
 )
+
+
+def encoder_checksum(name: str) -> str:
+    return "" if name == NO_ENCODER else load_encoder(name).checksum

@@ -1,19 +1,21 @@
 """Sublinear TF-IDF over word 1-2-grams and character 2-5-grams, which suits any language.
 
-An n-gram is known by a 31-bit key: its field, whether it is made of words, and a hash. Hashing in
-numpy is several times faster than scikit-learn's vectorisers, and no word ends up in a model file.
+An n-gram is known by a 31-bit key: its block and a hash. Each field of the text has two blocks,
+one for characters and one for words. Hashing in numpy is several times faster than scikit-learn's
+vectorisers, and no word ends up in a model file.
 """
 
 import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from lewidi_plugin.data.arrays import Floats, Hashes, Ints, scramble
+from lewidi_plugin.data.arrays import MISSING, Floats, Hashes, Ints, scramble
 from lewidi_plugin.models.text.vectors import normalised
 
 MAX_FIELDS = 4
@@ -22,62 +24,86 @@ CHARACTERS_COUNTED = 3_000
 WORD_WEIGHT = 0.4
 
 _HASH_BITS = 28
-_KEYS = 2 * MAX_FIELDS << _HASH_BITS
+_BLOCKS_PER_FIELD = 2
+_BLOCKS = _BLOCKS_PER_FIELD * MAX_FIELDS
+_KEYS = _BLOCKS << _HASH_BITS
+#: A rolling hash is multiplied by this before its next character or word is added.
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _WORD = re.compile(r"\w+")
 _TEXTS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
-class Counts:
-    """One entry for each distinct n-gram of each text, sorted by text and key."""
+class NgramCounts:
+    """The arrays have one entry for each distinct n-gram of each text, sorted by text and key."""
 
     texts: int
     text: Ints
     key: Ints
     count: Ints
 
+    def of_texts(self, texts: Ints) -> "NgramCounts":
+        """Those of some texts, numbered anew. `texts` is sorted."""
+        new_number = np.full(self.texts, MISSING, dtype=np.int32)
+        new_number[texts] = np.arange(len(texts))
+        text = new_number[self.text]
+        kept = text != MISSING
+        return NgramCounts(len(texts), text[kept], self.key[kept], self.count[kept])
 
-def count_ngrams(fields: Sequence[Sequence[str]]) -> Counts:
+
+def count_ngrams(fields: Sequence[Sequence[str]]) -> NgramCounts:
     """`fields` holds, for each field, its value in every text."""
+    texts = len(fields[0])
     parts = []
-    for start in range(0, len(fields[0]), _TEXTS_AT_ONCE):
-        entries = []
-        for field, values in enumerate(fields):
-            texts = [
-                normalised(v[:CHARACTERS_COUNTED]).lower() for v in values[start:][:_TEXTS_AT_ONCE]
-            ]
-            for block, find in enumerate((_character_ngrams, _word_ngrams), start=2 * field):
-                text, hashes = find(texts)
-                keys = (scramble(hashes) >> np.uint64(64 - _HASH_BITS)).astype(np.int64)
-                entries.append((text + start) * _KEYS + (block << _HASH_BITS) + keys)
-        found, count = np.unique(np.concatenate(entries), return_counts=True)
-        parts.append(np.array([found // _KEYS, found % _KEYS, count], dtype=np.int32))
-    return Counts(len(fields[0]), *np.hstack(parts))
+    for start in range(0, texts, _TEXTS_AT_ONCE):
+        batch = [values[start : start + _TEXTS_AT_ONCE] for values in fields]
+        found, count = np.unique(_texts_and_keys(batch), return_counts=True)
+        parts.append(np.array([found // _KEYS + start, found % _KEYS, count], dtype=np.int32))
+    text, key, count = np.hstack(parts)
+    return NgramCounts(texts, text, key, count)
+
+
+def _texts_and_keys(fields: Sequence[Sequence[str]]) -> Ints:
+    """One number for each occurrence of an n-gram: its text's place × _KEYS + its key."""
+    numbers = []
+    for place, values in enumerate(fields):
+        texts = [normalised(value[:CHARACTERS_COUNTED]).lower() for value in values]
+        for kind, find in enumerate((_character_ngrams, _word_ngrams)):
+            text, hashes = find(texts)
+            block = place * _BLOCKS_PER_FIELD + kind
+            short_hashes = (scramble(hashes) >> np.uint64(64 - _HASH_BITS)).astype(np.int64)
+            numbers.append(text * _KEYS + (block << _HASH_BITS) + short_hashes)
+    return np.concatenate(numbers)
 
 
 def _character_ngrams(texts: Sequence[str]) -> tuple[Ints, Hashes]:
-    """Within words, each of which has a space on either side."""
+    """The text and the hash of each. They lie within words, with a space on either side."""
     padded = [f" {'  '.join(text.split())} " for text in texts]
     characters = np.frombuffer("".join(padded).encode("utf-32-le"), "<u4").astype(np.uint64)
     text = np.repeat(np.arange(len(texts)), [len(one) for one in padded])
-    letter = characters != ord(" ")
-    hashes, within = characters[:-1] * _STEP + characters[1:], letter[:-1] | letter[1:]
-    found = [(text[:-1][within], hashes[within])]
+    is_letter = characters != ord(" ")
+
+    hashes = characters[:-1] * _STEP + characters[1:]
+    in_one_word = is_letter[:-1] | is_letter[1:]
+    found_texts = [text[:-1][in_one_word]]
+    found_hashes = [hashes[in_one_word]]
+    # Each turn makes the n-grams one character longer.
     for last in (2, 3, 4):
         hashes = hashes[:-1] * _STEP + characters[last:]
-        within = within[:-1] & letter[last - 1 : -1]
-        found.append((text[:-last][within], hashes[within]))
-    return np.concatenate([rows for rows, _ in found]), np.concatenate([h for _, h in found])
+        in_one_word = in_one_word[:-1] & is_letter[last - 1 : -1]
+        found_texts.append(text[:-last][in_one_word])
+        found_hashes.append(hashes[in_one_word])
+    return np.concatenate(found_texts), np.concatenate(found_hashes)
 
 
 def _word_ngrams(texts: Sequence[str]) -> tuple[Ints, Hashes]:
+    """The text and the hash of each word, and of each pair of neighbours."""
     words = [_WORD.findall(text) for text in texts]
     text = np.repeat(np.arange(len(texts)), [len(own) for own in words])
-    hashes = np.array([zlib.crc32(w.encode()) for own in words for w in own], dtype=np.uint64)
-    adjacent = text[:-1] == text[1:]
-    pairs = (hashes[:-1] * _STEP + hashes[1:])[adjacent]
-    return np.concatenate([text, text[1:][adjacent]]), np.concatenate([hashes, pairs])
+    hashes = np.array([zlib.crc32(word.encode()) for own in words for word in own], dtype=np.uint64)
+    in_one_text = text[:-1] == text[1:]
+    pairs = (hashes[:-1] * _STEP + hashes[1:])[in_one_text]
+    return np.concatenate([text, text[1:][in_one_text]]), np.concatenate([hashes, pairs])
 
 
 @dataclass(frozen=True)
@@ -86,26 +112,33 @@ class Vocabulary:
     idf: Floats
 
     @classmethod
-    def of(cls, counts: Counts, most: int) -> Self:
+    def of(cls, counts: NgramCounts, max_size: int) -> Self:
         """The n-grams that occur in two texts or more; of too many, the most common."""
-        keys, texts = np.unique(counts.key, return_counts=True)
-        kept = np.sort(np.argsort(-texts, kind="stable")[: min(most, int((texts > 1).sum()))])
-        idf = np.log((1 + counts.texts) / (1 + texts[kept])) + 1
+        keys, texts_with_it = np.unique(counts.key, return_counts=True)
+        size = min(max_size, int(np.count_nonzero(texts_with_it > 1)))
+        kept = np.sort(np.argsort(-texts_with_it, kind="stable")[:size])
+        idf = np.log((1 + counts.texts) / (1 + texts_with_it[kept])) + 1
         return cls(keys[kept], idf.astype(np.float32))
 
     def field_slices(self, fields: int) -> list[slice]:
-        ends = np.searchsorted(self.keys, np.arange(fields + 1) * (2 << _HASH_BITS)).tolist()
-        return list(map(slice, ends[:-1], ends[1:]))
+        """The columns of each field's n-grams."""
+        first_keys = np.arange(fields + 1) * (_BLOCKS_PER_FIELD << _HASH_BITS)
+        bounds = np.searchsorted(self.keys, first_keys).tolist()
+        return [slice(start, end) for start, end in pairwise(bounds)]
 
-    def tfidf(self, counts: Counts) -> sparse.csr_array:
+    def tfidf(self, counts: NgramCounts) -> sparse.csr_array:
+        """Texts × n-grams: (1 + log count) × idf, with each block scaled to its length."""
         column = np.searchsorted(self.keys, counts.key)
         known = column < len(self.keys)
         known[known] = self.keys[column[known]] == counts.key[known]
-        text, column, block = counts.text[known], column[known], counts.key[known] >> _HASH_BITS
+        column = column[known]
+        text = counts.text[known]
+        block = counts.key[known] >> _HASH_BITS
+
         values = (1 + np.log(counts.count[known], dtype=np.float32)) * self.idf[column]
-        vector = text * (2 * MAX_FIELDS) + block
-        values /= np.sqrt(np.bincount(vector, values**2))[vector]
-        values[block % 2 == 1] *= WORD_WEIGHT
+        text_and_block = text * _BLOCKS + block
+        values /= np.sqrt(np.bincount(text_and_block, values**2))[text_and_block]
+        values[block % _BLOCKS_PER_FIELD == 1] *= WORD_WEIGHT
         starts = np.searchsorted(text, np.arange(counts.texts + 1)).astype(np.int32)
         shape = (counts.texts, len(self.keys))
         return sparse.csr_array((values, column.astype(np.int32), starts), shape)

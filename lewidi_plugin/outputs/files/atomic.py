@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -17,40 +17,45 @@ def check_folder(path: Path) -> None:
         raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
 
 
+def refuse_overwriting(path: Path, sources: Sequence[Path]) -> None:
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+        raise InputError(f"{path} is a source, and writing to it would lose the votes. Change -o.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
-    partial = _beside(target)
+    unfinished = _beside(target)
     try:
-        with partial.open("xb") as file:
+        with unfinished.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, partial)
+                shutil.copymode(target, unfinished)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        unfinished.replace(target)
     except OSError as error:
         raise _refusal(path, error) from None
     finally:
-        if partial.exists():
-            partial.unlink()
+        if unfinished.exists():
+            unfinished.unlink()
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which appears under its name only once it is whole."""
     target = path.resolve()
-    partial = _beside(target)
+    unfinished = _beside(target)
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InputError(f"{path} is not empty. Name a new folder, so that nothing is lost.")
-        partial.mkdir(parents=True)
-        yield partial
-        partial.replace(target)
+        unfinished.mkdir(parents=True)
+        yield unfinished
+        unfinished.replace(target)
     except OSError as error:
         raise _refusal(path, error) from None
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def _beside(target: Path) -> Path:

@@ -2,44 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
-from lewidi_plugin.outputs.templating import template
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
+from lewidi_plugin.outputs.templating import load_template
+from lewidi_plugin.readers.manifest import Manifest
 
 
-def data_card(
-    title: str,
-    manifest: Any,
-    analyses: Mapping[Analysis, Sequence[str]],
-    split_of: Mapping[str, str],
-    left_out: Sequence[str],
-    pretrained: str | None,
-) -> str:
-    """`analyses` has the schemes that were written for each."""
-    names = [re.sub(r"[^\w-]", "_", name)[:60] for name in manifest.controls]
-    counts = {a.votes.name: Counter(split_of[item] for item in a.votes.items) for a in analyses}
-    return template("card.md").render(
+def data_card(title: str, dataset: DataSet, manifest: Manifest, left_out: Sequence[str]) -> str:
+    sizes = {}
+    for analysis in dataset.analyses:
+        counts = Counter(dataset.split_of[item] for item in analysis.votes.items)
+        sizes[analysis.votes.name] = [
+            f"{counts[split]:,} {split}" for split in SPLITS if split in counts
+        ]
+    return load_template("card.md").render(
         title=title,
         manifest=manifest,
-        config_names=[
-            name if names.count(name) == 1 else f"{name}-{n}" for n, name in enumerate(names)
-        ],
-        analyses=analyses,
-        sizes={
-            name: {split: counts[name][split] for split in part.files}
-            for name, part in manifest.controls.items()
-        },
-        grouped=any(analysis.groups for analysis in analyses),
+        dataset=dataset,
+        config_names=_config_names(list(manifest.controls)),
+        sizes=sizes,
+        grouped=any(analysis.groups for analysis in dataset.analyses),
         left_out=left_out,
-        pretrained=_model_name(pretrained or REGARD_MODEL),
-        ties=_ties(manifest.settings["ties"]),
+        pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
+        ties=_about_ties(dataset.settings.ties),
         version=version("lewidi"),
     )
+
+
+def _config_names(controls: Sequence[str]) -> list[str]:
+    """Distinct names that the `datasets` library takes."""
+    names = [re.sub(r"[^\w-]", "_", control)[:60] for control in controls]
+    return [
+        name if names.count(name) == 1 else f"{name}-{place}" for place, name in enumerate(names)
+    ]
 
 
 def _model_name(name: str) -> str:
@@ -47,8 +46,10 @@ def _model_name(name: str) -> str:
     return Path(name).name if Path(name).expanduser().exists() else name
 
 
-def _ties(rule: str) -> str:
+def _about_ties(rule: str) -> str:
     if rule == "none":
         return "A tied item has no hard label."
-    first = "" if rule == "random" else f"by the vote of {rule.replace(':', ' ')}, or else "
-    return f"A tie is broken {first}at random, seeded by the item."
+    if rule == "random":
+        return "A tie is broken at random, seeded by the item."
+    voice = rule.replace(":", " ")
+    return f"A tie is broken by the vote of {voice}, or else at random, seeded by the item."

@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,13 +23,14 @@ import pyarrow.parquet as pq
 from lewidi_plugin.data.arrays import named_values
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.outputs.files.atomic import replacing
-from lewidi_plugin.readers.layouts.lewidi_json import lewidi_document
-from lewidi_plugin.stats.aggregation.aggregator import centres
+from lewidi_plugin.outputs.files.lewidi_json import lewidi_entry
+from lewidi_plugin.stats.aggregation.summaries import centres
 from lewidi_plugin.stats.results import Analysis
 
-Record = dict[str, Any]
+#: A column's name → its value. Which columns there are depends on the options.
+LabelRow = dict[str, Any]
 
-_COLUMNS = {
+_FIXED_COLUMNS = {
     "item": pa.string(),
     "control": pa.string(),
     "scheme": pa.string(),
@@ -41,6 +43,8 @@ _COLUMNS = {
     "median": pa.float64(),
     "soft": pa.string(),
 }
+_PARQUET_ROWS_AT_ONCE = 50_000
+#: What makes a spreadsheet run a cell as a formula, in full-width characters too.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -54,61 +58,73 @@ class LabelTable:
     #: The votes that make an item finished.
     min_votes: int
     least_votes: int = 1
+    #: The data fields to write.
     keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for data in (analysis.votes.data for analysis in self.analyses if len(analysis.votes)):
-            check_kept(self.keep, data)
+        for analysis in self.analyses:
+            if len(analysis.votes):
+                check_kept(self.keep, analysis.votes.data)
 
-    @property
+    @cached_property
     def probability_columns(self) -> dict[str, str]:
-        declared = (a.labels for a in self.analyses if a.votes.label_set.declared)
-        return {f"p_{label}": label for labels in declared for label in labels}
+        """A column's name → its label."""
+        declared = [analysis for analysis in self.analyses if analysis.votes.label_set.declared]
+        return {f"p_{label}": label for analysis in declared for label in analysis.labels}
 
-    @property
+    @cached_property
     def kept_columns(self) -> dict[str, str]:
-        taken = {*_COLUMNS, *self.probability_columns}
-        return {f"data.{name}" if name in taken else name: name for name in self.keep}
+        """A column's name → its data field."""
+        taken = {*_FIXED_COLUMNS, *self.probability_columns}
+        return {(f"data.{name}" if name in taken else name): name for name in self.keep}
 
     @property
     def schema(self) -> pa.Schema:
         numbers = dict.fromkeys(self.probability_columns, pa.float64())
-        return pa.schema(_COLUMNS | numbers | dict.fromkeys(self.kept_columns, pa.string()))
+        texts = dict.fromkeys(self.kept_columns, pa.string())
+        return pa.schema(_FIXED_COLUMNS | numbers | texts)
 
-    def records(self) -> Iterator[tuple[int, Record]]:
-        """Each row, with its item's index."""
+    def rows(self) -> Iterator[LabelRow]:
         for analysis in self.analyses:
             for scheme in self.schemes:
                 if scheme in analysis.schemes:
-                    yield from self._records(analysis, scheme)
+                    yield from self.rows_of(analysis, scheme)
 
-    def _records(self, analysis: Analysis, scheme: str) -> Iterator[tuple[int, Record]]:
-        votes, labels = analysis.votes, analysis.schemes[scheme]
-        sizes, finished = votes.counts.sum(axis=1), analysis.finished(self.min_votes)
-        ordered = votes.scale != "nominal"
-        middles = centres(labels.soft, votes.label_set.numbers) if ordered else None
-        zero = dict.fromkeys(analysis.labels, 0.0)
-        probabilities = self.probability_columns
+    def items_of(self, analysis: Analysis) -> list[int]:
+        items: list[int] = np.flatnonzero(analysis.votes.sizes >= self.least_votes).tolist()
+        return items
+
+    def rows_of(self, analysis: Analysis, scheme: str) -> Iterator[LabelRow]:
+        """One for each of `items_of`."""
+        votes = analysis.votes
+        labels = analysis.schemes[scheme]
+        finished = analysis.finished(self.min_votes)
+        middles = (
+            centres(labels.soft, votes.label_set.numbers) if votes.label_set.is_ordered else None
+        )
+        # The column of another control's label stays empty.
+        no_probability = dict.fromkeys(analysis.labels, 0.0)
         kept = votes.data.reindex(columns=list(self.kept_columns.values())).to_numpy(object)
         kept = np.where(pd.isna(kept), np.array(None), kept)
-        kept_columns = list(self.kept_columns)
-        for index in np.flatnonzero(sizes >= self.least_votes).tolist():
-            soft = named_values(analysis.labels, labels.soft[index])
-            record = {
-                "item": votes.items[index],
+        for item in self.items_of(analysis):
+            soft = named_values(analysis.labels, labels.soft[item])
+            row = {
+                "item": votes.items[item],
                 "control": votes.name,
                 "scheme": scheme,
-                "label": analysis.hard_label(labels.hard[index]),
-                "votes": int(sizes[index]),
-                "finished": bool(finished[index]),
-                "tied": bool(labels.tied[index]),
-                "entropy": float(analysis.entropy[index]),
-                "mean": middles and float(middles[0][index]),
-                "median": middles and float(middles[1][index]),
+                "label": analysis.hard_label(labels.hard[item]),
+                "votes": int(votes.sizes[item]),
+                "finished": bool(finished[item]),
+                "tied": bool(labels.tied[item]),
+                "entropy": float(analysis.entropy[item]),
+                "mean": float(middles.mean[item]) if middles else None,
+                "median": float(middles.median[item]) if middles else None,
                 "soft": soft,
             }
-            record |= {c: soft.get(label, zero.get(label)) for c, label in probabilities.items()}
-            yield index, record | dict(zip(kept_columns, kept[index], strict=True))
+            for column, label in self.probability_columns.items():
+                row[column] = soft.get(label, no_probability.get(label))
+            row.update(zip(self.kept_columns, kept[item], strict=True))
+            yield row
 
 
 def check_kept(keep: Iterable[str], data: pd.DataFrame) -> None:
@@ -118,16 +134,9 @@ def check_kept(keep: Iterable[str], data: pd.DataFrame) -> None:
         )
 
 
-def check_output(path: Path, inputs: Sequence[Path]) -> None:
-    """Refuse a wrong -o before any work is done."""
+def check_table_format(path: Path) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"Give -o a file that ends in one of {', '.join(_WRITERS)}.")
-    refuse_overwriting(path, inputs)
-
-
-def refuse_overwriting(path: Path, inputs: Sequence[Path]) -> None:
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is a source, and writing to it would lose the votes. Change -o.")
 
 
 def write_labels(path: Path, table: LabelTable) -> None:
@@ -140,7 +149,7 @@ def _write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
     writer = csv.writer(text, delimiter=delimiter)
     writer.writerow(map(_cell, table.schema.names))
-    writer.writerows(map(_cell, record.values()) for _, record in table.records())
+    writer.writerows(map(_cell, row.values()) for row in table.rows())
     text.detach()
 
 
@@ -149,30 +158,37 @@ def _cell(value: object) -> object:
     if value is None or type(value) in (int, float):
         return value
     text = value if isinstance(value, str) else _json(value)
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
 
 
 def _write_json_lines(file: BinaryIO, table: LabelTable) -> None:
-    file.writelines(f"{_json(record)}\n".encode(errors="replace") for _, record in table.records())
+    file.writelines(f"{_json(row)}\n".encode(errors="replace") for row in table.rows())
 
 
 def _write_parquet(file: BinaryIO, table: LabelTable) -> None:
-    schema, records = table.schema, (record for _, record in table.records())
-    texts = [column.name for column in schema if column.type == pa.string()]
+    schema = table.schema
+    text_columns = [column.name for column in schema if column.type == pa.string()]
+    rows = table.rows()
     with pq.ParquetWriter(file, schema) as writer:
-        while part := list(islice(records, 50_000)):
-            for record in part:
-                record |= {
-                    n: _json(record[n]) for n in texts if not isinstance(record[n], str | None)
-                }
+        while part := list(islice(rows, _PARQUET_ROWS_AT_ONCE)):
+            for row in part:
+                for name in text_columns:
+                    if not isinstance(row[name], str | None):
+                        row[name] = _json(row[name])
             writer.write_table(pa.Table.from_pylist(part, schema))
 
 
 def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
     if len(table.analyses) > 1 or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
+    [analysis] = table.analyses
     extra = ["scheme", "finished", "tied", "entropy", *table.kept_columns]
-    document = lewidi_document(table.analyses[0], table.records(), extra)
+    document = {
+        row["item"]: lewidi_entry(analysis, item, row, extra)
+        for item, row in zip(table.items_of(analysis), table.rows(), strict=True)
+    }
     file.write(json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace"))
 
 
@@ -182,7 +198,7 @@ def _json(value: object) -> str:
 
 _WRITERS: dict[str, Callable[[BinaryIO, LabelTable], None]] = {
     ".csv": _write_csv,
-    ".tsv": lambda file, table: _write_csv(file, table, "\t"),
+    ".tsv": partial(_write_csv, delimiter="\t"),
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
     ".json": _write_lewidi,

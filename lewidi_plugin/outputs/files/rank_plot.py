@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lewidi_plugin.models.evaluation.ranks import Ranking
-from lewidi_plugin.outputs.terminal.evaluation import TITLES
+from lewidi_plugin.outputs.wording import SCORES
 
 
 def write_rank_plot(file: BinaryIO, kind: str, rankings: Mapping[str, Ranking]) -> None:
@@ -18,8 +18,8 @@ def write_rank_plot(file: BinaryIO, kind: str, rankings: Mapping[str, Ranking]) 
     ):
         _draw(axes, ranking)
         axes.set_title(
-            f"{TITLES[measure]}: mean rank, p = {ranking.p:.2g}. A bar joins models within the "
-            f"critical difference, {ranking.critical_difference:.2f}",
+            f"{SCORES[measure].title}: mean rank, p = {ranking.p:.2g}. "
+            f"A bar joins models within the critical difference, {ranking.critical_difference:.2f}",
             size=10,
         )
     figure.savefig(file, format=kind, dpi=150)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.report import plots
-from lewidi_plugin.outputs.templating import template
+from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.outputs.verdict import verdict
 from lewidi_plugin.outputs.wording import MEASURES
 from lewidi_plugin.stats.annotators.profiles import Profile
@@ -47,8 +47,8 @@ class Contested(NamedTuple):
     voters: dict[str, list[str]]
 
 
-def report_page(findings: Sequence[Findings], origin: Origin) -> bytes:
-    page = template("report.html").render(
+def report_page(findings: Sequence[ControlFindings], origin: Origin) -> bytes:
+    page = load_template("report.html").render(
         controls=[Section(own, origin) for own in findings],
         origin=origin,
         read_at=origin.read_at and datetime.fromtimestamp(origin.read_at, UTC),
@@ -61,7 +61,7 @@ def report_page(findings: Sequence[Findings], origin: Origin) -> bytes:
 class Section:
     """One control's part of the page: what the template cannot read off the findings."""
 
-    def __init__(self, findings: Findings, origin: Origin) -> None:
+    def __init__(self, findings: ControlFindings, origin: Origin) -> None:
         self.findings, self.analysis = findings, findings.analysis
         self.votes, self.verdict = findings.analysis.votes, verdict(findings, origin.project)
         self.measures = [name for name in MEASURES if name in self.analysis.agreement]
@@ -103,7 +103,7 @@ class Section:
 
     def agreement_plot(self) -> str:
         values = [self.analysis.agreement[name] for name in self.measures]
-        titles = [MEASURES[name][0] for name in self.measures]
+        titles = [MEASURES[name].title for name in self.measures]
         return plots.dots(titles, {"": values}, "Agreement, with its 95% interval")
 
     def matrix_plot(self) -> str | None:
@@ -161,11 +161,15 @@ class Section:
         if (model := self.findings.model) is None:
             return []
         parts = [("All items", "schemes", "balanced")]
-        parts += [(f"Group {name}", "groups", name) for name in model.prior["groups"]]
-        parts += [(value, "by", value) for value in model.prior["by"]]
-        f1 = {k: v for k, v in model.out_of_fold["schemes"]["votes"].items() if k.endswith("f1")}
+        parts += [(f"Group {name}", "groups", name) for name in model.prior.groups]
+        parts += [(value, "by", value) for value in model.prior.by]
+        f1 = {k: v for k, v in model.out_of_fold.schemes["votes"].items() if k.endswith("f1")}
         return [
-            (title, model.out_of_fold[kind][name] | ({} if n else f1), model.prior[kind][name])
+            (
+                title,
+                vars(model.out_of_fold)[kind][name] | ({} if n else f1),
+                vars(model.prior)[kind][name],
+            )
             for n, (title, kind, name) in enumerate(parts)
         ]
 

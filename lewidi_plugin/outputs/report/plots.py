@@ -19,7 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.outputs.terminal.layout import printable, short
+from lewidi_plugin.errors import printable
+from lewidi_plugin.outputs.wording import short
 from lewidi_plugin.stats.bootstrap import Estimate
 
 WIDTH_INCHES = 4.6

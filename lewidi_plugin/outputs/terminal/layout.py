@@ -1,45 +1,42 @@
-"""Plain text for a terminal: columns, wrapping, and names that cannot act as escape codes."""
+"""Plain text for a terminal: tables and wrapping."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from lewidi_plugin.errors import printable
+
 WIDTH = 80
-#: The version of every command's JSON.
-JSON_FORMAT = 1
+
+#: A table is as wide as its cells, so that none is cut or wrapped.
+_UNLIMITED_WIDTH = 1_000_000
 
 
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def short(text: str, width: int = 24) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def wrapped(text: str, most_lines: int | None = None) -> list[str]:
+def wrapped(text: str, max_lines: int | None = None) -> list[str]:
     return textwrap.wrap(
         printable(text),
         WIDTH,
         subsequent_indent="  ",
-        max_lines=most_lines,
+        max_lines=max_lines,
         placeholder=" …",
         break_on_hyphens=False,
     )
 
 
-def columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Left-aligned. The first row is the header, and a column with nothing under it is dropped."""
-    from rich.cells import cell_len
-
-    filled = [
-        [printable(cell) for cell in column]
-        for column in zip(*rows, strict=True)
-        if any(column[1:])
-    ]
-    widths = [max(map(cell_len, column)) for column in filled]
-    return [
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in zip(*filled, strict=True)
-    ]
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Left-aligned lines. A column with nothing under its heading is dropped."""
+    table = Table(box=None, padding=(0, 2, 0, 0), show_header=False)
+    columns = [cells for cells in zip(header, *rows, strict=True) if any(cells[1:])]
+    if not columns:
+        return []
+    # Rich lays out one cell of many lines far faster than many cells. As Text, nothing is markup.
+    table.add_row(*(Text("\n".join(map(printable, cells)), no_wrap=True) for cells in columns))
+    output = io.StringIO()
+    Console(file=output, width=_UNLIMITED_WIDTH, color_system=None, force_jupyter=False).print(
+        table
+    )
+    return [line.rstrip() for line in output.getvalue().splitlines()]

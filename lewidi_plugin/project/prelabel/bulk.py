@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
-from lewidi_plugin.models.prediction import Predictor
+from lewidi_plugin.models.prediction import Model
+from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.project.prelabel.prelabels import (
     Choice,
     Predictors,
     choose,
-    predictable_controls,
     prelabel,
     pretrained_for,
 )
@@ -60,13 +60,13 @@ def prelabel_project(
 def _predictors(store: Store, snapshot: Snapshot, own: bool, strict: bool) -> Predictors:
     """Unless `strict`, the pretrained model stands in for one that cannot be trained yet."""
     project, settings = snapshot.project.id, snapshot.settings
-    trains = settings.predictor != "pretrained"
+    trains = is_trained(settings.predictor)
     pretrained = snapshot.pretrained_votes(store.vectors) if trains else {}
     if own:
         Retraining(store, project, pretrained, settings).run(store.vectors)
     found, why = [], "no control is a rating or a flat list of choices on a text"
-    for control in predictable_controls(snapshot.config, settings):
-        model: Predictor | None = None
+    for control in snapshot.config.prelabelled(settings):
+        model: Model | None = None
         why = "`pretrained` names no model"
         if trains:
             training = Training(pretrained[control.name], settings)

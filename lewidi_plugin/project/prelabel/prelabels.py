@@ -8,15 +8,16 @@ from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.external.pretrained import Pretrained
-from lewidi_plugin.models.prediction import Predictor
+from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.text.vectors import VectorCache, digest
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
-from lewidi_plugin.studio.label_config import Control, LabelConfig, lookup
+from lewidi_plugin.studio.label_config import Control
 from lewidi_plugin.studio.records import TaskToLabel
 from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
+from lewidi_plugin.studio.task_data import lookup
 
-Predictors = Sequence[tuple[Control, Predictor]]
+Predictors = Sequence[tuple[Control, Model]]
 
 
 class Choice(NamedTuple):
@@ -57,11 +58,6 @@ class Prelabel:
             PrelabelRecord(self.task.id, choice.control.name, choice.label, choice.model, *draw)
             for choice in self.choices
         ]
-
-
-def predictable_controls(config: LabelConfig, settings: Settings) -> list[Control]:
-    wanted = settings.control or config.controls
-    return [c for c in config.controls.values() if c.predictable and c.name in wanted]
 
 
 def pretrained_for(control: Control, settings: Settings) -> Pretrained | None:

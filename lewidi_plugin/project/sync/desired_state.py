@@ -9,12 +9,12 @@ import numpy as np
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.outputs.task_results import task_columns, task_results
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.agreement.groups import overruled
+from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.projects import ProjectState
-from lewidi_plugin.studio.columns import column_prefixes, our_columns, with_columns
 from lewidi_plugin.studio.records import LiveTask
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, Lists
+from lewidi_plugin.studio.task_data import column_prefixes, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import has_room, needs_writing, with_results
 
 
@@ -77,9 +77,5 @@ class Wanted:
         return self._owns_columns and our_columns(task.data) != self.columns.get(task.id, {})
 
     def _overruled(self, analysis: Analysis) -> Mask:
-        masks = [
-            overruled(own, part.schemes["votes"])
-            for part in analysis.options.values() or [analysis]
-            for own in part.votes.by_group.values()
-        ]
+        masks = [analysis.overruled(group, MAJORITY_SCHEME) for group in analysis.groups]
         return np.asarray(np.any(masks, axis=0) & analysis.finished(self._settings.min_votes))

@@ -10,7 +10,6 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
-from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import LiveTask, Project, User
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
@@ -49,7 +48,7 @@ def pull(
 ) -> tuple[Snapshot, Copy]:
     """The caller holds the project's lock."""
     project, users = studio.project(project_id), studio.users()
-    usable_controls(project, parse_label_config(project.label_config), settings)
+    usable_controls(project, settings)
     copy = pull_tasks(studio, store, project, users)
     snapshot = Snapshot(project, users, list(copy.tasks.values()), settings)
     snapshot.store(store)

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from lewidi_plugin.errors import LewidiError, UnknownProjectError, counted
+from lewidi_plugin.errors import LewidiError, UnknownProjectError, counted, printable
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
-from lewidi_plugin.outputs.terminal.layout import printable
 from lewidi_plugin.project.sync.apply import SLICE_SECONDS, WriteBack, Written
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.training import Retraining

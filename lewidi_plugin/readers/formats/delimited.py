@@ -9,26 +9,27 @@ from pathlib import Path
 import pandas as pd
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.readers.formats.grid import Row, build_table, filled
-from lewidi_plugin.readers.tables.columns import HEADER_ROWS, Columns
+from lewidi_plugin.readers.formats.grid import Row, build_table, filled_rows
+from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices, HeaderEvidence
 
 SEPARATORS = ",\t;|"
 MAX_CELL_CHARACTERS = 10_000_000
 
 
-def read_delimited(path: Path, columns: Columns) -> pd.DataFrame:
+def read_delimited(path: Path, columns: ColumnChoices) -> pd.DataFrame:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     with path.open(encoding="utf-8-sig", newline="") as file:
 
-        def merit(separator: str) -> tuple[int, int]:
+        def evidence_for(separator: str) -> HeaderEvidence:
             file.seek(0)
             first = []
+            # Under the wrong separator, quotes can seem to be broken.
             with suppress(InputError):
-                for _, cells in islice(filled(_rows(file, separator)), HEADER_ROWS):
+                for _, cells in islice(filled_rows(_rows(file, separator)), HEADER_ROWS):
                     first.append(cells)
-            return columns.find_header(first)[1] if first else (0, 0)
+            return columns.evidence(first)
 
-        separator = max(SEPARATORS, key=merit)
+        separator = max(SEPARATORS, key=evidence_for)
         file.seek(0)
         return build_table(_rows(file, separator), columns)
 

@@ -20,8 +20,11 @@ from lewidi_plugin.errors import InputError, first_line
 
 MAX_PARQUET_CELLS = 500_000_000
 
+_RECORDS_AT_ONCE = 100_000
+
 # Fractions stay as they are written, so that the label 1.0 is not the label 1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
+# An escaped surrogate without its partner.
 _HALF_AN_EMOJI = re.compile(r"\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f])", re.I)
 
 
@@ -49,12 +52,16 @@ def read_json_lines(path: Path) -> Iterator[Any]:
 
 
 def records_table(records: Iterable[Any]) -> pd.DataFrame:
-    records, parts, count = iter(records), [], 0
-    while part := list(islice(records, 100_000)):
-        if strays := [n for n, record in enumerate(part) if not isinstance(record, dict)]:
-            raise InputError(f"record {count + strays[0] + 1} is no JSON object. Correct it.")
-        numbers = pd.RangeIndex(count + 1, (count := count + len(part)) + 1)
+    records = iter(records)
+    parts = []
+    first_number = 1
+    while part := list(islice(records, _RECORDS_AT_ONCE)):
+        for position, record in enumerate(part, start=first_number):
+            if not isinstance(record, dict):
+                raise InputError(f"record {position} is no JSON object. Correct it.")
+        numbers = pd.RangeIndex(first_number, first_number + len(part))
         parts.append(_as_text(pd.DataFrame(part, numbers, dtype=object)))
+        first_number += len(part)
     if not parts:
         return pd.DataFrame(columns=["item", "annotator", "label"], dtype="str")
     return pd.concat(parts).fillna("")
@@ -91,21 +98,21 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Every cell as a string, "" if missing. Lists and objects stay as they are."""
+    return pd.DataFrame({name: _column_as_text(table[name]) for name in table}, table.index)
 
-    def cell(value: object) -> object:
-        if isinstance(value, list | dict | np.ndarray):
-            return value.tolist() if isinstance(value, np.ndarray) else value
-        return str(value).lower() if isinstance(value, bool | np.bool_) else as_name(value)
 
-    def column(values: "pd.Series[Any]") -> "pd.Series[Any]":
-        if values.dtype.kind in "iu" or values.dtype == "str":
-            return values.astype("str").fillna("")
-        return (
-            values.astype(object)
-            .map(cell, na_action="ignore")
-            .astype(object)
-            .fillna("")
-            .infer_objects()
-        )
+def _column_as_text(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    if pd.api.types.is_integer_dtype(values) or values.dtype == "str":
+        return values.astype("str").fillna("")
+    cells = values.astype(object).map(_cell_as_text, na_action="ignore")
+    return cells.astype(object).fillna("").infer_objects()
 
-    return pd.DataFrame({name: column(table[name]) for name in table}, table.index)
+
+def _cell_as_text(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | dict):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return as_name(value)

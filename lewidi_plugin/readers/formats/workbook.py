@@ -14,13 +14,13 @@ import pandas as pd
 
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import InputError, LewidiError, first_line, listing
-from lewidi_plugin.readers.formats.grid import Row, build_table, filled
-from lewidi_plugin.readers.tables.columns import HEADER_ROWS, Columns
+from lewidi_plugin.readers.formats.grid import Row, build_table, filled_rows
+from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 
 
-def read_workbook(path: Path, columns: Columns, sheet: str | None) -> pd.DataFrame:
+def read_workbook(path: Path, columns: ColumnChoices, sheet: str | None) -> pd.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -40,24 +40,25 @@ def read_workbook(path: Path, columns: Columns, sheet: str | None) -> pd.DataFra
         ) from None
 
 
-def _choose(sheets: list[Any], columns: Columns, wanted: str | None) -> Any:
+def _choose(sheets: list[Any], columns: ColumnChoices, wanted: str | None) -> Any:
     titles = listing(sheet.title for sheet in sheets)
     if wanted is not None:
-        if not (
-            named := [sheet for sheet in sheets if comparable(sheet.title) == comparable(wanted)]
-        ):
+        named = [sheet for sheet in sheets if comparable(sheet.title) == comparable(wanted)]
+        if not named:
             raise InputError(f"it has no sheet {wanted!r}. Give --sheet one of {titles}.")
         return named[0]
 
     def merit(sheet: Any) -> tuple[bool, bool]:
-        first = [cells for _, cells in islice(filled(_rows(sheet)), HEADER_ROWS)]
-        known, alike = columns.find_header(first)[1] if first else (0, 0)
-        return known > 0, alike > 1
+        """Whether it has a known column, and whether it has rows under its header."""
+        first = [cells for _, cells in islice(filled_rows(_rows(sheet)), HEADER_ROWS)]
+        evidence = columns.evidence(first)
+        return evidence.known_names > 0, evidence.rows_alike > 1
 
     merits = [merit(sheet) for sheet in sheets]
-    if merits.count(max(merits)) > 1 and any(max(merits)):
+    best = max(merits)
+    if any(best) and merits.count(best) > 1:
         raise InputError(f"several sheets hold a table. Choose one of {titles} with --sheet.")
-    return sheets[merits.index(max(merits))]
+    return sheets[merits.index(best)]
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

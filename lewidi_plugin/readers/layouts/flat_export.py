@@ -13,85 +13,96 @@ import pandas as pd
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.readers.formats.records import decode_json
-from lewidi_plugin.readers.spelling import gist
+from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds
-from lewidi_plugin.readers.tables.columns import plain
-from lewidi_plugin.studio.annotations import infer_label_config, task_answers
-from lewidi_plugin.studio.label_config import KINDS, LabelConfig
+from lewidi_plugin.readers.tables.columns import column_key
+from lewidi_plugin.studio.annotations import task_answers
+from lewidi_plugin.studio.controls import KIND_NAMES
+from lewidi_plugin.studio.inferred_config import infer_label_config
 from lewidi_plugin.studio.records import Annotation, Task
 
-_OWN = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
-_ENTERPRISE = ("agreement", "history")
+_OWN_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_ENTERPRISE_COLUMNS = ("agreement", "history")
 #: A column with more different values, most of them unique, is free text.
 _MAX_CHOICES = 20
-_RESULT = rf"""\[?\{{\s*["']({"|".join(KINDS)})["']"""
+#: How a cell begins that holds a result as JSON, such as [{"rating": 4}].
+_RESULT_START = rf"""\[?\{{\s*["']({"|".join(KIND_NAMES)})["']"""
 
 
-def is_flat_export(table: pd.DataFrame) -> bool:
-    names = {plain(name) for name in table.columns}
-    return {"id", "annotator", "annotationid"} <= names and not {"item", "task", "taskid"} & names
+def recognises(file: SourceFile) -> bool:
+    keys = {column_key(name) for name in file.table.columns}
+    has_its_columns = {"id", "annotator", "annotationid"} <= keys
+    has_other_item_column = bool({"item", "task", "taskid"} & keys)
+    return has_its_columns and not has_other_item_column and not file.options.columns.named
 
 
-def flat_answers(
-    source: str,
-    table: pd.DataFrame,
-    config: LabelConfig | None,
-    named: Sequence[str],
-    fields: Sequence[str],
-) -> Answers:
-    """`named` are columns that the user calls controls, and `fields` those they call data."""
+def read(file: SourceFile) -> Answers:
+    config = file.config
+    named = file.options.settings.control
     declared = [*config.controls, *config.left_out] if config else named
-    spelling = {plain(name): name for name in (*_OWN, "text", *declared)}
-    table = table.rename(columns=lambda c: c if c in declared else spelling.get(plain(c), c))
+    table = _tidied(file.table, declared)
+    others = [
+        name
+        for name in table.columns
+        if name not in _OWN_COLUMNS and (name not in _ENTERPRISE_COLUMNS or name in declared)
+    ]
+    cautions: list[Caution] = []
+    if config is None:
+        candidates = [name for name in others if name not in file.options.data_fields]
+        controls, cautions = _find_controls(table, candidates, named)
+    else:
+        controls = [name for name in others if name in declared]
+    tasks = _tasks(table, controls, data_fields=[name for name in others if name not in controls])
+    if config is None:
+        config = infer_label_config(tasks)
+        for name in list(config.controls):
+            if name not in named and _is_free_text(table[name]):
+                del config.controls[name]
+                config.left_out[name] = "free text"
+    answers = task_answers(file.name, tasks, config)
+    return replace(answers, cautions=tuple(cautions), has_typed_names=True)
+
+
+def _tidied(table: pd.DataFrame, declared: Sequence[str]) -> pd.DataFrame:
+    """With the known columns spelled as Label Studio does, and their cells as names or seconds."""
+    spelling = {column_key(name): name for name in (*_OWN_COLUMNS, "text", *declared)}
+    respelled = {
+        name: spelling.get(column_key(name), name) for name in table.columns if name not in declared
+    }
+    table = table.rename(columns=respelled)
     if not table.columns.is_unique:
         raise InputError("two columns differ only in case or spacing. Rename one.")
-    table = table.assign(**{name: as_names(table[name]) for name in _OWN if name in table})
+    table = table.assign(**{name: as_names(table[name]) for name in _OWN_COLUMNS if name in table})
     if "lead_time" in table:
         table["lead_time"] = as_seconds(table["lead_time"])
     if len(nameless := table.index[table["id"].eq("")]):
         raise InputError(f"row {nameless[0]} has no task id. Fill it in, or remove the row.")
-    others = [c for c in table.columns if c not in _OWN and (c not in _ENTERPRISE or c in declared)]
-    cautions: list[Caution] = []
-    if config is not None:
-        controls = [name for name in others if name in declared]
-    else:
-        controls = _find_controls(table, [c for c in others if c not in fields], named, cautions)
-    tasks = _tasks(table, controls, [name for name in others if name not in controls])
-    if config is None:
-        config = infer_label_config(tasks)
-        for name in set(config.controls) - set(named):
-            if _is_free_text(table[name]):
-                del config.controls[name]
-                config.left_out[name] = "free text"
-    return replace(task_answers(source, tasks, config), cautions=tuple(cautions))
+    return table
 
 
 def _find_controls(
-    table: pd.DataFrame, candidates: Sequence[str], named: Sequence[str], cautions: list[Caution]
-) -> list[str]:
+    table: pd.DataFrame, candidates: Sequence[str], named: Sequence[str]
+) -> tuple[list[str], list[Caution]]:
     cells = table[candidates].astype("str").apply(lambda column: column.str.strip())
-    unlabelled = table["annotation_id"].eq("") & table["annotator"].eq("")
-    varies = cells.map(gist).groupby(table["id"]).nunique().gt(1).any()
-    sure = [
-        name
-        for name in candidates
-        if name in named
-        or cells[name].str.match(_RESULT).any()
-        or (varies[name] and name != "text")
-    ]
-    unsure = [
-        name
-        for name in candidates
-        if name not in (*sure, "text")
-        and cells[name][unlabelled].eq("").all()
-        and cells[name].ne("").any()
-        and not _is_free_text(cells[name])
-        and cells[name].nunique() < max(len(cells), 2)
-    ]
+    is_unlabelled = table["annotation_id"].eq("") & table["annotator"].eq("")
+    varies_within_a_task = cells.map(name_gist).groupby(table["id"]).nunique().gt(1).any()
+
+    def is_surely_control(name: str) -> bool:
+        holds_results = cells[name].str.match(_RESULT_START).any()
+        return name in named or holds_results or (varies_within_a_task[name] and name != "text")
+
+    def could_be_control(name: str) -> bool:
+        column = cells[name]
+        is_filled_only_by_annotators = column[is_unlabelled].eq("").all() and column.ne("").any()
+        has_repeats = column.nunique() < max(len(cells), 2)
+        return bool(is_filled_only_by_annotators and has_repeats and not _is_free_text(column))
+
+    sure = [name for name in candidates if is_surely_control(name)]
+    unsure = [name for name in candidates if name not in (*sure, "text") and could_be_control(name)]
     if not sure and len(unsure) == 1:
         message = f"Took the column {listing(unsure)} for the control. Confirm it with --control."
-        cautions.append(Caution("guessed_control", message))
-        return unsure
+        return unsure, [Caution("guessed_control", message)]
     if not sure:
         raise InputError(
             f"it does not show which of {listing(candidates)} are controls. "
@@ -99,20 +110,20 @@ def _find_controls(
         )
     if unsure and not named:
         message = f"Read {listing(unsure)} as task data. If that is a control, use --control."
-        cautions.append(Caution("guessed_control", message))
-    return sure
+        return sure, [Caution("guessed_control", message)]
+    return sure, []
 
 
 def _is_free_text(column: "pd.Series[Any]") -> bool:
-    words = pd.Series([cell for cell in column if isinstance(cell, str) and cell[:1] not in "[{"])
-    return words.nunique() > max(_MAX_CHOICES, len(words) / 2)
+    words = [cell for cell in column if isinstance(cell, str) and cell and cell[0] not in "[{"]
+    return len(set(words)) > max(_MAX_CHOICES, len(words) / 2)
 
 
-def _tasks(table: pd.DataFrame, controls: Sequence[str], fields: Sequence[str]) -> list[Task]:
+def _tasks(table: pd.DataFrame, controls: Sequence[str], data_fields: Sequence[str]) -> list[Task]:
     tasks: dict[str, Task] = {}
     for row in table.to_dict("records"):
         if row["id"] not in tasks:
-            data = {name: _decoded(row[name]) for name in fields if row[name] != ""}
+            data = {name: _decoded(row[name]) for name in data_fields if row[name] != ""}
             tasks[row["id"]] = Task(id=row["id"], data=data)
         results = [result for name in controls for result in _results(name, row[name])]
         if results or row["annotation_id"] or row["annotator"]:
@@ -129,17 +140,17 @@ def _tasks(table: pd.DataFrame, controls: Sequence[str], fields: Sequence[str]) 
 
 def _results(name: str, cell: object) -> Iterator[dict[str, Any]]:
     """Undoes the export's shortening: a single choice is bare, and other results are in a list."""
-    value = _decoded(cell)
-    if isinstance(value, list) and all(isinstance(part, dict) for part in value):
-        values = value
-    elif isinstance(value, dict):
-        values = [value]
+    decoded = _decoded(cell)
+    if isinstance(decoded, list) and all(isinstance(part, dict) for part in decoded):
+        values = decoded
+    elif isinstance(decoded, dict):
+        values = [decoded]
     else:
-        pick = value.strip() if isinstance(value, str) else value
-        values = [{"choices": [pick]}] if pick != "" else []
-    for given in values:
-        kind = next((kind for kind in KINDS if kind in given), "another kind")
-        yield {"from_name": name, "type": kind, "value": given}
+        pick = decoded.strip() if isinstance(decoded, str) else decoded
+        values = [] if pick == "" else [{"choices": [pick]}]
+    for value in values:
+        kind = next((kind for kind in KIND_NAMES if kind in value), "another kind")
+        yield {"from_name": name, "type": kind, "value": value}
 
 
 def _decoded(cell: object) -> object:

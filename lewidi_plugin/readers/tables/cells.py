@@ -12,6 +12,7 @@ import pandas as pd
 from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.errors import InputError, listing
 
+# A string in either kind of quotes, or a number.
 _OPTION = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?""")
 _LIST = re.compile(rf"\[\s*+(?:(?:{_OPTION.pattern})[\s,]*+)*+\]")
 
@@ -19,8 +20,9 @@ _LIST = re.compile(rf"\[\s*+(?:(?:{_OPTION.pattern})[\s,]*+)*+\]")
 def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
     """Whole numbers that all end in ".0" have been through a column of floats, and lose it."""
     names = column.astype("str").str.strip()
-    floats = names.str.endswith(".0").any() and names.str.fullmatch(r"(\d+\.0)?").all()
-    return names.str.removesuffix(".0") if floats else names
+    if names.str.endswith(".0").any() and names.str.fullmatch(r"(\d+\.0)?").all():
+        return names.str.removesuffix(".0")
+    return names
 
 
 def as_answers(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -39,7 +41,9 @@ def _answer(cell: object) -> object:
     if isinstance(cell, dict):
         raise InputError(f"the label {listing([cell])} is an object. Use a value or a list.")
     answer = as_answer(cell)
-    return answer.strip() or None if isinstance(answer, str) else answer
+    if isinstance(answer, str):
+        return answer.strip() or None
+    return answer
 
 
 @lru_cache(maxsize=10_000)

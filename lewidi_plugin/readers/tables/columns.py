@@ -12,8 +12,14 @@ from lewidi_plugin.errors import InputError, listing
 ROLES = {
     "item": ("item", "item_id", "task", "task_id", "id"),
     "annotator": (
-        *("annotator", "annotator_id", "worker", "worker_id"),
-        *("rater", "rater_id", "coder", "completed_by"),
+        "annotator",
+        "annotator_id",
+        "worker",
+        "worker_id",
+        "rater",
+        "rater_id",
+        "coder",
+        "completed_by",
     ),
     "label": ("label", "labels", "annotation", "answer", "rating", "vote"),
     "text": ("text", "sentence"),
@@ -26,16 +32,31 @@ ROLES = {
 HEADER_ROWS = 50
 MAX_COLUMNS = 20_000
 
+#: A longer cell is no column's name.
+_MAX_NAME_LENGTH = 200
 
-def plain(name: str) -> str:
+
+def column_key(name: str) -> str:
+    """Equal for "Item ID", "item_id" and "itemid"."""
     return re.sub(r"[\s_-]+", "", comparable(name))
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The user's say on a table's columns: role → name, and a wide table's annotators."""
+@dataclass(frozen=True, order=True)
+class HeaderEvidence:
+    """How much some rows look like a table. Of two, the larger looks more so."""
 
+    known_names: int = 0
+    #: The rows from the header on that have as many cells as it has, and more than one.
+    rows_alike: int = 0
+
+
+@dataclass(frozen=True)
+class ColumnChoices:
+    """The user's say on a table's columns."""
+
+    #: Role → the name of its column.
     named: Mapping[str, str] = field(default_factory=dict)
+    #: A wide table's annotators.
     annotators: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -44,31 +65,55 @@ class Columns:
 
     def roles(self, names: Iterable[str]) -> dict[str, str]:
         """Role → the column that plays it."""
-        present = {plain(name): name for name in names}
-        taken = {plain(name) for name in (*self.named.values(), *self.annotators)}
+        present = {column_key(name): name for name in names}
+        taken = {column_key(name) for name in (*self.named.values(), *self.annotators)}
         roles = {}
-        for role, usual in ROLES.items():
-            # The text can be the item's id as well.
-            wanted = [name for name in map(plain, usual) if name not in taken or role == "text"]
-            wanted = [plain(self.named[role])] if role in self.named else wanted
-            if found := [present[name] for name in wanted if name in present]:
+        for role, usual_names in ROLES.items():
+            if role in self.named:
+                keys = [column_key(self.named[role])]
+            else:
+                # The text can be the item's id as well.
+                keys = [
+                    key
+                    for key in map(column_key, usual_names)
+                    if key not in taken or role == "text"
+                ]
+            if found := [present[key] for key in keys if key in present]:
                 roles[role] = found[0]
         return roles
 
-    def find_header(self, rows: Sequence[Sequence[str]]) -> tuple[int, tuple[int, int]]:
-        """The header's place among the first filled rows, and how sure that is.
+    def find_header(self, rows: Sequence[Sequence[str]]) -> int:
+        """The header's place among the first filled rows.
 
         It is the row with most known names. Failing that, it is the first that is as wide as the
         table, which a title is not.
         """
-        widths = [max(n for n, cell in enumerate(row) if cell.strip()) + 1 for row in rows]
-        usual = Counter(widths).most_common(1)[0][0]
-        known = [len(self.roles(cell for cell in row if len(cell) < 200)) for row in rows]
+        widths = [_filled_width(row) for row in rows]
+        [(usual_width, _)] = Counter(widths).most_common(1)
 
-        def merit(n: int) -> tuple[int, bool, bool, int]:
-            named = known[n] > 0 and widths[n] >= usual
-            return known[n] * (known[n] > 1), named, widths[n] == max(widths), -n
+        def merit(place: int) -> tuple[int, bool, bool, int]:
+            known = self._known_names(rows[place])
+            # One known name alone can be a title, such as "Labels".
+            several_known = known if known > 1 else 0
+            is_wide_and_known = known > 0 and widths[place] >= usual_width
+            return several_known, is_wide_and_known, widths[place] == max(widths), -place
 
-        header = max(range(len(rows)), key=merit)
-        alike = sum(len(row) == len(rows[header]) > 1 for row in rows[header:])
-        return header, (known[header] * (widths[header] > 1), alike)
+        return max(range(len(rows)), key=merit)
+
+    def evidence(self, rows: Sequence[Sequence[str]]) -> HeaderEvidence:
+        if not rows:
+            return HeaderEvidence()
+        place = self.find_header(rows)
+        header = rows[place]
+        alike = [row for row in rows[place:] if len(row) == len(header) and len(row) > 1]
+        return HeaderEvidence(
+            known_names=self._known_names(header) if _filled_width(header) > 1 else 0,
+            rows_alike=len(alike),
+        )
+
+    def _known_names(self, row: Sequence[str]) -> int:
+        return len(self.roles(cell for cell in row if len(cell) < _MAX_NAME_LENGTH))
+
+
+def _filled_width(row: Sequence[str]) -> int:
+    return max(place for place, cell in enumerate(row, start=1) if cell.strip())

@@ -36,19 +36,64 @@ def dawid_skene(
     *,
     anchor: bool = False,
 ) -> DawidSkene:
-    """The posterior of each item's label: p(k) ∝ prior[k] · Π confusion[annotator][k, vote].
+    """Estimate each item's true label, trusting each person as far as their votes bear out.
 
-    EM starts from the vote shares and stops when no posterior moves by `tol`; with 0 it runs all
-    `max_iter` rounds. `smoothing` is added to each confusion and prior count; 0 gives the 1979
-    estimator. With `anchor`, check items are held at their right answers.
+    Each person has a confusion matrix: how often they give each label when the truth is k. Then
 
+        p(truth = k) ∝ prior[k] · Π confusion[annotator][k, vote]
+
+    over the item's votes. Expectation maximisation (EM) starts from the vote shares, and estimates
+    the matrices and these posteriors in turn. The model takes a minority's view for error, so
+    prefer the scheme `balanced` where people differ for good reasons.
+
+    Parameters
+    ----------
+    votes : Votes
+    max_iter : int, default=1000
+        The most rounds of EM.
+    tol : float, default=1e-6
+        EM stops when no posterior moves by this much. With 0 it runs every round.
+    smoothing : float, default=0.01
+        Added to each count of a confusion matrix and of the prior. 0 gives the 1979 estimator.
+    anchor : bool, default=False
+        Whether check items are held at their right answers.
+
+    Returns
+    -------
+    DawidSkene
+        With `posteriors` (items × labels), `priors`, `rounds` and `converged`.
+
+    Warns
+    -----
+    LewidiWarning
+        If EM has not settled after `max_iter` rounds.
+
+    Notes
+    -----
     Labels that nobody gave stay at zero. Deleted users have no confusion matrix, so their votes
     are left out, except that an item with no other votes keeps its vote shares.
+
+    References
+    ----------
+    Dawid and Skene (1979), "Maximum likelihood estimation of observer error-rates using the EM
+    algorithm".
+
+    Examples
+    --------
+    Cai always says "b", so Cai's vote tells nothing.
+
+    >>> import pandas as pd
+    >>> from lewidi_plugin import Votes, dawid_skene
+    >>> given = {"ana": "aabb", "ben": "aabb", "cai": "bbbb"}
+    >>> rows = [(item, name, own[item]) for name, own in given.items() for item in range(4)]
+    >>> votes = Votes.from_frame(pd.DataFrame(rows, columns=["item", "annotator", "label"]))
+    >>> dawid_skene(votes).posteriors.round(2).tolist()
+    [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]]
     """
     require_votes(votes)
-    if max_iter < 1 or not tol >= 0 or not smoothing >= 0:
+    if not (max_iter >= 1 and tol >= 0 and smoothing >= 0):
         raise InputError("max_iter must be at least 1, and tol and smoothing at least 0.")
-    fitted = fit_dawid_skene(votes, max_iter, tol, smoothing, anchor=anchor)
+    fitted = fit_dawid_skene(votes, max_iter, tol, smoothing, fix_check_items=anchor)
     if tol and not fitted.converged:
         message = f"Dawid-Skene had not settled after {fitted.rounds:,} rounds."
         warnings.warn(message, LewidiWarning, stacklevel=2)
@@ -61,87 +106,117 @@ def fit_dawid_skene(
     tol: float = TOLERANCE,
     smoothing: float = SMOOTHING,
     *,
-    anchor: bool = False,
+    fix_check_items: bool = False,
 ) -> DawidSkene:
     """`dawid_skene` for callers that report non-convergence themselves."""
-    posteriors, priors = shares(votes.counts), np.zeros(len(votes.labels))
-    named = votes.annotator != MISSING
-    if not named.any():
-        return DawidSkene(posteriors, priors, 0, True)
-    items, item = distinct(votes.item[named])
-    check = np.where(anchor, votes.check[items], MISSING)
-    labels, _ = distinct(np.r_[votes.label[named], check[check != MISSING]])
-    label = np.searchsorted(labels, np.arange(len(votes.labels)))[votes.label[named]]
-    # A response is one annotator giving one label: a column of their confusion matrix.
-    responses, response = distinct(votes.annotator[named].astype(np.int64) * len(labels) + label)
-    starts = np.r_[0, np.cumsum(np.bincount(item))].astype(np.int32)
-    given = sparse.csr_array((np.ones(len(item)), response, starts), (len(items), len(responses)))
+    posteriors = shares(votes.counts)
+    priors = np.zeros(len(votes.labels))
+    if (votes.annotator == MISSING).all():
+        return DawidSkene(posteriors, priors, rounds=0, converged=True)
 
-    # Items with the same responses have the same posterior, and a team gives few such patterns.
-    marks = scramble(np.arange(1, len(responses) + 1, dtype=np.uint64))[response]
-    pattern, _ = pd.factorize(np.add.reduceat(marks, starts[:-1]) + check.astype(np.uint64))
-    example = np.empty(pattern.max() + 1, dtype=int)
-    example[pattern] = np.arange(len(pattern))
-    model = _Patterns(
-        given[example],
-        np.bincount(pattern).astype(float),
-        responses,
-        np.where(check[example] == MISSING, MISSING, np.searchsorted(labels, check[example])),
-        len(labels),
-        smoothing,
-    )
-    belief, rounds, converged = model.start(), 0, False
+    patterns = _vote_patterns(votes, fix_check_items)
+    em = _ExpectationMaximisation(patterns, smoothing)
+    belief = em.start()
+    rounds = 0
+    converged = False
     while rounds < max_iter and not converged:
-        updated = model.step(belief)
-        belief -= updated
-        converged = bool(max(belief.max(), -belief.min()) < tol)
-        belief, rounds = updated, rounds + 1
+        updated = em.step(belief)
+        change = np.subtract(belief, updated, out=belief)
+        converged = bool(max(change.max(), -change.min()) < tol)
+        belief = updated
+        rounds += 1
 
-    posteriors[items] = 0
-    posteriors[np.ix_(items, labels)] = belief.T[pattern]
-    priors[labels] = model.label_counts(belief)
+    posteriors[patterns.items] = 0
+    posteriors[np.ix_(patterns.items, patterns.labels)] = belief.T[patterns.of_item]
+    priors[patterns.labels] = em.label_counts(belief)
     return DawidSkene(posteriors, priors / priors.sum(), rounds, converged)
 
 
+@dataclass(frozen=True)
 class _Patterns:
-    """EM over distinct patterns of responses. A belief is labels × patterns, because numpy
-    reduces fastest along the long axis."""
+    """Items with the same votes have the same posterior, and a team gives few such patterns.
 
-    def __init__(
-        self,
-        given: sparse.csr_array,
-        items: Floats,
-        responses: Ints,
-        answers: Ints,
-        labels: int,
-        smoothing: float,
-    ) -> None:
-        self._given, self._items, self._smoothing = given, items, smoothing
-        self._received = (sparse.diags_array(items) @ given).T
-        _, self._owner = distinct(responses // labels)
-        self._first_response = np.flatnonzero(np.diff(self._owner, prepend=-1))
-        self._unseen = smoothing * (labels - np.bincount(self._owner))[:, None]
-        self._label_of = np.equal.outer(responses % labels, np.arange(labels)).astype(float)
-        self._anchored = np.flatnonzero(answers != MISSING)
-        self._answers = answers[self._anchored]
+    A response is one annotator giving one label: a column of their confusion matrix.
+    """
+
+    #: The codes of the items and of the labels that take part, and each such item's pattern.
+    items: Ints
+    labels: Ints
+    of_item: Ints
+    #: For each response, its annotator × the number of labels + its label.
+    responses: Ints
+    #: Patterns × responses: how often each was given.
+    given: sparse.csr_array
+    #: For each pattern, the label that it is held at, or MISSING.
+    fixed_label: Ints
+
+
+def _vote_patterns(votes: Votes, fix_check_items: bool) -> _Patterns:
+    named = votes.annotator != MISSING
+    items, item = distinct(votes.item[named])
+    check = np.where(fix_check_items, votes.check[items], MISSING)
+    labels, _ = distinct(np.concatenate([votes.label[named], check[check != MISSING]]))
+    label = np.searchsorted(labels, np.arange(len(votes.labels)))[votes.label[named]]
+    responses, response = distinct(votes.annotator[named].astype(np.int64) * len(labels) + label)
+    starts = np.concatenate([[0], np.cumsum(np.bincount(item))]).astype(np.int32)
+    given = sparse.csr_array((np.ones(len(item)), response, starts), (len(items), len(responses)))
+
+    # An item's pattern is known by the sum of its responses' hashes.
+    hashes = scramble(np.arange(1, len(responses) + 1, dtype=np.uint64))[response]
+    pattern, _ = pd.factorize(np.add.reduceat(hashes, starts[:-1]) + check.astype(np.uint64))
+    example = np.empty(pattern.max() + 1, dtype=int)
+    example[pattern] = np.arange(len(pattern))
+    fixed = check[example]
+    return _Patterns(
+        items=items,
+        labels=labels,
+        of_item=pattern,
+        responses=responses,
+        given=given[example],
+        fixed_label=np.where(fixed == MISSING, MISSING, np.searchsorted(labels, fixed)),
+    )
+
+
+class _ExpectationMaximisation:
+    """A belief is labels × patterns, because numpy reduces fastest along the long axis."""
+
+    def __init__(self, patterns: _Patterns, smoothing: float) -> None:
+        labels = len(patterns.labels)
+        self._smoothing = smoothing
+        self._given = patterns.given
+        self._pattern_sizes = np.bincount(patterns.of_item).astype(float)
+        self._received = (sparse.diags_array(self._pattern_sizes) @ patterns.given).T
+        _, self._annotator = distinct(patterns.responses // labels)
+        self._first_response = np.flatnonzero(np.diff(self._annotator, prepend=-1))
+        # The labels that a person never gave have no response, but their smoothing counts.
+        self._unseen = smoothing * (labels - np.bincount(self._annotator))[:, None]
+        self._label_of = np.equal.outer(patterns.responses % labels, np.arange(labels)).astype(
+            float
+        )
+        self._fixed = np.flatnonzero(patterns.fixed_label != MISSING)
+        self._fixed_label = patterns.fixed_label[self._fixed]
 
     def start(self) -> Floats:
-        return self._held(shares(self._given @ self._label_of).T.copy())
+        return self._with_fixed_labels(shares(self._given @ self._label_of).T.copy())
 
     def step(self, belief: Floats) -> Floats:
+        # Maximisation: responses × true labels, the entries of the confusion matrices.
         counts = np.maximum(self._received @ belief.T + self._smoothing, _LEAST_COUNT)
         totals = np.add.reduceat(counts, self._first_response) + self._unseen
-        evidence = self._given @ np.log(counts / totals[self._owner])
-        updated = np.add(evidence.T, np.log(self.label_counts(belief))[:, None], order="C")
+        log_confusion = np.log(counts / totals[self._annotator])
+        log_prior = np.log(self.label_counts(belief))
+        # Expectation: a softmax over the labels, in place.
+        updated = np.add((self._given @ log_confusion).T, log_prior[:, None], order="C")
         updated -= updated.max(axis=0)
         np.exp(updated, out=updated)
         updated /= updated.sum(axis=0)
-        return self._held(updated)
+        return self._with_fixed_labels(updated)
 
     def label_counts(self, belief: Floats) -> Floats:
-        return np.maximum(belief @ self._items + self._smoothing, _LEAST_COUNT)
+        counts: Floats = belief @ self._pattern_sizes + self._smoothing
+        return np.maximum(counts, _LEAST_COUNT)
 
-    def _held(self, belief: Floats) -> Floats:
-        belief[:, self._anchored] = 0
-        belief[self._answers, self._anchored] = 1
+    def _with_fixed_labels(self, belief: Floats) -> Floats:
+        belief[:, self._fixed] = 0
+        belief[self._fixed_label, self._fixed] = 1
         return belief

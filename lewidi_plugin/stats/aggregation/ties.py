@@ -12,32 +12,47 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Hashes, Ints, Mask, row_s
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 
+#: The tie rule that follows the pretrained model.
+PRETRAINED_TIES = "pretrained"
+
+#: Probabilities that are this close count as equal.
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Labels:
-    """One scheme's result for every item."""
+    """One scheme's result for every item.
 
-    #: Items × labels. For a multiple choice, items × options: the chance of a tick.
+    Attributes
+    ----------
+    soft : ndarray of shape (n_items, n_labels)
+        Each label's probability. For a multiple choice, the chance of a tick on each option.
+    hard : ndarray of shape (n_items,)
+        The place of the likeliest label, or -1 for a tie left unbroken. For a multiple choice,
+        items × options of 1, 0 and -1.
+    tied : ndarray of shape (n_items,)
+        Whether several labels were the likeliest.
+    """
+
     soft: Floats
-    #: Label codes, -1 for a tie left unbroken. For a multiple choice, items × options of 0, 1, -1.
     hard: Ints
     tied: Mask
 
 
 def leaders(scores: Floats) -> Mask:
     """Which entries of each row are the largest."""
+    # Column by column is faster than max(axis=1) on tall, narrow matrices.
     best = reduce(np.maximum, scores.T, np.full(len(scores), -np.inf))
     leading: Mask = scores >= best[:, None] - _ROUNDING
     return leading
 
 
 def sole_leader(scores: Floats) -> Ints:
-    """Each row's largest entry, or MISSING where there are several or the row is empty."""
+    """The place of each row's largest entry, or MISSING if there are several or the row is
+    empty."""
     leading = (leaders(scores) & (scores > 0)).astype(float)
-    code = (leading @ np.arange(scores.shape[1])).astype(np.int32)
-    return np.where(row_sums(leading) == 1, code, MISSING)
+    place = (leading @ np.arange(scores.shape[1])).astype(np.int32)
+    return np.where(row_sums(leading) == 1, place, MISSING)
 
 
 class TieRule:
@@ -48,33 +63,38 @@ class TieRule:
     """
 
     def __init__(self, rule: str, votes: Votes) -> None:
-        self._votes, self._breaks = votes, rule != "none"
+        self._votes = votes
+        self._breaks_ties = rule != "none"
         self._preference = _preference(rule, votes)
 
     def decide(self, soft: Floats) -> Labels:
         hard = sole_leader(soft)
         tied = hard == MISSING
-        if self._breaks and (items := np.flatnonzero(tied)).size:
-            open_to = leaders(soft[items])
+        if self._breaks_ties and tied.any():
+            items = np.flatnonzero(tied)
+            candidates = leaders(soft[items])
             if self._preference is not None:
-                open_to &= leaders(np.where(open_to, self._preference[items], -1))
-            names = self._votes.items
-            seeds = scramble(_hashes(names[item] for item in items.tolist()))
-            draws = scramble(seeds[:, None] + _hashes(self._votes.labels)) | np.uint64(1)
-            hard[items] = (draws * open_to).argmax(axis=1)
+                candidates &= leaders(np.where(candidates, self._preference[items], -1))
+            hard[items] = (self._draws(items) * candidates).argmax(axis=1)
         return Labels(soft, hard, tied)
+
+    def _draws(self, items: Ints) -> Hashes:
+        """Items × labels: random numbers above zero."""
+        seeds = scramble(_hashes(self._votes.items[item] for item in items.tolist()))
+        return scramble(seeds[:, None] + _hashes(self._votes.labels)) | np.uint64(1)
 
 
 def _preference(rule: str, votes: Votes) -> Floats | None:
-    pretrained, groups = votes.pretrained, votes.by_group or {REST: votes}
+    """Items × labels: how much the voice that the rule names favours each label."""
     kind, _, name = rule.partition(":")
     if rule in ("random", "none"):
         return None
-    if rule == "pretrained":
-        if pretrained is None:
+    if rule == PRETRAINED_TIES:
+        if votes.pretrained is None:
             return None
-        return np.equal.outer(pretrained, np.arange(len(votes.labels))).astype(float)
+        return np.equal.outer(votes.pretrained, np.arange(len(votes.labels))).astype(float)
     if kind == "group":
+        groups = votes.by_group or {REST: votes}
         if name not in groups:
             raise InputError(
                 f"The tie rule names the group {name!r}. Use one of {listing(groups)}.",
@@ -83,6 +103,7 @@ def _preference(rule: str, votes: Votes) -> Floats | None:
         return groups[name].weighted_shares()
     if kind == "annotator":
         person = find_person(name, votes.team.known_names, "The tie rule")
+        # The last entry is a deleted user's.
         is_person = np.array([*(known == person for known in votes.annotators), False])
         return votes.tally(is_person[votes.annotator].astype(float))
     raise InputError(

@@ -1,13 +1,23 @@
-"""Agreement that follows from each item's label counts, whoever gave them."""
+"""Agreement that follows from each item's label counts, whoever gave them.
+
+Sums over items come from the bootstrap, with a column for each replicate, so that each formula
+gives a value and its interval at once.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from lewidi_plugin.data.arrays import Floats, Ints, divide, row_sums
+from lewidi_plugin.data.arrays import Floats, Ints, divide
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.agreement.distances import Metric, distances, further_metrics, own_metric
+from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
+from lewidi_plugin.stats.agreement.distances import (
+    Metric,
+    further_metrics,
+    label_distances,
+    own_metric,
+)
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate, estimates
 
 NO_SHARED_ITEM = "no item has two votes"
@@ -37,94 +47,139 @@ class SharedItems:
     """The label counts of the items with two or more votes, and the measures on them."""
 
     def __init__(self, votes: Votes, bootstrap: Bootstrap) -> None:
-        self._votes, self._bootstrap = votes, bootstrap
-        sizes = row_sums(votes.counts)
-        self._item: Ints = np.flatnonzero(sizes >= 2)
-        self._size = sizes[self._item]
+        self._votes = votes
+        self._bootstrap = bootstrap
+        self._item: Ints = np.flatnonzero(votes.sizes >= 2)
+        self._size = votes.sizes[self._item]
         self._counts = sparse.csr_array(votes.counts[self._item])
-        # One entry for each label that an item received.
+        # These three have an entry for each label that an item received.
         self._row = np.repeat(np.arange(len(self._item)), np.diff(self._counts.indptr))
-        self._label, self._count = self._counts.indices, self._counts.data
-        self._totals = self._by_label(self._count)
+        self._label = self._counts.indices
+        self._count = self._counts.data
+        self._label_totals = self._sum_by_label(self._count)
 
     def __len__(self) -> int:
         return len(self._item)
 
     def agreement(self) -> dict[str, Estimate]:
-        """With p the mean share of agreeing pairs, π the mean label shares and q labels, the
-        corrected measures are (p − chance) / (1 − chance), where chance is
+        """The coefficients over all labels.
+
+        With p the mean share of agreeing pairs, π the labels' mean shares and q possible answers,
+        each of these is (p − chance) ÷ (1 − chance), where chance is
 
         - Σ π² for `fleiss_kappa` (Fleiss, 1971),
-        - 1 / q for `bennett_s` (Bennett, Alpert and Goldstein, 1954),
-        - Σ π (1 − π) / (q − 1) for `gwet_ac1` (Gwet, 2008).
-        """
-        labels, size = self._votes.label_set, self._size
-        items = self._bootstrap.total(self._item)
-        agreeing = self._by_item(self._count * (self._count - 1)) / (size * (size - 1))
-        pairwise = divide(self._bootstrap.total(self._item, agreeing), items)
-        shares = self._by_label(self._count / size[self._row])
-        collision = (divide(shares, shares.sum(axis=0)) ** 2).sum(axis=0)
+        - 1 ÷ q for `bennett_s` (Bennett, Alpert and Goldstein, 1954),
+        - Σ π (1 − π) ÷ (q − 1) for `gwet_ac1` (Gwet, 2008).
 
-        def corrected(chance: Floats) -> Estimate:
+        Returns
+        -------
+        dict of str to Estimate
+            Those three, `all_agree`, `pairwise` (which is p) and Krippendorff's alphas.
+        """
+        labels = self._votes.label_set
+        size = self._size
+        items = self._bootstrap.total(self._item)
+        agreeing = self._sum_by_item(self._count * (self._count - 1)) / (size * (size - 1))
+        pairwise = divide(self._bootstrap.total(self._item, agreeing), items)
+        unanimous = self._bootstrap.total(self._item, (agreeing == 1).astype(float))
+        share_sums = self._sum_by_label(self._count / size[self._row])
+        same_by_chance = (divide(share_sums, share_sums.sum(axis=0)) ** 2).sum(axis=0)
+
+        def beyond(chance: Floats) -> Estimate:
             return self._estimate(divide(pairwise - chance, 1 - chance))
 
-        unanimous = self._bootstrap.total(self._item, (agreeing == 1).astype(float))
-        alphas = {m: self._alpha(m) for m in {own_metric(labels), *further_metrics(labels)}}
-        return {
+        metrics = {own_metric(labels), *further_metrics(labels)}
+        alphas = {metric: self._alpha(metric) for metric in metrics}
+        coefficients = {
             "all_agree": self._estimate(divide(unanimous, items)),
             "pairwise": self._estimate(pairwise),
-            "fleiss_kappa": corrected(collision),
-            "bennett_s": corrected(divide(1, labels.possible_answers)),
-            "gwet_ac1": corrected(divide(1 - collision, labels.possible_answers - 1)),
+            "fleiss_kappa": beyond(same_by_chance),
+            "bennett_s": beyond(divide(1, labels.possible_answers)),
+            "gwet_ac1": beyond(divide(1 - same_by_chance, labels.possible_answers - 1)),
             "krippendorff_alpha": alphas[own_metric(labels)],
-        } | {f"krippendorff_alpha_{metric}": alphas[metric] for metric in further_metrics(labels)}
+        }
+        for metric in further_metrics(labels):
+            coefficients[f"krippendorff_alpha_{metric}"] = alphas[metric]
+        return coefficients
 
     def by_label(self) -> dict[str, LabelAgreement]:
-        count, size, totals = self._count, self._size[self._row], self._totals
-        partners = self._by_label(count * (size - 1))
-        specific = divide(self._by_label(count * (count - 1)), partners)
-        observed = self._by_label(count * (size - count) / (size - 1))
-        votes = totals.sum(axis=0)
-        alpha = 1 - divide(observed * (votes - 1), totals * (votes - totals))
+        """The agreement on each label.
+
+        With c of an item's n votes for the label, specific agreement is Σ c (c − 1) ÷ Σ c (n − 1).
+        Alpha is the nominal one, with all other labels taken as one.
+
+        Returns
+        -------
+        dict of str to LabelAgreement
+        """
+        count = self._count
+        size = self._size[self._row]
+        totals = self._label_totals
+        all_votes = totals.sum(axis=0)
+        specific = divide(
+            self._sum_by_label(count * (count - 1)), self._sum_by_label(count * (size - 1))
+        )
+        observed = self._sum_by_label(count * (size - count) / (size - 1))
+        alpha = 1 - divide(observed * (all_votes - 1), totals * (all_votes - totals))
+
         items = np.full(len(totals), len(self))
         why = "the label was given never or always" if len(self) else NO_SHARED_ITEM
         rates = divide(self._votes.counts.sum(axis=0), len(self._votes), 0.0).tolist()
-        results = map(
-            LabelAgreement, rates, estimates(specific, items, why), estimates(alpha, items, why)
-        )
-        return dict(zip(self._votes.labels, results, strict=True))
+        specifics = estimates(specific, items, why)
+        alphas = estimates(alpha, items, why)
+        return {
+            label: LabelAgreement(rates[code], specifics[code], alphas[code])
+            for code, label in enumerate(self._votes.labels)
+        }
 
     def confusions(self) -> list[Confusion]:
-        """The labels that most often meet on one item."""
-        met = sparse.triu(self._counts.T @ self._counts, k=1).tocoo()
-        names, total = self._votes.labels, met.data.sum()
+        """The pairs of labels that most often meet on one item, the most frequent first."""
+        meetings = sparse.triu(self._counts.T @ self._counts, k=1).tocoo()
+        names = self._votes.labels
+        most_frequent = np.lexsort((meetings.col, meetings.row, -meetings.data))[:MAX_CONFUSIONS]
         return [
             Confusion(
-                (names[met.row[n]], names[met.col[n]]), int(met.data[n]), float(met.data[n] / total)
+                labels=(names[meetings.row[entry]], names[meetings.col[entry]]),
+                pairs=int(meetings.data[entry]),
+                share=float(meetings.data[entry] / meetings.data.sum()),
             )
-            for n in np.lexsort((met.col, met.row, -met.data))[:MAX_CONFUSIONS]
+            for entry in most_frequent
         ]
 
     def _alpha(self, metric: Metric) -> Estimate:
-        """1 − observed / expected disagreement (Krippendorff, 2011). Replicates keep the data's
-        ordinal distances."""
-        labels, totals = self._votes.label_set, self._totals
+        """1 − observed ÷ expected disagreement (Krippendorff, 2011).
+
+        Observed is the distance between two votes on one item, and expected that between any two.
+        Replicates keep the data's ordinal distances.
+        """
+        labels = self._votes.label_set
+        totals = self._label_totals
         if metric == "ratio" and (labels.numbers < 0).any():
             return Estimate(None, why="the ratio scale has no negative numbers")
-        apart = distances(labels, metric, totals[:, 0])
-        reach = (self._counts @ apart)[self._row, self._label] if len(self) else self._count
-        within = self._by_item(self._count * reach) / (self._size - 1)
-        expected = divide(((apart @ totals) * totals).sum(axis=0), totals.sum(axis=0) - 1)
-        return self._estimate(1 - divide(self._bootstrap.total(self._item, within), expected))
+        if not len(self):
+            return Estimate(None, why=NO_SHARED_ITEM)
+        distance = label_distances(labels, metric, totals[:, 0])
+        to_other_votes = (self._counts @ distance)[self._row, self._label]
+        on_item = self._sum_by_item(self._count * to_other_votes) / (self._size - 1)
+        observed = self._bootstrap.total(self._item, on_item)
+        expected = divide(((distance @ totals) * totals).sum(axis=0), totals.sum(axis=0) - 1)
+        return self._estimate(1 - divide(observed, expected))
 
-    def _by_item(self, values: Floats) -> Floats:
+    def _sum_by_item(self, values: Floats) -> Floats:
         return np.bincount(self._row, values, minlength=len(self)).astype(float)
 
-    def _by_label(self, values: Floats) -> Floats:
-        size = len(self._votes.labels)
-        return self._bootstrap.totals(self._item[self._row], self._label, size, values)
+    def _sum_by_label(self, values: Floats) -> Floats:
+        labels = len(self._votes.labels)
+        return self._bootstrap.totals(self._item[self._row], self._label, labels, values)
 
     def _estimate(self, replicates: Floats) -> Estimate:
         if not len(self):
             return Estimate(None, why=NO_SHARED_ITEM)
         return estimate(replicates, len(self), ONE_LABEL)
+
+
+def all_coefficients(shared: SharedItems, pairs: AnnotatorPairs) -> dict[str, Estimate]:
+    """Those on label counts and the means over pairs of annotators, the plainest first."""
+    on_counts = shared.agreement()
+    plainest = {name: on_counts[name] for name in ("all_agree", "pairwise")}
+    return plainest | pairs.means() | on_counts

@@ -11,22 +11,38 @@ Metric = Scale | Literal["masi", "jaccard"]
 
 
 def own_metric(labels: LabelSet) -> Metric:
-    return labels.scale if labels.options is None else "masi"
+    return "masi" if labels.is_multiple else labels.scale
 
 
 def further_metrics(labels: LabelSet) -> tuple[Metric, ...]:
     """The metrics under which alpha is reported by name, beside the control's own."""
     if labels.is_multiple:
         return ("nominal", "jaccard", "masi")
-    return () if labels.scale == "nominal" else ("nominal", "ordinal", "interval", "ratio")
+    if labels.is_ordered:
+        return ("nominal", "ordinal", "interval", "ratio")
+    return ()
 
 
-def distances(labels: LabelSet, metric: Metric, totals: Floats) -> Floats:
-    """Labels × labels. The ordinal metric depends on how often each label was given."""
+def label_distances(labels: LabelSet, metric: Metric, totals: Floats) -> Floats:
+    """The squared distance between every two labels a and b.
+
+    Parameters
+    ----------
+    labels : LabelSet
+    metric : str
+        "nominal" is 1 unless a = b, "interval" (a − b)², and "ratio" ((a − b) ÷ (a + b))².
+        "ordinal" is as "interval" on mid-ranks. "jaccard" and "masi" compare sets of ticks.
+    totals : ndarray of shape (n_labels,)
+        How often each label was given, which decides the ranks.
+
+    Returns
+    -------
+    ndarray of shape (n_labels, n_labels)
+    """
     if metric == "nominal":
         return 1 - np.eye(len(labels.names))
     if metric in ("masi", "jaccard"):
-        return _between_sets(labels, metric == "masi")
+        return _between_sets(labels.outcomes, masi=metric == "masi")
     places = np.cumsum(totals) - totals / 2 if metric == "ordinal" else labels.numbers
     gaps: Floats = places[:, None] - places
     if metric == "ratio":
@@ -34,18 +50,14 @@ def distances(labels: LabelSet, metric: Metric, totals: Floats) -> Floats:
     return gaps**2
 
 
-def _between_sets(labels: LabelSet, masi: bool) -> Floats:
+def _between_sets(ticks: Floats, masi: bool) -> Floats:
     """1 − Jaccard's index. MASI (Passonneau, 2006) first scales the index: by 2/3 where one set
     holds the other, and by 1/3 where they only overlap."""
-    options = labels.options or ()
-    ticked = np.array(
-        [[isinstance(v, frozenset) and option in v for option in options] for v in labels.values],
-        dtype=float,
-    ).reshape(len(labels.values), len(options))
-    both, sizes = ticked @ ticked.T, ticked.sum(axis=1)
-    either = sizes[:, None] + sizes - both
-    similarity = divide(both, either, 1.0)
+    sizes = ticks.sum(axis=1)
+    in_both = ticks @ ticks.T
+    in_either = sizes[:, None] + sizes - in_both
+    similarity = divide(in_both, in_either, 1.0)
     if masi:
-        nested = both == np.minimum(sizes[:, None], sizes)
-        similarity *= np.where(both == either, 1, np.where(nested, 2 / 3, 1 / 3))
+        one_holds_the_other = in_both == np.minimum(sizes[:, None], sizes)
+        similarity *= np.where(in_both == in_either, 1, np.where(one_holds_the_other, 2 / 3, 1 / 3))
     return 1 - similarity

@@ -6,10 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide, row_sums, shares
+from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide, named_values, row_sums, shares
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
-from lewidi_plugin.stats.agreement.distances import distances, own_metric
+from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
+from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
+from lewidi_plugin.stats.agreement.distances import label_distances, own_metric
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate
 
 
@@ -36,55 +38,103 @@ class GroupPair:
     support: dict[str, dict[str, float]]
 
 
-def overruled(group: Votes, labels: Labels) -> Mask:
+def describe_groups(
+    votes: Votes, schemes: Mapping[str, Labels], bootstrap: Bootstrap
+) -> dict[str, Group]:
+    groups = {}
+    for name, own in votes.by_group.items():
+        groups[name] = Group(
+            members=votes.team.members(name),
+            votes=len(own),
+            coverage=float(divide(np.count_nonzero(own.sizes), len(own.items), 0.0)),
+            label_rates=named_values(own.labels, divide(own.counts.sum(axis=0), len(own), 0.0)),
+            agreement=all_coefficients(SharedItems(own, bootstrap), AnnotatorPairs(own, bootstrap)),
+            overruled={
+                scheme: int(overruled_items(own, labels).sum())
+                for scheme, labels in schemes.items()
+            },
+        )
+    return groups
+
+
+def own_soft_labels(group: Votes) -> Floats:
+    """Items × labels: the group's weighted vote shares, and NaN where it did not vote."""
+    return np.where(group.sizes[:, None] > 0, group.weighted_shares(), np.nan)
+
+
+def overruled_items(group: Votes, labels: Labels) -> Mask:
     """Items where the group has one most frequent label and the scheme, untied, gives another."""
     own = sole_leader(group.counts)
-    mask: Mask = (labels.hard != own) & (own != MISSING) & ~labels.tied
-    return mask
+    overruled: Mask = (labels.hard != own) & (own != MISSING) & ~labels.tied
+    return overruled
 
 
 def group_pairs(
-    by_group: Mapping[str, Votes], schemes: Mapping[str, Labels], bootstrap: Bootstrap
+    votes: Votes, schemes: Mapping[str, Labels], bootstrap: Bootstrap
 ) -> list[GroupPair]:
-    majority = {name: sole_leader(votes.counts) for name, votes in by_group.items()}
-    voted = {name: row_sums(votes.counts) > 0 for name, votes in by_group.items()}
+    by_group = votes.by_group
+    majority = {name: sole_leader(own.counts) for name, own in by_group.items()}
     pairs = []
     for one, other in combinations(by_group, 2):
-        decided = (majority[one] != MISSING) & (majority[other] != MISSING)
-        differing = np.flatnonzero(decided & (majority[one] != majority[other]))
-        support = {
-            scheme: {
-                name: float(labels.soft[differing, majority[name][differing]].mean())
-                for name in (one, other)
-            }
-            for scheme, labels in schemes.items()
-            if len(differing)
-        }
-        both = int(np.count_nonzero(voted[one] & voted[other]))
-        kappa = cross_kappa(by_group[one], by_group[other], bootstrap)
-        pairs.append(GroupPair((one, other), both, len(differing), kappa, support))
+        both_decided = (majority[one] != MISSING) & (majority[other] != MISSING)
+        differing = np.flatnonzero(both_decided & (majority[one] != majority[other]))
+        support = {}
+        if len(differing):
+            for scheme, labels in schemes.items():
+                support[scheme] = {
+                    name: float(labels.soft[differing, majority[name][differing]].mean())
+                    for name in (one, other)
+                }
+        pair = GroupPair(
+            groups=(one, other),
+            items=int(np.count_nonzero(_both_voted(by_group[one], by_group[other]))),
+            differing=len(differing),
+            cross_kappa=cross_kappa(by_group[one], by_group[other], bootstrap),
+            support=support,
+        )
+        pairs.append(pair)
     return pairs
 
 
 def cross_kappa(one: Votes, other: Votes, bootstrap: Bootstrap) -> Estimate:
-    """Cross-replication reliability (Wong, Paritosh and Aroyo, 2021): 1 − observed / expected.
+    """How far two groups agree beyond chance: 1 − observed ÷ expected distance.
 
     Observed is the distance between a vote of each group on one item, with items weighted by their
     votes. Expected is the same between each group's votes pooled over the items that both voted on.
-    """
-    both = (row_sums(one.counts) > 0) & (row_sums(other.counts) > 0)
-    if not (items := np.flatnonzero(both)).size:
-        return Estimate(None, why="the groups share no item")
-    x, y = one.counts[items], other.counts[items]
-    apart = distances(one.label_set, own_metric(one.label_set), (x + y).sum(axis=0))
-    weights = row_sums(x + y)
-    within = row_sums((shares(x) @ apart) * shares(y))
-    observed = divide(bootstrap.total(items, within * weights), bootstrap.total(items, weights))
 
-    def pooled(votes: Votes) -> Floats:
+    Parameters
+    ----------
+    one, other : Votes
+        The groups' votes, with the same items and labels.
+    bootstrap : Bootstrap
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    Wong, Paritosh and Aroyo (2021), who call it cross-replication reliability.
+    """
+    both = _both_voted(one, other)
+    items = np.flatnonzero(both)
+    if not items.size:
+        return Estimate(None, why="the groups share no item")
+    first, second = one.counts[items], other.counts[items]
+    together = first + second
+    distance = label_distances(one.label_set, own_metric(one.label_set), together.sum(axis=0))
+    weights = row_sums(together)
+    on_item = row_sums((shares(first) @ distance) * shares(second))
+    observed = divide(bootstrap.total(items, on_item * weights), bootstrap.total(items, weights))
+
+    def pooled_shares(votes: Votes) -> Floats:
         shared = both[votes.item]
         totals = bootstrap.totals(votes.item[shared], votes.label[shared], len(votes.labels))
         return divide(totals, totals.sum(axis=0))
 
-    expected = ((apart @ pooled(one)) * pooled(other)).sum(axis=0)
+    expected = ((distance @ pooled_shares(one)) * pooled_shares(other)).sum(axis=0)
     return estimate(1 - divide(observed, expected), len(items), "both groups gave only one label")
+
+
+def _both_voted(one: Votes, other: Votes) -> Mask:
+    return (one.sizes > 0) & (other.sizes > 0)

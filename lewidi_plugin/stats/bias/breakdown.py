@@ -14,7 +14,7 @@ from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 from lewidi_plugin.stats.results import Analysis
 
-MAX_LABELS = 50
+MAX_BREAKDOWN_LABELS = 50
 #: With fewer items of a value, no gap counts as standing out.
 MIN_ITEMS = 10
 #: The hard labels of `votes`, with a tied item shared among its leaders.
@@ -86,8 +86,10 @@ def _surely(gap: Estimate) -> float:
 def breakdown(analysis: Analysis, field: str, slices: Mapping[str, Mask]) -> Breakdown:
     """All estimates come from the same resampled items, so differences between them are paired."""
     votes, labels = analysis.votes, analysis.labels
-    if len(labels) > MAX_LABELS:
-        raise InputError(f"--by takes at most {MAX_LABELS} labels. Choose another --control.")
+    if len(labels) > MAX_BREAKDOWN_LABELS:
+        raise InputError(
+            f"--by takes at most {MAX_BREAKDOWN_LABELS} labels. Choose another --control."
+        )
     resampled, shared = Bootstrap(votes, least_votes=1), Bootstrap(votes)
     schemes = {MAJORITY: _majority(analysis)} | {k: s.soft for k, s in analysis.schemes.items()}
 

@@ -1,4 +1,4 @@
-"""MACE (Hovy et al., 2013), as crowd-kit implements it."""
+"""`mace`: Multi-Annotator Competence Estimation (Hovy et al., 2013), from crowd-kit."""
 
 import warnings
 
@@ -6,19 +6,23 @@ import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.arrays import MISSING, Floats, shares
-from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.aggregation.scheme import Scheme, SchemeInput
 from lewidi_plugin.stats.fingerprints import fingerprints
 
 
-def mace(votes: Votes) -> Floats:
-    """Items × labels. Deleted users and unused labels are treated as in Dawid-Skene."""
+def mace_posteriors(given: SchemeInput) -> Floats:
+    """The posterior of a model in which each person either knows the true label or guesses.
+
+    Deleted users and unused labels are treated as in Dawid-Skene.
+    """
+    votes = given.votes
     soft = shares(votes.counts)
     named = votes.where(votes.annotator != MISSING)
     if len(np.unique(named.label)) < 2:
         return soft
     # crowd-kit's random start follows the order of appearance, so no name may decide that order.
-    marks = fingerprints(named)
-    order = np.lexsort((marks.annotators[named.annotator], marks.items[named.item]))
+    hashes = fingerprints(named)
+    order = np.lexsort((hashes.annotators[named.annotator], hashes.items[named.item]))
     # It also mixes up annotators and labels unless they first appear in sorted order.
     worker, _ = pd.factorize(named.annotator[order])
     label, labels = pd.factorize(named.label[order])
@@ -31,3 +35,8 @@ def mace(votes: Votes) -> Floats:
     soft[fitted.index] = 0
     soft[np.ix_(fitted.index, labels[fitted.columns])] = fitted.to_numpy()
     return soft
+
+
+SCHEME = Scheme(
+    meaning="Weighs people by how seldom they seem to guess.", soft_labels=mace_posteriors
+)

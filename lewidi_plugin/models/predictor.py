@@ -1,0 +1,81 @@
+"""What a predictor is, what it learns from, and what it must give."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.models.examples import Examples
+from lewidi_plugin.models.header import Header
+from lewidi_plugin.models.linear.regression import Link
+from lewidi_plugin.models.text.features import Features
+from lewidi_plugin.stats.aggregation.ties import Labels
+
+#: A hard label has the highest probability ÷ rate to this power. At 0, rare labels are hardly
+#: ever proposed. Chosen by cross-validated macro-F1 on the benchmark's train splits.
+RARE_LABEL_BOOST = 0.3
+#: N-grams times the outputs that each one has a slope for.
+MAX_NGRAM_SLOPES = 400_000
+
+
+@dataclass(frozen=True)
+class Fit(ABC):
+    """What was learnt. A subclass is a dataclass of numpy arrays, which the model file stores."""
+
+    @abstractmethod
+    def members(self, features: Features, multiple: bool) -> Floats:
+        """Members × texts × labels: the soft label that each member is expected to give."""
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    examples: Examples
+    #: A row for each of `examples.items`.
+    features: Features
+    #: Which columns of `features.tfidf` belong to each field of the text.
+    ngram_fields: Sequence[slice]
+    link: Link
+    #: The labels of `train_scheme` for each row, if the predictor `learns_a_scheme`.
+    scheme_labels: Labels | None
+
+
+class Predictor(ABC):
+    """A way to train. A member is an annotator whose labels the model learns to predict."""
+
+    #: The class of what `fit` returns.
+    fit_type: ClassVar[type[Fit]]
+    #: A person becomes a member with this many votes on items with a text.
+    least_member_votes: ClassVar[int] = 1
+    takes_multiple_choice: ClassVar[bool] = True
+    #: Whether members count as often as they voted within their group, or once each.
+    weighs_by_votes: ClassVar[bool] = True
+    #: Whether it learns the labels of `train_scheme`. Otherwise it learns the votes, and a model
+    #: in the team is one more member.
+    learns_a_scheme: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:
+        """The fit of all rows, and then for each of the `FOLDS` one without that fold's rows.
+
+        `data.examples.fold` has each row's fold. Those fits pre-label the tasks that have votes, so
+        they must not have seen them. Unless `hold_out`, only the first fit is needed.
+        """
+
+    def max_ngrams(self, header: Header, link: Link) -> int:
+        return MAX_NGRAM_SLOPES // len(link.basis)
+
+    def hard_labels(self, header: Header, members: Floats, soft: Floats) -> Ints:
+        """From the members' soft labels and their weighted mean."""
+        return favouring_rare_labels(header, soft)
+
+
+def favouring_rare_labels(header: Header, soft: Floats) -> Ints:
+    """The label with the highest probability ÷ rate ** RARE_LABEL_BOOST, or each option's tick."""
+    rates = np.array(header.rates)
+    merit = soft / rates**RARE_LABEL_BOOST
+    if header.multiple:
+        return np.asarray(merit * (1 - rates) ** RARE_LABEL_BOOST > 1 - soft, dtype=int)
+    return np.asarray(merit.argmax(axis=1))

@@ -1,0 +1,77 @@
+"""A folder that `lewidi export` wrote."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
+from lewidi_plugin.data.labels import as_answer
+from lewidi_plugin.errors import InputError, first_line
+from lewidi_plugin.readers.formats.records import read_arrow
+from lewidi_plugin.readers.manifest import (
+    CHECK_COLUMN,
+    MANIFEST,
+    PRETRAINED_COLUMN,
+    Manifest,
+    control_field,
+    read_manifest,
+)
+from lewidi_plugin.readers.source_file import SourceFile
+
+
+def recognises(file: SourceFile) -> bool:
+    return file.path.is_dir()
+
+
+def read(file: SourceFile) -> Answers:
+    manifest = read_manifest(file.path)
+    rows, data, texts = [], [], {}
+    try:
+        for name, control in manifest.controls.items():
+            table = pd.concat(_split(file.path, *entry) for entry in control.files.items())
+            rows.append(_vote_rows(table, name, manifest))
+            table = table.set_index(table["item"].astype("str"))
+            texts[name] = table["text"]
+            data.append(_data_fields(table, name, manifest))
+        all_data = pd.concat(data).groupby(level=0).first()
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"its files do not fit its {MANIFEST} ({first_line(error)}).") from None
+    return Answers(
+        file.name,
+        questions={
+            name: Question(name, tuple(control.labels), control.scale, control.multiple)
+            for name, control in manifest.controls.items()
+        },
+        rows=pd.concat(rows, ignore_index=True),
+        data=all_data,
+        texts=pd.DataFrame(texts).reindex(all_data.index),
+    )
+
+
+def _split(folder: Path, split: str, file: str) -> pd.DataFrame:
+    path = (folder / file).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise InputError(f"its {MANIFEST} names a file outside the folder.")
+    return pd.DataFrame(read_arrow(path).to_pydict(), dtype=object).assign(split=split)
+
+
+def _vote_rows(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.DataFrame:
+    votes = table[["item", "annotators", "labels"]].explode(["annotators", "labels"])
+    rows = votes[["item", "annotators"]].rename(columns={"annotators": "annotator"})
+    rows[LABEL + control] = pd.Series(map(as_answer, votes["labels"]), votes.index, object)
+    for other in manifest.controls:
+        rows[ASKED + other] = other == control
+    return rows
+
+
+def _data_fields(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.DataFrame:
+    field_of = {
+        column: control_field(column, control) for column in (CHECK_COLUMN, PRETRAINED_COLUMN)
+    }
+    field_of |= manifest.fields
+    # A field of the user's own that is called "split" comes before ours.
+    if "split" not in manifest.fields.values():
+        field_of["split"] = "split"
+    return table.filter(items=list(field_of), axis=1).rename(columns=field_of)

@@ -1,0 +1,47 @@
+"""`lewidi.json`, which says how to read an exported folder back."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from lewidi_plugin.data.labels import Scale
+from lewidi_plugin.errors import InputError
+
+MANIFEST = "lewidi.json"
+
+#: Columns that are read back as data fields, under the names that `control_field` gives.
+PRETRAINED_COLUMN = "pretrained_label"
+CHECK_COLUMN = "check_answer"
+#: The settings that the labels depend on. A manifest can set no others, such as a model to load.
+EXPORTED_SETTINGS = {"groups", "weights", "ties", "exclude", "repeats", "controls"}
+
+
+class ExportedControl(BaseModel):
+    labels: list[str]
+    scale: Scale
+    multiple: bool
+    #: Split → its file.
+    files: dict[str, str]
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    seed: int
+    controls: dict[str, ExportedControl]
+    settings: dict[str, Any]
+    #: The data fields that were kept, by their column.
+    fields: dict[str, str]
+
+
+def control_field(column: str, control: str) -> str:
+    return f"{column}:{control}"
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    except FileNotFoundError:
+        raise InputError("give files, or a folder from `lewidi export`.") from None
+    except ValidationError:
+        raise InputError(f"its {MANIFEST} is damaged, or from a newer lewidi.") from None

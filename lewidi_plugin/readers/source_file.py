@@ -1,0 +1,103 @@
+"""A file as the readers see it. It is decoded when one of them first asks, and only once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.readers.formats.delimited import read_delimited
+from lewidi_plugin.readers.formats.records import (
+    decode_json,
+    read_json_lines,
+    read_parquet,
+    records_table,
+)
+from lewidi_plugin.readers.tables.columns import ColumnChoices
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.label_config import LabelConfig
+
+MAX_FILE_BYTES = 2_000_000_000
+
+_DELIMITED = (".csv", ".tsv", ".txt")
+_JSON_LINES = (".jsonl", ".ndjson")
+_SUFFIXES = (*_DELIMITED, ".json", *_JSON_LINES, ".parquet", ".xlsx")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read and merge sources."""
+
+    settings: Settings = field(default_factory=Settings)
+    label_config: Path | None = None
+    #: The data field on which the items of several sources are matched.
+    key: str | None = None
+    annotator_per_file: bool = False
+    columns: ColumnChoices = field(default_factory=ColumnChoices)
+    sheet: str | None = None
+    #: Only items and their texts are wanted, so a table needs no votes.
+    texts_only: bool = False
+    #: Further columns that are data, and no annotator's.
+    more_data_fields: Sequence[str] = ()
+
+    @property
+    def data_fields(self) -> list[str]:
+        """All columns that the user has named as data."""
+        named = [self.key, self.settings.checks, *self.settings.text_fields, *self.more_data_fields]
+        return [name for name in named if name]
+
+
+class SourceFile:
+    def __init__(
+        self, path: Path, name: str, options: ReadOptions, config: LabelConfig | None
+    ) -> None:
+        self.path = path
+        #: What messages call it.
+        self.name = name
+        self.options = options
+        #: That of --label-config.
+        self.config = config
+        #: In lower case, with its dot.
+        self.suffix = path.suffix.lower()
+        if not path.is_dir():
+            _check_size(path.stat().st_size)
+
+    @cached_property
+    def json(self) -> Any:
+        """The document of a .json file, and None for any other."""
+        if self.suffix != ".json":
+            return None
+        return decode_json(self.path.read_text(encoding="utf-8-sig"))
+
+    def records(self) -> Iterator[Any] | None:
+        """The entries of a JSON list or the lines of JSON Lines, and None for any other file."""
+        if self.suffix in _JSON_LINES:
+            return read_json_lines(self.path)
+        return iter(self.json) if isinstance(self.json, list) else None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Its cells as text, indexed by the number of the row in the file."""
+        if (records := self.records()) is not None:
+            return records_table(records)
+        if self.suffix in _DELIMITED:
+            return read_delimited(self.path, self.options.columns)
+        if self.suffix == ".parquet":
+            return read_parquet(self.path)
+        if self.suffix == ".xlsx":
+            from lewidi_plugin.readers.formats.workbook import read_workbook
+
+            return read_workbook(self.path, self.options.columns, self.options.sheet)
+        if self.suffix == ".json":
+            raise InputError("give a Label Studio export, a list of records or LeWiDi JSON.")
+        raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")
+
+
+def _check_size(size: int) -> None:
+    if not size:
+        raise InputError("it is empty. Export or save it again.")
+    if size > MAX_FILE_BYTES:
+        raise InputError("it is larger than 2 GB. Split it, or save it as Parquet.")

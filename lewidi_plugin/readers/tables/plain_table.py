@@ -1,0 +1,96 @@
+"""What the readers of tables share, where the table is not Label Studio's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers, Question
+from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.tables.columns import column_key
+
+
+def plain_table_roles(file: SourceFile) -> dict[str, str]:
+    """Role → the column that plays it."""
+    table = file.table
+    choices = file.options.columns
+    if file.config is not None:
+        raise InputError(
+            "it is a plain table, so drop --label-config and use --labels and --scale."
+        )
+    roles = choices.roles(table.columns)
+    if absent := [name for role, name in choices.named.items() if role not in roles]:
+        raise InputError(f"it has no column {listing(absent)}. It has {listing(table.columns)}.")
+    for role, name in roles.items():
+        twins = [other for other in table.columns if column_key(other) == column_key(name)]
+        if len(twins) > 1:
+            raise InputError(f"the columns {listing(twins)} could both be the {role}. Rename one.")
+    return roles
+
+
+def required_column(table: pd.DataFrame, found: str | None, role: str) -> str:
+    if found is None:
+        raise InputError(
+            f"no column is called {role!r}. Say which of {listing(table.columns)} it is with "
+            f"--column {role}=NAME."
+        )
+    return found
+
+
+def require_beside_label(rows: pd.DataFrame, column: str) -> None:
+    if len(blank := rows.index[rows[column].eq("") & rows[TABLE_LABEL].notna()]):
+        raise InputError(
+            f"row {blank.min()} has a label but no {column}. Fill it in, also where cells "
+            "are merged, or remove the row."
+        )
+
+
+def no_rows() -> pd.DataFrame:
+    return pd.DataFrame(columns=["item", "annotator", TABLE_LABEL], dtype="str")
+
+
+def table_answers(
+    source: str,
+    rows: pd.DataFrame,
+    other_columns: pd.DataFrame,
+    items: "pd.Series[str]",
+    roles: Mapping[str, str],
+    cautions: Sequence[Caution] = (),
+) -> Answers:
+    """`rows` has the answers. `other_columns` become the data of the `items` in their rows."""
+    # The text can be the item's id as well, and then stays.
+    if "item" in roles and roles["item"] != roles.get("text"):
+        other_columns = other_columns.drop(columns=roles["item"])
+    other_columns = other_columns.rename(columns={roles.get("text", "text"): "text"})
+    data = other_columns.where(other_columns.ne("")).groupby(items.rename(None), sort=False).first()
+    data = data.drop(index="", errors="ignore")
+
+    texts = data[[]]
+    if "text" in data:
+        texts = data[["text"]].set_axis([TABLE_QUESTION], axis=1)
+        cautions = [*cautions, *_about_several_texts(source, items, other_columns["text"])]
+    return Answers(
+        source,
+        questions={TABLE_QUESTION: Question(TABLE_QUESTION)},
+        rows=rows[rows["item"].ne("") & rows["annotator"].ne("")].reset_index(drop=True),
+        data=data,
+        texts=texts,
+        cautions=tuple(cautions),
+        has_typed_names=True,
+    )
+
+
+def _about_several_texts(
+    source: str, items: "pd.Series[str]", texts: "pd.Series[Any]"
+) -> list[Caution]:
+    pairs = pd.DataFrame({"item": items, "text": texts.astype("str").str.strip()})
+    pairs = pairs[pairs["text"].ne("")].drop_duplicates()
+    with_several = pairs["item"][pairs["item"].duplicated()].drop_duplicates()
+    if with_several.empty:
+        return []
+    message = (
+        f"{source}: the items {listing(with_several, 3)} have several texts. If the ids are each "
+        "person's own, match on the text with --column item=text."
+    )
+    return [Caution("merged_texts", message)]

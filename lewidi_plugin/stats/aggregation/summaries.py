@@ -1,0 +1,53 @@
+"""One number for each item's soft label: how split it is, and where its middle lies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lewidi_plugin.data.arrays import Floats, divide, row_sums, shares
+from lewidi_plugin.data.votes import Votes
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Centres:
+    mean: Floats
+    median: Floats
+
+
+def vote_entropy(votes: Votes) -> Floats:
+    """How evenly each item's votes are spread: −Σ p log p ÷ log(labels), for vote shares p.
+
+    Returns
+    -------
+    ndarray of shape (n_items,)
+        0 where all agree, and 1 where every label has the same share.
+    """
+    entropy = row_sums(special.entr(shares(votes.counts)))
+    return divide(entropy, np.log(max(len(votes.labels), 2)))
+
+
+def centres(weights: Floats, numbers: Floats) -> Centres:
+    """The mean and the median of each item on an ordered scale.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (n_items, n_labels)
+        Counts of votes, or probabilities.
+    numbers : ndarray of shape (n_labels,)
+        The labels' values, in rising order.
+
+    Returns
+    -------
+    Centres
+        Where exactly half the weight lies on either side of a gap, the median is its middle.
+    """
+    running = np.cumsum(shares(weights), axis=1)
+    lower = (running < 0.5 - _ROUNDING).sum(axis=1)
+    upper = (running < 0.5 + _ROUNDING).sum(axis=1)
+    return Centres(
+        mean=weights @ numbers / row_sums(weights),
+        median=(numbers[lower] + numbers[upper]) / 2,
+    )
