@@ -18,19 +18,22 @@ def warn_once(topic: str, message: str) -> None:
     log.warning("%s", message, extra={"topic": topic})
 
 
-class _News(logging.Filter):
+class _RepeatFilter(logging.Filter):
     """Drops a record that repeats the last one on its topic."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._last: dict[str, str] = {}
+        self.last_messages: dict[str, str] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if (topic := getattr(record, "topic", None)) is None:
+        topic = getattr(record, "topic", None)
+        if topic is None:
             return True
-        last, self._last[topic] = self._last.get(topic), record.getMessage()
-        return self._last[topic] not in (last, "")
+        message = record.getMessage()
+        is_news = message != "" and message != self.last_messages.get(topic)
+        self.last_messages[topic] = message
+        return is_news
 
 
-news = _News()
-log.addFilter(news)
+repeat_filter = _RepeatFilter()
+log.addFilter(repeat_filter)

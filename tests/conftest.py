@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from lewidi_plugin import cli
-from lewidi_plugin.logs import news
+from lewidi_plugin.logs import repeat_filter
 from lewidi_plugin.settings import Environment
 from tests.support import services
 
@@ -37,7 +37,7 @@ def own_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name.upper(), raising=False)
     monkeypatch.setenv("LEWIDI_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
-    news.__init__()
+    repeat_filter.last_messages.clear()
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +58,22 @@ def tiny_bert(tmp_path_factory):
 def postgres():
     with services.postgres() as url:
         yield url
+
+
+@pytest.fixture
+def patched_processes(tmp_path):
+    """Gives the variables under which lewidi's processes run a statement after each call of a
+    method."""
+
+    def variables(module, method, statement):
+        folder = tmp_path / "patch"
+        folder.mkdir(exist_ok=True)
+        call = f"patch({module!r}, {method!r}, lambda: {statement})"
+        source = Path(services.__file__).with_name("process_patch.py").read_text()
+        (folder / "sitecustomize.py").write_text(f"{source}\n{call}\n")
+        return {"PYTHONPATH": str(folder)}
+
+    return variables
 
 
 @pytest.fixture

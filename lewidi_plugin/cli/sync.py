@@ -31,13 +31,14 @@ def serve(
 def worker() -> None:
     """Run the jobs that `lewidi serve` queues on Redis."""
     from lewidi_plugin.server.backend import check_setup
+    from lewidi_plugin.store.schedule import Job
     from lewidi_plugin.workers import redis_queue
     from lewidi_plugin.workers.child import yield_to_the_server
 
     configure_logging(environment().log_level)
     runner = redis_queue.RedisRunner(environment())
     check_setup(environment())
-    yield_to_the_server()
+    yield_to_the_server(Job.SYNC)
     log.info("Waiting for jobs.")
     with suppress(KeyboardInterrupt):
         runner.work()
@@ -55,10 +56,11 @@ def sync(
     if dry_run:
         return _preview(project, as_json)
     with studio_and_store() as (studio, store):
-        rounds = sync_to_end(studio, store, project, sync_settings(environment(), store, project))
-    if rounds is None:
+        synced = sync_to_end(studio, store, project, sync_settings(environment(), store, project))
+    if synced is None:
         running = f"A sync of project {project} is already running."
         return show(running, {"project": project, "already_running": True}, as_json)
+    rounds, trained = synced
     last, written = rounds[-1].written, sum(one.written.written for one in rounds)
     unwritten = last.pending + last.waiting + last.refused
     return show(
@@ -73,7 +75,7 @@ def sync(
             "pulled": sum(one.pulled for one in rounds),
             "written": written,
             "unwritten": unwritten,
-            "trained": sorted({control for one in rounds for control in one.trained}),
+            "trained": sorted(trained),
             "summary": last.summary,
         },
         as_json,

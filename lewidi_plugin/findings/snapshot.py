@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from pydantic import TypeAdapter
-
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.data.votes import Votes
@@ -21,8 +19,6 @@ from lewidi_plugin.studio.annotations import open_tasks, task_answers, user_name
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import LiveTask, Project, User
-
-_STORED = TypeAdapter(tuple[Project, list[User]])
 
 
 @dataclass(frozen=True)
@@ -49,15 +45,14 @@ class Snapshot:
     def stored(cls, store: Store, project: int, settings: Settings) -> Self | None:
         """As the last sync left it."""
         state = store.projects.find(project)
-        if state is None or state.snapshot is None:
+        if state is None or state.pulled is None:
             return None
         tasks = list(store.tasks.load(project).values())
-        return cls(*_STORED.validate_json(state.snapshot), tasks, settings)
+        return cls(*state.pulled, tasks, settings)
 
     def store(self, store: Store) -> None:
         """The tasks are stored as they are pulled."""
-        stored = _STORED.dump_json((self.project, self.users)).decode()
-        store.projects.update(self.project.id, snapshot=stored)
+        store.projects.save_pulled(self.project, self.users)
 
     @property
     def config(self) -> LabelConfig:

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from lewidi_plugin.errors import ModelError, first_line
 
-RETRY_SECONDS = 900
+RETRY_LOADING_SECONDS = 900
 
 TORCH_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.index.json")
 TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
@@ -77,7 +77,7 @@ class Loaded(Generic[T]):
                 except Exception as error:  # The hub, the disk and the runtimes share no base.
                     # The first wording is kept, as the hub's carries a new request id each time.
                     message = message or self._explain(name, error)
-                    self._failures[name] = time.time() + RETRY_SECONDS, message
+                    self._failures[name] = time.time() + RETRY_LOADING_SECONDS, message
             if name not in self._models:
                 raise ModelError(message)
             return self._models[name]

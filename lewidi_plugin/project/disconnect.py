@@ -10,6 +10,7 @@ from lewidi_plugin.project.sync.desired_state import Wanted
 from lewidi_plugin.project.sync.pull import pull_tasks
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import without_summary
@@ -53,7 +54,7 @@ def disconnect(
     studio: Studio, store: Store, project_id: int, settings: Settings, traces: Traces
 ) -> None:
     """`traces` are removed, and whatever a sync has added to the tasks and tabs since."""
-    with store.sync_lock(project_id, wait=True):
+    with store.lock(Job.SYNC, project_id, wait=True):
         project = studio.project(project_id)
         _restore_selection(studio, store, project, traces.backends)
         things: list[Webhook | Backend | View] = [*traces.webhooks, *traces.backends]

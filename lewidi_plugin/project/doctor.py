@@ -192,6 +192,8 @@ class _Project:
         return "lewidi's pre-labels are selected."
 
     def models(self) -> str:
+        if self._state and self._state.training_failure:
+            raise LewidiError(f"Training failed: {self._state.training_failure}")
         settings, found = self._settings, []
         controls = self._config.prelabelled(settings)
         if controls and is_trained(settings.predictor):

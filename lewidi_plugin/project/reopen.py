@@ -13,6 +13,7 @@ from lewidi_plugin.project.sync.desired_state import Wanted
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
@@ -54,7 +55,7 @@ def reopen(
     studio: Studio, store: Store, project: int, settings: Settings, tasks: Collection[int]
 ) -> list[int]:
     """Their results go in the same write, so that an open task never shows any."""
-    with store.sync_lock(project, wait=True):
+    with store.lock(Job.SYNC, project, wait=True):
         snapshot, copy = pull(studio, store, project, settings)
         nothing = Wanted([], settings, store.projects.get(project))
 

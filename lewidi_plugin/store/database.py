@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -54,58 +54,72 @@ class Database:
         """An insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
 
-    @contextmanager
-    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
+    def lock(self, name: str, *, wait: bool = False) -> AbstractContextManager[bool]:
         """Yields whether the lock was free. The system releases it if its holder is killed."""
-        if self._is_sqlite:
-            lock = FileLock(f"{self._engine.url.database}.{name}.lock")
-            try:
-                lock.acquire(blocking=wait)
-            except Timeout:
-                yield False
-                return
-            try:
-                yield True
-            finally:
-                lock.release()
-        else:
-            key = zlib.crc32(f"lewidi {name}".encode())
-            take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
-            with self.transaction() as connection:
-                yield connection.scalar(sa.select(take(key))) is not False
+        return self._file_lock(name, wait) if self._is_sqlite else self._advisory_lock(name, wait)
+
+    @contextmanager
+    def _file_lock(self, name: str, wait: bool) -> Iterator[bool]:
+        lock = FileLock(f"{self._engine.url.database}.{name}.lock")
+        try:
+            lock.acquire(blocking=wait)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _advisory_lock(self, name: str, wait: bool) -> Iterator[bool]:
+        key = zlib.crc32(f"lewidi {name}".encode())
+        take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
+        with self.transaction() as connection:
+            # The function that waits returns nothing.
+            yield connection.scalar(sa.select(take(key))) is not False
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", f"{__package__}:migrations")
         with self.transaction() as connection:
             if self._is_sqlite:
                 # WAL lets the server read while a job writes. Without the BEGIN, Python's driver
                 # would commit a migration statement by statement.
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 connection.exec_driver_sql("BEGIN")
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError:
-                raise InputError(
-                    "The database is a newer lewidi's or another program's. Upgrade lewidi."
-                ) from None
+            migrate(connection)
+
+
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        raise InputError(
+            "The database is a newer lewidi's or another program's. Upgrade lewidi."
+        ) from None
 
 
 def _engine(environment: Environment) -> sa.Engine:
-    url = sa.URL.create("sqlite", database=str(environment.lewidi_data_dir / "lewidi.sqlite3"))
+    if environment.lewidi_database_url is None:
+        path = environment.lewidi_data_dir / "lewidi.sqlite3"
+        return _sqlite_engine(sa.URL.create("sqlite", database=str(path)))
+    refusal = InputError(
+        "Set LEWIDI_DATABASE_URL to postgresql://… or sqlite:///FILE, or unset it."
+    )
     try:
-        if environment.lewidi_database_url is not None:
-            url = sa.make_url(environment.lewidi_database_url.get_secret_value())
+        url = sa.make_url(environment.lewidi_database_url.get_secret_value())
     except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unreadable")
+        raise refusal from None
     if url.get_backend_name() in ("postgresql", "postgres"):
         url = url.set(drivername="postgresql+psycopg")
         return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError(
-            "Set LEWIDI_DATABASE_URL to postgresql://… or sqlite:///FILE, or unset it."
-        )
+        raise refusal
+    return _sqlite_engine(url)
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
     path = Path(url.database or "").expanduser().resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # It holds copies of the tasks and the webhooks' secrets.

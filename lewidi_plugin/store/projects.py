@@ -3,11 +3,26 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import models, prelabels, projects, tasks
+from lewidi_plugin.studio.records import Project, User
+
+_PULLED = TypeAdapter(tuple[Project, list[User]])
+#: The columns that describe the copy of the tasks, and go with it.
+_ABOUT_THE_COPY = (
+    "circumstances",
+    "pulled_at",
+    "pulled_whole_at",
+    "unfinished_pull",
+    "votes_revision",
+    "writing",
+    "snapshot",
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +31,7 @@ class ProjectState:
     webhook_secret: str
     #: Whether `lewidi serve` keeps it in sync.
     connected: bool
+    #: When the next sync is due.
     due_at: float
     #: The settings file of the last sync.
     settings_file: str | None
@@ -32,14 +48,31 @@ class ProjectState:
     wrote_columns: bool | None
     #: Where Label Studio reaches the backend.
     backend_url: str | None
-    #: JSON: the project and its users as last pulled, and what it showed before `connect`.
+    #: JSON: the project and its users as last pulled.
     snapshot: str | None
+    #: JSON: which pre-labels the project showed before `connect`.
     earlier_selection: str | None
     #: When a sync last went through, and why the latest one failed if it did.
     synced_at: float | None
     failure: str | None
     #: Since when Label Studio says that there is no such project.
     gone_at: float | None
+    #: When training is due, if it is, and why the latest one failed if it did.
+    training_due_at: float | None
+    training_failure: str | None
+    #: A token that changes whenever the copy's votes or data do.
+    votes_revision: str | None
+    #: JSON: how far a pull of all tasks has come, between its slices.
+    unfinished_pull: str | None
+
+    @cached_property
+    def pulled(self) -> tuple[Project, list[User]] | None:
+        return None if self.snapshot is None else _PULLED.validate_json(self.snapshot)
+
+    @property
+    def pull_mark(self) -> object:
+        """Changes with every pull."""
+        return (self.pulled_at, self.unfinished_pull)
 
 
 class Projects:
@@ -49,7 +82,7 @@ class Projects:
     def find(self, project: int) -> ProjectState | None:
         with self._database.transaction() as connection:
             row = connection.execute(sa.select(projects).filter_by(id=project)).first()
-        return None if row is None else ProjectState(*row)
+        return None if row is None else ProjectState(**row._asdict())
 
     def get(self, project: int) -> ProjectState:
         """The project's state, which begins as not connected."""
@@ -68,13 +101,18 @@ class Projects:
         with self._database.transaction() as connection:
             connection.execute(sa.update(projects).filter_by(id=project).values(values))
 
+    def save_pulled(self, project: Project, users: list[User]) -> None:
+        self.update(project.id, snapshot=_PULLED.dump_json((project, users)).decode())
+
     def connect(self, project: int, due_at: float) -> None:
         if not self.get(project).connected:
             self.update(project, connected=True, due_at=due_at)
 
     def all(self) -> list[ProjectState]:
         with self._database.transaction() as connection:
-            return [ProjectState(*row) for row in connection.execute(sa.select(projects))]
+            return [
+                ProjectState(**row._asdict()) for row in connection.execute(sa.select(projects))
+            ]
 
     def identify(self, project: int, identity: str) -> None:
         """If another project had this id before, forget all that it has left."""
@@ -94,23 +132,9 @@ class Projects:
             connection.execute(sa.delete(projects).filter_by(id=project))
 
     def _clear(self, project: int, tables: Sequence[sa.Table], **values: object) -> None:
-        blank = ("circumstances", "pulled_at", "pulled_whole_at", "writing", "snapshot")
         with self._database.transaction() as connection:
+            # The project's row comes first, as a model is saved only while it holds that row.
+            changes = dict.fromkeys(_ABOUT_THE_COPY) | values
+            connection.execute(sa.update(projects).filter_by(id=project).values(changes))
             for table in tables:
                 connection.execute(sa.delete(table).filter_by(project=project))
-            changes = dict.fromkeys(blank) | values
-            connection.execute(sa.update(projects).filter_by(id=project).values(changes))
-
-    def request_sync(self, project: int, at: float) -> None:
-        """Make the project due by then. Requests collapse into the earliest."""
-        sooner = sa.update(projects).filter_by(id=project).where(projects.c.due_at > at)
-        with self._database.transaction() as connection:
-            connection.execute(sooner.values(due_at=at))
-
-    def take_due(self, now: float, due_again_at: float) -> list[int]:
-        due = sa.select(projects.c.id).where(projects.c.connected, projects.c.due_at <= now)
-        with self._database.transaction() as connection:
-            taken = list(connection.scalars(due.order_by(projects.c.due_at)))
-        for project in taken:
-            self.update(project, due_at=due_again_at)
-        return taken

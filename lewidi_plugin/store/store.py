@@ -7,33 +7,37 @@ from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.prelabels import PrelabelRecords
 from lewidi_plugin.store.projects import Projects
+from lewidi_plugin.store.schedule import Job, Schedule
 from lewidi_plugin.store.task_copies import TaskCopies
 from lewidi_plugin.store.trained_models import TrainedModels
 from lewidi_plugin.store.vector_cache import StoredVectors
 
 #: How long unused vectors stay, and the copy of a project that is deleted or no longer synced.
 KEEP_SECONDS = 30 * 24 * 3600
+TIDY_EVERY_SECONDS = 24 * 3600
 
 
 class Store:
     def __init__(self, environment: Environment) -> None:
         self.database = Database(environment)
         self.projects = Projects(self.database)
+        self.schedule = Schedule(self.database)
         self.tasks = TaskCopies(self.database)
         self.models = TrainedModels(self.database)
         self.prelabels = PrelabelRecords(self.database)
         self.vectors = StoredVectors(self.database)
         self._tidy_at = 0.0
 
-    def sync_lock(self, project: int, *, wait: bool = False) -> AbstractContextManager[bool]:
-        """Yields False if another sync of the project is running."""
-        return self.database.lock(f"sync-{project}", wait=wait)
+    def lock(self, job: Job, project: int, *, wait: bool = False) -> AbstractContextManager[bool]:
+        """Yields False if another process is doing that job for the project."""
+        return self.database.lock(f"{job}-{project}", wait=wait)
 
     def tidy(self) -> None:
         """Drop what nobody has used for long. Once a day is enough, and at once after a start."""
         if time.time() < self._tidy_at:
             return
-        self._tidy_at, old = time.time() + 24 * 3600, time.time() - KEEP_SECONDS
+        self._tidy_at = time.time() + TIDY_EVERY_SECONDS
+        old = time.time() - KEEP_SECONDS
         self.vectors.drop_unused(old)
         for project in self.projects.all():
             if project.gone_at and project.gone_at < old:

@@ -33,6 +33,10 @@ projects = Table(
     Column("synced_at", Double),
     Column("failure", Text),
     Column("gone_at", Double),
+    Column("training_due_at", Double),
+    Column("training_failure", Text),
+    Column("votes_revision", Text),
+    Column("unfinished_pull", Text),
 )
 
 tasks = Table(

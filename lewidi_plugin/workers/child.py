@@ -1,4 +1,4 @@
-"""The default job runner: one child process, so that no job can slow the server's answers.
+"""Runs jobs in child processes, so that no job can slow the server's answers, or another kind's.
 
 The parent writes a project's id as a line. The child answers with its log records as JSON lines,
 and then an empty line. It ends when its input closes, so it does not outlive the parent.
@@ -14,104 +14,158 @@ import threading
 from contextlib import suppress
 from typing import TextIO
 
-from lewidi_plugin.logs import configure_logging, log, news
+from lewidi_plugin.logs import configure_logging, log, repeat_filter
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.schedule import Job
+
+#: How far each kind of job yields to the server. Results come before models.
+_NICENESS = {Job.SYNC: 10, Job.TRAINING: 15}
+_RELAYED_FIELDS = ("name", "levelno", "levelname", "topic")
 
 
 class ChildRunner:
+    """The runner without Redis: each kind of job has a queue and a child of its own."""
+
     def __init__(self) -> None:
+        self._lanes = {job: _Lane(JobProcess(job)) for job in Job}
+        # The first sync is never far off, and should not wait for imports.
+        self._lanes[Job.SYNC].process.start()
+
+    def submit(self, job: Job, project: int) -> None:
+        self._lanes[job].submit(project)
+
+    def close(self) -> None:
+        for lane in self._lanes.values():
+            lane.close()
+
+
+class JobProcess:
+    """A child for one kind of job. It is started when it is needed, and again if it has died."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._child: subprocess.Popen[str] | None = None
+        self._starting = threading.Lock()
+        self.is_stopped = False
+
+    def start(self) -> "subprocess.Popen[str] | None":
+        with self._starting:
+            if self._child is None and not self.is_stopped:
+                self._child = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__, self._job],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                    # So that Ctrl-C reaches only the parent, which stops it.
+                    start_new_session=True,
+                )
+            return self._child
+
+    def run(self, project: int) -> None:
+        """Returns when the job has ended."""
+        child = self.start()
+        if child is None or _exchange(child, project):
+            return
+        self.reap()
+        if not self.is_stopped:
+            log.warning("The job process ended while on project %d. Starting another.", project)
+            self.start()
+
+    def stop(self) -> None:
+        """Cut off any job, and start no more. It can be called from another thread."""
+        with self._starting:
+            self.is_stopped = True
+            if self._child is not None:
+                self._child.terminate()
+
+    def reap(self) -> None:
+        with self._starting:
+            child, self._child = self._child, None
+        if child is not None:
+            child.kill()
+            with suppress(OSError):
+                child.communicate()
+
+
+class _Lane:
+    def __init__(self, process: JobProcess) -> None:
+        self.process = process
         self._queue: queue.Queue[int | None] = queue.Queue()
-        self._queued: set[int] = set()
-        self._closing = False
-        self._child = _start()
+        self._waiting: set[int] = set()
         self._thread = threading.Thread(target=self._work, name="lewidi jobs", daemon=True)
         self._thread.start()
 
     def submit(self, project: int) -> None:
-        if project not in self._queued:
-            self._queued.add(project)
+        if project not in self._waiting:
+            self._waiting.add(project)
             self._queue.put(project)
 
     def close(self) -> None:
-        self._closing = True
+        self.process.stop()
         self._queue.put(None)
-        self._child.terminate()
         self._thread.join()
 
     def _work(self) -> None:
-        while (project := self._queue.get()) is not None and not self._closing:
-            self._queued.discard(project)
-            if not self._run(project) and not self._closing:
-                log.warning("The job process ended while on project %d. Starting another.", project)
-                self._reap()
-                self._child = _start()
-        self._reap()
-
-    def _run(self, project: int) -> bool:
-        requests, replies = self._child.stdin, self._child.stdout
-        assert requests is not None
-        assert replies is not None
-        with suppress(OSError):
-            print(project, file=requests, flush=True)
-            for line in replies:
-                if line == "\n":
-                    return True
-                if line.endswith("\n"):
-                    log.handle(logging.makeLogRecord(json.loads(line)))
-        return False
-
-    def _reap(self) -> None:
-        self._child.kill()
-        with suppress(OSError):
-            self._child.communicate()
+        while (project := self._queue.get()) is not None:
+            self._waiting.discard(project)
+            self.process.run(project)
+        self.process.reap()
 
 
-def _start() -> "subprocess.Popen[str]":
-    command = [sys.executable, "-P", "-m", __name__]
-    pipe = subprocess.PIPE
-    # In a session of its own, so that Ctrl-C reaches only the parent, which stops it.
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
+def _exchange(child: "subprocess.Popen[str]", project: int) -> bool:
+    """Hand over a job, and log what the child says. Returns whether it lived to the end."""
+    assert child.stdin is not None
+    assert child.stdout is not None
+    with suppress(OSError):
+        print(project, file=child.stdin, flush=True)
+        for line in child.stdout:
+            if line == "\n":
+                return True
+            if line.endswith("\n"):
+                log.handle(logging.makeLogRecord(json.loads(line)))
+    return False
+
+
+def yield_to_the_server(job: Job) -> None:
+    """Jobs run at a lower priority, so that annotators never wait for a core."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS[job])
 
 
 class _Relay(logging.Handler):
-    """Hands records to the parent, so that a problem which both processes meet is logged once."""
+    """Hands records to the parent, so that a problem which several processes meet is logged
+    once."""
 
     def __init__(self, replies: TextIO) -> None:
         super().__init__()
         self._replies = replies
 
     def emit(self, record: logging.LogRecord) -> None:
-        kept = {
-            key: getattr(record, key, None) for key in ("name", "levelno", "levelname", "topic")
-        }
-        print(json.dumps(kept | {"msg": self.format(record)}), file=self._replies, flush=True)
+        relayed = {name: getattr(record, name, None) for name in _RELAYED_FIELDS}
+        relayed["msg"] = self.format(record)
+        print(json.dumps(relayed), file=self._replies, flush=True)
 
 
-def yield_to_the_server() -> None:
-    """Jobs run at a lower priority, so that annotators never wait for a core."""
-    if hasattr(os, "nice"):
-        os.nice(10)
-
-
-def _serve_parent() -> None:
+def _serve_parent(job: Job) -> None:
     # Whatever a library prints must not end up among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    yield_to_the_server()
+    yield_to_the_server(job)
     configure_logging(Environment.read().log_level)
-    log.removeFilter(news)
+    log.removeFilter(repeat_filter)
     log.addHandler(_Relay(replies))
     log.propagate = False
-    from lewidi_plugin.workers.jobs import run
+    from lewidi_plugin.workers.jobs import run_job
 
     for line in sys.stdin:
+        project = int(line)
         try:
-            run(int(line))
+            run_job(job, project)
         except Exception:
-            log.exception("The sync of project %d failed. The next poll tries again.", int(line))
+            log.exception("The %s of project %d failed. The next poll tries again.", job, project)
         print(file=replies, flush=True)
 
 
 if __name__ == "__main__":
     with suppress(BrokenPipeError):
-        _serve_parent()
+        _serve_parent(Job(sys.argv[1]))

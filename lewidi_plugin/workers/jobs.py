@@ -1,61 +1,155 @@
-"""The background job. The child process and the RQ worker both run `run`."""
+"""The background jobs. Child processes and the RQ worker both call `run_job`."""
 
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 
 from lewidi_plugin.errors import LewidiError
-from lewidi_plugin.findings.project_settings import sync_settings
+from lewidi_plugin.findings.basis import Basis, Validity
+from lewidi_plugin.findings.project_settings import (
+    check_settings_file,
+    read_settings,
+    sync_settings,
+)
+from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import warn_once
-from lewidi_plugin.project.sync.rounds import recording_failure, sync_round
+from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
+from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
+from lewidi_plugin.project.sync.apply import SLICE_SECONDS
+from lewidi_plugin.project.sync.rounds import sync_round
+from lewidi_plugin.project.training import ready_trainings, update_models
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.registration import is_ours, secure_webhook
 
 RETRY_SECONDS = 30
+#: How soon a job comes back if another process is doing the same.
 BUSY_SECONDS = 3
 #: One 404 can be a proxy's or a restart's. A project counts as deleted after this long.
 GONE_SECONDS = 3600
 
 
-def run(project: int) -> None:
-    """One round, and a request for the next."""
-    environment, store = _opened()
-    try:
-        with store.sync_lock(project) as free:
-            again_in = _sync(environment, store, project) if free else BUSY_SECONDS
-        warn_once(f"sync {project}", "")
-    except LewidiError as error:
-        warn_once(f"sync {project}", f"Project {project} is not in sync. {error.anonymous}")
-        again_in, gone_at = RETRY_SECONDS, store.projects.get(project).gone_at
-        if gone_at and time.time() > gone_at + GONE_SECONDS:
-            store.projects.update(project, connected=False)
-    store.projects.request_sync(project, time.time() + again_in)
+def run_job(job: Job, project: int) -> None:
+    """One slice of the job, and a request for the next."""
+    if job is Job.SYNC:
+        _jobs().sync(project)
+    else:
+        _jobs().train(project)
 
 
 @cache
-def _opened() -> tuple[Environment, Store]:
+def _jobs() -> "BackgroundJobs":
     environment = Environment.read()
-    return environment, Store(environment)
+    return BackgroundJobs(environment, Store(environment))
 
 
-def _sync(environment: Environment, store: Store, project: int) -> float:
-    """Returns the seconds until the next round."""
-    with recording_failure(store, project), Studio(environment) as studio:
-        settings = sync_settings(environment, store, project)
-        # This round answers all requests so far. Should it be killed, the next poll takes over.
-        store.projects.update(project, due_at=time.time() + settings.poll_seconds)
-        # Only this call tells a deleted project from other refusals.
+@dataclass(frozen=True)
+class _Trained:
+    """How a project's last training left things."""
+
+    validity: Validity
+    versions: Mapping[str, str]
+
+
+class BackgroundJobs:
+    """It lives as long as its process, and so remembers what it need not do again."""
+
+    def __init__(self, environment: Environment, store: Store) -> None:
+        self._environment = environment
+        self._store = store
+        self._trained: dict[int, _Trained] = {}
+
+    def sync(self, project: int) -> None:
+        store = self._store
+        try:
+            with store.lock(Job.SYNC, project) as is_free:
+                again_in = self._sync(project) if is_free else BUSY_SECONDS
+            warn_once(f"sync {project}", "")
+        except LewidiError as error:
+            warn_once(f"sync {project}", f"Project {project} is not in sync. {error.anonymous}")
+            again_in = RETRY_SECONDS
+            gone_at = store.projects.get(project).gone_at
+            if gone_at and time.time() > gone_at + GONE_SECONDS:
+                store.projects.update(project, connected=False)
+        store.schedule.request(Job.SYNC, project, time.time() + again_in)
+
+    def train(self, project: int) -> None:
+        """After a failure, or if it is lost, the next sync asks for it again."""
+        store = self._store
+        try:
+            with (
+                store.lock(Job.TRAINING, project) as is_free,
+                recording_training_failure(store, project),
+            ):
+                again_in = self._train(project) if is_free else BUSY_SECONDS
+            warn_once(f"training {project}", "")
+        except LewidiError as error:
+            warn_once(
+                f"training {project}", f"Project {project} has no new model. {error.anonymous}"
+            )
+            return
+        if again_in is not None:
+            store.schedule.request(Job.TRAINING, project, time.time() + again_in)
+
+    def _sync(self, project: int) -> float:
+        """Returns the seconds until the next round."""
+        store = self._store
+        with recording_sync_failure(store, project), Studio(self._environment) as studio:
+            settings = sync_settings(self._environment, store, project)
+            # This round answers all requests so far. Should it be killed, the next poll takes over.
+            store.projects.update(project, due_at=time.time() + settings.poll_seconds)
+            if not self._is_registered(studio, project):
+                return settings.poll_seconds
+            done = sync_round(studio, store, project, settings, in_background=True)
+        if done.may_train or store.models.versions(project):
+            store.schedule.request(Job.TRAINING, project, time.time())
+        return settings.poll_seconds if done.again_in is None else done.again_in
+
+    def _is_registered(self, studio: Studio, project: int) -> bool:
+        """Whether the project lists this backend. If so, its webhook is given the secret."""
+        projects = self._store.projects
         studio.project(project)
-        if (backend := next(filter(is_ours, studio.backends(project)), None)) is None:
+        backend = next(filter(is_ours, studio.backends(project)), None)
+        if backend is None:
             warn_once(
                 f"unlisted {project}",
                 f"Project {project} at {studio.url} does not list this backend, so it is left "
                 "alone. If it should, check LABEL_STUDIO_URL and run `lewidi connect`.",
             )
-            store.projects.update(project, connected=False, backend_url=None)
-            return settings.poll_seconds
-        store.projects.update(project, backend_url=backend.address)
-        secure_webhook(studio, project, backend, store.projects.get(project).webhook_secret)
-        done = sync_round(studio, store, project, settings, in_background=True)
-    return settings.poll_seconds if done.again_in is None else done.again_in
+            projects.update(project, connected=False, backend_url=None)
+            return False
+        projects.update(project, backend_url=backend.address)
+        secure_webhook(studio, project, backend, projects.get(project).webhook_secret)
+        return True
+
+    def _train(self, project: int) -> float | None:
+        """From the stored copy. Returns the seconds until there is more to do, if there is."""
+        store = self._store
+        if (rest := store.models.retrain_after(project) - time.time()) > 0:
+            return rest
+        state = store.projects.get(project)
+        check_settings_file(self._environment, state)
+        settings = read_settings(self._environment, project)
+        basis = Basis.of(state, settings)
+        last = self._trained.get(project)
+        if (
+            last
+            and last.validity.holds_for(basis)
+            and last.versions == store.models.versions(project)
+        ):
+            return None
+        snapshot = Snapshot.stored(store, project, settings)
+        if snapshot is None:
+            return None
+        cache = TimedCache(store.vectors, SLICE_SECONDS)
+        try:
+            trainings = ready_trainings(snapshot.pretrained_votes(cache), settings)
+            result = update_models(store, snapshot.project, trainings, cache)
+        except OutOfTimeError:
+            return 0.0
+        validity = Validity.of(basis, result.lacks_encoder)
+        self._trained[project] = _Trained(validity, store.models.versions(project))
+        return None

@@ -1,34 +1,35 @@
-"""Decides when each project syncs. Its callers only leave a note, and never wait."""
+"""Hands each project's jobs to a runner when they are due. Its callers never wait."""
 
+import math
 import threading
 import time
-from collections.abc import Iterator
 from typing import Protocol
 
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.workers.child import ChildRunner
 
 #: Events within this time of the first share one job.
 BURST_SECONDS = 1.0
-#: A job asks for the next one itself. This is for a job that was lost before it could.
+#: A sync asks for the next one itself. This is for one that was lost before it could.
 LOST_JOB_SECONDS = 15.0
 
 _TICK_SECONDS = 0.25
+_OUTAGE_SECONDS = 2.0
 
 
 class Runner(Protocol):
-    def submit(self, project: int) -> None:
-        """Queue a job, unless one for the project is waiting already."""
+    def submit(self, job: Job, project: int) -> None:
+        """Queue a job, unless the same one is waiting already."""
 
     def close(self) -> None: ...
 
 
 def make_runner(environment: Environment) -> Runner:
     if environment.redis_url is None:
-        from lewidi_plugin.workers.child import ChildRunner
-
         return ChildRunner()
     from lewidi_plugin.workers.redis_queue import RedisRunner
 
@@ -37,7 +38,9 @@ def make_runner(environment: Environment) -> Runner:
 
 class Scheduler:
     def __init__(self, store: Store, runner: Runner) -> None:
-        self._projects, self._runner = store.projects, runner
+        self._store = store
+        self._runner = runner
+        # The projects that callers have noted since the last tick.
         self._set_up: set[int] = set()
         self._changed: set[int] = set()
         self._closing = threading.Event()
@@ -56,36 +59,43 @@ class Scheduler:
         self._runner.close()
 
     def _loop(self) -> None:
-        first = True
+        # After a start or an outage, every connected project is due.
+        catch_up = True
         while not self._closing.wait(_TICK_SECONDS):
             try:
-                self._tick(catch_up=first)
-                first = False
+                self._store_notes()
+                self._submit_due_jobs(catch_up)
+                warn_once("scheduler", "")
+                catch_up = False
             except LewidiError as error:
                 warn_once("scheduler", str(error))
-                first = True
-                self._closing.wait(2)
+                catch_up = True
+                self._closing.wait(_OUTAGE_SECONDS)
             except Exception:
                 log.exception("Scheduling failed.")
                 self._closing.wait(LOST_JOB_SECONDS)
 
-    def _tick(self, catch_up: bool) -> None:
-        """With `catch_up`, after a start or an outage, every connected project is due."""
-        now = time.time()
+    def _store_notes(self) -> None:
+        projects = self._store.projects
+        soon = time.time() + BURST_SECONDS
         for project in _drained(self._set_up):
-            self._projects.connect(project, now + BURST_SECONDS)
+            projects.connect(project, soon)
         for project in _drained(self._changed):
             # A deleted backend leaves its webhook behind, which must not connect it again.
-            if self._projects.find(project) is None:
-                self._projects.connect(project, now + BURST_SECONDS)
-            self._projects.request_sync(project, now + BURST_SECONDS)
-        for project in self._projects.take_due(
-            float("inf") if catch_up else now, now + LOST_JOB_SECONDS
-        ):
-            self._runner.submit(project)
-        if catch_up:
-            warn_once("scheduler", "")
+            if projects.find(project) is None:
+                projects.connect(project, soon)
+            self._store.schedule.request(Job.SYNC, project, soon)
+
+    def _submit_due_jobs(self, catch_up: bool) -> None:
+        schedule = self._store.schedule
+        now = time.time()
+        due_by = math.inf if catch_up else now
+        for project in schedule.take_due(Job.SYNC, due_by, due_again_at=now + LOST_JOB_SECONDS):
+            self._runner.submit(Job.SYNC, project)
+        for project in schedule.take_due(Job.TRAINING, now, due_again_at=None):
+            self._runner.submit(Job.TRAINING, project)
 
 
-def _drained(projects: set[int]) -> Iterator[int]:
-    return (projects.pop() for _ in range(len(projects)))
+def _drained(projects: set[int]) -> list[int]:
+    """Take out those that it holds now. Other threads may go on adding."""
+    return [projects.pop() for _ in range(len(projects))]

@@ -1,5 +1,6 @@
 """`lewidi sync` against a real Label Studio."""
 
+import math
 import time
 from contextlib import closing
 from datetime import datetime
@@ -10,11 +11,11 @@ from pytest import approx
 from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.project.sync import apply as write_back
 from lewidi_plugin.project.sync import pull
-from lewidi_plugin.project.sync.rounds import sync_round
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import LEWIDI, eventually, started
 from tests.support.studio import choice
 
@@ -182,18 +183,48 @@ def test_a_personal_access_token_works_as_well(studio, lewidi, monkeypatch, traf
     assert traffic[-1].headers["authorization"].startswith("Bearer ")
 
 
-def test_in_the_background_texts_are_read_in_slices(studio, settings, tiny_bert, monkeypatch):
-    monkeypatch.setattr("lewidi_plugin.project.sync.rounds.SLICE_SECONDS", 0)
+def test_in_the_background_each_step_goes_in_slices(studio, settings, tiny_bert, monkeypatch):
+    """No step has any time, so each takes a round for one page or one batch of texts."""
+    monkeypatch.setattr(client, "PAGE_SIZE", 6)
+    for module in ("project.sync.rounds", "workers.jobs"):
+        monkeypatch.setattr(f"lewidi_plugin.{module}.SLICE_SECONDS", 0)
+    monkeypatch.setattr(BackgroundJobs, "_is_registered", lambda *_: True)
     settings(pretrained=tiny_bert, min_training_votes=10)
-    project, environment = studio.project(*["pos", "neg"] * 5, "pos pos neg"), Environment.read()
-    with Studio(environment) as client, closing(Store(environment)) as store:
-        arguments = client, store, project.id, load_settings(environment)
-        rounds = [sync_round(*arguments, in_background=True) for _ in range(3)]
-    assert [(one.written.written, one.trained, one.again_in) for one in rounds] == [
-        (0, [], 0),
-        (1, [], 0),
-        (0, ["regard"], None),
-    ]
+    project = studio.project(*["pos", "neg"] * 5, "pos pos neg")
+    with closing(Store(Environment.read())) as store:
+        jobs = BackgroundJobs(Environment.read(), store)
+        jobs.sync(project.id)
+        assert len(store.tasks.load(project.id)) == 6
+        assert store.projects.get(project.id).due_at <= time.time()
+        for step in ("the second page", "the end of the pull, and the pretrained model's votes"):
+            jobs.sync(project.id)
+            assert not any(project.results()), step
+        jobs.sync(project.id)
+        assert project.results()[-1]["votes"] == 3
+
+        jobs.train(project.id)
+        assert store.models.versions(project.id) == {}, "the encoder has read the texts"
+        jobs.train(project.id)
+        assert list(store.models.versions(project.id)) == ["regard"]
+
+
+def test_a_pull_in_slices_sees_what_changes_between_them(studio, monkeypatch):
+    monkeypatch.setattr(client, "PAGE_SIZE", 2)
+    project = studio.project(*["pos"] * 6)
+    first, second, third, *_, last = project.ids
+    with Studio(Environment.read()) as api, closing(Store(Environment.read())) as store:
+
+        def pulled(seconds):
+            return pull.pull(api, store, project.id, Settings(), seconds)[1]
+
+        pulled(math.inf)
+        store.projects.update(project.id, pulled_whole_at=None)
+        for task in (second, last):
+            studio.owner("DELETE", f"tasks/{task}/")
+        assert list(pulled(0).tasks) == [first, third, *project.ids[3:]]
+        studio.people[1].vote(first, "neg")
+        assert list(pulled(math.inf).tasks) == [first, third, *project.ids[3:5]]
+        assert len(pulled(math.inf).tasks[first].annotations) == 2
 
 
 def test_drafts_are_counted(studio, lewidi):

@@ -6,9 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from redis import Redis
 
 from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
 from tests.releases.comparing import assert_kept
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
@@ -19,7 +21,7 @@ def rows_by_table(path):
         database.row_factory = sqlite3.Row
         names = [name for (name,) in database.execute("select name from sqlite_master")]
         return {
-            name: [dict(row) for row in database.execute(f"select * from {name} order by 1, 2")]
+            name: [dict(row) for row in database.execute(f"select * from {name} order by 1, 2, 3")]
             for name in names
             if not name.startswith(("sqlite_", "alembic_"))
         }
@@ -66,3 +68,24 @@ def test_a_queued_job_runs(release):
         with started([*LEWIDI, "worker"], REDIS_URL=queue.url, **no_studio()) as worker:
             eventually(lambda: "is not in sync" in worker.log or "Traceback" in worker.log)
     assert f"Project {release.project['id']} is not in sync. Cannot reach Label" in worker.log
+
+
+def test_the_same_database_is_migrated_on_postgresql(release, postgres, monkeypatch):
+    with closing(sqlite3.connect("lewidi.sqlite3")) as sample:
+        [(revision,)] = sample.execute("select version_num from alembic_version")
+    recorded = rows_by_table("lewidi.sqlite3")
+    engine = sa.create_engine(postgres.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.begin() as connection:
+        connection.execute(sa.text("drop schema public cascade; create schema public"))
+        migrate(connection, revision)
+        for name, rows in recorded.items():
+            connection.execute(
+                sa.Table(name, sa.MetaData(), autoload_with=connection).insert(), rows
+            )
+
+    monkeypatch.setenv("LEWIDI_DATABASE_URL", postgres)
+    with closing(Store(Environment.read())) as store, store.database.transaction() as connection:
+        for name, rows in recorded.items():
+            found = connection.execute(sa.text(f"select * from {name} order by 1, 2, 3")).mappings()
+            assert_kept(rows, [dict(row) for row in found])
+    engine.dispose()

@@ -18,6 +18,7 @@ from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.server import served_models as predictors
 from lewidi_plugin.server.served_models import Asked, ServedPredictors
 from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.workers.redis_queue import RedisRunner
@@ -161,7 +162,8 @@ def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):
 
 def test_a_burst_of_events_is_one_job():
     class Runner(list):
-        submit = list.append
+        def submit(self, job, project):
+            self.append(project)
 
         def close(self):
             pass
@@ -182,7 +184,7 @@ def test_redis_holds_one_waiting_job_for_each_project_as_json(monkeypatch):
         monkeypatch.setenv("REDIS_URL", running.url)
         with closing(RedisRunner(Environment.read())) as runner:
             for project in (1, 11, 1, 11):
-                runner.submit(project)
+                runner.submit(Job.SYNC, project)
         jobs = [
             client.hget(b"rq:job:" + job, "data") for job in client.lrange("rq:queue:lewidi", 0, -1)
         ]

@@ -124,7 +124,7 @@ def test_a_long_fill_holds_up_neither_training_nor_another_project(studio, lewid
     with backend() as server:
         lewidi("connect", large.id, "--url", server.url)
         eventually(lambda: "Writing results" in large.get()["description"])
-        assert "trained pooled" in server.log
+        eventually(lambda: "trained pooled" in server.log)
         lewidi("connect", small.id, "--url", server.url)
         eventually(lambda: all(small.results()))
         assert not all(large.results())

@@ -13,6 +13,7 @@ from lewidi_plugin import InputError
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.tables import metadata
 from lewidi_plugin.studio.records import LiveTask
@@ -77,20 +78,21 @@ def test_requests_collapse_into_the_earliest(store):
     store.projects.connect(1, due_at=50)
     store.projects.get(2)
     for at in (10, 30):
-        store.projects.request_sync(1, at)
-    assert [store.projects.take_due(now, 99) for now in (9, 10, 30)] == [[], [1], []]
+        store.schedule.request(Job.SYNC, 1, at)
+    assert [store.schedule.take_due(Job.SYNC, now, 99) for now in (9, 10, 30)] == [[], [1], []]
 
 
 def test_a_lock_dies_with_its_process(store):
     def free(project):
-        with store.sync_lock(project) as taken:
+        with store.lock(Job.SYNC, project) as taken:
             return taken
 
     holder = """
 import time
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
-with Store(Environment.read()).sync_lock(1):
+with Store(Environment.read()).lock(Job.SYNC, 1):
     print("locked", flush=True)
     time.sleep(90)
 """
@@ -128,3 +130,23 @@ def test_what_nobody_uses_is_dropped_after_a_month(store, monkeypatch):
     assert list(store.vectors.get("model", ["used", "unused"])) == ["used"]
     assert [bool(store.models.versions(n)) for n in states] == [True, False, False]
     assert [bool(store.prelabels.load(n)) for n in states] == [True, True, False]
+
+
+def test_a_model_is_not_saved_for_a_project_that_was_replaced_or_disconnected_meanwhile(store):
+    model = Training(simulated_votes(20), Settings(encoder="tfidf")).fit()
+    store.projects.identify(1, "new")
+    store.projects.update(1, snapshot="[]")
+    assert not store.models.save(1, model, identity="old")
+    assert store.models.save(1, model, identity="new")
+    store.projects.drop_copies(1)
+    assert not store.models.save(1, model, identity="new")
+    assert store.models.versions(1) == {}
+
+
+def test_a_damaged_model_loses_its_version_so_that_training_notices(store):
+    model = Training(simulated_votes(20), Settings(encoder="tfidf")).fit()
+    store.models.save(1, model)
+    with store.database.transaction() as connection:
+        connection.execute(sa.update(metadata.tables["models"]).values(model=b"damaged"))
+    assert store.models.load(1, "label") is None
+    assert store.models.versions(1)["label"] != model.version

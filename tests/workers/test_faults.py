@@ -1,9 +1,9 @@
 """After each fault, a project ends as after a clean run, with every annotation untouched."""
 
 import sqlite3
-import sys
 from contextlib import ExitStack, closing
 from itertools import count
+from pathlib import Path
 
 import httpx
 import pytest
@@ -73,41 +73,30 @@ def watched(studio, lewidi, settings, monkeypatch):
     return Watched(studio, lewidi, monkeypatch)
 
 
-def dying_worker(module, owner, method):
-    """A worker that is killed as the method returns."""
-    script = f"""
-import os, sys
-from lewidi_plugin.cli import main
-from lewidi_plugin.{module} import {owner} as owner
-original = owner.{method}
-owner.{method} = lambda *given, **named: [original(*given, **named), os.kill(os.getpid(), 9)]
-sys.argv[1:] = ["worker"]
-main()
-"""
-    return started([sys.executable, "-c", script])
-
-
 @pytest.mark.parametrize(
     "step",
     [
-        ("project.sync.pull", "Copy", "update"),
-        ("models.training", "Training", "fit"),
-        ("studio.api.client", "Studio", "update_task"),
+        ("project.sync.pull", "TaskCopy.update"),
+        ("models.training", "Training.fit"),
+        ("studio.api.client", "Studio.update_task"),
     ],
     ids=["pull", "training", "write-back"],
 )
-def test_a_worker_is_killed(studio, watched, lewidi, monkeypatch, step):
+def test_a_worker_is_killed(studio, watched, lewidi, monkeypatch, patched_processes, step):
     watched.sync()
+    first_model = watched.model()
     studio.people[0].vote(watched.ids[0], "neu")
     watched.remember()
     with redis() as queue:
         monkeypatch.setenv("REDIS_URL", queue.url)
-        with dying_worker(*step) as first, backend() as server:
-            lewidi("connect", watched.id, "--url", server.url)
-            assert first.process.wait(90) == -9
+        with backend() as server:
+            with started([*LEWIDI, "worker"], **patched_processes(*step, "die()")):
+                lewidi("connect", watched.id, "--url", server.url)
+                eventually(Path("killed").exists)
             assert watched.prelabel(server) == ["neg"]
             with started([*LEWIDI, "worker"]):
                 eventually(watched.is_clean)
+                eventually(lambda: watched.model() != first_model)
     watched.assert_clean()
 
 
@@ -129,12 +118,14 @@ def test_two_workers_on_postgres_and_a_redis_that_restarts_empty(
                 lewidi("connect", one.id, "--url", server.url)
             eventually(lambda: watched.is_clean() and other.is_clean())
             eventually(lambda: all("Waiting for jobs" in worker.log for worker in workers))
+            first_model = eventually(watched.model)
         studio.people[0].vote(watched.ids[0], "neu")
         watched.remember()
         eventually(lambda: "Cannot use Redis" in server.log)
         assert watched.prelabel(server) == ["neg"]
         with redis(port):
             eventually(watched.is_clean)
+            eventually(lambda: watched.model() != first_model)
             assert [worker.process.poll() for worker in workers] == [None, None]
     watched.assert_clean()
     assert [worker.process.returncode for worker in workers] == [0, 0], [w.log for w in workers]

@@ -17,8 +17,9 @@ from lewidi_plugin.project.prelabel.prelabels import (
     pretrained_for,
 )
 from lewidi_plugin.project.sync.pull import pull
-from lewidi_plugin.project.training import Retraining
+from lewidi_plugin.project.training import ready_trainings, update_models
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.records import TaskToLabel
@@ -38,8 +39,9 @@ def prelabel_project(
     version = MODEL_VERSION if own else f"{MODEL_VERSION}-{predictor}"
     settings = settings.overridden(predictor=predictor)
     with store.database.lock(f"prelabel-{project}", wait=True):
-        with store.sync_lock(project, wait=True):
+        with store.lock(Job.SYNC, project, wait=True):
             snapshot, _ = pull(studio, store, project, settings)
+        with store.lock(Job.TRAINING, project, wait=True):
             predictors = _predictors(store, snapshot, own, strict=predictor is not None)
         selected = snapshot.project.model_version
         shown = version == (selected if is_our_version(selected) else MODEL_VERSION)
@@ -63,7 +65,7 @@ def _predictors(store: Store, snapshot: Snapshot, own: bool, strict: bool) -> Pr
     trains = is_trained(settings.predictor)
     pretrained = snapshot.pretrained_votes(store.vectors) if trains else {}
     if own:
-        Retraining(store, project, pretrained, settings).run(store.vectors)
+        update_models(store, snapshot.project, ready_trainings(pretrained, settings), store.vectors)
     found, why = [], "no control is a rating or a flat list of choices on a text"
     for control in snapshot.config.prelabelled(settings):
         model: Model | None = None

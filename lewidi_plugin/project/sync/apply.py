@@ -9,7 +9,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.project.sync.desired_state import Wanted
-from lewidi_plugin.project.sync.pull import Copy
+from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.project.sync.task_writer import Outcome, TaskWriter
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import Analysis
@@ -51,7 +51,7 @@ class WriteBack:
     """One round's writes."""
 
     def __init__(
-        self, studio: Studio, store: Store, project: Project, copy: Copy, settings: Settings
+        self, studio: Studio, store: Store, project: Project, copy: TaskCopy, settings: Settings
     ) -> None:
         self._studio, self._store, self._project = studio, store, project.id
         self._copy, self._settings = copy, settings

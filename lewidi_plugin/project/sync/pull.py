@@ -1,106 +1,171 @@
 """Brings the local copy of a project's tasks up to date."""
 
+import math
+import time
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
+
+from pydantic import BaseModel
 
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.records import LiveTask, Project, User
+from lewidi_plugin.studio.task_data import with_columns
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 OVERLAP_SECONDS = 5
 #: Some changes leave no trace, such as a Data Manager action on a data field.
 WHOLE_PULL_SECONDS = 24 * 3600
 
+#: If the last pull seems to lie further ahead than this, the server's clock was set back.
+_CLOCK_SLACK_SECONDS = 2
 _IDS_AT_ONCE = 50
 
 
-class Copy:
+class TaskCopy:
     """A project's tasks, in memory and in the store."""
 
-    def __init__(self, store: Store, project: int, pulled_at: float | None) -> None:
-        self._store, self._project = store, project
-        self.tasks = store.tasks.recall(project, pulled_at)
+    def __init__(self, store: Store, state: ProjectState) -> None:
+        self._copies = store.tasks
+        self._project = state.id
+        self.tasks = store.tasks.recall(state)
         #: How many tasks were new, changed or gone.
         self.changes = 0
+        #: False while a pull of all tasks has further slices to go.
+        self.is_complete = True
 
     def update(self, tasks: Iterable[LiveTask]) -> None:
         changed = [task for task in tasks if self.tasks.get(task.id) != task]
-        self._store.tasks.save(self._project, changed)
-        self.tasks |= {task.id: task for task in changed}
+        same_votes = all(_has_same_votes(self.tasks.get(task.id), task) for task in changed)
+        self._copies.save(self._project, changed, same_votes=same_votes)
+        self.tasks.update({task.id: task for task in changed})
         self.changes += len(changed)
 
-    def keep_only(self, ids: Collection[int]) -> None:
-        gone = [task for task in self.tasks if task not in ids]
-        self._store.tasks.delete(self._project, gone)
+    def remove(self, gone: Collection[int]) -> None:
+        self._copies.delete(self._project, gone)
         for task in gone:
             del self.tasks[task]
         self.changes += len(gone)
 
 
+class _WholePull(BaseModel):
+    """A pull of all tasks, in the order of their ids."""
+
+    #: On the server's clock.
+    started: float
+    circumstances: str
+    last_id: int = 0
+
+
 def pull(
-    studio: Studio, store: Store, project_id: int, settings: Settings
-) -> tuple[Snapshot, Copy]:
-    """The caller holds the project's lock."""
-    project, users = studio.project(project_id), studio.users()
+    studio: Studio, store: Store, project_id: int, settings: Settings, seconds: float = math.inf
+) -> tuple[Snapshot, TaskCopy]:
+    """The caller holds the project's lock for syncing.
+
+    A pull of all tasks stops after `seconds`, and the next call goes on from there.
+    """
+    project = studio.project(project_id)
+    users = studio.users()
     usable_controls(project, settings)
-    copy = pull_tasks(studio, store, project, users)
+    copy = pull_tasks(studio, store, project, users, seconds)
     snapshot = Snapshot(project, users, list(copy.tasks.values()), settings)
-    snapshot.store(store)
+    if copy.is_complete:
+        snapshot.store(store)
     return snapshot, copy
 
 
 @without_collection()
-def pull_tasks(studio: Studio, store: Store, project: Project, users: Sequence[User]) -> Copy:
+def pull_tasks(
+    studio: Studio, store: Store, project: Project, users: Sequence[User], seconds: float = math.inf
+) -> TaskCopy:
     store.projects.identify(project.id, project.identity)
     state = store.projects.get(project.id)
-    copy = Copy(store, project.id, state.pulled_at)
-    if state.writing in copy.tasks and (now := studio.task(project.id, state.writing)):
-        mend_counters(studio, project, copy.tasks[now.id], now)
+    copy = TaskCopy(store, state)
+    # The last sync was cut off between writing this task and checking it.
+    if state.writing in copy.tasks and (current := studio.task(project.id, state.writing)):
+        mend_counters(studio, project, copy.tasks[current.id], current)
 
-    started = studio.now().timestamp()
+    now = studio.now().timestamp()
     circumstances = f"{project.maximum_annotations} {sorted(user.id for user in users)}"
-    progress = {"pulled_at": started, "circumstances": circumstances, "writing": None}
-    since = state.pulled_at or 0.0
-    recent = started - WHOLE_PULL_SECONDS < (state.pulled_whole_at or 0) and since < started + 2
-    if recent and circumstances == state.circumstances:
-        for page in studio.task_pages(
-            project.id, datetime.fromtimestamp(since - OVERLAP_SECONDS, UTC)
-        ):
-            copy.update(page)
-        if not _totals_match(studio.project(project.id), copy.tasks.values()):
-            _sweep(studio, project.id, copy)
+    if whole := _whole_pull_needed(state, now, circumstances):
+        _pull_whole(studio, store, project.id, copy, whole, seconds)
     else:
-        seen: set[int] = set()
-        for page in studio.task_pages(project.id):
-            copy.update(page)
-            seen.update(task.id for task in page)
-        copy.keep_only(seen)
-        progress["pulled_whole_at"] = started
-    store.projects.update(project.id, **progress)
-    store.tasks.remember(project.id, started, copy.tasks)
+        _pull_changes(studio, project.id, copy, since=state.pulled_at or 0.0)
+        store.projects.update(project.id, pulled_at=now, writing=None)
+    store.tasks.remember(store.projects.get(project.id), copy.tasks)
     return copy
 
 
-def _totals_match(project: Project, tasks: Collection[LiveTask]) -> bool:
-    skips = [annotation.was_cancelled for task in tasks for annotation in task.annotations]
-    return (
-        project.task_number == len(tasks)
-        and project.finished_task_number == sum(task.is_labeled for task in tasks)
-        and project.total_annotations_number == skips.count(False)
-        and project.skipped_annotations_number == skips.count(True)
+def _whole_pull_needed(state: ProjectState, now: float, circumstances: str) -> _WholePull | None:
+    if state.unfinished_pull is not None:
+        unfinished = _WholePull.model_validate_json(state.unfinished_pull)
+        if unfinished.circumstances == circumstances:
+            return unfinished
+    elif circumstances == state.circumstances:
+        is_recent = (state.pulled_whole_at or 0) > now - WHOLE_PULL_SECONDS
+        clock_is_steady = (state.pulled_at or 0) < now + _CLOCK_SLACK_SECONDS
+        if is_recent and clock_is_steady:
+            return None
+    return _WholePull(started=now, circumstances=circumstances)
+
+
+def _pull_whole(
+    studio: Studio, store: Store, project: int, copy: TaskCopy, whole: _WholePull, seconds: float
+) -> None:
+    deadline = time.monotonic() + seconds
+    first_id = whole.last_id + 1
+    seen: set[int] = set()
+    for page in studio.task_pages(project, after_id=whole.last_id):
+        copy.update(page)
+        seen.update(task.id for task in page)
+        whole.last_id = page[-1].id
+        if time.monotonic() > deadline:
+            copy.is_complete = False
+            break
+    last_id = math.inf if copy.is_complete else whole.last_id
+    copy.remove([task for task in copy.tasks if first_id <= task <= last_id and task not in seen])
+    if not copy.is_complete:
+        store.projects.update(project, unfinished_pull=whole.model_dump_json(), writing=None)
+        return
+    store.projects.update(
+        project,
+        pulled_at=whole.started,
+        pulled_whole_at=whole.started,
+        circumstances=whole.circumstances,
+        unfinished_pull=None,
+        writing=None,
     )
 
 
-def _sweep(studio: Studio, project: int, copy: Copy) -> None:
-    """Finds what has no new time stamp: deleted tasks, and those reopened in bulk."""
+def _pull_changes(studio: Studio, project: int, copy: TaskCopy, since: float) -> None:
+    changed_since = datetime.fromtimestamp(since - OVERLAP_SECONDS, UTC)
+    for page in studio.task_pages(project, changed_since):
+        copy.update(page)
+    if not _totals_match(studio.project(project), copy.tasks.values()):
+        _sweep(studio, project, copy)
+
+
+def _totals_match(project: Project, tasks: Collection[LiveTask]) -> bool:
+    are_skips = [annotation.was_cancelled for task in tasks for annotation in task.annotations]
+    labelled = [task for task in tasks if task.is_labeled]
+    return (
+        project.task_number == len(tasks)
+        and project.finished_task_number == len(labelled)
+        and project.total_annotations_number == are_skips.count(False)
+        and project.skipped_annotations_number == are_skips.count(True)
+    )
+
+
+def _sweep(studio: Studio, project: int, copy: TaskCopy) -> None:
+    """Find what has no new time stamp: deleted tasks, and those reopened in bulk."""
     stamps = {stamp.id: stamp for stamp in studio.stamps(project)}
-    copy.keep_only(stamps)
+    copy.remove([task for task in copy.tasks if task not in stamps])
     stale = [
         task
         for task, stamp in stamps.items()
@@ -108,3 +173,14 @@ def _sweep(studio: Studio, project: int, copy: Copy) -> None:
     ]
     for start in range(0, len(stale), _IDS_AT_ONCE):
         copy.update(studio.tasks(project, stale[start : start + _IDS_AT_ONCE]))
+
+
+def _has_same_votes(old: LiveTask | None, new: LiveTask) -> bool:
+    """Whether they differ only in what findings do not depend on, such as our own results."""
+    return (
+        old is not None
+        and old.annotations == new.annotations
+        and old.is_labeled == new.is_labeled
+        and old.overlap == new.overlap
+        and with_columns(old.data, {}) == with_columns(new.data, {})
+    )

@@ -2,18 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lewidi_plugin.errors import LewidiError, UnknownProjectError, counted, printable
+from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
+from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.sync.apply import SLICE_SECONDS, WriteBack, Written
 from lewidi_plugin.project.sync.pull import pull
-from lewidi_plugin.project.training import Retraining
+from lewidi_plugin.project.training import ready_trainings, update_models
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 
@@ -26,25 +28,10 @@ class Round:
     tasks: int
     #: Tasks that were new, changed or deleted, and controls whose model is new.
     pulled: int
-    trained: list[str]
+    may_train: bool
     written: Written
     #: Seconds until there is more to do, if there is.
     again_in: float | None
-
-
-@contextmanager
-def recording_failure(store: Store, project: int) -> Iterator[None]:
-    """Keeps why a sync failed, for the report and for `doctor`."""
-    try:
-        yield
-    except Exception as error:
-        unforeseen = f"It ended in a {type(error).__name__}. See the log."
-        failure = error.anonymous if isinstance(error, LewidiError) else unforeseen
-        with suppress(LewidiError):
-            since = store.projects.get(project).gone_at or time.time()
-            gone_at = since if isinstance(error, UnknownProjectError) else None
-            store.projects.update(project, failure=printable(failure), gone_at=gone_at)
-        raise
 
 
 def sync_round(
@@ -54,8 +41,13 @@ def sync_round(
 
     In the background, models read new texts only for a slice of time, and slow ones rest.
     """
-    snapshot, copy = pull(studio, store, project, settings)
-    pulled, trained, unread = copy.changes, [], False
+    snapshot, copy = pull(
+        studio, store, project, settings, SLICE_SECONDS if in_background else math.inf
+    )
+    pulled = copy.changes
+    unfinished = Round(len(copy.tasks), pulled, False, Written("", 0, 0, 0, 0, 0, None), 0.0)
+    if not copy.is_complete:
+        return unfinished
     write_back = WriteBack(studio, store, snapshot.project, copy, settings)
     write_back.withdraw(snapshot.answers.open_items)
     cache = TimedCache(store.vectors, SLICE_SECONDS if in_background else math.inf)
@@ -63,28 +55,24 @@ def sync_round(
         pretrained = snapshot.pretrained_votes(cache)
     except OutOfTimeError:
         # Results without the pretrained model's votes would all have to be written twice.
-        return Round(len(copy.tasks), pulled, [], Written("", 0, 0, 0, 0, 0, None), 0.0)
+        return unfinished
     analyses = snapshot.analyses(pretrained)
     _announce(project, analyses, snapshot.answers.left_out)
-    try:
-        retraining = Retraining(store, project, pretrained, settings)
-        trained = retraining.run(cache, may_rest=in_background)
-    except OutOfTimeError:
-        unread = True
     written = write_back.publish(analyses)
     if written.written:
         left = written.pending + written.waiting
         log.info("Project %d: wrote %s, %d to go.", project, counted(written.written, "task"), left)
     store.projects.update(project, synced_at=time.time(), failure=None, gone_at=None)
     store.tidy()
-    return Round(len(copy.tasks), pulled, trained, written, 0.0 if unread else written.again_in)
+    may_train = any(len(votes) >= settings.min_training_votes for votes in pretrained.values())
+    return Round(len(copy.tasks), pulled, may_train, written, written.again_in)
 
 
 def sync_to_end(
     studio: Studio, store: Store, project: int, settings: Settings
-) -> list[Round] | None:
+) -> tuple[list[Round], list[str]] | None:
     """Rounds until nothing is left to write. None if another sync of the project is running."""
-    with store.sync_lock(project) as free, recording_failure(store, project):
+    with store.lock(Job.SYNC, project) as free, recording_sync_failure(store, project):
         if not free:
             return None
         rounds, waits = [sync_round(studio, store, project, settings)], 0
@@ -94,7 +82,11 @@ def sync_to_end(
                 again_in, waits = settings.quiet_seconds, waits + 1
             time.sleep(again_in)
             rounds.append(sync_round(studio, store, project, settings))
-        return rounds
+    with store.lock(Job.TRAINING, project, wait=True), recording_training_failure(store, project):
+        snapshot = Snapshot.stored(store, project, settings)
+        assert snapshot is not None
+        trainings = ready_trainings(snapshot.pretrained_votes(store.vectors), settings)
+        return rounds, update_models(store, snapshot.project, trainings, store.vectors).trained
 
 
 def _announce(project: int, analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> None:

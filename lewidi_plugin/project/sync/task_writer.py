@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.pull import Copy
+from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
@@ -32,7 +32,7 @@ class TaskWriter:
     """The caller holds the project's lock."""
 
     def __init__(
-        self, studio: Studio, store: Store, project: Project, copy: Copy, quiet_seconds: float
+        self, studio: Studio, store: Store, project: Project, copy: TaskCopy, quiet_seconds: float
     ) -> None:
         self._studio, self._projects, self._project = studio, store.projects, project
         self._copy, self._quiet_seconds = copy, quiet_seconds

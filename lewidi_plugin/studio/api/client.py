@@ -64,13 +64,13 @@ class Studio:
             return [User.model_validate(user) for user in sdk.users.list()]
 
     def task_pages(
-        self, project: int, changed_since: datetime | None = None
+        self, project: int, changed_since: datetime | None = None, after_id: int = 0
     ) -> Iterator[list[LiveTask]]:
         filters = []
         if changed_since is not None:
             since = changed_since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             filters.append(task_filter("updated_at", "greater", since, "Datetime"))
-        return self._pages(project, LiveTask, filters)
+        return self._pages(project, LiveTask, filters, after_id)
 
     def stamps(self, project: int) -> list[Stamp]:
         return [stamp for page in self._pages(project, Stamp, []) for stamp in page]
@@ -187,14 +187,14 @@ class Studio:
                 sdk.webhooks.update(webhook, **fields)
 
     def _pages(
-        self, project: int, part: type[TaskPart], filters: list[Filter]
+        self, project: int, part: type[TaskPart], filters: list[Filter], after_id: int = 0
     ) -> Iterator[list[TaskPart]]:
         # Paging by id: a task deleted meanwhile would shift numbered pages and hide another.
         def after(last: int) -> tuple[list[TaskPart], int]:
             conditions = [*filters, task_filter("id", "greater", last)]
             return self._list(project, part, "and", conditions, PAGE_SIZE)
 
-        page, total = after(0)
+        page, total = after(after_id)
         with ThreadPoolExecutor(1) as ahead:
             while total > len(page) > 0:
                 # The server works on the next page while the caller stores this one.

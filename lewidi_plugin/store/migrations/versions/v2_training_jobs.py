@@ -1,0 +1,14 @@
+"""Training is a job of its own, and a pull of all tasks goes in slices."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = "1"
+
+
+def upgrade() -> None:
+    op.add_column("projects", sa.Column("training_due_at", sa.Double))
+    op.add_column("projects", sa.Column("training_failure", sa.Text))
+    op.add_column("projects", sa.Column("votes_revision", sa.Text))
+    op.add_column("projects", sa.Column("unfinished_pull", sa.Text))
