@@ -6,15 +6,15 @@ from typing import Any
 from label_studio_ml.model import LabelStudioMLBase
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.server.backend import Backend, Result
+from lewidi_plugin.server.backend import BackendService, Result
 from lewidi_plugin.server.payloads import Call
 from lewidi_plugin.settings import Environment
 
 
 @cache
-def backend() -> Backend:
+def backend() -> BackendService:
     """One for the process, as label-studio-ml builds the model object again and again."""
-    return Backend(Environment.read())
+    return BackendService(Environment.read())
 
 
 class LewidiModel(LabelStudioMLBase):  # type: ignore[misc]

@@ -53,6 +53,10 @@ class Environment(BaseSettings):
     def studio_url(self) -> str:
         return without_login(self.label_studio_url)
 
+    @property
+    def local_backend_url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
     @classmethod
     def read(cls) -> Self:
         try:

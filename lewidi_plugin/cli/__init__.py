@@ -1,9 +1,9 @@
 """The command line. Commands import what they need when they run, so that it starts at once."""
 
+import io
 import os
 import signal
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,10 +11,14 @@ import typer
 from lewidi_plugin.cli import (
     aggregate,
     connect,
+    demo,
+    disconnect,
+    doctor,
     evaluate,
     export,
     prelabel,
     reopen,
+    serve,
     sync,
     train,
 )
@@ -22,6 +26,9 @@ from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
+
+BAD_INPUT_STATUS = 2
+FAILURE_STATUS = 1
 
 app = typer.Typer(
     help="Agreement, group-balanced soft labels and pre-labels for Label Studio.",
@@ -31,15 +38,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    sync.demo,
-    sync.serve,
-    sync.worker,
+    demo.demo,
+    serve.serve,
+    serve.worker,
     connect.connect,
     sync.sync,
     prelabel.prelabel,
     reopen.reopen,
-    reopen.doctor,
-    reopen.disconnect,
+    doctor.doctor,
+    disconnect.disconnect,
     aggregate.aggregate,
     export.export,
     train.train,
@@ -72,10 +79,10 @@ def main() -> None:
         os.environ.setdefault(setting, "1")
     # Being told to stop is treated as Ctrl-C, so that child processes and partial files go too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(AttributeError):
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except LewidiError as error:
         say(f"lewidi: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(BAD_INPUT_STATUS if isinstance(error, InputError) else FAILURE_STATUS)

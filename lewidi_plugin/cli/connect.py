@@ -23,7 +23,7 @@ def connect(
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
     from lewidi_plugin.project import connect as connection
-    from lewidi_plugin.project.sync.apply import report_address
+    from lewidi_plugin.project.sync.current_state import report_address
     from lewidi_plugin.settings import load_settings
 
     settings = load_settings(environment(), project)

@@ -6,11 +6,12 @@ from typer import Argument, Option
 
 from lewidi_plugin.models.predictors import NO_TRAINING, TRAINED_PREDICTORS
 
+MAX_ID = 2**63 - 1
+MAX_PORT = 65_535
+
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree to every question.")]
-ProjectId = Annotated[
-    int, Argument(min=1, max=2**63 - 1, metavar="ID", help="The project's number.")
-]
+ProjectId = Annotated[int, Argument(min=1, max=MAX_ID, metavar="ID", help="The project's number.")]
 PredictorName = Annotated[
     str | None,
     Option(

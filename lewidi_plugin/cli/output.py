@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable, Mapping
 
 from lewidi_plugin.errors import InputError, LewidiError, printable
 from lewidi_plugin.outputs import JSON_FORMAT
@@ -11,23 +12,36 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def show(text: str, document: dict[str, object], as_json: bool) -> None:
-    lines = (
-        [json.dumps({"format": JSON_FORMAT} | document)]
-        if as_json
-        else map(printable, text.split("\n"))
-    )
-    print(*lines, sep="\n", flush=True)
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        say(f"Warning: {message}")
+
+
+def print_text(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n", flush=True)
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    print(json.dumps({"format": JSON_FORMAT, **document}), flush=True)
+
+
+def show(text: str, document: Mapping[str, object], as_json: bool) -> None:
+    """Print a command's result in the form that was asked for."""
+    if as_json:
+        print_json(document)
+    else:
+        print_text(text)
 
 
 def ask(question: str) -> bool:
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    if not (answer := sys.stdin.readline()):
+    answer = sys.stdin.readline()
+    if not answer:
         say("")
         raise InputError("Nothing was changed, as nobody answered. Add --yes to agree.")
     return answer.strip().lower() in ("y", "yes")
 
 
 def confirm(agreed: bool) -> None:
-    if not (agreed or ask("Go on?")):
+    if not agreed and not ask("Go on?"):
         raise LewidiError("Nothing was changed.")

@@ -44,7 +44,7 @@ class History:
         if state and state.identity not in (None, project.identity):
             return cls()
         # Quick View shows any stored prediction, so a task that has gained one is not blind.
-        holders = {task.id for task in snapshot.tasks if task.total_predictions}
+        holders = {task.id for task in snapshot.tasks.values() if task.total_predictions}
         return cls(
             {
                 name: store.models.load(project.id, name)

@@ -1,6 +1,6 @@
 """A project as it stood at one pull, and its votes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -25,7 +25,7 @@ from lewidi_plugin.studio.records import LiveTask, Project, User
 class Snapshot:
     project: Project
     users: list[User]
-    tasks: Sequence[LiveTask]
+    tasks: Mapping[int, LiveTask]
     settings: Settings
 
     @classmethod
@@ -39,7 +39,7 @@ class Snapshot:
         )
         for task in tasks:
             task.drafts = drafts.get(task.id, [])
-        return cls(found, users, tasks, settings)
+        return cls(found, users, {task.id: task for task in tasks}, settings)
 
     @classmethod
     def stored(cls, store: Store, project: int, settings: Settings) -> Self | None:
@@ -47,7 +47,7 @@ class Snapshot:
         state = store.projects.find(project)
         if state is None or state.pulled is None:
             return None
-        tasks = list(store.tasks.load(project).values())
+        tasks = store.tasks.load(project)
         return cls(*state.pulled, tasks, settings)
 
     def store(self, store: Store) -> None:
@@ -59,12 +59,18 @@ class Snapshot:
         return parse_label_config(self.project.label_config)
 
     @cached_property
+    def open_tasks(self) -> set[int]:
+        return open_tasks(self.project, self.tasks.values(), self.users, self.settings)
+
+    @cached_property
     def answers(self) -> Answers:
         answers = task_answers(
-            f"Project {self.project.id}", self.tasks, self.config, user_names(self.users)
+            f"Project {self.project.id}",
+            list(self.tasks.values()),
+            self.config,
+            user_names(self.users),
         )
-        still_open = open_tasks(self.project, self.tasks, self.users, self.settings)
-        return replace(answers, open_items=frozenset(map(str, still_open)))
+        return replace(answers, open_items=frozenset(map(str, self.open_tasks)))
 
     @cached_property
     def votes(self) -> dict[str, Votes]:

@@ -5,26 +5,32 @@ from collections.abc import Sequence
 from lewidi_plugin.errors import counted
 from lewidi_plugin.stats.results import Analysis
 
-MAX_CONTROLS = 3
+MAX_SUMMARISED_CONTROLS = 3
 
 
-def project_summary(analyses: Sequence[Analysis], unwritten: int, report: str | None) -> str:
-    parts = [_control(analysis) for analysis in analyses[:MAX_CONTROLS]]
-    if more := len(analyses[MAX_CONTROLS:]):
-        parts.append(f"{counted(more, 'more control')}: see lewidi aggregate.")
+def agreement_summary(analyses: Sequence[Analysis]) -> str:
+    sentences = [_about_control(analysis) for analysis in analyses[:MAX_SUMMARISED_CONTROLS]]
+    if more := len(analyses) - len(sentences):
+        sentences.append(f"{counted(more, 'more control')}: see lewidi aggregate.")
+    return " ".join(sentences)
+
+
+def project_summary(agreement: str, report_address: str | None, unwritten: int = 0) -> str:
+    sentences = [agreement]
     if unwritten:
-        parts.append(f"Writing results: {counted(unwritten, 'task')} to go.")
-    return " ".join([*parts, f"Report: {report}"] if report else parts)
+        sentences.append(f"Writing results: {counted(unwritten, 'task')} to go.")
+    if report_address:
+        sentences.append(f"Report: {report_address}")
+    return " ".join(sentences)
 
 
-def _control(analysis: Analysis) -> str:
-    votes, alpha = analysis.votes, analysis.agreement["krippendorff_alpha"]
+def _about_control(analysis: Analysis) -> str:
+    votes, alpha = analysis.votes, analysis.alpha
     size = f"{counted(len(votes), 'vote')} on {counted(len(votes.items), 'task')}"
     if alpha.value is None:
         return f"{votes.name}: {size}; no α yet, as {alpha.why}."
-    interval = "" if alpha.low is None else f" ({alpha.low:.2f} to {alpha.high:.2f})"
-    doubt = any(warning.kind == "too_few_items" for warning in analysis.warnings)
-    return (
-        f"{votes.name}: α {alpha.value:.2f}{interval}, pairs agree "
-        f"{analysis.agreement['pairwise'].value:.0%}, {size}{', too few to tell' if doubt else ''}."
-    )
+    if any(warning.kind == "too_few_items" for warning in analysis.warnings):
+        size += ", too few to tell"
+    bounds = "" if alpha.low is None else f" ({alpha.low:.2f} to {alpha.high:.2f})"
+    pairwise = analysis.agreement["pairwise"].value
+    return f"{votes.name}: α {alpha.value:.2f}{bounds}, pairs agree {pairwise:.0%}, {size}."

@@ -2,11 +2,13 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lewidi_plugin.errors import LewidiError, counted
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.desired_state import Wanted
+from lewidi_plugin.project.sync.changes import withdrawals, withdrawn_fields
+from lewidi_plugin.project.sync.current_state import has_our_columns
 from lewidi_plugin.project.sync.pull import pull_tasks
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
@@ -19,41 +21,47 @@ from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is
 from lewidi_plugin.studio.tabs import our_tabs
 
 #: Deleting many predictions at once locks a SQLite server, so annotators get a turn in between.
-PREDICTIONS_AT_ONCE, PAUSE_SECONDS = 50, 0.5
+PREDICTIONS_AT_ONCE = 50
+PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Traces:
+    """What lewidi has left in a project."""
+
     backends: list[Backend]
     webhooks: list[Webhook]
     tabs: list[View]
-    summaries: int
+    has_summary: bool
     tasks: list[int]
     predictions: list[int]
 
-    def counts(self) -> dict[str, int]:
-        return {name: n if isinstance(n, int) else len(n) for name, n in vars(self).items()}
-
 
 def find_traces(studio: Studio, store: Store, project: int, settings: Settings) -> Traces:
-    description, backends = studio.project(project).description, studio.backends(project)
-    ours = list(filter(is_ours, backends))
-    tasks = {task.id: task for page in studio.task_pages(project) for task in page}
-    holders = studio.with_predictions(project, 0, max(tasks, default=0))
+    description = studio.project(project).description
+    backends = [backend for backend in studio.backends(project) if is_ours(backend)]
+    tasks = [task for page in studio.task_pages(project) for task in page]
+    has_columns = has_our_columns(settings, store.projects.find(project))
+    last_id = max((task.id for task in tasks), default=0)
     return Traces(
-        ours,
-        [hook for hook in studio.webhooks(project) if is_our_webhook(hook, ours)],
-        our_tabs(studio.views(project)),
-        int(without_summary(description) != description),
-        Wanted([], settings, store.projects.find(project)).due(tasks),
-        [p.id for task in holders for p in task.predictions if is_our_version(p.model_version)],
+        backends=backends,
+        webhooks=[hook for hook in studio.webhooks(project) if is_our_webhook(hook, backends)],
+        tabs=our_tabs(studio.views(project)),
+        has_summary=without_summary(description) != description,
+        tasks=[change.task for change in withdrawals(tasks, has_columns)],
+        predictions=[
+            prediction.id
+            for task in studio.with_predictions(project, 0, last_id)
+            for prediction in task.predictions
+            if is_our_version(prediction.model_version)
+        ],
     )
 
 
-def disconnect(
+def remove_traces(
     studio: Studio, store: Store, project_id: int, settings: Settings, traces: Traces
 ) -> None:
-    """`traces` are removed, and whatever a sync has added to the tasks and tabs since."""
+    """Whatever a sync has added to the tasks and tabs since `traces` were found goes too."""
     with store.lock(Job.SYNC, project_id, wait=True):
         project = studio.project(project_id)
         _restore_selection(studio, store, project, traces.backends)
@@ -61,30 +69,41 @@ def disconnect(
         for thing in things + our_tabs(studio.views(project_id)):
             studio.delete(thing)
         store.projects.update(project_id, connected=False, backend_url=None)
-        if (description := without_summary(project.description)) != project.description:
+        description = without_summary(project.description)
+        if description != project.description:
             studio.update_project(project_id, description=description)
-        copy = pull_tasks(studio, store, project, studio.users())
-        nothing = Wanted([], settings, store.projects.get(project_id))
-        writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
-        due = nothing.due(copy.tasks)
-        left = len(due) - len(writer.write_all(due, nothing.changes))
-        for done, prediction in enumerate(traces.predictions, start=1):
-            studio.delete_prediction(prediction)
-            if done % PREDICTIONS_AT_ONCE == 0:
-                log.info("Deleted %d of %d predictions.", done, len(traces.predictions))
-                time.sleep(PAUSE_SECONDS)
-        if left:
-            raise LewidiError(f"Could not clear {counted(left, 'task')}. Run it again.")
+        not_cleared = _clear_tasks(studio, store, project, settings)
+        _delete_predictions(studio, traces.predictions)
+        if not_cleared:
+            raise LewidiError(f"Could not clear {counted(not_cleared, 'task')}. Run it again.")
         store.projects.drop_copies(project_id)
 
 
 def _restore_selection(
     studio: Studio, store: Store, project: Project, backends: list[Backend]
 ) -> None:
-    """Unless someone has selected another model since."""
-    earlier, selected = store.projects.get(project.id).earlier_selection, project.model_version
-    if is_our_version(selected) or selected in (backend.title for backend in backends):
-        studio.update_project(
-            project.id, **(json.loads(earlier) if earlier else {"model_version": ""})
-        )
+    """Select what was selected before `connect`, unless someone has chosen another model since."""
+    selected = project.model_version
+    if is_our_version(selected) or selected in [backend.title for backend in backends]:
+        earlier = store.projects.get(project.id).earlier_selection
+        selection = json.loads(earlier) if earlier else {"model_version": ""}
+        studio.update_project(project.id, **selection)
     store.projects.update(project.id, earlier_selection=None)
+
+
+def _clear_tasks(studio: Studio, store: Store, project: Project, settings: Settings) -> int:
+    """Returns how many it could not clear."""
+    copy = pull_tasks(studio, store, project, studio.users())
+    has_columns = has_our_columns(settings, store.projects.get(project.id))
+    due = [change.task for change in withdrawals(copy.tasks.values(), has_columns)]
+    writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
+    cleared = writer.write_all(due, lambda task: withdrawn_fields(task, has_columns))
+    return len(due) - len(cleared)
+
+
+def _delete_predictions(studio: Studio, predictions: Sequence[int]) -> None:
+    for done, prediction in enumerate(predictions, start=1):
+        studio.delete_prediction(prediction)
+        if done % PREDICTIONS_AT_ONCE == 0:
+            log.info("Deleted %d of %d predictions.", done, len(predictions))
+            time.sleep(PAUSE_SECONDS)

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
-from lewidi_plugin.server.backend import REPORT_HEADERS, Backend, Result, check_setup
+from lewidi_plugin.server.backend import REPORT_HEADERS, BackendService, Result, check_setup
 from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
@@ -20,7 +20,7 @@ from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 PREDICTIONS_AT_ONCE = 8
 
 
-def create_app(backend: Backend) -> FastAPI:
+def create_app(backend: BackendService) -> FastAPI:
     app = FastAPI(openapi_url=None)
     # Predictions have threads of their own, so that the quick routes never queue behind them.
     predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
@@ -87,7 +87,7 @@ async def _body(request: Request) -> bytes:
     raise HTTPException(413, f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
 
 
-def serve(environment: Environment, host: str, port: int) -> None:
+def run_server(environment: Environment, host: str, port: int) -> None:
     check_address(host, environment)
     check_setup(environment)
     try:
@@ -99,7 +99,7 @@ def serve(environment: Environment, host: str, port: int) -> None:
         raise InputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
         ) from None
-    with listener, closing(Backend(environment)) as backend:
+    with listener, closing(BackendService(environment)) as backend:
         log.info(
             "Listening on http://%s:%d. Connect a project with `lewidi connect ID`.", host, port
         )

@@ -40,7 +40,7 @@ def check_setup(environment: Environment) -> None:
         log.warning("%s", error)
 
 
-class Backend:
+class BackendService:
     def __init__(self, environment: Environment) -> None:
         self._environment, self._store = environment, Store(environment)
         self._predictors = ServedPredictors(self._store)

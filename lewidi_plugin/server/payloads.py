@@ -23,11 +23,11 @@ def _project_id(value: object) -> object:
 
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
-ProjectId = Annotated[Id, BeforeValidator(_project_id)]
+ProjectReference = Annotated[Id, BeforeValidator(_project_id)]
 
 
 class Call(BaseModel):
-    project: ProjectId
+    project: ProjectReference
     created: int | None = None
     label_config: str
 
@@ -49,7 +49,7 @@ class Predict(Call):
 
 
 class Event(BaseModel):
-    project: ProjectId
+    project: ProjectReference
 
 
 def parse(payload: type[Payload], body: bytes) -> Payload:

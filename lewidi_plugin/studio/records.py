@@ -146,6 +146,10 @@ class Backend(Record):
     state: Text
 
     @property
+    def is_connected(self) -> bool:
+        return self.state == "CO"
+
+    @property
     def address(self) -> str:
         """Without any password in it."""
         return without_login(self.url)

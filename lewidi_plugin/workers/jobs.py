@@ -17,7 +17,7 @@ from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.sync.apply import SLICE_SECONDS
-from lewidi_plugin.project.sync.rounds import sync_round
+from lewidi_plugin.project.sync.rounds import ProjectSync
 from lewidi_plugin.project.training import ready_trainings, update_models
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
@@ -103,7 +103,7 @@ class BackgroundJobs:
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
             if not self._is_registered(studio, project):
                 return settings.poll_seconds
-            done = sync_round(studio, store, project, settings, in_background=True)
+            done = ProjectSync(store, project).round(studio, settings, SLICE_SECONDS)
         if done.may_train or store.models.versions(project):
             store.schedule.request(Job.TRAINING, project, time.time())
         return settings.poll_seconds if done.again_in is None else done.again_in

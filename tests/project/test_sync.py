@@ -186,8 +186,7 @@ def test_a_personal_access_token_works_as_well(studio, lewidi, monkeypatch, traf
 def test_in_the_background_each_step_goes_in_slices(studio, settings, tiny_bert, monkeypatch):
     """No step has any time, so each takes a round for one page or one batch of texts."""
     monkeypatch.setattr(client, "PAGE_SIZE", 6)
-    for module in ("project.sync.rounds", "workers.jobs"):
-        monkeypatch.setattr(f"lewidi_plugin.{module}.SLICE_SECONDS", 0)
+    monkeypatch.setattr("lewidi_plugin.workers.jobs.SLICE_SECONDS", 0)
     monkeypatch.setattr(BackgroundJobs, "_is_registered", lambda *_: True)
     settings(pretrained=tiny_bert, min_training_votes=10)
     project = studio.project(*["pos", "neg"] * 5, "pos pos neg")

@@ -48,7 +48,7 @@ def prelabel_project(
         writer = _Writer(studio, store, project, settings, version, shown)
         tasks = [
             TaskToLabel(id=task.id, data=task.data)
-            for task in sorted(snapshot.tasks, key=lambda task: task.id)
+            for task in sorted(snapshot.tasks.values(), key=lambda task: task.id)
             if str(task.id) in snapshot.answers.open_items
         ]
         for start in range(0, len(tasks), PAGE_SIZE):

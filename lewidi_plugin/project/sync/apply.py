@@ -1,27 +1,23 @@
-"""Writes a project's results: tabs, summary, and the tasks for as long as a slice lasts."""
+"""Applies changes to a project: its tabs, its summary, and its tasks for as long as a slice
+lasts."""
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lewidi_plugin.errors import counted
-from lewidi_plugin.logs import warn_once
+from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.project_summary import project_summary
-from lewidi_plugin.project.sync.desired_state import Wanted
+from lewidi_plugin.project.sync.changes import Changes, CurrentState, TaskChange
+from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.project.sync.task_writer import Outcome, TaskWriter
-from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.description import write_summary
-from lewidi_plugin.studio.records import Project
-from lewidi_plugin.studio.tabs import write_tabs
-from lewidi_plugin.studio.task_meta import has_room
+from lewidi_plugin.studio.tabs import save_tabs
 
-#: After this long a round ends, so that training and other projects get their turn.
+#: After this long a job ends, so that other projects get their turn.
 SLICE_SECONDS = 15.0
 #: Each round goes over all tasks, so beyond this many the slices grow to keep a fill linear.
 SLICE_TASKS = 15_000
@@ -30,112 +26,119 @@ LONG_FILL = 50
 
 
 @dataclass(frozen=True)
-class Written:
-    summary: str
-    finished: int
-    written: int
-    #: Tasks that the slice had no time for, and those that wait because they were just touched.
-    pending: int
-    waiting: int
-    refused: int
+class Applied:
+    summary: str = ""
+    #: Tasks that were written, that the slice had no time for, that wait because they were just
+    #: touched, and that cannot be written.
+    written: int = 0
+    pending: int = 0
+    waiting: int = 0
+    refused: int = 0
     #: Seconds until there is more to write, if there is.
-    again_in: float | None
+    again_in: float | None = None
 
 
-def report_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
-    backend = settings.public_url or (state and state.backend_url)
-    return f"{backend.rstrip('/')}/report/{project}" if backend else None
+class Applier:
+    """One round's writes. It tries each task once."""
 
-
-class WriteBack:
-    """One round's writes."""
-
-    def __init__(
-        self, studio: Studio, store: Store, project: Project, copy: TaskCopy, settings: Settings
-    ) -> None:
-        self._studio, self._store, self._project = studio, store, project.id
-        self._copy, self._settings = copy, settings
-        self._writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
-        if settings.columns:
-            store.projects.update(project.id, wrote_columns=True)
-        self._state = store.projects.get(project.id)
+    def __init__(self, studio: Studio, store: Store, snapshot: Snapshot, copy: TaskCopy) -> None:
+        self._studio = studio
+        self._store = store
+        self._project = snapshot.project.id
+        self._copy = copy
+        self._quiet_seconds = snapshot.settings.quiet_seconds
+        self._writer = TaskWriter(studio, store, snapshot.project, copy, self._quiet_seconds)
         self._seconds_left = SLICE_SECONDS * max(1, len(copy.tasks) / SLICE_TASKS)
         self._outcomes: dict[int, Outcome] = {}
         self._waits: dict[int, float] = {}
 
-    def withdraw(self, open_items: Collection[str]) -> None:
-        """Take results off reopened tasks. It needs no analysis, so it outlives a failed one."""
-        nothing = Wanted([], self._settings, self._state)
-        for task in nothing.due({int(item): self._copy.tasks[int(item)] for item in open_items}):
-            self._write(task, nothing)
+    def write_tasks(self, changes: Iterable[TaskChange]) -> None:
+        for change in changes:
+            self._write(change)
 
-    def publish(self, analyses: Sequence[Analysis]) -> Written:
-        studio, project, tasks = self._studio, self._project, self._copy.tasks
-        wanted = Wanted(analyses, self._settings, self._state)
-        address = report_address(project, self._settings, self._state)
-        write_tabs(studio, project, wanted.tabs(), wanted.number_columns())
-        self._write_columns_in_bulk(wanted)
-        due = wanted.due(tasks)
-        # A changed summary calls our webhook, so a fill that fails must not announce itself.
-        announce = len(due) > LONG_FILL
-        for task in due:
-            if self._write(task, wanted) and announce:
-                write_summary(studio, project, project_summary(analyses, len(due), address))
-                announce = False
+    def apply(self, changes: Changes, desired: DesiredState, current: CurrentState) -> Applied:
+        def summary_with(unwritten: int) -> str:
+            shown = unwritten if unwritten > LONG_FILL else 0
+            return project_summary(desired.agreement, current.report_address, shown)
 
-        outcomes = Counter(self._outcomes.values())
-        refused = outcomes[Outcome.REFUSED] + sum(
-            not has_room(tasks[t].meta) for t in wanted.results
-        )
-        _report_refused(project, refused)
-        left = sum(self._outcomes.get(task, Outcome.CHANGED) is Outcome.CHANGED for task in due)
-        summary = project_summary(analyses, left if left > LONG_FILL else 0, address)
-        write_summary(studio, project, summary)
-        waits = [self._waits[task] for task in due if task in self._waits]
-        written, pending = outcomes[Outcome.WRITTEN], left - len(waits)
-        again_in = 0.0 if pending and written else min(waits, default=None)
-        return Written(
-            summary, len(wanted.results), written, pending, len(waits), refused, again_in
-        )
+        save_tabs(self._studio, self._project, current.views, changes.tabs, desired.number_columns)
+        due = changes.tasks
+        if self._write_columns_in_bulk(due):
+            due = [change for change in due if change.is_needed(self._copy.tasks[change.task])]
+        is_long_fill = len(due) > LONG_FILL
+        shows_progress = False
+        for change in due:
+            # A changed summary calls our webhook, so a fill that fails must not announce itself.
+            if self._write(change) and is_long_fill and not shows_progress:
+                write_summary(self._studio, self._project, summary_with(len(due)))
+                shows_progress = True
 
-    def _write(self, task: int, wanted: Wanted) -> bool:
-        """Try a task, once in a round. Returns whether it was written."""
+        left = [change.task for change in due if not self._is_settled(change.task)]
+        summary = summary_with(len(left))
+        if changes.summary is not None or is_long_fill:
+            write_summary(self._studio, self._project, summary)
+        return self._tally(summary, left, blocked=len(changes.blocked))
+
+    def _write(self, change: TaskChange) -> bool:
+        """Returns whether the task was written just now."""
+        task = change.task
         if task in self._outcomes or task in self._waits:
             return False
         if wait := self._writer.wait_for(task):
             self._waits[task] = wait
-        elif self._seconds_left > 0:
-            started = time.monotonic()
-            self._outcomes[task] = self._writer.write(task, wanted.changes)
-            self._seconds_left -= time.monotonic() - started
-            if self._outcomes[task] is Outcome.CHANGED:
-                self._waits[task] = self._settings.quiet_seconds
-        return self._outcomes.get(task) is Outcome.WRITTEN
+            return False
+        if self._seconds_left <= 0:
+            return False
+        started = time.monotonic()
+        outcome = self._writer.write(task, change.fields)
+        self._seconds_left -= time.monotonic() - started
+        self._outcomes[task] = outcome
+        if outcome is Outcome.CHANGED:
+            self._waits[task] = self._quiet_seconds
+        return outcome is Outcome.WRITTEN
 
-    def _write_columns_in_bulk(self, wanted: Wanted) -> None:
-        """Whatever this leaves goes with the task's own write."""
-        project, tasks, by_value = self._project, self._copy.tasks, defaultdict(list)
-        for task, columns in wanted.columns.items():
-            for key, value in columns.items():
-                if tasks[task].data.get(key) != value and not self._writer.wait_for(task):
-                    by_value[key, value].append(task)
-        many = len({task for ids in by_value.values() for task in ids}) > LONG_FILL
-        if not (many and self._studio.can_set_fields(project)):
-            return
+    def _is_settled(self, task: int) -> bool:
+        return self._outcomes.get(task) in (Outcome.WRITTEN, Outcome.REFUSED)
+
+    def _tally(self, summary: str, left: Sequence[int], blocked: int) -> Applied:
+        outcomes = Counter(self._outcomes.values())
+        written = outcomes[Outcome.WRITTEN]
+        waits = [self._waits[task] for task in left if task in self._waits]
+        pending = len(left) - len(waits)
+        return Applied(
+            summary=summary,
+            written=written,
+            pending=pending,
+            waiting=len(waits),
+            refused=outcomes[Outcome.REFUSED] + blocked,
+            again_in=0.0 if pending and written else min(waits, default=None),
+        )
+
+    def _write_columns_in_bulk(self, changes: Sequence[TaskChange]) -> bool:
+        """Returns whether it did. Whatever it leaves goes with the task's own write."""
+        tasks = self._copy.tasks
+        tasks_by_cell: dict[tuple[str, str | float], list[int]] = defaultdict(list)
+        for change in changes:
+            if change.columns and not self._writer.wait_for(change.task):
+                for name, value in change.columns.items():
+                    if tasks[change.task].data.get(name) != value:
+                        tasks_by_cell[name, value].append(change.task)
+        affected = {task for ids in tasks_by_cell.values() for task in ids}
+        if len(affected) <= LONG_FILL or not self._studio.can_set_fields(self._project):
+            return False
+
         # These writes leave no stamp, so if they are cut off, the next pull has to read all tasks.
-        self._store.projects.update(project, pulled_whole_at=None)
-        for (key, value), ids in by_value.items():
-            for part in (ids[start : start + PAGE_SIZE] for start in range(0, len(ids), PAGE_SIZE)):
-                self._studio.set_field(project, part, key, value)
-                self._copy.update(
-                    tasks[n].model_copy(update={"data": tasks[n].data | {key: value}}) for n in part
-                )
-        self._store.projects.update(project, pulled_whole_at=self._state.pulled_whole_at)
+        pulled_whole_at = self._store.projects.get(self._project).pulled_whole_at
+        self._store.projects.update(self._project, pulled_whole_at=None)
+        for (name, value), ids in tasks_by_cell.items():
+            for start in range(0, len(ids), PAGE_SIZE):
+                self._set_column(ids[start : start + PAGE_SIZE], name, value)
+        self._store.projects.update(self._project, pulled_whole_at=pulled_whole_at)
+        return True
 
-
-def _report_refused(project: int, refused: int) -> None:
-    message = (
-        f"Project {project}: could not write to {counted(refused, 'task')}. Check that their "
-        "meta is a JSON object whose key `lewidi` is free, and see Label Studio's log."
-    )
-    warn_once(f"refused {project}", message if refused else "")
+    def _set_column(self, ids: Sequence[int], name: str, value: str | float) -> None:
+        self._studio.set_field(self._project, ids, name, value)
+        tasks = [self._copy.tasks[task] for task in ids]
+        self._copy.update(
+            task.model_copy(update={"data": task.data | {name: value}}) for task in tasks
+        )

@@ -1,81 +1,73 @@
-"""What a project should show, given its analyses."""
+"""What a project should show, given its findings."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Mask
-from lewidi_plugin.outputs.task_results import task_columns, task_results
+from lewidi_plugin.outputs.project_summary import agreement_summary
+from lewidi_plugin.outputs.task_results import TaskResult, task_columns, task_results
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.store.projects import ProjectState
-from lewidi_plugin.studio.records import LiveTask
-from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, Lists
-from lewidi_plugin.studio.task_data import column_prefixes, our_columns, with_columns
-from lewidi_plugin.studio.task_meta import has_room, needs_writing, with_results
+from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, TabLists
+from lewidi_plugin.studio.task_data import TaskColumns, column_prefixes
 
 
-class Wanted:
-    """With no analyses, it is a project without any results."""
+@dataclass(frozen=True)
+class DesiredState:
+    """As it is made without arguments, it is a project that shows no results."""
 
-    def __init__(
-        self, analyses: Sequence[Analysis], settings: Settings, state: ProjectState | None
-    ) -> None:
-        self._analyses, self._settings = analyses, settings
-        self._owns_columns = settings.columns or bool(state and state.wrote_columns)
-        #: For finished tasks only.
-        self.results: dict[int, dict[str, Any]] = defaultdict(dict)
-        self.columns: dict[int, dict[str, str | float]] = defaultdict(dict)
-        prefixes = column_prefixes([analysis.votes.name for analysis in analyses])
-        for analysis, prefix in zip(analyses, prefixes, strict=True):
-            for task, result in task_results(analysis, settings):
-                self.results[task][analysis.votes.name] = result
-                for part, value in task_columns(result).items() if settings.columns else ():
-                    self.columns[task][prefix + part] = value
-        self._entropy = {
-            t: max(r["entropy"] for r in own.values()) for t, own in self.results.items()
-        }
+    #: By task and control. Only finished tasks have any.
+    results: Mapping[int, Mapping[str, TaskResult]] = field(default_factory=dict)
+    columns: Mapping[int, TaskColumns] = field(default_factory=dict)
+    #: The tasks with results, the most contested first.
+    order: Sequence[int] = ()
+    tabs: TabLists = field(default_factory=dict)
+    #: The start of the summary in the project's description.
+    agreement: str = ""
 
-    def due(self, tasks: Mapping[int, LiveTask]) -> list[int]:
-        """The tasks to write. Results that must go come first, then the most contested tasks."""
-        due = (
-            id_
-            for id_, task in tasks.items()
-            if needs_writing(task.meta, self.results.get(id_, {})) or self._columns_differ(task)
-        )
-        return sorted(due, key=lambda task: (-self._entropy.get(task, 2), task))
-
-    def changes(self, task: LiveTask) -> dict[str, object]:
-        fields: dict[str, object] = {}
-        if has_room(task.meta):
-            fields["meta"] = with_results(task.meta, self.results.get(task.id, {}))
-        if self._columns_differ(task):
-            fields["data"] = with_columns(task.data, self.columns.get(task.id, {}))
-        return fields
-
-    def tabs(self) -> Lists:
-        order = sorted(self._entropy, key=lambda task: (-self._entropy[task], task))
-        contested = [task for task in order if self._entropy[task]]
-        if not self._settings.overruled_tab:
-            return {CONTESTED: contested, OVERRULED: None}
-        lost = {
-            int(analysis.votes.items[item])
-            for analysis in self._analyses
-            for item in np.flatnonzero(self._overruled(analysis))
-        }
-        return {CONTESTED: contested, OVERRULED: [task for task in order if task in lost]}
-
+    @cached_property
     def number_columns(self) -> set[str]:
         return {
-            k for own in self.columns.values() for k, v in own.items() if not isinstance(v, str)
+            name
+            for columns in self.columns.values()
+            for name, value in columns.items()
+            if not isinstance(value, str)
         }
 
-    def _columns_differ(self, task: LiveTask) -> bool:
-        return self._owns_columns and our_columns(task.data) != self.columns.get(task.id, {})
 
-    def _overruled(self, analysis: Analysis) -> Mask:
-        masks = [analysis.overruled(group, MAJORITY_SCHEME) for group in analysis.groups]
-        return np.asarray(np.any(masks, axis=0) & analysis.finished(self._settings.min_votes))
+def desired_state(analyses: Sequence[Analysis], settings: Settings) -> DesiredState:
+    results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
+    columns: dict[int, dict[str, str | float]] = defaultdict(dict)
+    prefixes = column_prefixes([analysis.votes.name for analysis in analyses])
+    for analysis, prefix in zip(analyses, prefixes, strict=True):
+        for task, result in task_results(analysis, settings).items():
+            results[task][analysis.votes.name] = result
+            if settings.columns:
+                for name, value in task_columns(result).items():
+                    columns[task][prefix + name] = value
+
+    entropy = {task: max(one["entropy"] for one in own.values()) for task, own in results.items()}
+    order = sorted(results, key=lambda task: (-entropy[task], task))
+    tabs: dict[str, list[int] | None] = {
+        CONTESTED: [task for task in order if entropy[task] > 0],
+        OVERRULED: None,
+    }
+    if settings.overruled_tab:
+        overruled = _overruled_tasks(analyses, settings)
+        tabs[OVERRULED] = [task for task in order if task in overruled]
+    return DesiredState(dict(results), dict(columns), order, tabs, agreement_summary(analyses))
+
+
+def _overruled_tasks(analyses: Sequence[Analysis], settings: Settings) -> set[int]:
+    """The finished tasks where the majority overrules a group."""
+    tasks: set[int] = set()
+    for analysis in analyses:
+        finished = analysis.finished(settings.min_votes)
+        for group in analysis.groups:
+            items = np.flatnonzero(analysis.overruled(group, MAJORITY_SCHEME) & finished)
+            tasks.update(int(analysis.votes.items[item]) for item in items)
+    return tasks

@@ -1,39 +1,57 @@
 """What a sync would write, found without writing anything."""
 
-from dataclasses import dataclass
-from typing import Any
-
+from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.outputs.project_summary import project_summary
-from lewidi_plugin.project.sync.apply import report_address
-from lewidi_plugin.project.sync.desired_state import Wanted
+from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
+from lewidi_plugin.project.sync.current_state import read_current_state
+from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.description import with_summary
-from lewidi_plugin.studio.tabs import outdated_tabs
+
+MAX_PREVIEWED_TASKS = 10
 
 
-@dataclass(frozen=True)
-class Preview:
-    #: Each task's id, results and columns. Empty results would be withdrawn.
-    tasks: list[dict[str, Any]]
-    #: The tabs that would change, with their tasks, or None for one that would go.
-    tabs: dict[str, list[int] | None]
-    #: None if it would stay as it is.
-    summary: str | None
+def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
+    snapshot = Snapshot.read(studio, project, settings)
+    desired = desired_state(snapshot.analyses(snapshot.pretrained_votes(store.vectors)), settings)
+    return plan_changes(desired, read_current_state(studio, snapshot, store.projects.find(project)))
 
 
-def preview(studio: Studio, store: Store, project: int, settings: Settings) -> Preview:
-    snapshot, state = Snapshot.read(studio, project, settings), store.projects.find(project)
-    analyses = snapshot.analyses(snapshot.pretrained_votes(store.vectors))
-    wanted, description = Wanted(analyses, settings, state), snapshot.project.description
-    summary = project_summary(analyses, 0, report_address(project, settings, state))
-    return Preview(
-        [
-            {"id": n, "results": wanted.results.get(n, {}), "columns": wanted.columns.get(n, {})}
-            for n in wanted.due({task.id: task for task in snapshot.tasks})
-        ],
-        outdated_tabs(studio.views(project), wanted.tabs()),
-        None if with_summary(description, summary) == description else summary,
-    )
+def changes_document(project: int, changes: Changes) -> dict[str, object]:
+    tasks = [
+        {"id": change.task, "results": change.results, "columns": change.columns or {}}
+        for change in changes.tasks
+    ]
+    return {
+        "project": project,
+        "dry_run": True,
+        "tasks": tasks,
+        "tabs": changes.tabs,
+        "summary": changes.summary,
+    }
+
+
+def changes_text(project: int, changes: Changes) -> str:
+    lines = [f"A sync of project {project} would write {counted(len(changes.tasks), 'task')}."]
+    lines += [f"  {_described(change)}" for change in changes.tasks[:MAX_PREVIEWED_TASKS]]
+    if len(changes.tasks) > MAX_PREVIEWED_TASKS:
+        lines.append("  --json shows all.")
+    for title, tasks in changes.tabs.items():
+        if tasks is None:
+            lines.append(f"The tab {title} is removed.")
+        else:
+            lines.append(f"The tab {title} lists {counted(len(tasks), 'task')}.")
+    if changes.summary:
+        lines.append(f"The summary becomes: {changes.summary}")
+    return "\n".join(lines)
+
+
+def _described(change: TaskChange) -> str:
+    labels = []
+    for control, result in change.results.items():
+        tied = " (tied)" if MAJORITY_SCHEME in result["tied"] else ""
+        labels.append(f"{control}: {result['hard'][MAJORITY_SCHEME]} by majority{tied}")
+    columns = ", with columns" if change.columns else ""
+    return f"Task {change.task}: {'; '.join(labels) or 'results withdrawn'}{columns}"

@@ -74,7 +74,7 @@ def pull(
     users = studio.users()
     usable_controls(project, settings)
     copy = pull_tasks(studio, store, project, users, seconds)
-    snapshot = Snapshot(project, users, list(copy.tasks.values()), settings)
+    snapshot = Snapshot(project, users, dict(copy.tasks), settings)
     if copy.is_complete:
         snapshot.store(store)
     return snapshot, copy

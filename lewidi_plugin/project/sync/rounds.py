@@ -1,16 +1,19 @@
-"""One round of a project's sync: pull, analyse, train, write back."""
+"""A sync, round by round: pull, findings, changes, apply."""
 
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
-from lewidi_plugin.project.sync.apply import SLICE_SECONDS, WriteBack, Written
+from lewidi_plugin.project.sync.apply import Applied, Applier
+from lewidi_plugin.project.sync.changes import plan_changes, withdrawals
+from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
+from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.training import ready_trainings, update_models
 from lewidi_plugin.settings import Settings
@@ -26,77 +29,120 @@ MAX_WAITS = 5
 @dataclass(frozen=True)
 class Round:
     tasks: int
-    #: Tasks that were new, changed or deleted, and controls whose model is new.
+    #: Tasks that were new, changed or deleted.
     pulled: int
-    may_train: bool
-    written: Written
+    finished: int = 0
+    applied: Applied = field(default_factory=Applied)
     #: Seconds until there is more to do, if there is.
-    again_in: float | None
+    again_in: float | None = None
+    #: Whether a control has enough votes for training.
+    may_train: bool = False
 
 
-def sync_round(
-    studio: Studio, store: Store, project: int, settings: Settings, *, in_background: bool = False
-) -> Round:
-    """The caller holds the project's lock. Each step can be cut off and is then done again.
+@dataclass(frozen=True)
+class SyncResult:
+    rounds: list[Round]
+    #: The controls whose model is new.
+    trained: list[str]
 
-    In the background, models read new texts only for a slice of time, and slow ones rest.
-    """
-    snapshot, copy = pull(
-        studio, store, project, settings, SLICE_SECONDS if in_background else math.inf
-    )
-    pulled = copy.changes
-    unfinished = Round(len(copy.tasks), pulled, False, Written("", 0, 0, 0, 0, 0, None), 0.0)
-    if not copy.is_complete:
-        return unfinished
-    write_back = WriteBack(studio, store, snapshot.project, copy, settings)
-    write_back.withdraw(snapshot.answers.open_items)
-    cache = TimedCache(store.vectors, SLICE_SECONDS if in_background else math.inf)
-    try:
-        pretrained = snapshot.pretrained_votes(cache)
-    except OutOfTimeError:
-        # Results without the pretrained model's votes would all have to be written twice.
-        return unfinished
-    analyses = snapshot.analyses(pretrained)
-    _announce(project, analyses, snapshot.answers.left_out)
-    written = write_back.publish(analyses)
-    if written.written:
-        left = written.pending + written.waiting
-        log.info("Project %d: wrote %s, %d to go.", project, counted(written.written, "task"), left)
-    store.projects.update(project, synced_at=time.time(), failure=None, gone_at=None)
-    store.tidy()
-    may_train = any(len(votes) >= settings.min_training_votes for votes in pretrained.values())
-    return Round(len(copy.tasks), pulled, may_train, written, written.again_in)
+
+class ProjectSync:
+    def __init__(self, store: Store, project: int) -> None:
+        self._store = store
+        self._project = project
+
+    def round(self, studio: Studio, settings: Settings, slice_seconds: float = math.inf) -> Round:
+        """The caller holds the project's lock for syncing. Any step can be cut off and done again.
+
+        A pull of all tasks, and a model that reads new texts, each stop after `slice_seconds`.
+        """
+        store, project = self._store, self._project
+        snapshot, copy = pull(studio, store, project, settings, slice_seconds)
+        unfinished = Round(tasks=len(copy.tasks), pulled=copy.changes, again_in=0.0)
+        if not copy.is_complete:
+            return unfinished
+        if settings.columns:
+            store.projects.update(project, wrote_columns=True)
+        state = store.projects.get(project)
+
+        # Reopened tasks lose their results first, as that needs no findings and those can fail.
+        applier = Applier(studio, store, snapshot, copy)
+        still_open = [copy.tasks[task] for task in snapshot.open_tasks]
+        applier.write_tasks(withdrawals(still_open, has_our_columns(settings, state)))
+        try:
+            pretrained = snapshot.pretrained_votes(TimedCache(store.vectors, slice_seconds))
+        except OutOfTimeError:
+            # Results without the pretrained model's votes would all have to be written twice.
+            return unfinished
+        analyses = snapshot.analyses(pretrained)
+        _log_notes(project, analyses, snapshot.answers.left_out)
+        desired = desired_state(analyses, settings)
+        current = read_current_state(studio, snapshot, state)
+        applied = applier.apply(plan_changes(desired, current), desired, current)
+
+        _log_writes(project, applied)
+        store.projects.update(project, synced_at=time.time(), failure=None, gone_at=None)
+        store.tidy()
+        return replace(
+            unfinished,
+            finished=len(desired.results),
+            applied=applied,
+            again_in=applied.again_in,
+            may_train=any(
+                len(votes) >= settings.min_training_votes for votes in pretrained.values()
+            ),
+        )
 
 
 def sync_to_end(
     studio: Studio, store: Store, project: int, settings: Settings
-) -> tuple[list[Round], list[str]] | None:
-    """Rounds until nothing is left to write. None if another sync of the project is running."""
-    with store.lock(Job.SYNC, project) as free, recording_sync_failure(store, project):
-        if not free:
+) -> SyncResult | None:
+    """Rounds until nothing is left to write, and then training.
+
+    None if another sync of the project is running.
+    """
+    sync = ProjectSync(store, project)
+    with store.lock(Job.SYNC, project) as is_free, recording_sync_failure(store, project):
+        if not is_free:
             return None
-        rounds, waits = [sync_round(studio, store, project, settings)], 0
-        while (again_in := rounds[-1].again_in) is not None and waits < MAX_WAITS:
-            if not rounds[-1].written.pending:
+        rounds = [sync.round(studio, settings)]
+        waits = 0
+        while rounds[-1].again_in is not None and waits < MAX_WAITS:
+            if rounds[-1].applied.pending:
+                time.sleep(rounds[-1].again_in)
+            else:
                 log.info("Project %d: waiting for tasks that were just touched.", project)
-                again_in, waits = settings.quiet_seconds, waits + 1
-            time.sleep(again_in)
-            rounds.append(sync_round(studio, store, project, settings))
+                time.sleep(settings.quiet_seconds)
+                waits += 1
+            rounds.append(sync.round(studio, settings))
     with store.lock(Job.TRAINING, project, wait=True), recording_training_failure(store, project):
         snapshot = Snapshot.stored(store, project, settings)
         assert snapshot is not None
         trainings = ready_trainings(snapshot.pretrained_votes(store.vectors), settings)
-        return rounds, update_models(store, snapshot.project, trainings, store.vectors).trained
+        trained = update_models(store, snapshot.project, trainings, store.vectors).trained
+    return SyncResult(rounds, trained)
 
 
-def _announce(project: int, analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> None:
-    """Logs what kinds of things there are to see. The details name groups and people."""
+def _log_notes(project: int, analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> None:
+    """Log what kinds of things there are to see. The details name groups and people."""
     kinds = {warning.kind for analysis in analyses for warning in analysis.warnings}
     if any(person.flags for analysis in analyses for person in analysis.annotators.values()):
         kinds.add("signs_of_carelessness")
-    kinds |= {"controls_left_out"} if left_out else set()
+    if left_out:
+        kinds.add("controls_left_out")
     message = (
         f"Project {project}: run `lewidi aggregate --project {project}` for notes on "
         f"{', '.join(sorted(kinds)).replace('_', ' ')}."
     )
     warn_once(f"notes {project}", message if kinds else "")
+
+
+def _log_writes(project: int, applied: Applied) -> None:
+    refusal = (
+        f"Project {project}: could not write to {counted(applied.refused, 'task')}. Check that "
+        "their meta is a JSON object whose key `lewidi` is free, and see Label Studio's log."
+    )
+    warn_once(f"refused {project}", refusal if applied.refused else "")
+    if applied.written:
+        left = applied.pending + applied.waiting
+        log.info("Project %d: wrote %s, %d to go.", project, counted(applied.written, "task"), left)

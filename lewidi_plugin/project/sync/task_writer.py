@@ -16,9 +16,10 @@ from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.records import LiveTask, Project
 
 #: From a fresh read of a task to the fields to write.
-Changes = Callable[[LiveTask], Mapping[str, object]]
+FieldsFor = Callable[[LiveTask], Mapping[str, object]]
 
 _TRIES = 3
+_LOG_EVERY_TASKS = 100
 
 
 class Outcome(Enum):
@@ -29,52 +30,64 @@ class Outcome(Enum):
 
 
 class TaskWriter:
-    """The caller holds the project's lock."""
+    """The caller holds the project's lock for syncing."""
 
     def __init__(
         self, studio: Studio, store: Store, project: Project, copy: TaskCopy, quiet_seconds: float
     ) -> None:
-        self._studio, self._projects, self._project = studio, store.projects, project
-        self._copy, self._quiet_seconds = copy, quiet_seconds
+        self._studio = studio
+        self._projects = store.projects
+        self._project = project
+        self._copy = copy
+        self._quiet_seconds = quiet_seconds
 
     def wait_for(self, task: int) -> float:
         """The seconds until the task has been left alone for long enough."""
         quiet_for = (self._studio.now() - self._copy.tasks[task].updated_at).total_seconds()
-        return self._quiet_seconds - quiet_for if abs(quiet_for) < self._quiet_seconds else 0.0
+        # A stamp far in the future is a wrong clock's, and nothing to wait for.
+        if abs(quiet_for) >= self._quiet_seconds:
+            return 0.0
+        return self._quiet_seconds - quiet_for
 
-    def write(self, task: int, changes: Changes) -> Outcome:
+    def write(self, task: int, fields_for: FieldsFor) -> Outcome:
         self._projects.update(self._project.id, writing=task)
-        outcome, current = self._write(self._copy.tasks[task], changes)
-        self._copy.update([current] if current else [])
+        outcome, current = self._write(self._copy.tasks[task], fields_for)
+        if current is not None:
+            self._copy.update([current])
         self._projects.update(self._project.id, writing=None)
         return outcome
 
-    def write_all(self, tasks: Iterable[int], changes: Changes) -> list[int]:
+    def write_all(self, tasks: Iterable[int], fields_for: FieldsFor) -> list[int]:
         """Waits for tasks that were just touched. Returns those that it wrote."""
-        left, written = sorted(tasks, key=self.wait_for), []
+        left = sorted(tasks, key=self.wait_for)
         total = len(left)
+        written = []
         for _ in range(_TRIES):
-            trying, left = left, []
-            for task in trying:
+            failed = []
+            for task in left:
                 time.sleep(self.wait_for(task))
-                if self.write(task, changes) is not Outcome.WRITTEN:
-                    left.append(task)
+                if self.write(task, fields_for) is not Outcome.WRITTEN:
+                    failed.append(task)
                     continue
                 written.append(task)
-                if len(written) % 100 == 0:
+                if len(written) % _LOG_EVERY_TASKS == 0:
                     log.info("Changed %d of %d tasks.", len(written), total)
+            left = failed
         return written
 
-    def _write(self, pulled: LiveTask, changes: Changes) -> tuple[Outcome, LiveTask | None]:
-        studio, project = self._studio, self._project
-        fresh = studio.task(project.id, pulled.id)
+    def _write(self, pulled: LiveTask, fields_for: FieldsFor) -> tuple[Outcome, LiveTask | None]:
+        """With the outcome comes the task as it is now, or None if it is gone."""
+        fresh = self._studio.task(self._project.id, pulled.id)
         if fresh is None or fresh.stamp() != pulled.stamp():
             return Outcome.CHANGED, fresh
-        written: LiveTask | None
         try:
-            outcome, written = Outcome.WRITTEN, studio.update_task(fresh.id, **changes(fresh))
-            written.drafts = []
+            written = self._studio.update_task(fresh.id, **fields_for(fresh))
         except LewidiError:
             # If more than this one task is at fault, reading it fails too.
-            outcome, written = Outcome.REFUSED, studio.task(project.id, fresh.id)
-        return outcome, written and mend_counters(studio, project, fresh, written)
+            current = self._studio.task(self._project.id, fresh.id)
+            if current is not None:
+                current = mend_counters(self._studio, self._project, fresh, current)
+            return Outcome.REFUSED, current
+        # A pull leaves the drafts out, and must not take them for a change.
+        written.drafts = []
+        return Outcome.WRITTEN, mend_counters(self._studio, self._project, fresh, written)

@@ -1,0 +1,22 @@
+"""`lewidi demo`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from lewidi_plugin.cli.options import MAX_PORT
+from lewidi_plugin.cli.output import say
+
+
+def demo(
+    port: Annotated[
+        int | None, Option(min=1, max=MAX_PORT, help="Label Studio's; a free one if not given.")
+    ] = None,
+) -> None:
+    """Start a Label Studio with a project of simulated votes, and the plugin connected."""
+    from lewidi_plugin.demo.session import run_demo
+
+    try:
+        run_demo(port)
+    except KeyboardInterrupt:
+        say("Stopped.")

@@ -1,0 +1,29 @@
+"""Reads what a project shows now."""
+
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.project.sync.changes import CurrentState
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.projects import ProjectState
+from lewidi_plugin.studio.api.client import Studio
+
+
+def read_current_state(
+    studio: Studio, snapshot: Snapshot, state: ProjectState | None
+) -> CurrentState:
+    project = snapshot.project
+    return CurrentState(
+        tasks=snapshot.tasks,
+        views=studio.views(project.id),
+        description=project.description,
+        has_our_columns=has_our_columns(snapshot.settings, state),
+        report_address=report_address(project.id, snapshot.settings, state),
+    )
+
+
+def has_our_columns(settings: Settings, state: ProjectState | None) -> bool:
+    return settings.columns or bool(state and state.wrote_columns)
+
+
+def report_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
+    backend = settings.public_url or (state.backend_url if state else None)
+    return f"{backend.rstrip('/')}/report/{project}" if backend else None

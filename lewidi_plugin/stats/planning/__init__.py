@@ -1,0 +1,1 @@
+"""Where another vote is worth most."""

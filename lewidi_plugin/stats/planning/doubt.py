@@ -1,0 +1,51 @@
+"""How likely more votes are to change an item's majority."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lewidi_plugin.data.votes import Votes
+
+
+@dataclass(frozen=True, order=True)
+class Doubt:
+    """Of two, the larger is where one more vote would settle more."""
+
+    chance: float
+    #: Minus the number of votes. At equal chances, one more vote moves the item with fewer more.
+    fewer_votes: float
+
+
+WITHOUT_VOTES = Doubt(chance=1.0, fewer_votes=0.0)
+
+
+def item_doubts(votes: Votes) -> list[Doubt]:
+    """For each item, the chance that the runner-up would lead among many more voters.
+
+    With a votes for the leader, b for the runner-up and a flat prior, it is P(Beta(a + 1, b + 1)
+    < ½). It counts as 0 where several votes all agree. A multiple choice has the chance of its
+    most doubtful option.
+
+    Parameters
+    ----------
+    votes : Votes
+
+    Returns
+    -------
+    list of Doubt
+    """
+    sizes = votes.sizes[:, None]
+    if votes.label_set.is_multiple:
+        ticks = votes.counts @ votes.label_set.outcomes
+        leader = np.maximum(ticks, sizes - ticks)
+        runner_up = np.minimum(ticks, sizes - ticks)
+    else:
+        # Two columns of zeros stand in where there are fewer than two labels.
+        rising = np.sort(np.pad(votes.counts, ((0, 0), (2, 0))), axis=1)
+        leader = rising[:, -1:]
+        runner_up = rising[:, -2:-1]
+    is_open = (runner_up > 0) | (sizes == 1)
+    chances = special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
+    highest = chances.max(axis=1, initial=0).round(9)
+    return list(map(Doubt, highest.tolist(), (-votes.sizes).tolist()))

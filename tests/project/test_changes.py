@@ -1,0 +1,169 @@
+"""What a sync should write, worked out without a server."""
+
+import random
+
+import pytest
+
+from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
+from lewidi_plugin.project.sync.desired_state import desired_state
+from lewidi_plugin.studio.api.client import task_filter
+from lewidi_plugin.studio.description import with_summary
+from lewidi_plugin.studio.records import User, View
+from tests.support.snapshots import USERS, live_task, snapshot_of
+
+COMMUNITY = {"community": ["ann3@example.com"]}
+
+
+def desired_for(snapshot):
+    return desired_state(snapshot.analyses({}), snapshot.settings)
+
+
+def changes_for(snapshot, **current):
+    current.setdefault("has_our_columns", snapshot.settings.columns)
+    return plan_changes(desired_for(snapshot), CurrentState(snapshot.tasks, **current))
+
+
+def written_ids(changes):
+    return [change.task for change in changes.tasks]
+
+
+def synced_tasks(snapshot):
+    """The tasks as they are once the changes are applied."""
+    tasks = dict(snapshot.tasks)
+    for change in changes_for(snapshot).tasks:
+        tasks[change.task] = tasks[change.task].model_copy(update=change.fields(tasks[change.task]))
+    return list(tasks.values())
+
+
+def tab(*ids, signature=-1):
+    items = [task_filter("id", "equal", task) for task in (*ids, signature)]
+    return View(id=-signature, data={"title": "Renamed", "filters": {"items": items}})
+
+
+class TestTasks:
+    def test_only_finished_tasks_get_results(self):
+        assert written_ids(changes_for(snapshot_of("pos pos neg", "pos neg", ""))) == [1]
+
+    def test_the_most_contested_come_first(self):
+        snapshot = snapshot_of("pos pos pos", "pos pos neg", "pos neg neu", "neg pos neg")
+        assert written_ids(changes_for(snapshot)) == [3, 2, 4, 1]
+
+    def test_a_task_with_fewer_than_min_votes_gets_none(self):
+        assert changes_for(snapshot_of("pos neg", overlap=2, min_votes=3)).tasks == []
+
+    def test_a_task_is_finished_once_everyone_has_voted_or_skipped(self):
+        [change] = changes_for(snapshot_of("pos neg skip", "pos neg", "pos")).tasks
+        assert change.task == 1
+        assert change.results["regard"]["soft"]["votes"] == {"Negative": 0.5, "Positive": 0.5}
+
+    def test_a_task_stays_open_for_a_group_member_who_has_not_begun(self):
+        users = [*USERS, User(id=4, email="late@example.com")]
+        assert written_ids(changes_for(snapshot_of("pos neg skip", users=users))) == [1]
+        waiting = snapshot_of("pos neg skip", users=users, groups={"g": ["late@example.com"]})
+        assert changes_for(waiting).tasks == []
+
+    def test_a_reopened_task_loses_its_results_before_any_other_is_written(self):
+        _, finished = synced_tasks(snapshot_of("", "pos neg", overlap=2))
+        reopened = finished.model_copy(update={"overlap": 3, "is_labeled": False})
+        withdrawal, other = changes_for(snapshot_of("pos neg neu", reopened)).tasks
+        assert withdrawal.fields(reopened) == {"meta": {}}
+        assert other.task == 1
+
+    def test_a_changed_vote_is_written_though_the_shares_stay(self):
+        [before] = synced_tasks(snapshot_of("pos neg neu"))
+        swapped = live_task(1, "neg pos neu", meta=before.meta)
+        assert written_ids(changes_for(snapshot_of(swapped))) == [1]
+
+    def test_results_are_merged_into_the_task_as_it_is_when_it_is_written(self):
+        [change] = changes_for(snapshot_of("pos pos neg")).tasks
+        fresh = live_task(1, "pos pos neg", meta={"added meanwhile": 1})
+        assert list(change.fields(fresh)["meta"]) == ["added meanwhile", "lewidi"]
+
+    def test_a_users_own_value_under_our_key_blocks_the_task(self):
+        changes = changes_for(snapshot_of(live_task(1, "pos pos neg", meta={"lewidi": "mine"})))
+        assert changes.tasks == []
+        assert changes.blocked == [1]
+
+    def test_no_group_or_person_is_named(self):
+        changes = changes_for(snapshot_of("pos pos neg", groups=COMMUNITY, columns=True))
+        assert "community" not in repr(changes)
+        assert "ann3" not in repr(changes)
+
+    def test_without_write_balanced_a_tie_does_not_show_a_groups_vote(self):
+        settings = {"groups": COMMUNITY, "ties": "group:community", "write_balanced": False}
+        [change] = changes_for(snapshot_of("pos neg neu", **settings)).tasks
+        assert list(change.results["regard"]["soft"]) == ["votes", "dawid_skene"]
+        assert change.results["regard"]["hard"]["votes"] is None
+
+    @pytest.mark.parametrize("seed", range(10))
+    def test_once_applied_nothing_is_left_to_write(self, seed):
+        chance = random.Random(seed)
+        labels = [
+            " ".join(chance.choices(["pos", "neg", "neu", "-", "skip"], k=3)) for _ in range(20)
+        ]
+        settings = {"groups": COMMUNITY, "columns": True, "overlap": 2}
+        first = snapshot_of(*labels, **settings)
+        assert changes_for(first).tasks
+        assert changes_for(snapshot_of(*synced_tasks(first), **settings)).tasks == []
+
+
+class TestColumns:
+    def test_they_stand_beside_the_users_data(self):
+        [task] = synced_tasks(snapshot_of("pos pos neg", columns=True))
+        assert task.data == {
+            "text": "Sentence 1.",
+            "lewidi_label": "Positive",
+            "lewidi_confidence": 0.67,
+            "lewidi_entropy": 0.46,
+        }
+
+    def test_they_go_when_they_are_turned_off(self):
+        [task] = synced_tasks(snapshot_of("pos pos neg", columns=True))
+        [change] = changes_for(snapshot_of(task), has_our_columns=True).tasks
+        assert change.fields(task)["data"] == {"text": "Sentence 1."}
+
+    def test_a_field_of_that_name_is_the_users_if_they_were_never_on(self):
+        task = live_task(1, "pos pos neg", data={"text": "A text.", "lewidi_label": "mine"})
+        [change] = changes_for(snapshot_of(task)).tasks
+        assert "data" not in change.fields(task)
+
+
+class TestTabs:
+    def test_contested_lists_finished_tasks_with_any_disagreement(self):
+        snapshot = snapshot_of("pos pos pos", "pos pos neg", "pos neg")
+        assert changes_for(snapshot).tabs == {"Contested": [2]}
+
+    def test_it_lists_the_hundred_most_contested(self):
+        snapshot = snapshot_of(*["pos pos neg"] * 100, "pos neg neu")
+        assert changes_for(snapshot).tabs == {"Contested": [*range(1, 100), 101]}
+
+    def test_one_that_would_begin_empty_is_not_made(self):
+        assert changes_for(snapshot_of("pos pos pos")).tabs == {}
+
+    def test_one_that_exists_is_emptied(self):
+        assert changes_for(snapshot_of("pos pos pos"), views=[tab(1)]).tabs == {"Contested": []}
+
+    def test_one_that_is_right_stays_even_if_it_was_renamed(self):
+        assert changes_for(snapshot_of("pos pos neg"), views=[tab(1)]).tabs == {}
+
+    def test_overruled_lists_where_the_majority_goes_against_a_group(self):
+        tasks = ("pos pos neg", "pos neg neg", "pos neg neu")
+        snapshot = snapshot_of(*tasks, groups=COMMUNITY, overruled_tab=True)
+        assert changes_for(snapshot).tabs["Overruled"] == [1]
+
+    def test_overruled_goes_when_it_is_turned_off(self):
+        views = [tab(1), tab(1, signature=-2)]
+        assert changes_for(snapshot_of("pos pos neg"), views=views).tabs == {"Overruled": None}
+
+
+class TestSummary:
+    def test_it_ends_with_the_reports_address(self):
+        summary = changes_for(
+            snapshot_of("pos pos neg"), report_address="http://b/report/1"
+        ).summary
+        assert summary.endswith("3 votes on 1 task, too few to tell. Report: http://b/report/1")
+
+    def test_one_that_is_right_stays(self):
+        snapshot = snapshot_of("pos pos neg")
+        description = with_summary("Ours.", changes_for(snapshot).summary)
+        assert changes_for(snapshot, description=description).summary is None

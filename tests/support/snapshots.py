@@ -1,0 +1,60 @@
+"""Projects as a pull gives them, for tests that need no server."""
+
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.records import LiveTask, Project, User
+from tests.support.studio import REGARD, choice
+
+USERS = [User(id=number, email=f"ann{number}@example.com") for number in (1, 2, 3)]
+STAMP = "2026-01-01T00:00:00Z"
+
+
+def live_task(id_, labels, overlap=3, **fields):
+    """`labels` are Ann1's, Ann2's and Ann3's, as in "pos - neg". "skip" is a skip."""
+    annotations = [
+        {
+            "id": id_ * 10 + user.id,
+            "completed_by": user.id,
+            "result": [] if label == "skip" else [choice(label)],
+            "was_cancelled": label == "skip",
+        }
+        for user, label in zip(USERS, labels.split(), strict=False)
+        if label != "-"
+    ]
+    skips = labels.split().count("skip")
+    usual = {
+        "id": id_,
+        "data": {"text": f"Sentence {id_}."},
+        "meta": {},
+        "annotations": annotations,
+        "updated_at": STAMP,
+        "overlap": overlap,
+        "is_labeled": len(annotations) - skips >= overlap,
+        "total_annotations": len(annotations) - skips,
+        "cancelled_annotations": skips,
+    }
+    return LiveTask.model_validate(usual | fields)
+
+
+def snapshot_of(*tasks, overlap=3, users=USERS, **settings):
+    """A task is a `LiveTask`, or its labels. Tasks are numbered from 1."""
+    project = Project(
+        id=1,
+        title="A test",
+        description="",
+        label_config=REGARD,
+        created_at=STAMP,
+        maximum_annotations=overlap,
+        model_version="",
+        show_collab_predictions=True,
+        skip_queue="",
+        task_number=len(tasks),
+        finished_task_number=None,
+        total_annotations_number=None,
+        skipped_annotations_number=None,
+    )
+    by_id = {
+        id_: live_task(id_, task, overlap) if isinstance(task, str) else task
+        for id_, task in enumerate(tasks, start=1)
+    }
+    return Snapshot(project, users, by_id, Settings(**{"pretrained": "none"} | settings))
