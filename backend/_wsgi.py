@@ -18,7 +18,7 @@ from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import REPORT_HEADERS, check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -40,12 +40,12 @@ def route() -> Any:
         page = backend().report(request.path.removeprefix("/report/"), request.args.get("by"))
         return page, REPORT_HEADERS
     if request.path == "/setup":
-        setup = parse(Setup, _body())
+        setup = parse_payload(Setup, _body())
         LewidiModel.claim(setup.project)
         backend().setup(setup)
         return jsonify(model_version=MODEL_VERSION)
     if request.path == "/predict":
-        call = parse(Predict, _body())
+        call = parse_payload(Predict, _body())
         LewidiModel.claim(call.project)
         LabelStudioMLManager.fetch(str(call.project), call.label_config)
         return None

@@ -98,8 +98,8 @@ def first_sync(count):
         Studio(environment) as studio,
     ):
         started = time.process_time()
-        rounds = sync_to_end(studio, store, 1, Settings(quiet_seconds=0))
-        assert sum(one.written.written for one in rounds) == count
+        rounds = sync_to_end(studio, store, 1, Settings(quiet_seconds=0)).rounds
+        assert sum(one.applied.written for one in rounds) == count
         return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 

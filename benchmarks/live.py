@@ -23,12 +23,14 @@ from benchmarks.simulation import answer, config, sentences, studio_tasks
 from benchmarks.timing import seconds
 from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.project.sync.desired_state import Wanted
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.sync.pull import pull
-from lewidi_plugin.project.sync.rounds import sync_round, sync_to_end
+from lewidi_plugin.project.sync.rounds import ProjectSync, sync_to_end
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.task_meta import with_results
 
 PROJECTS = {1: ("tone", ["harsh", "flat", "warm", "odd"]), 2: ("topic", ["work", "home"])}
 TIME_OUTS = {"/health": 1, "/setup": 3, "/webhook": 1}
@@ -63,15 +65,15 @@ def first_pull(server, studio, store):
 def fill(studio, store, database):
     """One slice for real. The rest goes straight into the server's database, to save the wait."""
     sync_to_end(studio, store, 2, SETTINGS)
-    took, first = seconds(sync_round, studio, store, 1, SETTINGS)
-    print(f"The first round trains, and writes {first.written.written} tasks: {took:.0f} s")
+    took, first = seconds(ProjectSync(store, 1).round, studio, SETTINGS)
+    print(f"The first round writes {first.applied.written} tasks: {took:.0f} s")
     snapshot, _ = pull(studio, store, 1, SETTINGS)
-    wanted = Wanted(snapshot.analyses({}), SETTINGS, None)
-    rows = [(json.dumps(wanted.changes(task)["meta"]), task.id) for task in snapshot.tasks]
+    results = desired_state(Findings.of_project(snapshot, store.vectors)).results
+    rows = [(json.dumps(with_results({}, own)), task) for task, own in results.items()]
     with closing(sqlite3.connect(database)) as connection, connection:
         connection.executemany("update task set meta = ? where id = ?", rows)
     store.projects.update(1, pulled_whole_at=None)
-    assert sync_round(studio, store, 1, SETTINGS).written.written == 0
+    assert sync_to_end(studio, store, 1, SETTINGS).rounds[0].applied.written == 0
 
 
 def ten_annotations(tasks, vote, studio, store, first_seconds):
@@ -94,12 +96,12 @@ def ten_annotations(tasks, vote, studio, store, first_seconds):
     # What this script has left for the garbage collector is not the sync's to pay for.
     gc.collect()
     pulling, (snapshot, _) = seconds(pull, studio, store, 1, SETTINGS)
-    analysing, _ = seconds(snapshot.analyses, {})
+    analysing, _ = seconds(lambda: Findings.of_project(snapshot, store.vectors).analyses)
     share = (pulling + analysing) / first_seconds
     print(
         f"After ten annotations: {pulling:.2f} + {analysing:.2f} s, {share:.3f} of the first pull"
     )
-    written = sum(one.written.written for one in sync_to_end(studio, store, 1, SETTINGS))
+    written = sum(one.applied.written for one in sync_to_end(studio, store, 1, SETTINGS).rounds)
     material = sum(is_material(before[task], new) for task, new in stored().items())
     print(f"{written} tasks written, {material} materially changed")
 

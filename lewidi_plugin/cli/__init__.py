@@ -16,6 +16,7 @@ from lewidi_plugin.cli import (
     doctor,
     evaluate,
     export,
+    predict,
     prelabel,
     reopen,
     serve,
@@ -50,7 +51,7 @@ for command in (
     aggregate.aggregate,
     export.export,
     train.train,
-    train.predict,
+    predict.predict,
     evaluate.evaluate,
 ):
     app.command()(command)

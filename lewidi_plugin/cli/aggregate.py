@@ -1,26 +1,24 @@
 """`lewidi aggregate`."""
 
 import sys
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lewidi_plugin.cli.options import By, Json, Keep, PretrainedName, Ties, WithGroups
-from lewidi_plugin.cli.output import say
-from lewidi_plugin.cli.session import environment, opened_store
+from lewidi_plugin.cli.output import say, warn
+from lewidi_plugin.cli.session import environment
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from lewidi_plugin.data.answers import Answers
-    from lewidi_plugin.findings.findings import ControlFindings
-    from lewidi_plugin.findings.gathering import History
-    from lewidi_plugin.settings import Settings
-    from lewidi_plugin.stats.results import Analysis
+    from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.findings.snapshot import Snapshot
 
-DEFAULT_SCHEME = "balanced"
+#: A report's title names at most this many files and projects.
+_NAMES_IN_TITLE = 3
 
 
 @takes_source
@@ -71,17 +69,10 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
-    from lewidi_plugin.findings.gathering import analyse_control, gather
-    from lewidi_plugin.outputs.files.atomic import refuse_overwriting
-    from lewidi_plugin.outputs.files.label_table import LabelTable, check_table_format, write_labels
-    from lewidi_plugin.outputs.json_documents import analysis_json
-    from lewidi_plugin.outputs.terminal.summary import terminal_summary
+    from lewidi_plugin.findings.findings import Findings, Resources
+    from lewidi_plugin.outputs.files.label_table import LabelTable, write_labels
 
-    if output:
-        check_table_format(output)
-        refuse_overwriting(output, source.files or [])
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError("Give --report a file that ends in .html.")
+    _check_paths(output, report, source)
     settings = source.settings(
         schemes=scheme or None,
         min_votes=min_votes,
@@ -95,97 +86,115 @@ def aggregate(
     )
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
-    answers = source.read(settings, data=[settings.by or ""])
-    answers, settings = (
-        _anonymised(answers, settings, with_groups) if anonymise else (answers, settings)
+    contents = source.read(settings, data_fields=[settings.by or ""])
+    resources = Resources(
+        pretrained_controls=None if pretrained is None else list(contents.answers.questions),
+        with_quick_model=report is not None,
     )
-    analyses = [
-        analyse_control(answers.votes(name, settings), settings, pretrained is not None)
-        for name in source.controls(answers, settings)
-    ]
-    _refuse_mismatch(analyses, source)
-    schemes = list(dict.fromkeys(scheme or ["threshold" if threshold else DEFAULT_SCHEME]))
-    _require_schemes(analyses, [*schemes, *(["threshold"] if threshold else [])])
-    history = _history(source)
-    findings = [gather(one, settings, history, report is not None) for one in analyses]
+    if contents.snapshot:
+        from lewidi_plugin.findings.history import History
+
+        resources = replace(resources, history=History.of(source.session.store, contents.snapshot))
+    findings = Findings(contents.answers, settings, resources)
+    if anonymise:
+        findings = _anonymised(findings, with_groups)
+
+    _refuse_mismatch(findings, source)
+    schemes = _schemes_to_write(findings, scheme or [], threshold)
+    findings.check_breakdowns()
     if report:
-        _write_report(report, findings, source, history, answers.left_out, anonymise)
+        _write_report(report, findings, source, contents.snapshot, anonymise)
     if output:
-        write_labels(
-            output, LabelTable(analyses, schemes, settings.min_votes, min_votes or 1, keep or ())
+        table = LabelTable(
+            findings.analyses, schemes, settings.min_votes, min_votes or 1, keep or ()
         )
-    if as_json:
-        sys.stdout.writelines(analysis_json(findings, answers.left_out))
-        for message in dict.fromkeys(w.message for analysis in analyses for w in analysis.warnings):
-            say(f"Warning: {message}")
-    else:
-        print(terminal_summary(findings, answers.left_out))
+        write_labels(output, table)
+    _print(findings, as_json)
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
 
 
-def _anonymised(
-    answers: "Answers", settings: "Settings", with_groups: bool
-) -> tuple["Answers", "Settings"]:
+def _check_paths(output: Path | None, report: Path | None, source: Source) -> None:
+    """Refuse wrong ones before any work is done."""
+    from lewidi_plugin.outputs.files.atomic import refuse_overwriting
+    from lewidi_plugin.outputs.files.label_table import check_table_format
+
+    if output:
+        check_table_format(output)
+        refuse_overwriting(output, source.paths)
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError("Give --report a file that ends in .html.")
+
+
+def _anonymised(findings: "Findings", with_groups: bool) -> "Findings":
     from lewidi_plugin.findings.anonymity import anonymise
 
-    anonymous = anonymise(answers, settings, with_groups)
-    for warning in (*(caution.message for caution in answers.cautions), *anonymous.warnings):
-        say(f"Warning: {warning}")
+    anonymous = anonymise(findings.answers, findings.settings, with_groups)
+    warn(caution.message for caution in findings.answers.cautions)
+    warn(anonymous.warnings)
     say(f"Left out: {'; '.join(anonymous.left_out)}.")
-    return anonymous.answers, anonymous.settings
+    return replace(findings, answers=anonymous.answers, settings=anonymous.settings)
 
 
-def _history(source: Source) -> "History":
-    from lewidi_plugin.findings.gathering import History
+def _refuse_mismatch(findings: "Findings", source: Source) -> None:
+    """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
+    all_votes = [analysis.votes for analysis in findings.analyses]
+    if any(len(votes) for votes in all_votes):
+        return
+    reasons = {reason for votes in all_votes for reason in votes.ignored}
+    if "unknown_label" in reasons or ("empty" in reasons and source.label_config):
+        raise InputError(
+            f"No answer fits the controls {listing(findings.controls)} and their "
+            "labels. Run it without --labels and --label-config to see what the source holds."
+        )
 
-    if source.snapshot is None:
-        return History()
-    with opened_store() as store:
-        return History.of(store, source.snapshot)
+
+def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | None) -> list[str]:
+    """It refuses a scheme that the options ask for and that no control can have."""
+    from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, scheme_named
+    from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
+
+    implied = [THRESHOLD_SCHEME] if threshold else []
+    for name in named + implied:
+        requirement = scheme_named(name).requires
+        if requirement and not any(name in analysis.schemes for analysis in findings.analyses):
+            raise InputError(requirement.advice(name, findings.analyses[0].votes))
+    return list(dict.fromkeys(named or implied or [BALANCED_SCHEME]))
 
 
 def _write_report(
-    path: Path,
-    findings: list["ControlFindings"],
-    source: Source,
-    history: "History",
-    left_out: Mapping[str, str],
-    anonymous: bool,
+    path: Path, findings: "Findings", source: Source, snapshot: "Snapshot | None", anonymous: bool
 ) -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.report.page import Origin, report_page
 
-    names = [
-        *(file.name for file in source.files or ()),
-        *(f"project {n}" for n in source.project or ()),
-    ]
-    # A file's name can be its author's, and a link would lead to the votes under their own names.
-    origin = Origin("Annotation report" if anonymous else ", ".join(names[:3]), left_out=left_out)
-    if source.snapshot and not anonymous:
-        project, url = source.snapshot.project, environment().studio_url
-        origin = Origin(project.title, project.id, url, None, history.failure, left_out)
+    if anonymous:
+        # A file's name can be its author's, and a link would lead to the votes under real names.
+        origin = Origin("Annotation report")
+    elif snapshot:
+        origin = Origin(
+            title=snapshot.project.title,
+            project=snapshot.project.id,
+            url=environment().studio_url,
+            failure=findings.resources.history.failure,
+        )
+    else:
+        names = [file.name for file in source.paths]
+        names += [f"project {project}" for project in source.project or ()]
+        origin = Origin(", ".join(names[:_NAMES_IN_TITLE]))
     with replacing(path) as file:
         file.write(report_page(findings, origin))
     say(f"Wrote the report to {path}.")
 
 
-def _refuse_mismatch(analyses: list["Analysis"], source: Source) -> None:
-    """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
-    if any(len(analysis.votes) for analysis in analyses):
-        return
-    reasons = {reason for analysis in analyses for reason in analysis.votes.ignored}
-    if "unknown_label" in reasons or ("empty" in reasons and source.label_config):
-        raise InputError(
-            f"No answer fits the controls {listing(a.votes.name for a in analyses)} and their "
-            "labels. Run it without --labels and --label-config to see what the source holds."
-        )
+def _print(findings: "Findings", as_json: bool) -> None:
+    if as_json:
+        from lewidi_plugin.outputs.json_documents import findings_json
 
+        sys.stdout.writelines(findings_json(findings))
+        cautions = [caution for analysis in findings.analyses for caution in analysis.warnings]
+        warn(dict.fromkeys(caution.message for caution in cautions))
+    else:
+        from lewidi_plugin.outputs.terminal.summary import terminal_summary
 
-def _require_schemes(analyses: list["Analysis"], schemes: list[str]) -> None:
-    from lewidi_plugin.stats.aggregation.schemes import scheme_named
-
-    for name in schemes:
-        requirement = scheme_named(name).requires
-        if requirement and not any(name in analysis.schemes for analysis in analyses):
-            raise InputError(requirement.advice(name, analyses[0].votes))
+        print(terminal_summary(findings))

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import Json, ProjectId, Yes
-from lewidi_plugin.cli.output import ask, confirm, say, show
+from lewidi_plugin.cli.output import ask, confirm, say, show, warn
 from lewidi_plugin.cli.session import environment, studio_and_store
 from lewidi_plugin.errors import counted
 
@@ -22,41 +22,42 @@ def connect(
     as_json: Json = False,
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
-    from lewidi_plugin.project import connect as connection
+    from lewidi_plugin.findings.project_settings import read_settings
+    from lewidi_plugin.project.connect import connect_project, plan_connection
     from lewidi_plugin.project.sync.current_state import report_address
-    from lewidi_plugin.settings import load_settings
 
-    settings = load_settings(environment(), project)
-    url = url or f"http://127.0.0.1:{environment().port}"
+    settings = read_settings(environment(), project)
+    url = url or environment().local_backend_url
     with studio_and_store() as (studio, store):
-        plan = connection.plan_connection(studio, project, url, overlap, settings)
-        for warning in plan.warnings:
-            say(f"Warning: {warning}")
-        if plan.overlap:
-            before = plan.project.maximum_annotations
+        plan = plan_connection(studio, project, url, overlap, settings)
+        warn(plan.warnings)
+        before = plan.project.maximum_annotations
+        if plan.new_overlap:
             say(
-                f"Changing the overlap from {before} to {plan.overlap} reopens "
+                f"Changing the overlap from {before} to {plan.new_overlap} reopens "
                 f"{counted(plan.reopens, 'finished task')}. No annotation is lost. "
                 f"To undo it: lewidi connect {project} --url {url} --overlap {before}"
             )
             confirm(yes or not plan.reopens)
+        select = True
         if plan.replaces:
             say(plan.replaces)
-        select = not plan.replaces or yes or ask("Show lewidi's pre-labels instead?")
-        connection.connect(studio, store, environment(), plan, select)
+            select = yes or ask("Show lewidi's pre-labels instead?")
+        connect_project(studio, store, environment(), plan, select)
         report = report_address(project, settings, store.projects.find(project))
-    show(
-        f"Connected project {project} ({plan.project.title}) to {url} for "
-        f"{', '.join(plan.controls)}{'' if select else ', without showing its pre-labels'}."
-        + (f"\nIts report is at {report}" if environment().basic_auth_pass else ""),
-        {
-            "project": project,
-            "url": url,
-            "controls": plan.controls,
-            "selected": select,
-            "overlap": plan.overlap or plan.project.maximum_annotations,
-            "reopened": plan.reopens,
-            "warnings": plan.warnings,
-        },
-        as_json,
-    )
+
+    controls = ", ".join(plan.controls)
+    text = f"Connected project {project} ({plan.project.title}) to {url} for {controls}"
+    text += "." if select else ", without showing its pre-labels."
+    if environment().basic_auth_pass:
+        text += f"\nIts report is at {report}"
+    document = {
+        "project": project,
+        "url": url,
+        "controls": plan.controls,
+        "selected": select,
+        "overlap": plan.new_overlap or before,
+        "reopened": plan.reopens,
+        "warnings": plan.warnings,
+    }
+    show(text, document, as_json)

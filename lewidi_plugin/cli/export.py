@@ -2,14 +2,17 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lewidi_plugin.cli.options import Json, Keep, PretrainedName, Ties, WithGroups
-from lewidi_plugin.cli.output import say, show
+from lewidi_plugin.cli.output import show, warn
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, counted, listing
+
+if TYPE_CHECKING:
+    from lewidi_plugin.findings.findings import Findings
 
 
 @takes_source
@@ -28,57 +31,65 @@ def export(
 ) -> None:
     """Write a data set to publish: texts, votes under pseudonyms, labels, splits and a card."""
     from lewidi_plugin.findings.anonymity import anonymise
-    from lewidi_plugin.findings.gathering import analyse_control
+    from lewidi_plugin.findings.findings import Findings, Resources
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
     from lewidi_plugin.outputs.files.dataset import DataSet
 
-    sizes, kept = _sizes(splits), list(dict.fromkeys(keep or ()))
+    split_sizes = _split_sizes(splits)
+    kept = list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
         settings = source.settings(ties=ties, pretrained=pretrained)
-        answers = source.read(settings, data=kept)
-        names = source.controls(answers, settings)
+        answers = source.read(settings, data_fields=kept).answers
         anonymous = anonymise(answers, settings, with_groups)
-        settings = anonymous.settings
-        every = (anonymous.answers.votes(name, settings) for name in names)
-        found = [
-            analyse_control(votes, settings, bool(pretrained)) for votes in every if len(votes)
+        resources = Resources(pretrained_controls=list(answers.questions) if pretrained else None)
+        findings = Findings(anonymous.answers, anonymous.settings, resources)
+        analyses = [
+            control.analysis for control in findings.controls.values() if len(control.counted)
         ]
-        if not found:
+        if not analyses:
             raise InputError(
                 "There is no vote to export. See what the source holds with `aggregate`."
             )
-        left_out = [*anonymous.left_out, "times and annotation ids", "items without a vote"]
-        if empty := set(names) - {analysis.votes.name for analysis in found}:
-            left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
-        if set(answers.data.columns) - {*kept, "text"}:
-            left_out.append("further data fields (see --keep)")
-        dataset = DataSet(found, settings, with_groups, sizes, seed, kept)
-        split_of, manifest = dataset.split_of, dataset.write(folder)
-        told = [part.partition(" (see")[0] for part in left_out]
-        card = data_card(output.resolve().name, dataset, manifest, told)
+        left_out = anonymous.left_out + _also_left_out(findings, kept)
+
+        dataset = DataSet(analyses, findings.settings, with_groups, split_sizes, seed, kept)
+        manifest = dataset.write(folder)
+        # The card's readers have no use for our options.
+        for_readers = [part.partition(" (see")[0] for part in left_out]
+        card = data_card(output.resolve().name, dataset, manifest, for_readers)
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
-    warnings = [*(caution.message for caution in answers.cautions), *anonymous.warnings]
-    for warning in warnings:
-        say(f"Warning: {warning}")
-    show(
-        "\n".join(
-            [
-                f"Wrote {counted(len(split_of), 'item')} to {output}. Left out:",
-                *(f"  - {part}" for part in left_out),
-                "Fill in the licence and the annotators' consent in its README.md.",
-            ]
-        ),
-        {"splits": Counter(split_of.values()), "left_out": left_out, "warnings": warnings},
-        as_json,
-    )
+
+    warnings = [caution.message for caution in answers.cautions] + anonymous.warnings
+    warn(warnings)
+    lines = [
+        f"Wrote {counted(len(dataset.split_of), 'item')} to {output}. Left out:",
+        *(f"  - {part}" for part in left_out),
+        "Fill in the licence and the annotators' consent in its README.md.",
+    ]
+    document = {
+        "splits": Counter(dataset.split_of.values()),
+        "left_out": left_out,
+        "warnings": warnings,
+    }
+    show("\n".join(lines), document, as_json)
 
 
-def _sizes(splits: str) -> list[float]:
+def _also_left_out(findings: "Findings", kept: list[str]) -> list[str]:
+    left_out = ["times and annotation ids", "items without a vote"]
+    if empty := [name for name, control in findings.controls.items() if not len(control.counted)]:
+        left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
+    if set(findings.answers.data.columns) - {*kept, "text"}:
+        left_out.append("further data fields (see --keep)")
+    return left_out
+
+
+def _split_sizes(splits: str) -> list[float]:
     from lewidi_plugin.data.names import as_number
+    from lewidi_plugin.outputs.files.dataset import SPLITS
 
-    sizes = [as_number(part) for part in splits.split(",")]
-    valid = [size for size in sizes if size is not None and size >= 0]
-    if len(sizes) != 3 or len(valid) != 3 or not sum(valid):
+    parts = splits.split(",")
+    sizes = [size for size in map(as_number, parts) if size is not None and size >= 0]
+    if len(parts) != len(SPLITS) or len(sizes) != len(parts) or not sum(sizes):
         raise InputError("Give --splits three numbers, such as 80,10,10.")
-    return valid
+    return sizes

@@ -26,7 +26,7 @@ PretrainedName = Annotated[
         help="A classifier or NLI model on the hub or in a folder, a lewidi model, or none.",
     ),
 ]
-Encoder = Annotated[
+EncoderName = Annotated[
     str | None,
     Option("--encoder", metavar="MODEL", help="A sentence encoder, a fastText file, or tfidf."),
 ]

@@ -12,10 +12,9 @@ def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json 
 
     with studio_and_store() as (studio, store):
         settings = sync_settings(environment(), store, project)
-        version, outcomes = prelabel_project(studio, store, project, settings, predictor)
-    told = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
-    show(
-        f"Project {project}, model version {version}: {told or 'no task is open'}.",
-        {"project": project, "model_version": version} | outcomes,
-        as_json,
+        result = prelabel_project(studio, store, project, settings, predictor)
+    counts = ", ".join(
+        f"{count:,} {outcome}" for outcome, count in result.outcomes.items() if count
     )
+    text = f"Project {project}, model version {result.version}: {counts or 'no task is open'}."
+    show(text, {"project": project, "model_version": result.version, **result.outcomes}, as_json)

@@ -1,11 +1,11 @@
-"""Opens what a command works with, and closes it again."""
+"""Opens what a command works with when it is first needed, and closes it again."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.settings import Environment
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.api.client import Studio
@@ -17,23 +17,21 @@ def environment() -> "Environment":
     return Environment.read()
 
 
-def opened_store() -> "closing[Store]":
-    from lewidi_plugin.store.store import Store
+class Session(ExitStack):
+    @cached_property
+    def studio(self) -> "Studio":
+        from lewidi_plugin.studio.api.client import Studio
 
-    return closing(Store(environment()))
+        return self.enter_context(Studio(environment()))
+
+    @cached_property
+    def store(self) -> "Store":
+        from lewidi_plugin.store.store import Store
+
+        return self.enter_context(closing(Store(environment())))
 
 
 @contextmanager
 def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
-    from lewidi_plugin.studio.api.client import Studio
-
-    with Studio(environment()) as studio, opened_store() as store:
-        yield studio, store
-
-
-@contextmanager
-def vector_cache() -> Iterator["VectorCache"]:
-    from lewidi_plugin.models.text.vectors import MemoryCache
-
-    with opened_store() as store:
-        yield MemoryCache(store.vectors)
+    with Session() as session:
+        yield session.studio, session.store

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from lewidi_plugin.cli.output import say
-from lewidi_plugin.cli.session import environment, opened_store
+from lewidi_plugin.cli.output import warn
+from lewidi_plugin.cli.session import Session, environment
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.models.predictors import check_predictor
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
+    from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.settings import Settings
 
+Name = str | None
 Names = list[str] | None
 
 
@@ -27,8 +29,16 @@ def _option(flag: str, metavar: str | None, text: str) -> Any:
     return Option(flag, metavar=metavar, help=text, show_default=False)
 
 
+@dataclass(frozen=True)
+class SourceContents:
+    answers: "Answers"
+    #: The project, if it is the whole source and its tasks are the items.
+    snapshot: "Snapshot | None"
+
+
 @dataclass
 class Source:
+    session: Session
     files: Annotated[
         list[Path] | None,
         Argument(metavar="FILE", help="Exports, tables, or a folder from `export`."),
@@ -40,12 +50,10 @@ class Source:
     label_config: Annotated[
         Path | None, _option("--label-config", "FILE.xml", "An export's labelling interface.")
     ] = None
-    labels: Annotated[str | None, _option("--labels", "A,B,C", "The labels, in their order.")] = (
+    labels: Annotated[Name, _option("--labels", "A,B,C", "The labels, in their order.")] = None
+    scale: Annotated[Name, _option("--scale", "SCALE", "nominal, ordinal, interval or ratio.")] = (
         None
     )
-    scale: Annotated[
-        str | None, _option("--scale", "SCALE", "nominal, ordinal, interval or ratio.")
-    ] = None
     group: Annotated[
         Names, _option("--group", "NAME=ANN1,ANN2", "A group of annotators. Repeatable.")
     ] = None
@@ -53,15 +61,14 @@ class Source:
         Names, _option("--weight", "ANN=2", "A weight within the group. Repeatable.")
     ] = None
     exclude: Annotated[Names, _option("--exclude", "ANN", "Leave a person out. Repeatable.")] = None
-    key: Annotated[
-        str | None, _option("--key", "FIELD", "Match items across sources on this field.")
-    ] = None
+    key: Annotated[Name, _option("--key", "FIELD", "Match items across sources on this field.")] = (
+        None
+    )
     annotator_per_file: Annotated[
         bool, _option("--annotator-per-file", None, "Each file or project is one person.")
     ] = False
     repeats: Annotated[
-        str | None,
-        _option("--repeats", "last|all", "Which of a person's answers to an item count."),
+        Name, _option("--repeats", "last|all", "Which of a person's answers to an item count.")
     ] = None
     column: Annotated[
         Names,
@@ -71,25 +78,27 @@ class Source:
         Names, _option("--text", "FIELD", "A data field that models read. Repeatable.")
     ] = None
     annotators: Annotated[
-        str | None, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
+        Name, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
     ] = None
-    sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+    sheet: Annotated[Name, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return self.files or []
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
+        from lewidi_plugin.findings.project_settings import read_settings
         from lewidi_plugin.readers.sources import with_exported_settings
-        from lewidi_plugin.settings import load_settings
 
         groups: dict[str, list[str]] = {}
         for name, members in _pairs(self.group, "--group", "NAME=ann1,ann2"):
             groups.setdefault(name, []).extend(_split(members))
-        project = self.project[0] if self.project else None
-        settings = with_exported_settings(
-            load_settings(environment(), project), self.files or []
-        ).overridden(
+        from_file = read_settings(environment(), self.project[0] if self.project else None)
+        settings = with_exported_settings(from_file, self.paths).overridden(
             control=self.control or None,
             labels=None if self.labels is None else _split(self.labels),
-            scale=self.scale and self.scale.lower(),
+            scale=None if self.scale is None else self.scale.lower(),
             groups=groups or None,
             weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
@@ -101,89 +110,101 @@ class Source:
         return settings
 
     def read(
-        self, settings: "Settings", *, texts_only: bool = False, data: Sequence[str] = ()
-    ) -> "Answers":
+        self, settings: "Settings", *, texts_only: bool = False, data_fields: Sequence[str] = ()
+    ) -> SourceContents:
+        """`data_fields` are columns that the command has been told are data."""
         from lewidi_plugin.readers.source_file import ReadOptions
         from lewidi_plugin.readers.sources import combine, read_files
         from lewidi_plugin.readers.tables.columns import ColumnChoices
 
-        columns = ColumnChoices(
-            dict(_pairs(self.column, "--column", "ROLE=NAME")), _split(self.annotators or "")
+        options = ReadOptions(
+            settings=settings,
+            label_config=self.label_config,
+            key=self.key,
+            annotator_per_file=self.annotator_per_file,
+            columns=ColumnChoices(
+                named=dict(_pairs(self.column, "--column", "ROLE=NAME")),
+                annotators=_split(self.annotators or ""),
+            ),
+            sheet=self.sheet,
+            texts_only=texts_only,
+            more_data_fields=data_fields,
         )
-        reading = ReadOptions(
-            settings,
-            self.label_config,
-            self.key,
-            self.annotator_per_file,
-            columns,
-            self.sheet,
-            texts_only,
-            data,
-        )
-        sources = read_files(self.files or [], reading)
-        self._snapshots = self._projects(settings)
-        return combine([*sources, *(snapshot.answers for snapshot in self._snapshots)], reading)
+        from_files = read_files(self.paths, options)
+        snapshots = self._read_projects(settings)
+        answers = combine([*from_files, *(snapshot.answers for snapshot in snapshots)], options)
+        if not texts_only:
+            self._refuse_unclear_options(answers, settings)
+        is_one_project = len(snapshots) == 1 and not self.files and not self.key
+        return SourceContents(answers, snapshots[0] if is_one_project else None)
 
-    @property
-    def snapshot(self) -> "Snapshot | None":
-        """Once read, the project that is the whole source, with its tasks as the items."""
-        alone = len(self._snapshots) == 1 and not (self.files or self.key)
-        return self._snapshots[0] if alone else None
+    def control_to_learn(
+        self, settings: "Settings", data_fields: Sequence[str] = ()
+    ) -> "ControlFindings":
+        """The one control, with the pretrained model in its team, and its cautions said."""
+        from lewidi_plugin.findings.findings import Findings, Resources
+        from lewidi_plugin.models.text.vectors import MemoryCache
 
-    def controls(self, answers: "Answers", settings: "Settings") -> list[str]:
+        answers = self.read(settings, data_fields=data_fields).answers
         names = answers.chosen(settings.control)
-        if len(names) > 1 and not self.control and (self.labels or self.scale):
-            raise InputError("Say with --control which control --labels or --scale is for.")
-        return names
-
-    def only_control(self, answers: "Answers", settings: "Settings") -> str:
-        if len(names := self.controls(answers, settings)) > 1:
+        if len(names) > 1:
             raise InputError(
                 f"This takes one control. Choose one of {listing(names)} with --control."
             )
-        return names[0]
+        resources = Resources(MemoryCache(self.session.store.vectors), pretrained_controls=names)
+        [control] = Findings(answers, settings, resources).controls.values()
+        warn(caution.message for caution in control.counted.cautions)
+        return control
 
-    def _projects(self, settings: "Settings") -> list["Snapshot"]:
+    def _refuse_unclear_options(self, answers: "Answers", settings: "Settings") -> None:
+        has_several_controls = len(answers.chosen(settings.control)) > 1
+        if has_several_controls and not self.control and (self.labels or self.scale):
+            raise InputError("Say with --control which control --labels or --scale is for.")
+
+    def _read_projects(self, settings: "Settings") -> list["Snapshot"]:
         if not self.project:
             return []
         from lewidi_plugin.findings.project_settings import check_settings_file
         from lewidi_plugin.findings.snapshot import Snapshot
-        from lewidi_plugin.studio.api.client import Studio
 
-        with opened_store() as store:
-            try:
-                check_settings_file(environment(), store.projects.find(self.project[0]))
-            except InputError as error:
-                say(f"Warning: its groups and settings are not applied. {error}")
-        with Studio(environment()) as studio:
-            return [Snapshot.read(studio, one, settings) for one in dict.fromkeys(self.project)]
+        state = self.session.store.projects.find(self.project[0])
+        try:
+            check_settings_file(environment(), state)
+        except InputError as error:
+            warn([f"its groups and settings are not applied. {error}"])
+        return [
+            Snapshot.read(self.session.studio, one, settings) for one in dict.fromkeys(self.project)
+        ]
 
 
 def takes_source(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the fields of `Source` in place of the command's parameter `source`."""
-    shared = inspect.signature(Source).parameters
+    """Shows Typer the options of `Source` in place of the command's parameter `source`."""
+    source_options = dict(inspect.signature(Source).parameters)
+    del source_options["session"]
 
     @wraps(command)
     def with_source(**options: Any) -> None:
-        command(source=Source(**{name: options.pop(name) for name in shared}), **options)
+        with Session() as session:
+            source = Source(session, **{name: options.pop(name) for name in source_options})
+            command(source=source, **options)
 
-    parameters = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for own in inspect.signature(command).parameters.values()
-        for parameter in (shared.values() if own.name == "source" else [own])
-    ]
+    parameters: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        parameters += source_options.values() if parameter.name == "source" else [parameter]
+    # As keywords, those with a default may come before those without.
+    parameters = [one.replace(kind=inspect.Parameter.KEYWORD_ONLY) for one in parameters]
     with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_source.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    with_source.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_source
 
 
 def _pairs(options: Sequence[str] | None, flag: str, form: str) -> list[tuple[str, str]]:
-    pairs = [
-        (name.strip(), value.strip())
-        for name, _, value in (o.partition("=") for o in options or ())
-    ]
-    if not all(name and value for name, value in pairs):
-        raise InputError(f"Write {flag} as {form}.")
+    pairs = []
+    for option in options or ():
+        name, _, value = (part.strip() for part in option.partition("="))
+        if not name or not value:
+            raise InputError(f"Write {flag} as {form}.")
+        pairs.append((name, value))
     return pairs
 
 

@@ -27,7 +27,7 @@ from lewidi_plugin.demo.simulation import (
 from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
-from lewidi_plugin.project.connect import connect, plan_connection
+from lewidi_plugin.project.connect import connect_project, plan_connection
 from lewidi_plugin.project.sync.rounds import sync_to_end
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.store import Store
@@ -69,7 +69,7 @@ def run_demo(port: int | None) -> None:
             store.prelabels.save(project, simulated_prelabels(sorted(store.tasks.load(project))))
             wait_until_healthy("lewidi serve", url, backend)
             plan = plan_connection(studio, project, url, None, settings)
-            connect(studio, store, environment, plan, select=True)
+            connect_project(studio, store, environment, plan, select=True)
         print(_welcome(server, project, folder, url), flush=True)
         while server.process.poll() is None and backend.poll() is None:
             time.sleep(0.5)

@@ -1,75 +1,175 @@
-"""All that a report says of one control."""
+"""`Findings`: all that is known of a source. Each part is computed when first asked for, once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import items_by_value
-from lewidi_plugin.models.evaluation.scores import ScoreSheet, score_predictions
-from lewidi_plugin.models.predictor import favouring_rare_labels
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.findings.history import History
+from lewidi_plugin.findings.model_scores import ModelScores, score_model
+from lewidi_plugin.findings.pretrained_annotator import (
+    asks_for_pretrained,
+    pretrained_annotator,
+    with_exported_labels,
+    with_pretrained,
+)
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.trained_model import TrainedModel
-from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.bias.anchoring import Anchoring, PrelabelRecord, anchoring
+from lewidi_plugin.models.training import Training
+from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
+from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.analysis import analyse_as_set
+from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
 from lewidi_plugin.stats.bias.breakdown import Breakdown, breakdown
-from lewidi_plugin.stats.results import Analysis, as_plain_data
+from lewidi_plugin.stats.results import Analysis
+
+#: A report without a stored model scores one that is fitted on about this many items.
+QUICK_MODEL_ITEMS = 7_000
 
 
 @dataclass(frozen=True)
-class ModelScores:
-    predictor: str
-    encoder: str
-    items: int
-    #: Each item is predicted by a model that did not see it. The prior ignores the text.
-    out_of_fold: ScoreSheet[float]
-    prior: ScoreSheet[float]
+class Resources:
+    """What findings can draw on besides the votes."""
+
+    #: Keeps what models make of texts.
+    cache: VectorCache | None = None
+    history: History = field(default_factory=History)
+    #: The controls whose team the pretrained model joins. If None, it joins where the settings
+    #: ask for its labels, or where an exported folder has them.
+    pretrained_controls: Collection[str] | None = None
+    #: Whether a model that needs no download is fitted to be scored, where none is stored.
+    with_quick_model: bool = False
 
 
-@dataclass(frozen=True)
-class ControlFindings:
-    analysis: Analysis
-    by: Breakdown | None = None
-    model: ModelScores | None = None
-    anchoring: Anchoring | None = None
-    #: Why there is no model, or that it is not the one that is served.
-    model_note: str | None = None
+@dataclass(frozen=True, eq=False)
+class Findings:
+    answers: Answers
+    settings: Settings
+    resources: Resources = field(default_factory=Resources)
 
     @classmethod
-    def of(
-        cls,
-        analysis: Analysis,
-        settings: Settings,
-        model: TrainedModel | None,
-        records: Sequence[PrelabelRecord],
-    ) -> Self:
-        votes, parts = analysis.votes, items_by_value(analysis.votes, settings.by)
-        return cls(
-            analysis,
-            breakdown(analysis, settings.by, parts) if settings.by and parts else None,
-            _model_scores(analysis, model, parts) if model else None,
-            anchoring(votes, records) if records else None,
-        )
+    def of_project(cls, snapshot: Snapshot, cache: VectorCache) -> Self:
+        """As jobs see it: the pretrained model joins every control that is pre-labelled."""
+        names = [control.name for control in snapshot.config.prelabelled(snapshot.settings)]
+        return cls(snapshot.answers, snapshot.settings, Resources(cache, pretrained_controls=names))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The control's entry in `lewidi aggregate --json`, without its items."""
-        extras = {name: getattr(self, name) for name in ("by", "model", "anchoring")}
-        return self.analysis.to_dict(items=False) | {
-            k: as_plain_data(v) for k, v in extras.items() if v
+    @cached_property
+    def controls(self) -> dict[str, "ControlFindings"]:
+        """Those that the settings choose."""
+        return {
+            name: ControlFindings(
+                self.answers.votes(name, self.settings), self.settings, self.resources
+            )
+            for name in self.answers.chosen(self.settings.control)
         }
 
+    @property
+    def analyses(self) -> list[Analysis]:
+        return [control.analysis for control in self.controls.values()]
 
-def _model_scores(
-    analysis: Analysis, model: TrainedModel, parts: Mapping[str, Mask]
-) -> ModelScores | None:
-    header, codes = model.header, {item: n for n, item in enumerate(analysis.votes.items)}
-    known = np.array([codes.get(item, -1) for item in header.items], dtype=int)
-    if not (items := known[known >= 0]).size:
-        return None
-    guesses = model.out_of_fold[known >= 0], np.tile(header.rates, (len(items), 1))
-    scores = (
-        score_predictions(analysis, items, soft, favouring_rare_labels(header, soft), parts)
-        for soft in guesses
-    )
-    return ModelScores(header.predictor, header.encoder, len(items), *scores)
+    def check_breakdowns(self) -> None:
+        """Refuse a `by` that does not fit, before a command has written anything."""
+        for control in self.controls.values():
+            _ = control.by
+
+    @property
+    def lacks_a_model(self) -> bool:
+        """Whether a pretrained model that should be in a team failed to load."""
+        return any(control.lacks_pretrained for control in self.controls.values())
+
+
+@dataclass(frozen=True, eq=False)
+class ControlFindings:
+    #: The people's votes, as they were counted.
+    counted: Votes
+    settings: Settings
+    resources: Resources
+
+    @cached_property
+    def votes(self) -> Votes:
+        """With the pretrained model in the team, if it belongs there and loads."""
+        if self.resources.pretrained_controls is None:
+            with_exported = with_exported_labels(self.counted)
+            if with_exported is not None:
+                return with_exported
+        if self._pretrained is None:
+            return self.counted
+        return with_pretrained(self.counted, self._pretrained, self.resources.cache)
+
+    @property
+    def lacks_pretrained(self) -> bool:
+        return self._pretrained is not None and self.votes.pretrained is None
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analyse_as_set(self._aggregator, self.settings)
+
+    @cached_property
+    def training(self) -> Training:
+        """Of the predictor in the settings, which must be one that is trained."""
+        return Training(self.votes, self.settings, self._aggregator)
+
+    @cached_property
+    def by(self) -> Breakdown | None:
+        if not self.settings.by or not self._items_by_value:
+            return None
+        return breakdown(self.analysis, self.settings.by, self._items_by_value)
+
+    @cached_property
+    def anchoring(self) -> Anchoring | None:
+        records = self.resources.history.prelabels
+        return measure_anchoring(self.votes, records) if records else None
+
+    @cached_property
+    def model(self) -> ModelScores | None:
+        model = self._stored_model
+        if model is None and self._quick_training and not self._quick_training.shortfall():
+            model = self._quick_training.fit()
+        return score_model(self.analysis, model, self._items_by_value) if model else None
+
+    @property
+    def model_note(self) -> str | None:
+        """Why there is no model to score, or that it is not the one that is served."""
+        if self._quick_training is None:
+            return None
+        if shortfall := self._quick_training.shortfall():
+            return f"There is none to score: {shortfall}."
+        return "It was fitted for this report alone. “lewidi evaluate” scores the others."
+
+    @cached_property
+    def _pretrained(self) -> Pretrained | None:
+        named = self.resources.pretrained_controls
+        is_wanted = (
+            asks_for_pretrained(self.settings) if named is None else self.counted.name in named
+        )
+        return pretrained_annotator(self.counted, self.settings) if is_wanted else None
+
+    @cached_property
+    def _aggregator(self) -> Aggregator:
+        return Aggregator.as_set(self.votes, self.settings)
+
+    @cached_property
+    def _items_by_value(self) -> dict[str, Mask]:
+        return items_by_value(self.counted, self.settings.by)
+
+    @property
+    def _stored_model(self) -> TrainedModel | None:
+        model = self.resources.history.models.get(self.counted.name)
+        return model if model and model.header.labels == self.counted.label_set.columns else None
+
+    @cached_property
+    def _quick_training(self) -> Training | None:
+        votes = self.counted
+        if not self.resources.with_quick_model or self._stored_model or not len(votes):
+            return None
+        sampled = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
+        quick = self.settings.overridden(predictor=DEFAULT_PREDICTOR, encoder=NO_ENCODER)
+        return Training(votes.of_items(sampled), quick)

@@ -1,4 +1,4 @@
-"""A project as it stood at one pull, and its votes."""
+"""A project as it stood at one pull."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,13 +7,7 @@ from typing import Self
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.findings.pretrained_votes import with_pretrained_model
-from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.aggregation.aggregator import Aggregator
-from lewidi_plugin.stats.analysis import analyse_as_set
-from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import open_tasks, task_answers, user_names
 from lewidi_plugin.studio.api.client import Studio
@@ -30,29 +24,24 @@ class Snapshot:
 
     @classmethod
     @without_collection()
-    def read(cls, studio: Studio, project: int, settings: Settings) -> Self:
+    def read(cls, studio: Studio, project_id: int, settings: Settings) -> Self:
         """Straight from Label Studio, leaving no trace."""
-        found, users = studio.project(project), studio.users()
-        tasks, drafts = (
-            [t for page in studio.task_pages(project) for t in page],
-            studio.drafts(project),
-        )
-        for task in tasks:
-            task.drafts = drafts.get(task.id, [])
-        return cls(found, users, {task.id: task for task in tasks}, settings)
+        project = studio.project(project_id)
+        users = studio.users()
+        tasks = {task.id: task for page in studio.task_pages(project_id) for task in page}
+        for task, drafts in studio.drafts(project_id).items():
+            if task in tasks:
+                tasks[task].drafts = drafts
+        return cls(project, users, tasks, settings)
 
     @classmethod
-    def stored(cls, store: Store, project: int, settings: Settings) -> Self | None:
-        """As the last sync left it."""
-        state = store.projects.find(project)
+    def stored(cls, store: Store, project_id: int, settings: Settings) -> Self | None:
+        """As the last sync left it, or None if there has been none."""
+        state = store.projects.find(project_id)
         if state is None or state.pulled is None:
             return None
-        tasks = store.tasks.load(project)
-        return cls(*state.pulled, tasks, settings)
-
-    def store(self, store: Store) -> None:
-        """The tasks are stored as they are pulled."""
-        store.projects.save_pulled(self.project, self.users)
+        project, users = state.pulled
+        return cls(project, users, store.tasks.load(project_id), settings)
 
     @property
     def config(self) -> LabelConfig:
@@ -64,30 +53,9 @@ class Snapshot:
 
     @cached_property
     def answers(self) -> Answers:
+        """With people named by their e-mail addresses, and open tasks marked."""
+        source = f"Project {self.project.id}"
         answers = task_answers(
-            f"Project {self.project.id}",
-            list(self.tasks.values()),
-            self.config,
-            user_names(self.users),
+            source, list(self.tasks.values()), self.config, user_names(self.users)
         )
         return replace(answers, open_items=frozenset(map(str, self.open_tasks)))
-
-    @cached_property
-    def votes(self) -> dict[str, Votes]:
-        names = self.answers.chosen(self.settings.control)
-        return {name: self.answers.votes(name, self.settings) for name in names}
-
-    def pretrained_votes(self, cache: VectorCache) -> dict[str, Votes]:
-        """An entry for each control that can be predicted."""
-        return {
-            control.name: with_pretrained_model(self.votes[control.name], self.settings, cache)
-            for control in self.config.prelabelled(self.settings)
-        }
-
-    def analyses(self, pretrained: Mapping[str, Votes]) -> list[Analysis]:
-        return [
-            analyse_as_set(
-                Aggregator.as_set(pretrained.get(v.name, v), self.settings), self.settings
-            )
-            for v in self.votes.values()
-        ]

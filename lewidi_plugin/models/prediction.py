@@ -1,4 +1,4 @@
-"""What every predictor can do, and what it gives."""
+"""What every model can do, and what it gives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.models.text.vectors import VectorCache
 
 
@@ -23,20 +24,29 @@ class Prediction:
 
     @classmethod
     def likeliest(cls, labels: tuple[str, ...], soft: Floats, multiple: bool) -> Self:
-        return cls(labels, soft, (soft > 0.5).astype(int) if multiple else soft.argmax(axis=1))
+        hard = (soft > 0.5).astype(int) if multiple else soft.argmax(axis=1)
+        return cls(labels, soft, hard)
 
-    def label(self, row: int) -> str | list[str]:
-        if self.hard.ndim == 1:
+    @property
+    def is_multiple(self) -> bool:
+        return self.hard.ndim > 1
+
+    def label(self, row: int) -> WrittenLabel:
+        if not self.is_multiple:
             return self.labels[int(self.hard[row])]
         return [self.labels[option] for option in np.flatnonzero(self.hard[row])]
 
     def score(self, row: int) -> float:
         """The hard label's probability; for a multiple choice, that of its least sure option."""
         soft, hard = self.soft[row], self.hard[row]
-        return float(soft[hard] if self.hard.ndim == 1 else np.where(hard, soft, 1 - soft).min())
+        if self.is_multiple:
+            return float(np.where(hard, soft, 1 - soft).min())
+        return float(soft[hard])
 
 
 class Model(Protocol):
+    """A trained model or a pretrained one."""
+
     @property
     def version(self) -> str: ...
 

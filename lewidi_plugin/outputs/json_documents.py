@@ -1,28 +1,31 @@
-"""The JSON that `aggregate --json` and `predict --json` print."""
+"""The JSON of `aggregate`, `predict` and `evaluate`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.findings.findings import ControlFindings, Findings
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.outputs import JSON_FORMAT
+from lewidi_plugin.stats.results import as_plain_data
 
 
-def analysis_json(
-    findings: Sequence[ControlFindings], left_out: Mapping[str, str]
-) -> Iterator[str]:
+def findings_json(findings: Findings) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
-    yield f'{{"format": {JSON_FORMAT}, "left_out": {_json(left_out)}, "controls": {{'
-    for number, own in enumerate(findings):
-        analysis, head = own.analysis, _json(own.to_dict()).removesuffix("}")
-        yield f'{", " if number else ""}{_json(analysis.votes.name)}: {head}, "items": ['
-        for index, item in enumerate(analysis.items()):
-            yield f"{',' if index else ''}\n{_json(item)}"
+    left_out = _json(findings.answers.left_out)
+    yield f'{{"format": {JSON_FORMAT}, "left_out": {left_out}, "controls": {{'
+    for place, (name, control) in enumerate(findings.controls.items()):
+        if place:
+            yield ", "
+        left_open = _json(_without_items(control)).removesuffix("}")
+        yield f'{_json(name)}: {left_open}, "items": ['
+        for index, item in enumerate(control.analysis.items()):
+            separator = ",\n" if index else "\n"
+            yield separator + _json(item)
         yield "]}"
     yield "}}\n"
 
@@ -31,33 +34,31 @@ def prediction_document(
     version: str, texts: Mapping[str, str], prediction: Prediction, per_annotator: bool
 ) -> dict[str, Any]:
     """`prediction` has a row for each text that is not empty. The other items get a reason."""
-    labels, rows = prediction.labels, iter(range(len(prediction.hard)))
+    row_of = {item: row for row, item in enumerate(item for item in texts if texts[item])}
 
-    def named(probabilities: Floats) -> dict[str, float]:
-        return dict(zip(labels, probabilities.tolist(), strict=True))
+    def by_label(probabilities: Floats) -> dict[str, float]:
+        return dict(zip(prediction.labels, probabilities.tolist(), strict=True))
 
     def entry(item: str) -> dict[str, Any]:
-        if not texts[item]:
+        if item not in row_of:
             return {"id": item, "soft": None, "hard": None, "why": "the item has no text"}
-        row = next(rows)
+        row = row_of[item]
         result = {
             "id": item,
-            "soft": named(prediction.soft[row]),
+            "soft": by_label(prediction.soft[row]),
             "hard": prediction.label(row),
             "score": prediction.score(row),
         }
-        parts = {"annotators": prediction.members, "groups": prediction.groups}
-        return result | {
-            key: {name: named(soft[row]) for name, soft in part.items()}
-            for key, part in parts.items()
-            if per_annotator
-        }
+        if per_annotator:
+            result["annotators"] = {
+                name: by_label(soft[row]) for name, soft in prediction.members.items()
+            }
+            result["groups"] = {
+                name: by_label(soft[row]) for name, soft in prediction.groups.items()
+            }
+        return result
 
-    return {"model": version, "items": list(map(entry, texts))}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, allow_nan=False)
+    return {"model": version, "items": [entry(item) for item in texts]}
 
 
 def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
@@ -70,3 +71,16 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
         "rankings": {name: asdict(ranking) for name, ranking in evaluation.rankings.items()},
         "recommended": evaluation.recommended.settings,
     }
+
+
+def _without_items(control: ControlFindings) -> dict[str, Any]:
+    document = control.analysis.to_dict(items=False)
+    optional = {"by": control.by, "model": control.model, "anchoring": control.anchoring}
+    for key, part in optional.items():
+        if part is not None:
+            document[key] = as_plain_data(part)
+    return document
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, allow_nan=False)

@@ -4,8 +4,6 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import httpx
-
 from lewidi_plugin.data.annotators import REST, group_members
 from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
@@ -13,122 +11,100 @@ from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.api.sdk import web_address
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Backend, Project
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, secure_webhook, webhook_url
 
-TITLE = "lewidi"
+BACKEND_TITLE = "lewidi"
 
 
 @dataclass(frozen=True)
-class Plan:
+class ConnectionPlan:
     project: Project
     url: str
     controls: list[str]
     #: Our backend, if the project has it already.
     existing: Backend | None
-    #: The new overlap if it changes, and how many finished tasks that reopens.
-    overlap: int | None
+    #: The overlap if it changes, and how many finished tasks that reopens.
+    new_overlap: int | None
     reopens: int
-    #: What selecting our pre-labels would replace.
+    #: In words, what selecting our pre-labels would replace.
     replaces: str | None
     warnings: list[str]
+
+    @property
+    def title(self) -> str:
+        return self.existing.title if self.existing else BACKEND_TITLE
 
 
 def plan_connection(
     studio: Studio, project_id: int, url: str, overlap: int | None, settings: Settings
-) -> Plan:
-    """Reads only."""
+) -> ConnectionPlan:
+    """It only reads."""
     _check_url(url)
-    project, users = studio.project(project_id), studio.users()
-    config = parse_label_config(project.label_config)
+    project = studio.project(project_id)
+    names = user_names(studio.users())
     controls = usable_controls(project, settings)
-    people = user_names(users)
     existing = next(iter(studio.backends(project_id)), None)
-    if existing and not (is_ours(existing) or existing.url.rstrip("/") == url.rstrip("/")):
+    if existing and not is_ours(existing) and existing.url.rstrip("/") != url.rstrip("/"):
         raise InputError(
             f"The backend {existing.title!r} is in the way: Label Studio calls only a project's "
             "first. Remove it under Settings → Model, and connect again."
         )
-    replaces = None
-    if not project.show_collab_predictions:
-        replaces = "Pre-labelling is turned off in this project."
-    elif project.model_version not in ("", existing.title if existing else TITLE):
-        replaces = (
-            f"Annotators now see the predictions {project.model_version!r}, which stay stored."
-        )
-    overlap = None if overlap == project.maximum_annotations else overlap
-    warnings = overlap_warnings(overlap or project.maximum_annotations, settings, people)
-    warnings += _warnings(config, settings)
-    reopens = _count_reopening(studio, project, overlap) if overlap else 0
-    return Plan(project, url, controls, existing, overlap, reopens, replaces, warnings)
-
-
-def connect(
-    studio: Studio, store: Store, environment: Environment, plan: Plan, select: bool
-) -> None:
-    project, existing = plan.project.id, plan.existing
-    login: dict[str, str] = {"auth_method": "NONE"}
-    if environment.basic_auth_pass is not None:
-        login = {
-            "auth_method": "BASIC_AUTH",
-            "basic_auth_user": environment.basic_auth_user,
-            "basic_auth_pass": environment.basic_auth_pass.get_secret_value(),
-        }
-    title = existing.title if existing else TITLE
-    backend = studio.save_backend(
-        project, existing.id if existing else None, url=plan.url, title=title, **login
+    new_overlap = None if overlap == project.maximum_annotations else overlap
+    warnings = overlap_warnings(overlap or project.maximum_annotations, settings, names)
+    warnings += _other_warnings(parse_label_config(project.label_config), settings)
+    return ConnectionPlan(
+        project=project,
+        url=url,
+        controls=controls,
+        existing=existing,
+        new_overlap=new_overlap,
+        reopens=_count_reopening(studio, project, new_overlap) if new_overlap else 0,
+        replaces=_selected_now(project, existing.title if existing else BACKEND_TITLE),
+        warnings=warnings,
     )
-    if not any(map(is_ours, studio.backends(project))):
+
+
+def connect_project(
+    studio: Studio, store: Store, environment: Environment, plan: ConnectionPlan, select: bool
+) -> None:
+    """With `select`, annotators are shown our pre-labels."""
+    project = plan.project
+    existing_id = plan.existing.id if plan.existing else None
+    backend = studio.save_backend(
+        project.id, existing_id, url=plan.url, title=plan.title, **_login(environment)
+    )
+    if not any(map(is_ours, studio.backends(project.id))):
         raise InputError(
             "Label Studio saved the backend, but got no answer from lewidi there. Check --url; for "
             "a local address, start Label Studio with SSRF_PROTECTION_ENABLED=false too."
         )
-    store.projects.identify(project, plan.project.identity)
-    secret = store.projects.get(project).webhook_secret
-    if not secure_webhook(studio, project, backend, secret, existing):
+    store.projects.identify(project.id, project.identity)
+    secret = store.projects.get(project.id).webhook_secret
+    if not secure_webhook(studio, project.id, backend, secret, moved_from=plan.existing):
         studio.save_webhook(
-            project, None, url=webhook_url(backend), headers={SECRET_HEADER: secret}
+            project.id, None, url=webhook_url(backend), headers={SECRET_HEADER: secret}
         )
-    changes: dict[str, object] = {"maximum_annotations": plan.overlap} if plan.overlap else {}
+
+    changes: dict[str, object] = {}
+    if plan.new_overlap:
+        changes["maximum_annotations"] = plan.new_overlap
     if select:
-        if plan.project.model_version != title or not plan.project.show_collab_predictions:
-            earlier = plan.project.model_dump_json(
-                include={"model_version", "show_collab_predictions"}
-            )
-            store.projects.update(project, earlier_selection=earlier)
-        changes |= {"model_version": title, "show_collab_predictions": True}
+        if project.model_version != plan.title or not project.show_collab_predictions:
+            earlier = project.model_dump_json(include={"model_version", "show_collab_predictions"})
+            store.projects.update(project.id, earlier_selection=earlier)
+        changes.update(model_version=plan.title, show_collab_predictions=True)
     if changes:
-        studio.update_project(project, **changes)
-    store.projects.update(project, connected=True, backend_url=backend.address, due_at=time.time())
+        studio.update_project(project.id, **changes)
+    store.projects.update(
+        project.id, connected=True, backend_url=backend.address, due_at=time.time()
+    )
 
 
-def _check_url(url: str) -> None:
-    try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo:
-        raise InputError(
-            "Give --url an address such as http://localhost:9090. "
-            "A password goes in BASIC_AUTH_PASS."
-        )
-
-
-def _count_reopening(studio: Studio, project: Project, overlap: int) -> int:
-    tasks = [
-        (task.overlap, task.is_labeled and task.completions(project.skips_count) < overlap)
-        for page in studio.task_pages(project.id)
-        for task in page
-    ]
-    # If some tasks already have an overlap, Label Studio changes only those.
-    cohort = [reopens for current, reopens in tasks if current > 1]
-    return sum(cohort or (reopens for _, reopens in tasks))
-
-
-def overlap_warnings(overlap: int, settings: Settings, people: Mapping[str, str]) -> list[str]:
-    membership = group_members(settings.groups, people)
-    groups = [membership.get(person, REST) for person in set(people.values())]
+def overlap_warnings(overlap: int, settings: Settings, names: Mapping[str, str]) -> list[str]:
+    group_of = group_members(settings.groups, names)
     warnings = []
     if overlap == 1:
         warnings.append(
@@ -136,7 +112,8 @@ def overlap_warnings(overlap: int, settings: Settings, people: Mapping[str, str]
             "measure. Raise that with `lewidi connect --overlap`."
         )
     for group in settings.groups:
-        if (others := len(groups) - groups.count(group)) >= overlap:
+        others = len({person for person in names.values() if group_of.get(person, REST) != group})
+        if others >= overlap:
             warnings.append(
                 f"With an overlap of {overlap}, the {counted(others, 'account')} outside {group!r} "
                 f"can finish tasks without it. An overlap of {others + 1} rules that out if all "
@@ -145,20 +122,62 @@ def overlap_warnings(overlap: int, settings: Settings, people: Mapping[str, str]
     return warnings
 
 
-def _warnings(config: LabelConfig, settings: Settings) -> list[str]:
+def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
     warnings = []
     if settings.groups and settings.write_balanced:
         warnings.append(
             "Every account can read the votes and the balanced labels, which together can reveal "
             "who is in a small group. `write_balanced = false` withholds them."
         )
-    chosen = (
-        Pretrained.chosen(settings, c.question.labels or ()) for c in config.controls.values()
-    )
-    if not settings.mask_terms and any(model and model.name == REGARD_MODEL for model in chosen):
+    models = [
+        Pretrained.chosen(settings, own.question.labels or ()) for own in config.controls.values()
+    ]
+    if not settings.mask_terms and any(model and model.name == REGARD_MODEL for model in models):
         warnings.append(
             "The regard model expects demographic terms masked. List them in `mask_terms`."
         )
     if config.left_out:
         warnings.append(f"Left out, as they do not classify a task: {', '.join(config.left_out)}.")
     return warnings
+
+
+def _selected_now(project: Project, our_title: str) -> str | None:
+    if not project.show_collab_predictions:
+        return "Pre-labelling is turned off in this project."
+    if project.model_version not in ("", our_title):
+        return f"Annotators now see the predictions {project.model_version!r}, which stay stored."
+    return None
+
+
+def _login(environment: Environment) -> dict[str, str]:
+    if environment.basic_auth_pass is None:
+        return {"auth_method": "NONE"}
+    return {
+        "auth_method": "BASIC_AUTH",
+        "basic_auth_user": environment.basic_auth_user,
+        "basic_auth_pass": environment.basic_auth_pass.get_secret_value(),
+    }
+
+
+def _check_url(url: str) -> None:
+    parsed = web_address(url)
+    if parsed is None or parsed.userinfo:
+        raise InputError(
+            "Give --url an address such as http://localhost:9090. "
+            "A password goes in BASIC_AUTH_PASS."
+        )
+
+
+def _count_reopening(studio: Studio, project: Project, overlap: int) -> int:
+    all_tasks = 0
+    with_own_overlap = 0
+    any_has_own_overlap = False
+    for page in studio.task_pages(project.id):
+        for task in page:
+            any_has_own_overlap |= task.overlap > 1
+            if task.is_labeled and task.completions(project.skips_count) < overlap:
+                all_tasks += 1
+                if task.overlap > 1:
+                    with_own_overlap += 1
+    # If some tasks already have an overlap, Label Studio changes only those.
+    return with_own_overlap if any_has_own_overlap else all_tasks

@@ -15,7 +15,7 @@ from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import overlap_warnings
-from lewidi_plugin.project.prelabel.prelabels import pretrained_for
+from lewidi_plugin.project.prelabel.serving import pretrained_for
 from lewidi_plugin.settings import Environment, settings_file
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from lewidi_plugin.data.annotators import REST, excluded_people, group_members
 from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import withdrawn_fields
 from lewidi_plugin.project.sync.current_state import has_our_columns
@@ -28,7 +29,8 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     wanted = _members(snapshot.settings, group, names) if group else set(names.values())
     wanted -= excluded_people(snapshot.settings, names)
     doubts: dict[int, Doubt] = {}
-    for votes in snapshot.votes.values():
+    for control in Findings(snapshot.answers, snapshot.settings).controls.values():
+        votes = control.counted
         for item, doubt in zip(votes.items, item_doubts(votes), strict=True):
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
 

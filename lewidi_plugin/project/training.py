@@ -1,17 +1,15 @@
 """Keeps a project's stored models in step with its votes and settings."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.findings.pretrained_votes import report_unusable
+from lewidi_plugin.findings.findings import ControlFindings, Findings
+from lewidi_plugin.findings.pretrained_annotator import report_unusable
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import Project
 
@@ -25,30 +23,32 @@ REST_FACTOR = 4
 class TrainingResult:
     #: The controls whose model is new.
     trained: list[str]
-    #: Whether a model could not be trained because its encoder did not load.
-    lacks_encoder: bool
+    #: Whether an encoder or a pretrained model did not load.
+    lacks_a_model: bool
 
 
-def ready_trainings(votes: Mapping[str, Votes], settings: Settings) -> dict[str, Training]:
-    """For each control that has enough to learn from."""
-    if not is_trained(settings.predictor):
-        return {}
-    trainings = {name: Training(own, settings) for name, own in votes.items()}
-    least = settings.min_training_votes
-    return {name: training for name, training in trainings.items() if not training.shortfall(least)}
+def may_train(findings: Findings) -> bool:
+    """A quick test, for a sync: whether any control has the votes that training waits for."""
+    least = findings.settings.min_training_votes
+    return any(len(control.counted) >= least for control in _trained_controls(findings))
 
 
 def update_models(
-    store: Store, project: Project, trainings: Mapping[str, Training], cache: VectorCache
+    store: Store, project: Project, findings: Findings, cache: VectorCache
 ) -> TrainingResult:
-    """Train the models that are out of date, and drop the others' controls.
+    """Train the models that are out of date, and drop those that have lost their basis.
 
     The caller holds the project's lock for training, and not the one for syncing.
     """
+    trainings = {
+        control.counted.name: control.training
+        for control in _trained_controls(findings)
+        if not control.training.shortfall(findings.settings.min_training_votes)
+    }
     if store.models.versions(project.id).keys() - trainings.keys():
         store.models.keep_only(project.id, trainings)
     trained = []
-    lacks_encoder = False
+    lacks_a_model = any(control.lacks_pretrained for control in _trained_controls(findings))
     for name, training in trainings.items():
         try:
             stored = store.models.load(project.id, name)
@@ -57,9 +57,9 @@ def update_models(
                 trained.append(name)
         except ModelError as error:
             report_unusable(error)
-            lacks_encoder = True
+            lacks_a_model = True
     store.projects.update(project.id, training_failure=None)
-    return TrainingResult(trained, lacks_encoder)
+    return TrainingResult(trained, lacks_a_model)
 
 
 def _train(store: Store, project: Project, training: Training, cache: VectorCache) -> bool:
@@ -71,3 +71,10 @@ def _train(store: Store, project: Project, training: Training, cache: VectorCach
     if is_saved:
         log.info("Project %d: trained %s for %r.", project.id, model.version, model.header.control)
     return is_saved
+
+
+def _trained_controls(findings: Findings) -> list[ControlFindings]:
+    if not is_trained(findings.settings.predictor):
+        return []
+    # Those that are pre-labelled are just those whose team the pretrained model joins.
+    return [findings.controls[name] for name in findings.resources.pretrained_controls or ()]

@@ -13,7 +13,7 @@ from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import REPORT_HEADERS, BackendService, Result, check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -45,12 +45,12 @@ def create_app(backend: BackendService) -> FastAPI:
     @app.post("/setup")
     async def setup(request: Request) -> dict[str, str]:
         backend.access.require_password(request.headers.get("authorization"))
-        call = await to_thread.run_sync(parse, Setup, await _body(request))
+        call = await to_thread.run_sync(parse_payload, Setup, await _body(request))
         await to_thread.run_sync(backend.setup, call)
         return {"model_version": MODEL_VERSION}
 
     def answer(body: bytes) -> list[Result]:
-        call = parse(Predict, body)
+        call = parse_payload(Predict, body)
         return backend.predict(call, call.tasks)
 
     @app.post("/predict")

@@ -2,16 +2,17 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
+from lewidi_plugin.findings.project_settings import read_settings
 from lewidi_plugin.logs import log, warn_once
-from lewidi_plugin.project.prelabel.prelabels import Predictors, choose, prelabel
+from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
 from lewidi_plugin.server.access import Access, AccessError
-from lewidi_plugin.server.payloads import Call, Event, parse, readable_task
-from lewidi_plugin.server.served_models import Asked, ServedPredictors
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.server.payloads import Call, Event, parse_payload, readable_task
+from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
+from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
@@ -25,6 +26,8 @@ BATCH_SECONDS = 70.0
 REPORT_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
 
 _TASKS_AT_ONCE = 16
+#: An import sends all its tasks. A larger event is not read if its secret tells the project.
+_MAX_READ_EVENT_BYTES = 1_000_000
 
 #: A prediction, or [] to abstain.
 Result = dict[str, Any] | list[None]
@@ -32,7 +35,7 @@ Result = dict[str, Any] | list[None]
 
 def check_setup(environment: Environment) -> None:
     """Wrong settings and a wrong token stop the start. Label Studio may come up later."""
-    load_settings(environment)
+    read_settings(environment)
     try:
         with Studio(environment) as studio:
             studio.users()
@@ -42,8 +45,9 @@ def check_setup(environment: Environment) -> None:
 
 class BackendService:
     def __init__(self, environment: Environment) -> None:
-        self._environment, self._store = environment, Store(environment)
-        self._predictors = ServedPredictors(self._store)
+        self._environment = environment
+        self._store = Store(environment)
+        self._models = ServedModels(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
         self.access = Access(environment, self._store)
 
@@ -59,41 +63,35 @@ class BackendService:
             raise InputError(message)
         self._scheduler.connect(call.project)
         try:
-            self._predictors.prepare(self._asked(call))
+            self._models.prepare(self._project_setup(call))
         except LewidiError as error:
-            _report(call.project, error)
+            _log_no_prelabels(call.project, error)
 
     def predict(self, call: Call, tasks: Sequence[object]) -> list[Result]:
-        """Exactly one result for each task."""
-        deadline, project = time.monotonic() + BATCH_SECONDS, call.project
+        """Exactly one result for each task. Only a broken label config is refused."""
         parse_label_config(call.label_config)
-        readable = [(n, task) for n, task in enumerate(map(readable_task, tasks)) if task]
+        readable = {place: task for place, task in enumerate(map(readable_task, tasks)) if task}
         if len(readable) < len(tasks):
-            log.warning("Project %d: tasks without an id and data get no pre-label.", project)
+            log.warning("Project %d: tasks without an id and data get no pre-label.", call.project)
         results: list[Result] = [[] for _ in tasks]
         try:
-            asked = self._asked(call)
-            predictors = self._predictors.get(asked)
-            for start in range(0, len(readable) if predictors else 0, _TASKS_AT_ONCE):
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-                places, batch = zip(*readable[start : start + _TASKS_AT_ONCE], strict=True)
-                for place, result in zip(
-                    places, self._batch(asked, predictors, batch), strict=True
-                ):
-                    results[place] = result
-            warn_once(f"predict {project}", "")
+            predictions = self._predictions(call, list(readable.values()))
+            for place, prediction in zip(readable, predictions, strict=False):
+                results[place] = prediction
+            warn_once(f"predict {call.project}", "")
         except TimeoutError:
-            log.info("Project %d: the model was not ready in time for some tasks.", project)
+            log.info("Project %d: the model was not ready in time for some tasks.", call.project)
         except LewidiError as error:
-            _report(project, error)
+            _log_no_prelabels(call.project, error)
         return results
 
     def webhook(self, body: bytes, scope: int | None) -> None:
-        # An import sends all its tasks, and the secret already tells the project.
-        unread = scope is not None and len(body) > 1_000_000
-        project = scope if scope and unread else parse(Event, body).project
-        if scope not in (None, project):
+        """`scope` is the one project that the caller may have synced, or None for any."""
+        if scope is not None and len(body) > _MAX_READ_EVENT_BYTES:
+            project = scope
+        else:
+            project = parse_payload(Event, body).project
+        if scope is not None and scope != project:
             raise AccessError(
                 "This secret is another project's. Run `lewidi connect` for this one."
             )
@@ -108,21 +106,39 @@ class BackendService:
         self._scheduler.close()
         self._store.close()
 
-    def _asked(self, call: Call) -> Asked:
-        settings = load_settings(self._environment, call.project)
-        return Asked(call.project, call.created, parse_label_config(call.label_config), settings)
+    def _project_setup(self, call: Call) -> ProjectSetup:
+        settings = read_settings(self._environment, call.project)
+        return ProjectSetup(
+            call.project, call.created, parse_label_config(call.label_config), settings
+        )
 
-    def _batch(
-        self, asked: Asked, predictors: Predictors, tasks: Sequence[TaskToLabel]
-    ) -> list[Result]:
-        choices = choose(asked.project, predictors, tasks, asked.settings)
-        made = [prelabel(*both, asked.settings) for both in zip(tasks, choices, strict=True)]
+    def _predictions(self, call: Call, tasks: Sequence[TaskToLabel]) -> Iterator[Result]:
+        """One for each task in turn, until the time is up. None at all without a model."""
+        deadline = time.monotonic() + BATCH_SECONDS
+        setup = self._project_setup(call)
+        models = self._models.get(setup)
+        if not models:
+            return
+        for start in range(0, len(tasks), _TASKS_AT_ONCE):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            batch = tasks[start : start + _TASKS_AT_ONCE]
+            suggestions = suggest(setup.project, models, batch, setup.settings)
+            prelabels = [
+                Prelabel.of(task, own, setup.settings)
+                for task, own in zip(batch, suggestions, strict=True)
+            ]
+            self._record(setup.project, prelabels)
+            for prelabel in prelabels:
+                yield prelabel.prediction() or []
+
+    def _record(self, project: int, prelabels: Sequence[Prelabel]) -> None:
+        records = [record for prelabel in prelabels for record in prelabel.records()]
         try:
-            self._store.prelabels.save(asked.project, [r for one in made for r in one.records()])
+            self._store.prelabels.save(project, records)
         except LewidiError as error:
             warn_once("records", f"Pre-labels are served, but not recorded. {error}")
-        return [one.prediction() or [] for one in made]
 
 
-def _report(project: int, error: LewidiError) -> None:
+def _log_no_prelabels(project: int, error: LewidiError) -> None:
     warn_once(f"predict {project}", f"Project {project} gets no pre-labels. {error.anonymous}")

@@ -52,7 +52,7 @@ class Event(BaseModel):
     project: ProjectReference
 
 
-def parse(payload: type[Payload], body: bytes) -> Payload:
+def parse_payload(payload: type[Payload], body: bytes) -> Payload:
     try:
         document = json.loads(body)
         check_nesting(document, "The request")

@@ -4,16 +4,21 @@ Every coefficient is a function of sums over items. `Bootstrap.totals` gives tho
 column for each replicate, the data itself first, so one formula yields a value and its interval.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, special
 
-from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, divide, row_sums
+from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, divide
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.fingerprints import fingerprints
 
 REPLICATES = 1_000
+#: The share of the replicates that lies beyond each end of an interval.
+TAIL = 0.025
+#: How many standard errors that is on a normal curve.
+Z_95 = float(special.ndtri(0.975))
 
 #: More items than this are dealt at random into this many blocks, which are resampled in their
 #: place. Random blocks of independent items are independent too, and the cost stops growing.
@@ -22,6 +27,9 @@ MAX_BLOCKS = 1_000
 #: Beyond this many sums at once, only enough replicates are drawn for a standard error.
 MAX_SUMS = 10_000
 FEW_REPLICATES = 20
+
+#: A table of sums × blocks is multiplied as a dense one if it has at most this many cells a value.
+_CELLS_PER_VALUE = 30
 
 
 @dataclass(frozen=True)
@@ -38,25 +46,29 @@ class Bootstrap:
     """Resamples the items that have `least_votes` or more votes."""
 
     def __init__(self, votes: Votes, least_votes: int = 2) -> None:
-        shared = np.flatnonzero(row_sums(votes.counts) >= least_votes)
-        shared = shared[np.argsort(fingerprints(votes).items[shared], kind="stable")]
-        blocks = max(1, min(len(shared), MAX_BLOCKS))
+        items = np.flatnonzero(votes.sizes >= least_votes)
+        items = items[np.argsort(fingerprints(votes).items[items], kind="stable")]
+        blocks = max(1, min(len(items), MAX_BLOCKS))
         random = np.random.default_rng(0)
-        self._block = np.zeros(len(votes.items), dtype=np.int32)
-        self._block[shared] = random.permutation(len(shared)) % blocks
+        self._block_of = np.zeros(len(votes.items), dtype=np.int32)
+        self._block_of[items] = random.permutation(len(items)) % blocks
         drawn = random.integers(blocks, size=blocks * REPLICATES)
         replicate = np.tile(np.arange(1, REPLICATES + 1), blocks)
-        self._weights = cross_tabulate(drawn, replicate, (blocks, REPLICATES + 1))
-        self._weights[:, 0] = 1
+        #: Blocks × replicates: how often each block was drawn.
+        self._draws = cross_tabulate(drawn, replicate, (blocks, REPLICATES + 1))
+        self._draws[:, 0] = 1
 
     def totals(self, item: Ints, into: Ints, size: int, values: Floats | None = None) -> Floats:
         """Add each value, which belongs to an item, into one of `size` sums: sums × replicates."""
-        weights = self._weights if size <= MAX_SUMS else self._weights[:, : FEW_REPLICATES + 1]
-        shape = (size, len(weights))
-        if len(item) * 30 >= size * len(weights) and size <= MAX_SUMS:
-            return cross_tabulate(into, self._block[item], shape, values) @ weights
-        values = np.ones(len(item)) if values is None else values
-        totals: Floats = sparse.coo_array((values, (into, self._block[item])), shape) @ weights
+        has_few_sums = size <= MAX_SUMS
+        draws = self._draws if has_few_sums else self._draws[:, : FEW_REPLICATES + 1]
+        block = self._block_of[item]
+        shape = (size, len(draws))
+        if has_few_sums and size * len(draws) <= len(item) * _CELLS_PER_VALUE:
+            return cross_tabulate(into, block, shape, values) @ draws
+        if values is None:
+            values = np.ones(len(item))
+        totals: Floats = sparse.coo_array((values, (into, block)), shape) @ draws
         return totals
 
     def total(self, item: Ints, values: Floats | None = None) -> Floats:
@@ -68,39 +80,68 @@ class Bootstrap:
 def estimates(
     replicates: Floats, items: Floats, why: str, *, recentre: bool = False, bound: float = 1.0
 ) -> list[Estimate]:
-    """An estimate for each row of replicates, which rests on that row's number of `items`.
+    """Values with their 95% intervals.
 
-    The interval is the percentile one, or value ± t · standard error from few replicates.
-    `recentre` shifts it by the bootstrap's bias. NaN means undefined, for the reason `why`.
+    An interval runs between the 2.5th and the 97.5th percentile of the replicates. From few
+    replicates, it is the value ± t · their standard deviation.
+
+    Parameters
+    ----------
+    replicates : ndarray of shape (n_values, 1 + n_replicates)
+        The first column is of the data itself. NaN means undefined.
+    items : ndarray of shape (n_values,)
+        How many items each value rests on.
+    why : str
+        The reason to give for a value that is undefined.
+    recentre : bool, default=False
+        Whether to shift a percentile interval by the bootstrap's bias.
+    bound : float, default=1.0
+        The largest size that a value can have.
+
+    Returns
+    -------
+    list of Estimate
     """
-    values, drawn = replicates[:, 0], np.sort(replicates[:, 1:], axis=1)
+    values = replicates[:, 0]
+    # Sorting puts NaN last.
+    drawn = np.sort(replicates[:, 1:], axis=1)
     defined = np.isfinite(drawn).sum(axis=1)
-
-    def quantile(share: float) -> Floats:
-        position = np.rint(share * np.maximum(defined - 1, 0)).astype(int)
-        return np.take_along_axis(drawn, position[:, None], axis=1)[:, 0]
-
     if drawn.shape[1] == REPLICATES:
-        bias = quantile(0.5) - values if recentre else 0.0
-        lows, highs = quantile(0.025) - bias, quantile(0.975) - bias
+        bias = _quantiles(drawn, defined, 0.5) - values if recentre else 0.0
+        lows = _quantiles(drawn, defined, TAIL) - bias
+        highs = _quantiles(drawn, defined, 1 - TAIL) - bias
     else:
-        mean = divide(np.nansum(drawn, axis=1), defined)
-        variance = divide(np.nansum((drawn - mean[:, None]) ** 2, axis=1), defined - 1)
-        margin = special.stdtrit(np.maximum(defined - 1, 1), 0.975) * np.sqrt(np.abs(variance))
-        lows, highs = values - margin, values + margin
+        margin = _t_margins(drawn, defined)
+        lows = values - margin
+        highs = values + margin
     lows = np.minimum(np.maximum(lows, -bound), values)
     highs = np.maximum(np.minimum(highs, bound), values)
-    enough = (items >= 2) & (defined * 2 >= drawn.shape[1])
+    has_interval = (items >= 2) & (defined * 2 >= drawn.shape[1])
 
-    def one(value: float, low: float, high: float, has_interval: bool) -> Estimate:
-        if not np.isfinite(value):
+    def one(value: float, low: float, high: float, with_interval: bool) -> Estimate:
+        if not math.isfinite(value):
             return Estimate(None, why=why)
-        if not has_interval:
+        if not with_interval:
             return Estimate(value, why="too few items for an interval")
         return Estimate(value, low, high)
 
-    return list(map(one, values.tolist(), lows.tolist(), highs.tolist(), enough.tolist()))
+    return list(map(one, values.tolist(), lows.tolist(), highs.tolist(), has_interval.tolist()))
 
 
 def estimate(replicates: Floats, items: float, why: str, *, recentre: bool = False) -> Estimate:
+    """As `estimates`, for one value."""
     return estimates(replicates[None], np.array([items]), why, recentre=recentre)[0]
+
+
+def _quantiles(sorted_rows: Floats, defined: Ints, share: float) -> Floats:
+    position = np.rint(share * np.maximum(defined - 1, 0)).astype(int)
+    return np.take_along_axis(sorted_rows, position[:, None], axis=1)[:, 0]
+
+
+def _t_margins(rows: Floats, defined: Ints) -> Floats:
+    mean = divide(np.nansum(rows, axis=1), defined)
+    variance = divide(np.nansum((rows - mean[:, None]) ** 2, axis=1), defined - 1)
+    margins: Floats = special.stdtrit(np.maximum(defined - 1, 1), 1 - TAIL) * np.sqrt(
+        np.abs(variance)
+    )
+    return margins

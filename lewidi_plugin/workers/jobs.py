@@ -3,10 +3,11 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.findings.basis import Basis, Validity
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.project_settings import (
     check_settings_file,
     read_settings,
@@ -18,10 +19,11 @@ from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.sync.apply import SLICE_SECONDS
 from lewidi_plugin.project.sync.rounds import ProjectSync
-from lewidi_plugin.project.training import ready_trainings, update_models
+from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.store.task_copies import PROJECTS_IN_MEMORY
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.registration import is_ours, secure_webhook
 
@@ -60,6 +62,7 @@ class BackgroundJobs:
     def __init__(self, environment: Environment, store: Store) -> None:
         self._environment = environment
         self._store = store
+        self._sync_of = lru_cache(PROJECTS_IN_MEMORY)(partial(ProjectSync, store))
         self._trained: dict[int, _Trained] = {}
 
     def sync(self, project: int) -> None:
@@ -103,7 +106,7 @@ class BackgroundJobs:
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
             if not self._is_registered(studio, project):
                 return settings.poll_seconds
-            done = ProjectSync(store, project).round(studio, settings, SLICE_SECONDS)
+            done = self._sync_of(project).round(studio, settings, SLICE_SECONDS)
         if done.may_train or store.models.versions(project):
             store.schedule.request(Job.TRAINING, project, time.time())
         return settings.poll_seconds if done.again_in is None else done.again_in
@@ -146,10 +149,10 @@ class BackgroundJobs:
             return None
         cache = TimedCache(store.vectors, SLICE_SECONDS)
         try:
-            trainings = ready_trainings(snapshot.pretrained_votes(cache), settings)
-            result = update_models(store, snapshot.project, trainings, cache)
+            findings = Findings.of_project(snapshot, cache)
+            result = update_models(store, snapshot.project, findings, cache)
         except OutOfTimeError:
             return 0.0
-        validity = Validity.of(basis, result.lacks_encoder)
+        validity = Validity.of(basis, result.lacks_a_model)
         self._trained[project] = _Trained(validity, store.models.versions(project))
         return None

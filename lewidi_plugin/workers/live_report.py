@@ -6,46 +6,51 @@ import sys
 from contextlib import closing
 
 from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.findings.findings import Findings, Resources
+from lewidi_plugin.findings.history import History
+from lewidi_plugin.findings.project_settings import read_settings
+from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.store import Store
 
+#: The exit status with which the process refuses. Its output then says why.
 _REFUSED = 2
+_LOGGED_CHARACTERS = 2_000
 
 
 def live_report(project: int, by: str | None) -> bytes:
-    command, request = [sys.executable, "-P", "-m", __name__], json.dumps([project, by])
-    done = subprocess.run(command, input=request.encode(), capture_output=True)
+    command = [sys.executable, "-P", "-m", __name__]
+    done = subprocess.run(command, input=json.dumps([project, by]).encode(), capture_output=True)
     if done.returncode == _REFUSED:
         raise InputError(done.stdout.decode())
     if done.returncode:
-        log.error("The report of project %d failed. %s", project, done.stderr.decode()[-2000:])
+        last_words = done.stderr.decode()[-_LOGGED_CHARACTERS:]
+        log.error("The report of project %d failed. %s", project, last_words)
         raise LewidiError("The report failed. See the backend's log.")
     return done.stdout
 
 
 def _build(project: int, by: str | None) -> bytes:
-    from lewidi_plugin.findings.gathering import History, analyse_control, gather
-    from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.outputs.report.page import Origin, report_page
-    from lewidi_plugin.store.store import Store
 
     environment = Environment.read()
-    settings = load_settings(environment, project).overridden(by=by)
+    settings = read_settings(environment, project, by=by)
     with closing(Store(environment)) as store:
-        state, snapshot = store.projects.find(project), Snapshot.stored(store, project, settings)
+        state = store.projects.find(project)
+        snapshot = Snapshot.stored(store, project, settings)
         if state is None or snapshot is None:
             why = state.failure if state and state.failure else f"Run `lewidi doctor {project}`."
             raise InputError(f"Project {project} has not been synced. {why}")
-        history = History.of(store, snapshot)
-        analyses = [
-            analyse_control(v, settings, cache=store.vectors) for v in snapshot.votes.values()
-        ]
-    findings = [gather(analysis, settings, history, with_model=True) for analysis in analyses]
-    title, left_out = snapshot.project.title, snapshot.answers.left_out
-    origin = Origin(
-        title, project, environment.studio_url, state.pulled_at, state.failure, left_out
-    )
-    return report_page(findings, origin)
+        resources = Resources(store.vectors, History.of(store, snapshot), with_quick_model=True)
+        origin = Origin(
+            title=snapshot.project.title,
+            project=project,
+            url=environment.studio_url,
+            read_at=state.pulled_at,
+            failure=state.failure,
+        )
+        return report_page(Findings(snapshot.answers, settings, resources), origin)
 
 
 if __name__ == "__main__":

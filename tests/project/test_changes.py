@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.studio.api.client import task_filter
@@ -15,7 +17,7 @@ COMMUNITY = {"community": ["ann3@example.com"]}
 
 
 def desired_for(snapshot):
-    return desired_state(snapshot.analyses({}), snapshot.settings)
+    return desired_state(Findings.of_project(snapshot, MemoryCache()))
 
 
 def changes_for(snapshot, **current):

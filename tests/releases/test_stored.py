@@ -9,9 +9,16 @@ import pytest
 import sqlalchemy as sa
 from redis import Redis
 
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.project.sync.changes import Changes, CurrentState, plan_changes
+from lewidi_plugin.project.sync.current_state import report_address
+from lewidi_plugin.project.sync.desired_state import desired_state
+from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.records import View
 from tests.releases.comparing import assert_kept
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
 
@@ -48,6 +55,25 @@ def test_the_databases_tasks_models_and_prelabels_load(release, store):
     for row in recorded["models"]:
         assert store.models.load(project, row["control"]).version == row["version"]
     assert len(store.prelabels.load(project)) == len(recorded["prelabels"])
+
+
+def test_the_stored_project_needs_no_change_and_no_training(release, store):
+    """The copy in the database holds each task's `meta` and columns as the release wrote them."""
+    project = release.project["id"]
+    settings = load_settings(Environment.read(), project)
+    snapshot = Snapshot.stored(store, project, settings)
+    findings = Findings.of_project(snapshot, store.vectors)
+    current = CurrentState(
+        tasks=snapshot.tasks,
+        views=[View(**view) for view in release.project["views"]],
+        description=snapshot.project.description,
+        has_our_columns=True,
+        report_address=report_address(project, settings, store.projects.get(project)),
+    )
+    desired = desired_state(findings)
+    assert desired.results
+    assert plan_changes(desired, current) == Changes(tasks=[], tabs={}, summary=None, blocked=[])
+    assert update_models(store, snapshot.project, findings, store.vectors).trained == []
 
 
 def test_the_settings_file_means_the_same(release):

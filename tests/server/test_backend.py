@@ -16,7 +16,7 @@ from redis import Redis
 
 from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.server import served_models as predictors
-from lewidi_plugin.server.served_models import Asked, ServedPredictors
+from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
@@ -147,15 +147,15 @@ def test_what_stops_the_start(lewidi, monkeypatch):
 def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):
     loaded, waits = threading.Event(), []
     monkeypatch.setattr(predictors, "LOADING_SECONDS", 0.05)
-    monkeypatch.setattr(ServedPredictors, "_load", lambda *_: loaded.wait())
+    monkeypatch.setattr(ServedModels, "_load", lambda *_: loaded.wait())
     result = Future.result
     monkeypatch.setattr(
         Future, "result", lambda self, wait: waits.append(wait) or result(self, wait)
     )
-    served = ServedPredictors(None)
+    served = ServedModels(None)
     for _ in range(2):
         with pytest.raises(TimeoutError):
-            served.get(Asked(1, None, parse_label_config(REGARD), Settings()))
+            served.get(ProjectSetup(1, None, parse_label_config(REGARD), Settings()))
     loaded.set()
     assert waits[1] == 0
 

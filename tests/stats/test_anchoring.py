@@ -6,7 +6,7 @@ from pytest import approx
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from lewidi_plugin import Votes
-from lewidi_plugin.stats.bias.anchoring import PrelabelRecord, anchoring
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord, measure_anchoring
 
 
 def trial(seed, sway, items=300, chance=0.3, skill=0.6, after=0, origin="manual"):
@@ -22,7 +22,7 @@ def trial(seed, sway, items=300, chance=0.3, skill=0.6, after=0, origin="manual"
     records = [
         PrelabelRecord(n, "label", "1", "m", blind[n], chance[n], after) for n in range(items)
     ]
-    return anchoring(votes.grouped({"first": ["0"]}, {}), records)
+    return measure_anchoring(votes.grouped({"first": ["0"]}, {}), records)
 
 
 def covers(estimate, value):

@@ -67,7 +67,7 @@ def sample_items(votes: Votes, full: bool) -> Votes:
 def cross_validate(
     analysis: Analysis,
     settings: Settings,
-    cache: VectorCache,
+    cache: VectorCache | None,
     *,
     full: bool,
     progress: Callable[[int, int], None],

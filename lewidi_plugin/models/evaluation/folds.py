@@ -39,7 +39,7 @@ def assign_folds(votes: Votes, folds: int) -> Ints:
 class Corpus:
     """All items' texts. They are encoded once, whatever number of folds and models read them."""
 
-    def __init__(self, texts: Sequence[str], cache: VectorCache) -> None:
+    def __init__(self, texts: Sequence[str], cache: VectorCache | None) -> None:
         self.texts = texts
         self.cache = cache
         self._encoded: dict[tuple[str, int], EncodedTexts] = {}

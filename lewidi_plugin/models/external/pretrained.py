@@ -134,7 +134,7 @@ class Pretrained(BaseModel):
         return np.eye(len(self.labels))[codes]
 
 
-def read_predictor(stored: bytes) -> TrainedModel | Pretrained:
+def read_model(stored: bytes) -> TrainedModel | Pretrained:
     """Whatever `lewidi train` wrote."""
     with unpacked(stored) as (header, arrays):
         if header["predictor"] == NO_TRAINING:

@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 
 from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
 from lewidi_plugin.outputs.verdict import about_anchoring, about_gaps
 from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short
@@ -28,15 +28,15 @@ _SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene")
 _WITHOUT_ISOLATES = str.maketrans("", "", "\u2068\u2069")
 
 
-def terminal_summary(controls: Sequence[ControlFindings], left_out: Mapping[str, str]) -> str:
-    analyses = [control.analysis for control in controls]
+def terminal_summary(findings: Findings) -> str:
+    analyses = findings.analyses
     lines = _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
-    for control in controls:
+    for control in findings.controls.values():
         if control.by:
             lines += _breakdown(control.analysis, control.by)
         for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
             lines += wrapped(sentence.translate(_WITHOUT_ISOLATES))
-    if left_out:
+    if left_out := findings.answers.left_out:
         names = [f"{name} ({kind})" for name, kind in left_out.items()]
         lines += wrapped(f"Left out: {', '.join(names)}.", max_lines=2)
     return "\n".join([*lines, *_remarks(analyses)])

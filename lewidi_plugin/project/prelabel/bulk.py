@@ -2,22 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
-from lewidi_plugin.models.prediction import Model
-from lewidi_plugin.models.predictors import is_trained
-from lewidi_plugin.models.training import Training
-from lewidi_plugin.project.prelabel.prelabels import (
-    Choice,
-    Predictors,
-    choose,
-    prelabel,
-    pretrained_for,
-)
+from lewidi_plugin.models.predictors import check_predictor, is_trained
+from lewidi_plugin.project.prelabel.prelabels import Prelabel, Suggestion, suggest
+from lewidi_plugin.project.prelabel.serving import ServedModel, serving_model
 from lewidi_plugin.project.sync.pull import pull
-from lewidi_plugin.project.training import ready_trainings, update_models
+from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
@@ -28,103 +24,125 @@ from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
 OUTCOMES = ("added", "updated", "unchanged", "blind", "abstained")
 
 
+@dataclass(frozen=True)
+class BulkResult:
+    #: The model version in Label Studio.
+    version: str
+    #: How many tasks had each of `OUTCOMES`.
+    outcomes: dict[str, int]
+
+
 def prelabel_project(
     studio: Studio, store: Store, project: int, settings: Settings, predictor: str | None
-) -> tuple[str, dict[str, int]]:
-    """Returns the model version in Label Studio, and how many tasks had each outcome.
-
-    The project's own predictor gives the pre-labels. Another one's go under a version of its own.
-    """
-    own = predictor in (None, settings.predictor)
-    version = MODEL_VERSION if own else f"{MODEL_VERSION}-{predictor}"
+) -> BulkResult:
+    """The project's own predictor gives the pre-labels. Another's go under a version of its own."""
+    is_own = predictor in (None, settings.predictor)
+    version = MODEL_VERSION if is_own else f"{MODEL_VERSION}-{predictor}"
     settings = settings.overridden(predictor=predictor)
+    check_predictor(settings.predictor)
     with store.database.lock(f"prelabel-{project}", wait=True):
         with store.lock(Job.SYNC, project, wait=True):
             snapshot, _ = pull(studio, store, project, settings)
-        with store.lock(Job.TRAINING, project, wait=True):
-            predictors = _predictors(store, snapshot, own, strict=predictor is not None)
-        selected = snapshot.project.model_version
-        shown = version == (selected if is_our_version(selected) else MODEL_VERSION)
-        writer = _Writer(studio, store, project, settings, version, shown)
+        models = _models(store, snapshot, is_own, may_fall_back=predictor is None)
+        writer = _PredictionWriter(studio, store, snapshot, version)
         tasks = [
-            TaskToLabel(id=task.id, data=task.data)
-            for task in sorted(snapshot.tasks.values(), key=lambda task: task.id)
-            if str(task.id) in snapshot.answers.open_items
+            TaskToLabel(id=task, data=snapshot.tasks[task].data)
+            for task in sorted(snapshot.open_tasks)
         ]
         for start in range(0, len(tasks), PAGE_SIZE):
-            part = tasks[start : start + PAGE_SIZE]
-            writer.write(part, choose(project, predictors, part, settings, store.vectors))
+            page = tasks[start : start + PAGE_SIZE]
+            writer.write(page, suggest(project, models, page, settings, store.vectors))
             if len(tasks) > PAGE_SIZE:
-                log.info("Pre-labelled %d of %d tasks.", start + len(part), len(tasks))
-    return version, {outcome: writer.outcomes[outcome] for outcome in OUTCOMES}
+                log.info("Pre-labelled %d of %d tasks.", start + len(page), len(tasks))
+    return BulkResult(version, {outcome: writer.outcomes[outcome] for outcome in OUTCOMES})
 
 
-def _predictors(store: Store, snapshot: Snapshot, own: bool, strict: bool) -> Predictors:
-    """Unless `strict`, the pretrained model stands in for one that cannot be trained yet."""
-    project, settings = snapshot.project.id, snapshot.settings
-    trains = is_trained(settings.predictor)
-    pretrained = snapshot.pretrained_votes(store.vectors) if trains else {}
-    if own:
-        update_models(store, snapshot.project, ready_trainings(pretrained, settings), store.vectors)
-    found, why = [], "no control is a rating or a flat list of choices on a text"
+def _models(
+    store: Store, snapshot: Snapshot, is_own: bool, may_fall_back: bool
+) -> list[ServedModel]:
+    """With `may_fall_back`, the pretrained model stands in for one that cannot be trained yet."""
+    project, settings = snapshot.project, snapshot.settings
+    findings = Findings.of_project(snapshot, store.vectors)
+    if is_own:
+        with store.lock(Job.TRAINING, project.id, wait=True):
+            update_models(store, project, findings, store.vectors)
+    models = []
+    why_not = "no control is a rating or a flat list of choices on a text"
     for control in snapshot.config.prelabelled(settings):
-        model: Model | None = None
-        why = "`pretrained` names no model"
-        if trains:
-            training = Training(pretrained[control.name], settings)
-            if not (why := training.shortfall(settings.min_training_votes) or ""):
-                stored = store.models.load(project, control.name) if own else None
-                model = stored or training.fit(store.vectors)
-        if model := model or (None if trains and strict else pretrained_for(control, settings)):
-            model.load()
-            found.append((control, model))
-    if not found:
+        trained = None
+        if not is_trained(settings.predictor):
+            why_not = "`pretrained` names no model"
+        else:
+            training = findings.controls[control.name].training
+            if shortfall := training.shortfall(settings.min_training_votes):
+                why_not = shortfall
+                if not may_fall_back:
+                    continue
+            else:
+                stored = store.models.load(project.id, control.name) if is_own else None
+                trained = stored or training.fit(store.vectors)
+        if model := serving_model(control, trained, settings):
+            models.append(ServedModel(control, model))
+    if not models:
         raise InputError(
-            f"Cannot pre-label with `{settings.predictor}`: {why}. Label more, or set `pretrained`."
+            f"Cannot pre-label with `{settings.predictor}`: {why_not}. "
+            "Label more, or set `pretrained`."
         )
-    return found
+    return models
 
 
-class _Writer:
-    def __init__(
-        self,
-        studio: Studio,
-        store: Store,
-        project: int,
-        settings: Settings,
-        version: str,
-        shown: bool,
-    ) -> None:
-        self._studio, self._store, self._project = studio, store, project
-        self._settings, self._version, self._shown = settings, version, shown
-        self._recorded = {record.task for record in store.prelabels.load(project)}
+class _PredictionWriter:
+    def __init__(self, studio: Studio, store: Store, snapshot: Snapshot, version: str) -> None:
+        self._studio = studio
+        self._store = store
+        self._project = snapshot.project.id
+        self._settings = snapshot.settings
+        self._version = version
+        # Only the pre-labels that annotators see are recorded.
+        selected = snapshot.project.model_version
+        self._is_shown = version == (selected if is_our_version(selected) else MODEL_VERSION)
+        self._recorded = {record.task for record in store.prelabels.load(self._project)}
         self.outcomes: Counter[str] = Counter()
 
-    def write(self, tasks: Sequence[TaskToLabel], choices: Sequence[Sequence[Choice]]) -> None:
+    def write(
+        self, tasks: Sequence[TaskToLabel], suggestions: Sequence[Sequence[Suggestion]]
+    ) -> None:
         """Predicting can take long, so the tasks are read again just before."""
-        chosen = {task.id: own for task, own in zip(tasks, choices, strict=True)}
-        new, records = [], []
+        suggested = {task.id: own for task, own in zip(tasks, suggestions, strict=True)}
+        new: list[dict[str, Any]] = []
+        records = []
         for task in self._studio.with_predictions(self._project, tasks[0].id, tasks[-1].id):
-            if task.id not in chosen:
+            if task.id not in suggested:
                 continue
-            made = prelabel(task, chosen[task.id], self._settings)
-            stored = next((p for p in task.predictions if p.model_version == self._version), None)
-            if (wanted := made.prediction(self._version)) is None or stored is None:
-                new += [{"task": task.id} | wanted] if wanted else []
-                outcome = "added" if wanted else "blind" if made.choices else "abstained"
-                outcome = "unchanged" if stored else outcome
-            elif task.annotations or _values(stored.result) == _values(wanted["result"]):
-                outcome = "unchanged"
-            else:
-                self._studio.update_prediction(stored.id, **wanted)
-                outcome = "updated"
+            prelabel = Prelabel.of(task, suggested[task.id], self._settings)
+            outcome = self._write_one(prelabel, new)
             self.outcomes[outcome] += 1
-            # What a blind task would have got follows the same rules as what the others do get.
-            settled = outcome == "blind" and task.annotations and task.id in self._recorded
-            records += [] if settled or outcome == "unchanged" else made.records()
-        if self._shown:
+            # What a blind task would have got is fixed by its first vote, as the others' is.
+            is_fixed = outcome == "blind" and task.annotations and task.id in self._recorded
+            if outcome != "unchanged" and not is_fixed:
+                records += prelabel.records()
+        if self._is_shown:
             self._store.prelabels.save(self._project, records, anew=True)
         self._studio.import_predictions(self._project, new)
+
+    def _write_one(self, prelabel: Prelabel, new: list[dict[str, Any]]) -> str:
+        """Update its task's prediction, or add one to `new`. Returns one of `OUTCOMES`."""
+        task = prelabel.task
+        wanted = prelabel.prediction(self._version)
+        stored = next((one for one in task.predictions if one.model_version == self._version), None)
+        if stored is not None:
+            if (
+                wanted is None
+                or task.annotations
+                or _values(stored.result) == _values(wanted["result"])
+            ):
+                return "unchanged"
+            self._studio.update_prediction(stored.id, **wanted)
+            return "updated"
+        if wanted is None:
+            return "blind" if prelabel.suggestions else "abstained"
+        new.append({"task": task.id} | wanted)
+        return "added"
 
 
 def _values(result: Sequence[dict[str, object]]) -> dict[str, object]:

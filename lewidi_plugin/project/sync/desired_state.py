@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.project_summary import agreement_summary
 from lewidi_plugin.outputs.task_results import TaskResult, task_columns, task_results
 from lewidi_plugin.settings import Settings
@@ -39,7 +40,8 @@ class DesiredState:
         }
 
 
-def desired_state(analyses: Sequence[Analysis], settings: Settings) -> DesiredState:
+def desired_state(findings: Findings) -> DesiredState:
+    analyses, settings = findings.analyses, findings.settings
     results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
     columns: dict[int, dict[str, str | float]] = defaultdict(dict)
     prefixes = column_prefixes([analysis.votes.name for analysis in analyses])

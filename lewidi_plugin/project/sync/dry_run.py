@@ -1,6 +1,7 @@
 """What a sync would write, found without writing anything."""
 
 from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
 from lewidi_plugin.project.sync.current_state import read_current_state
@@ -15,7 +16,7 @@ MAX_PREVIEWED_TASKS = 10
 
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
     snapshot = Snapshot.read(studio, project, settings)
-    desired = desired_state(snapshot.analyses(snapshot.pretrained_votes(store.vectors)), settings)
+    desired = desired_state(Findings.of_project(snapshot, store.vectors))
     return plan_changes(desired, read_current_state(studio, snapshot, store.projects.find(project)))
 
 

@@ -76,7 +76,7 @@ def pull(
     copy = pull_tasks(studio, store, project, users, seconds)
     snapshot = Snapshot(project, users, dict(copy.tasks), settings)
     if copy.is_complete:
-        snapshot.store(store)
+        store.projects.save_pulled(project, users)
     return snapshot, copy
 
 

@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.basis import Basis, Validity
+from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
@@ -13,14 +14,14 @@ from lewidi_plugin.project.failures import recording_sync_failure, recording_tra
 from lewidi_plugin.project.sync.apply import Applied, Applier
 from lewidi_plugin.project.sync.changes import plan_changes, withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
-from lewidi_plugin.project.sync.desired_state import desired_state
+from lewidi_plugin.project.sync.desired_state import DesiredState, desired_state
 from lewidi_plugin.project.sync.pull import pull
-from lewidi_plugin.project.training import ready_trainings, update_models
+from lewidi_plugin.project.training import may_train, update_models
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.records import Project
 
 #: `sync_to_end` gives up on tasks that people keep touching after this many waits.
 MAX_WAITS = 5
@@ -46,10 +47,21 @@ class SyncResult:
     trained: list[str]
 
 
+@dataclass(frozen=True)
+class _Computed:
+    project: Project
+    findings: Findings
+    desired: DesiredState
+    validity: Validity
+
+
 class ProjectSync:
+    """It keeps a project's findings from round to round, until its votes or settings change."""
+
     def __init__(self, store: Store, project: int) -> None:
         self._store = store
         self._project = project
+        self._computed: _Computed | None = None
 
     def round(self, studio: Studio, settings: Settings, slice_seconds: float = math.inf) -> Round:
         """The caller holds the project's lock for syncing. Any step can be cut off and done again.
@@ -70,13 +82,11 @@ class ProjectSync:
         still_open = [copy.tasks[task] for task in snapshot.open_tasks]
         applier.write_tasks(withdrawals(still_open, has_our_columns(settings, state)))
         try:
-            pretrained = snapshot.pretrained_votes(TimedCache(store.vectors, slice_seconds))
+            computed = self._up_to_date(snapshot, Basis.of(state, settings), slice_seconds)
         except OutOfTimeError:
             # Results without the pretrained model's votes would all have to be written twice.
             return unfinished
-        analyses = snapshot.analyses(pretrained)
-        _log_notes(project, analyses, snapshot.answers.left_out)
-        desired = desired_state(analyses, settings)
+        desired = computed.desired
         current = read_current_state(studio, snapshot, state)
         applied = applier.apply(plan_changes(desired, current), desired, current)
 
@@ -88,10 +98,31 @@ class ProjectSync:
             finished=len(desired.results),
             applied=applied,
             again_in=applied.again_in,
-            may_train=any(
-                len(votes) >= settings.min_training_votes for votes in pretrained.values()
-            ),
+            may_train=may_train(computed.findings),
         )
+
+    def train(self) -> list[str]:
+        """Train on the findings of the last round, here and now. Returns the controls trained."""
+        assert self._computed is not None
+        store = self._store
+        with (
+            store.lock(Job.TRAINING, self._project, wait=True),
+            recording_training_failure(store, self._project),
+        ):
+            return update_models(
+                store, self._computed.project, self._computed.findings, store.vectors
+            ).trained
+
+    def _up_to_date(self, snapshot: Snapshot, basis: Basis | None, seconds: float) -> _Computed:
+        if self._computed is None or not self._computed.validity.holds_for(basis):
+            # The old findings go first, so that a large project never has two in memory.
+            self._computed = None
+            findings = Findings.of_project(snapshot, TimedCache(self._store.vectors, seconds))
+            desired = desired_state(findings)
+            validity = Validity.of(basis, findings.lacks_a_model)
+            self._computed = _Computed(snapshot.project, findings, desired, validity)
+            _log_notes(self._project, findings)
+        return self._computed
 
 
 def sync_to_end(
@@ -115,20 +146,16 @@ def sync_to_end(
                 time.sleep(settings.quiet_seconds)
                 waits += 1
             rounds.append(sync.round(studio, settings))
-    with store.lock(Job.TRAINING, project, wait=True), recording_training_failure(store, project):
-        snapshot = Snapshot.stored(store, project, settings)
-        assert snapshot is not None
-        trainings = ready_trainings(snapshot.pretrained_votes(store.vectors), settings)
-        trained = update_models(store, snapshot.project, trainings, store.vectors).trained
-    return SyncResult(rounds, trained)
+    return SyncResult(rounds, sync.train())
 
 
-def _log_notes(project: int, analyses: Sequence[Analysis], left_out: Mapping[str, str]) -> None:
+def _log_notes(project: int, findings: Findings) -> None:
     """Log what kinds of things there are to see. The details name groups and people."""
+    analyses = findings.analyses
     kinds = {warning.kind for analysis in analyses for warning in analysis.warnings}
     if any(person.flags for analysis in analyses for person in analysis.annotators.values()):
         kinds.add("signs_of_carelessness")
-    if left_out:
+    if findings.answers.left_out:
         kinds.add("controls_left_out")
     message = (
         f"Project {project}: run `lewidi aggregate --project {project}` for notes on "

@@ -58,7 +58,7 @@ class Anchoring:
     shown_agreement: dict[str, Estimate]
 
 
-def anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchoring | None:
+def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchoring | None:
     """None unless chance decided for some task with votes whether its pre-label was shown."""
     drawn = {str(r.task): r for r in records if r.control == votes.name and 0 < r.blind_chance < 1}
     absent = PrelabelRecord(0, "", "", "", False, 0.5, 2**63 - 1)

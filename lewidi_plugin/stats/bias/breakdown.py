@@ -1,7 +1,8 @@
 """Labels by the value of a data field, and whether the gaps depend on whose labels count."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -9,23 +10,33 @@ from scipy import special
 
 from lewidi_plugin.data.arrays import Floats, Mask, divide, shares
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.stats.aggregation.ties import leaders
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
+from lewidi_plugin.stats.bootstrap import TAIL, Z_95, Bootstrap, Estimate, estimates
 from lewidi_plugin.stats.results import Analysis
 
 MAX_BREAKDOWN_LABELS = 50
 #: With fewer items of a value, no gap counts as standing out.
-MIN_ITEMS = 10
-#: The hard labels of `votes`, with a tied item shared among its leaders.
-MAJORITY = "majority"
+MIN_ITEMS_FOR_A_GAP = 10
+#: Stands beside the schemes for the majority's hard labels, with a tied item shared among its
+#: leaders.
+HARD_MAJORITY = "majority"
+
+#: A shift is the difference of two gaps, so it lies within ±2.
+_LARGEST_SHIFT = 2.0
+#: Added to an interval's width, so that a gap on a few unanimous items does not look certain.
+_LEAST_WIDTH = 0.02
+_ROUNDING = 1e-9
 
 #: Label → its share, or a difference of shares.
 Shares = dict[str, Estimate]
 
 
 @dataclass(frozen=True)
-class Slice:
+class ValueShares:
+    """The items that have one value of the field."""
+
     items: int
     agreement: dict[str, Estimate]
     schemes: dict[str, Shares]
@@ -46,112 +57,160 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class LabelGap:
+    """A gap in one label, as the group sees it that sees it most clearly."""
+
+    gap: Gap
+    label: str
+    #: None if it is clearest with the groups balanced.
+    group: str | None
+
+    @property
+    def estimate(self) -> Estimate:
+        by_label = (
+            self.gap.schemes[BALANCED_SCHEME] if self.group is None else self.gap.groups[self.group]
+        )
+        return by_label[self.label]
+
+    @property
+    def clarity(self) -> float:
+        """Its size against the width of its interval. Without an interval it is -inf."""
+        gap = self.estimate
+        if gap.value is None or gap.low is None or gap.high is None or gap.low == gap.high == 0:
+            return -math.inf
+        return round(abs(gap.value) / (gap.high - gap.low + _LEAST_WIDTH), 9)
+
+
+@dataclass(frozen=True)
 class Breakdown:
     field: str
-    values: dict[str, Slice]
+    values: dict[str, ValueShares]
     gaps: list[Gap]
 
-    def clearest(self) -> list[tuple[Gap, str, str | None]]:
-        """Each gap with each label, the most surely large first. With it comes the group for
-        which it is so, or None for `balanced`."""
+    def clearest(self) -> list[LabelGap]:
+        """Each gap in each label, the most surely large first."""
         found = []
         for gap in self.gaps:
-            voices: dict[str | None, Shares] = {None: gap.schemes["balanced"]}
-            voices.update(gap.groups.items())
             # With two labels the gaps mirror each other, and the second is usually of interest.
-            for label in reversed(gap.schemes["balanced"]):
-                sizes = {group: _surely(own[label]) for group, own in voices.items()}
-                group = max(sizes, key=sizes.__getitem__)
-                found += [(sizes[group], gap, label, group)] if sizes[group] > -np.inf else []
-        return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
+            for label in reversed(gap.schemes[BALANCED_SCHEME]):
+                views = [LabelGap(gap, label, group) for group in (None, *gap.groups)]
+                best = max(views, key=lambda view: view.clarity)
+                if best.clarity > -math.inf:
+                    found.append(best)
+        return sorted(found, key=lambda view: -view.clarity)
 
     def stands_out(self, gap: Gap, estimate: Estimate) -> bool:
         """Whether it is beyond chance even as the largest of all gaps, by Bonferroni's rule."""
         items = min(self.values[value].items for value in gap.values)
-        if items < MIN_ITEMS or estimate.low is None or estimate.high is None:
+        if items < MIN_ITEMS_FOR_A_GAP or estimate.low is None or estimate.high is None:
             return False
-        tests = len(self.gaps) * len(gap.schemes["balanced"]) * (1 + len(gap.groups))
-        error = (estimate.high - estimate.low) / 2 / special.ndtri(0.975)
-        bar = special.stdtrit(items - 1, 1 - 0.025 / tests)
-        return bool(abs(estimate.value or 0) > bar * error + 1e-9)
+        tests = len(self.gaps) * len(gap.schemes[BALANCED_SCHEME]) * (1 + len(gap.groups))
+        standard_error = (estimate.high - estimate.low) / 2 / Z_95
+        bar = special.stdtrit(items - 1, 1 - TAIL / tests)
+        return bool(abs(estimate.value or 0) > bar * standard_error + _ROUNDING)
 
 
-def _surely(gap: Estimate) -> float:
-    """Its size against the width of its interval, which is never taken to be quite zero."""
-    if gap.value is None or gap.low is None or gap.high is None or gap.low == gap.high == 0:
-        return -np.inf
-    return round(abs(gap.value) / (gap.high - gap.low + 0.02), 9)
+def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> Breakdown:
+    """Each label's share among the items of each value, and the gap between every two values.
 
+    A share is the mean of the items' soft labels. Suppose that by majority vote one dialect is
+    called toxic 9 points more often than another, and by one group's votes alone 76 points. Those
+    are gaps, and their difference, 67, is a shift.
 
-def breakdown(analysis: Analysis, field: str, slices: Mapping[str, Mask]) -> Breakdown:
-    """All estimates come from the same resampled items, so differences between them are paired."""
-    votes, labels = analysis.votes, analysis.labels
-    if len(labels) > MAX_BREAKDOWN_LABELS:
+    Parameters
+    ----------
+    analysis : Analysis
+    field : str
+        The name of the data field.
+    by_value : dict of str to ndarray of shape (n_items,)
+        Each of its values → which items have it.
+
+    Returns
+    -------
+    Breakdown
+        All intervals come from the same resampled items, so differences are paired.
+    """
+    votes = analysis.votes
+    if len(analysis.labels) > MAX_BREAKDOWN_LABELS:
         raise InputError(
             f"--by takes at most {MAX_BREAKDOWN_LABELS} labels. Choose another --control."
         )
-    resampled, shared = Bootstrap(votes, least_votes=1), Bootstrap(votes)
-    schemes = {MAJORITY: _majority(analysis)} | {k: s.soft for k, s in analysis.schemes.items()}
+    of_all_items = Bootstrap(votes, least_votes=1)
+    of_shared_items = Bootstrap(votes)
+    soft_by_scheme = {HARD_MAJORITY: _hard_majority(analysis)}
+    soft_by_scheme.update({name: labels.soft for name, labels in analysis.schemes.items()})
 
-    def means(soft: Floats, chosen: Mask) -> _Drawn:
-        items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
-        item, label = (codes.ravel() for codes in np.meshgrid(items, range(len(labels))))
-        totals = resampled.totals(item, label, len(labels), soft[item, label])
-        return _Drawn(labels, divide(totals, resampled.total(items)), len(items))
+    def means(soft_labels: Mapping[str, Floats], chosen: Mask) -> dict[str, _Replicates]:
+        return {
+            name: _mean_shares(analysis.labels, soft, chosen, of_all_items)
+            for name, soft in soft_labels.items()
+        }
 
-    drawn = {
-        value: [
-            {name: means(soft, chosen) for name, soft in voices.items()}
-            for voices in (schemes, analysis.group_soft)
-        ]
-        for value, chosen in slices.items()
-    }
+    schemes = {value: means(soft_by_scheme, chosen) for value, chosen in by_value.items()}
+    groups = {value: means(analysis.group_soft, chosen) for value, chosen in by_value.items()}
     values = {
-        value: Slice(
-            int(chosen.sum()),
-            SharedItems(votes.where(chosen[votes.item]), shared).agreement(),
-            *map(_estimated, drawn[value]),
+        value: ValueShares(
+            items=int(chosen.sum()),
+            agreement=SharedItems(votes.where(chosen[votes.item]), of_shared_items).agreement(),
+            schemes=_estimated(schemes[value]),
+            groups=_estimated(groups[value]),
         )
-        for value, chosen in slices.items()
+        for value, chosen in by_value.items()
     }
+    last_group = next(reversed(analysis.group_soft), "")
     gaps = []
-    for one, other in combinations(slices, 2):
-        by_scheme, by_group = (
-            {name: first[name] - second[name] for name in first}
-            for first, second in zip(drawn[one], drawn[other], strict=True)
+    for one, other in combinations(by_value, 2):
+        scheme_gaps = {name: own - schemes[other][name] for name, own in schemes[one].items()}
+        group_gaps = {name: own - groups[other][name] for name, own in groups[one].items()}
+        gap = Gap(
+            values=(one, other),
+            schemes=_estimated(scheme_gaps),
+            groups=_estimated(group_gaps),
+            scheme_shifts=_estimated(_shifts(scheme_gaps, HARD_MAJORITY)),
+            group_shifts=_estimated(_shifts(group_gaps, last_group)),
         )
-        shifts = _less(by_scheme, MAJORITY), _less(by_group, next(reversed(by_group), ""))
-        gaps.append(Gap((one, other), *map(_estimated, (by_scheme, by_group, *shifts))))
+        gaps.append(gap)
     return Breakdown(field, values, gaps)
 
 
 @dataclass(frozen=True)
-class _Drawn:
+class _Replicates:
     labels: tuple[str, ...]
     #: Labels × replicates.
-    replicates: Floats
+    values: Floats
+    #: How many items they rest on.
     items: int
 
-    def __sub__(self, other: "_Drawn") -> "_Drawn":
-        items = min(self.items, other.items)
-        return replace(self, replicates=self.replicates - other.replicates, items=items)
+    def __sub__(self, other: "_Replicates") -> "_Replicates":
+        return _Replicates(self.labels, self.values - other.values, min(self.items, other.items))
 
-    def shares(self) -> Shares:
+    def estimated(self) -> Shares:
         items = np.full(len(self.labels), self.items)
-        found = estimates(self.replicates, items, "there is no vote", bound=2.0)
+        found = estimates(self.values, items, "there is no vote", bound=_LARGEST_SHIFT)
         return dict(zip(self.labels, found, strict=True))
 
 
-def _estimated(voices: Mapping[str, _Drawn]) -> dict[str, Shares]:
-    return {name: drawn.shares() for name, drawn in voices.items()}
+def _mean_shares(
+    labels: tuple[str, ...], soft: Floats, chosen: Mask, bootstrap: Bootstrap
+) -> _Replicates:
+    items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
+    item = np.tile(items, len(labels))
+    label = np.repeat(np.arange(len(labels)), len(items))
+    totals = bootstrap.totals(item, label, len(labels), soft[item, label])
+    return _Replicates(labels, divide(totals, bootstrap.total(items)), len(items))
 
 
-def _less(voices: Mapping[str, _Drawn], reference: str) -> dict[str, _Drawn]:
-    return {name: own - voices[reference] for name, own in voices.items() if name != reference}
+def _estimated(replicates: Mapping[str, _Replicates]) -> dict[str, Shares]:
+    return {name: own.estimated() for name, own in replicates.items()}
 
 
-def _majority(analysis: Analysis) -> Floats:
-    soft = analysis.schemes["votes"].soft
+def _shifts(gaps: Mapping[str, _Replicates], reference: str) -> dict[str, _Replicates]:
+    return {name: own - gaps[reference] for name, own in gaps.items() if name != reference}
+
+
+def _hard_majority(analysis: Analysis) -> Floats:
+    soft = analysis.majority.soft
     if analysis.votes.label_set.is_multiple:
+        # 1 for an option that most ticked, 0 for one that most did not, and ½ for a tie.
         return np.asarray((np.sign(soft - 0.5) + 1) / 2)
     return shares(leaders(soft).astype(float))

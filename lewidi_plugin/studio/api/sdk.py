@@ -22,17 +22,23 @@ RETRY_SECONDS = (0.5, 2.0)
 _NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
 
 
+def web_address(text: str) -> httpx.URL | None:
+    """None unless it is an http or https address."""
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        return None
+    return url if url.scheme in ("http", "https") and url.host else None
+
+
 class Sdk:
     def __init__(self, environment: Environment) -> None:
         if environment.label_studio_api_key is None:
             raise InputError(
                 "Set LABEL_STUDIO_API_KEY to a token from Account & Settings in Label Studio."
             )
-        try:
-            url = httpx.URL(environment.label_studio_url.strip())
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if url.scheme not in ("http", "https") or not url.host:
+        url = web_address(environment.label_studio_url.strip())
+        if url is None:
             raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
         self.url, self._clock_offset = environment.studio_url, 0.0
         from label_studio_sdk import LabelStudio

@@ -1,0 +1,70 @@
+"""`lewidi predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from lewidi_plugin.cli.options import Json
+from lewidi_plugin.cli.output import print_json, warn
+from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from lewidi_plugin.data.answers import Answers
+
+
+@takes_source
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from `lewidi train`.")],
+    source: Source,
+    per_annotator: Annotated[
+        bool, Option("--per-annotator", help="Also each annotator's and each group's prediction.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Predict labels for the texts of a source."""
+    from lewidi_plugin.models.external.pretrained import read_model
+    from lewidi_plugin.models.text.vectors import MemoryCache
+    from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.outputs.json_documents import prediction_document
+    from lewidi_plugin.outputs.terminal.predictions import prediction_table
+
+    try:
+        model = read_model(model_file.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"{model_file}: {error.strerror}. Name a file from `lewidi train`."
+        ) from None
+    trained_for = []
+    if isinstance(model, TrainedModel):
+        source.text = source.text or list(model.header.text_fields)
+        trained_for = [model.header.control]
+    settings = source.settings()
+    answers = source.read(settings, texts_only=True).answers
+    texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
+    with_text = {item: text for item, text in texts.items() if text}
+    cache = MemoryCache(source.session.store.vectors)
+    prediction = model.predict(list(with_text.values()), cache, per_member=per_annotator)
+    if blank := [item for item in texts if item not in with_text]:
+        warn([f"no prediction for the items without text: {listing(blank)}."])
+    if as_json:
+        print_json(prediction_document(model.version, texts, prediction, per_annotator))
+    else:
+        print(prediction_table(list(with_text), prediction))
+
+
+def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:
+    """By item: the named fields, or the first control's that has any, or the field `text`."""
+    if fields:
+        candidates = [answers.text("", fields)]
+    else:
+        candidates = [answers.text(str(name), []) for name in (*controls, *answers.texts)]
+    for candidate in (*candidates, answers.data.get("text")):
+        if candidate is not None:
+            texts = candidate.fillna("").astype(str).str.strip()
+            if texts.any():
+                return dict(zip(texts.index, texts, strict=True))
+    if len(answers.data):
+        raise InputError(f"{answers.source} has no field `text`. Name the right one with --text.")
+    return {}

@@ -1,0 +1,37 @@
+"""What the store knows of a project, beyond its votes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.models.trained_model import TrainedModel
+from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
+from lewidi_plugin.store.store import Store
+
+
+@dataclass(frozen=True)
+class History:
+    #: By control. None for one that is damaged.
+    models: Mapping[str, TrainedModel | None] = field(default_factory=dict)
+    prelabels: Sequence[PrelabelRecord] = ()
+    #: Why the latest sync failed, if it did.
+    failure: str | None = None
+
+    @classmethod
+    def of(cls, store: Store, snapshot: Snapshot) -> Self:
+        project = snapshot.project
+        state = store.projects.find(project.id)
+        if state and state.identity not in (None, project.identity):
+            return cls()
+        # Quick View shows any stored prediction, so a task that has gained one is not blind.
+        with_prediction = {task.id for task in snapshot.tasks.values() if task.total_predictions}
+        records = store.prelabels.load(project.id)
+        return cls(
+            models={
+                name: store.models.load(project.id, name)
+                for name in store.models.versions(project.id)
+            },
+            prelabels=[one for one in records if not (one.blind and one.task in with_prediction)],
+            failure=state.failure if state else None,
+        )

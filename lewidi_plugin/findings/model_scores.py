@@ -1,0 +1,48 @@
+"""How well a trained model predicts the votes that it did not see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import MISSING, Floats, Mask
+from lewidi_plugin.models.evaluation.scores import ScoreSheet, score_predictions
+from lewidi_plugin.models.predictor import favouring_rare_labels
+from lewidi_plugin.models.trained_model import TrainedModel
+from lewidi_plugin.stats.results import Analysis
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    predictor: str
+    encoder: str
+    items: int
+    #: Each item is predicted by a fit that did not see it.
+    out_of_fold: ScoreSheet[float]
+    #: What one scores by ignoring the text.
+    prior: ScoreSheet[float]
+
+
+def score_model(
+    analysis: Analysis, model: TrainedModel, by_value: Mapping[str, Mask]
+) -> ModelScores | None:
+    """On those of the items that it learnt from which still have votes. None if there is none."""
+    header = model.header
+    code_of = {item: code for code, item in enumerate(analysis.votes.items)}
+    codes = np.array([code_of.get(item, MISSING) for item in header.items], dtype=int)
+    is_known = codes != MISSING
+    if not is_known.any():
+        return None
+    items = codes[is_known]
+
+    def scores_of(soft: Floats) -> ScoreSheet[float]:
+        hard = favouring_rare_labels(header, soft)
+        return score_predictions(analysis, items, soft, hard, by_value)
+
+    return ModelScores(
+        predictor=header.predictor,
+        encoder=header.encoder,
+        items=len(items),
+        out_of_fold=scores_of(model.out_of_fold[is_known]),
+        prior=scores_of(np.tile(header.rates, (len(items), 1))),
+    )

@@ -1,0 +1,201 @@
+"""One control's part of the report: what the templates cannot read off its findings."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import MISSING
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.models.evaluation.scores import Scores
+from lewidi_plugin.outputs.report import plots
+from lewidi_plugin.outputs.verdict import verdict
+from lewidi_plugin.outputs.wording import MEASURES
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.annotators.profiles import Profile
+from lewidi_plugin.stats.bias.anchoring import Anchoring
+from lewidi_plugin.stats.bias.breakdown import HARD_MAJORITY, Breakdown, Gap, LabelGap
+from lewidi_plugin.stats.bootstrap import Estimate
+
+#: What a plot or a table shows at most, so that the page stays quick and readable.
+MAX_SHOWN_ROWS = 12
+MAX_SHOWN_GAPS = 6
+MAX_SHOWN_ANNOTATORS = 1_000
+MAX_CONTESTED = 20
+
+
+@dataclass(frozen=True)
+class ContestedItem:
+    item: str
+    text: str
+    #: Label → who gave it. The most frequent label comes first.
+    voters: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    title: str
+    scores: Scores
+    prior: Scores
+
+
+class Section:
+    def __init__(self, findings: ControlFindings, project: int | None) -> None:
+        self.findings = findings
+        self.analysis = findings.analysis
+        self.votes = findings.analysis.votes
+        self.verdict = verdict(findings, project)
+        self.measures = [name for name in MEASURES if name in self.analysis.agreement]
+        self.by_label = self.analysis.by_column
+        commonest = sorted(self.by_label, key=lambda label: -self.by_label[label].rate)
+        self.labels = [label for label in self.by_label if label in commonest[:MAX_SHOWN_ROWS]]
+
+    @cached_property
+    def annotators(self) -> list[tuple[str, Profile]]:
+        """In a crowd, the flagged come first, and then the most active."""
+        people = self.analysis.annotators
+        names = list(people)
+        if len(names) > MAX_SHOWN_ROWS:
+            names.sort(key=lambda name: (not people[name].flags, -people[name].votes))
+        return [(name, people[name]) for name in names[:MAX_SHOWN_ANNOTATORS]]
+
+    @cached_property
+    def contested(self) -> list[ContestedItem]:
+        """Never a task that someone may still label, as they would see their colleagues' votes."""
+        votes = self.votes
+        entropy = self.analysis.entropy * votes.closed
+        order = np.lexsort((-votes.sizes, -entropy.round(9)))[:MAX_CONTESTED]
+        return [
+            ContestedItem(votes.items[item], votes.text[item], _voters(votes, item))
+            for item in order.tolist()
+            if entropy[item] > 0
+        ]
+
+    @cached_property
+    def gaps(self) -> list[LabelGap]:
+        """The clearest first."""
+        if self.findings.by is None:
+            return []
+        labels = self.analysis.labels
+        if len(labels) == 2 and not self.analysis.options:
+            # Their gaps mirror each other, so one says it all.
+            labels = labels[1:]
+        return [one for one in self.findings.by.clearest() if one.label in labels][:MAX_SHOWN_GAPS]
+
+    @cached_property
+    def model_rows(self) -> list[ModelRow]:
+        """What the model and the prior score on all items, for each group and within each value."""
+        if self.findings.model is None:
+            return []
+        model, prior = self.findings.model.out_of_fold, self.findings.model.prior
+        against_majority = model.schemes[MAJORITY_SCHEME]
+        overall = model.schemes[BALANCED_SCHEME] | {
+            name: against_majority[name] for name in ("micro_f1", "macro_f1")
+        }
+        return [
+            ModelRow("All items", overall, prior.schemes[BALANCED_SCHEME]),
+            *(
+                ModelRow(f"Group {name}", model.groups[name], prior.groups[name])
+                for name in model.groups
+            ),
+            *(ModelRow(value, model.by[value], prior.by[value]) for value in model.by),
+        ]
+
+    def agreement_plot(self) -> str:
+        values = [self.analysis.agreement[name] for name in self.measures]
+        titles = [MEASURES[name].title for name in self.measures]
+        return plots.dots(titles, {"": values}, "Agreement, with its 95% interval")
+
+    def matrix_plot(self) -> str | None:
+        """Cohen's kappa between the people who share most items, group by group."""
+        pairs = self.analysis.annotator_pairs
+        people = self.analysis.annotators
+        shared_items: Counter[str] = Counter()
+        for pair in pairs:
+            shared_items.update(dict.fromkeys(pair.annotators, pair.items))
+        chosen = {name for name, _ in shared_items.most_common(MAX_SHOWN_ROWS)}
+        names = [name for name in people if name in chosen]
+        names.sort(key=lambda name: people[name].group or "")
+        kappas = np.full((len(names), len(names)), np.nan)
+        for pair in pairs:
+            if chosen.issuperset(pair.annotators):
+                one, other = map(names.index, pair.annotators)
+                kappas[one, other] = kappas[other, one] = pair.agreement["cohen_kappa"].value
+        return plots.matrix(_told_apart(names), kappas) if np.isfinite(kappas).any() else None
+
+    def confusion_plot(self) -> str:
+        confusions = self.analysis.confusions
+        rows = [" / ".join(label[:10] for label in one.labels) for one in confusions]
+        values = [Estimate(one.share) for one in confusions]
+        return plots.dots(rows, {"": values}, "Share of all disagreements", percent=True)
+
+    def overruled_plot(self) -> str:
+        schemes = list(self.analysis.schemes)
+        series = {
+            name: [Estimate(group.overruled[scheme]) for scheme in schemes]
+            for name, group in self.analysis.groups.items()
+        }
+        return plots.dots(schemes, series, "Items where the group is overruled")
+
+    def annotator_plot(self) -> str:
+        people = self.analysis.annotators.values()
+        if len(people) > MAX_SHOWN_ROWS:
+            return plots.crowd(
+                votes=[person.votes for person in people],
+                kappas=[person.kappa_with_others.value for person in people],
+                flagged=[bool(person.flags) for person in people],
+            )
+        series = {"with all others": [person.kappa_with_others for person in people]}
+        if self.analysis.groups:
+            series["with their group"] = [person.kappa_with_group for person in people]
+        return plots.dots(_told_apart(list(self.analysis.annotators)), series, "κ with colleagues")
+
+    def share_plot(self, by: Breakdown, label: str) -> str:
+        series = {}
+        for scheme in (HARD_MAJORITY, BALANCED_SCHEME):
+            series[scheme] = [own.schemes[scheme][label] for own in by.values.values()]
+        for group in self.analysis.groups:
+            series[f"group {group}"] = [own.groups[group][label] for own in by.values.values()]
+        return plots.dots(list(by.values), series, f"Share of “{label}”", percent=True)
+
+    def gap_plot(self, gap: Gap, label: str) -> str:
+        rows = gap.schemes | {f"group {name}": own for name, own in gap.groups.items()}
+        gaps = [own[label] for own in rows.values()]
+        return plots.dots(list(rows), {"": gaps}, " less ".join(gap.values), percent=True)
+
+    def model_plot(self) -> str:
+        rows = self.model_rows
+        series = {
+            "the model": [Estimate(row.scores["cross_entropy"]) for row in rows],
+            "ignoring the text": [Estimate(row.prior["cross_entropy"]) for row in rows],
+        }
+        return plots.dots([row.title for row in rows], series, "Cross-entropy (lower is better)")
+
+    def anchoring_plot(self, anchoring: Anchoring) -> str:
+        people = list(anchoring.annotators)[:MAX_SHOWN_ROWS]
+        titles = ["Everyone", *(f"Group {name}" for name in anchoring.groups), *_told_apart(people)]
+        effects = [
+            anchoring.overall,
+            *anchoring.groups.values(),
+            *(anchoring.annotators[name] for name in people),
+        ]
+        series = {"": [own.effect for own in effects]}
+        return plots.dots(titles, series, "More matches when shown", percent=True)
+
+
+def _voters(votes: Votes, item: int) -> dict[str, list[str]]:
+    voters = defaultdict(list)
+    own = votes.on_item(item)
+    for person, label in zip(votes.annotator[own], votes.label[own], strict=True):
+        voters[votes.labels[label]].append(
+            "a deleted user" if person == MISSING else votes.annotators[person]
+        )
+    return {label: voters[label] for label in sorted(voters, key=lambda label: -len(voters[label]))}
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """E-mail addresses without their domains, if that is enough."""
+    local_parts = [name.partition("@")[0] for name in names]
+    return local_parts if len(set(local_parts)) == len(names) else names

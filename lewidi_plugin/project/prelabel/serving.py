@@ -1,0 +1,44 @@
+"""Which model pre-labels a control."""
+
+from dataclasses import dataclass
+
+from lewidi_plugin.errors import ModelError
+from lewidi_plugin.findings.pretrained_annotator import report_unusable
+from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.models.prediction import Model
+from lewidi_plugin.models.trained_model import TrainedModel
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.label_config import Control
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    control: Control
+    model: Model
+
+
+def pretrained_for(control: Control, settings: Settings) -> Pretrained | None:
+    question = control.question
+    return Pretrained.chosen(settings, question.labels or (), bool(question.multiple))
+
+
+def serving_model(
+    control: Control, trained: TrainedModel | None, settings: Settings
+) -> Model | None:
+    """The trained model if there is one and it loads, or else the pretrained model, if one is set.
+
+    It raises a ModelError if the last of them does not load.
+    """
+    pretrained = pretrained_for(control, settings)
+    if trained is not None:
+        try:
+            trained.load()
+        except ModelError as error:
+            if pretrained is None:
+                raise
+            report_unusable(error)
+        else:
+            return trained
+    if pretrained is not None:
+        pretrained.load()
+    return pretrained
