@@ -18,7 +18,7 @@ from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import REPORT_HEADERS, check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse_payload
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -54,7 +54,7 @@ def route() -> Any:
 
 def _body() -> bytes:
     if (request.content_length or 0) > MAX_BODY_BYTES:
-        raise InputError(f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
+        raise InputError(TOO_LARGE)
     return bytes(request.get_data())
 
 

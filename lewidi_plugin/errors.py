@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# How much of a name, and of a library's message, our messages quote.
+_NAME_LENGTH = 60
+_LINE_LENGTH = 200
+
 
 class LewidiError(Exception):
-    """Base of all errors that lewidi raises on purpose."""
+    """The base of all errors that lewidi raises on purpose. Its message says what to do."""
 
     def __init__(self, message: str, *, anonymous: str | None = None) -> None:
         super().__init__(message)
@@ -43,18 +47,22 @@ class Caution:
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names for a message: quoted, and cut short when they are many or long."""
-    quoted = [repr(str(name)[:60]) for name in names]
-    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + more or "none"
+    quoted = [repr(str(name)[:_NAME_LENGTH]) for name in names]
+    if not quoted:
+        return "none"
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and {len(quoted) - most} more"
+    return ", ".join(quoted)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """As in "1 vote" and "1,200 votes"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def first_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
-    return lines[0][:200].rstrip(".") if lines else type(error).__name__
+    return lines[0][:_LINE_LENGTH].rstrip(".") if lines else type(error).__name__
 
 
 def printable(text: str) -> str:

@@ -30,6 +30,7 @@ GROUND_TRUTH = "ground_truth"
 
 
 def without_login(url: str) -> str:
+    """An address without any user name and password in it, or a closing slash."""
     return re.sub(r"(?<=//)[^/]*@", "", url.strip(), count=1).rstrip("/")
 
 
@@ -63,9 +64,8 @@ class Environment(BaseSettings):
             return cls()
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InputError(
-                f"Correct {str(problem['loc'][0]).upper()}: {problem['msg']}."
-            ) from None
+            variable = str(problem["loc"][0]).upper()
+            raise InputError(f"Correct {variable}: {problem['msg']}.") from None
 
 
 class ControlSettings(BaseModel):
@@ -79,6 +79,7 @@ class ControlSettings(BaseModel):
     scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
     #: "ground_truth", or the data field that holds a check item's right answer.
     checks: str | None = None
+    #: Whether Dawid-Skene holds check items at their right answers.
     anchor: bool = False
     threshold: PositiveInt | None = None
     positive: str | None = None
@@ -125,8 +126,10 @@ class Settings(ControlSettings):
     poll_seconds: float = Field(60.0, ge=1, le=86_400)
 
     def for_control(self, name: str) -> Self:
-        own = self.controls.get(name)
-        return self.model_copy(update=own.model_dump(exclude_unset=True)) if own else self
+        """With the keys under `controls.NAME` in place of the general ones."""
+        if name not in self.controls:
+            return self
+        return self.model_copy(update=self.controls[name].model_dump(exclude_unset=True))
 
     def overridden(self, **values: object) -> Self:
         """With the values that are not None in place of the file's, also of any control's."""
@@ -147,13 +150,16 @@ class _File(Settings):
 
 
 def settings_file(environment: Environment) -> Path | None:
+    if environment.lewidi_config is not None:
+        return environment.lewidi_config
     here = Path("lewidi.toml")
-    return environment.lewidi_config or (here if here.exists() else None)
+    return here if here.exists() else None
 
 
 def load_settings(environment: Environment, project: int | None = None) -> Settings:
     """The top-level keys of the settings file, under those of the project's own table."""
-    if (path := settings_file(environment)) is None:
+    path = settings_file(environment)
+    if path is None:
         return _parsed("", None)
     try:
         return _parsed(path.read_text(encoding="utf-8-sig"), project)
@@ -177,12 +183,15 @@ def _parsed(toml: str, project: int | None) -> Settings:
 
 def _refusal(error: ValidationError, where: str) -> InputError:
     problem = error.errors()[0]
-    key = ".".join(map(str, problem["loc"]))
-    what = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-    if problem["type"] == "extra_forbidden":
-        near = get_close_matches(str(problem["loc"][-1]), Settings.model_fields, 1, 0.8)
-        what += f", but there is `{near[0]}`" if near else ""
+    path = [str(step) for step in problem["loc"]]
+    what = problem["msg"]
+    is_unknown_key = problem["type"] == "extra_forbidden"
+    if is_unknown_key:
+        what = "there is no such setting"
+        for similar in get_close_matches(path[-1], Settings.model_fields, n=1, cutoff=0.8):
+            what += f", but there is `{similar}`"
+    anonymous = None
     # An unknown key can be a group's name on the wrong line.
-    private = problem["type"] == "extra_forbidden" or {"groups", "weights"} & set(problem["loc"])
-    hidden = f"A key in {where} is wrong. Run `lewidi sync` to see which." if private else None
-    return InputError(f"Correct `{key}` in {where}: {what}.", anonymous=hidden)
+    if is_unknown_key or "groups" in path or "weights" in path:
+        anonymous = f"A key in {where} is wrong. Run `lewidi sync` to see which."
+    return InputError(f"Correct `{'.'.join(path)}` in {where}: {what}.", anonymous=anonymous)

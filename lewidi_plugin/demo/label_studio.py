@@ -21,6 +21,7 @@ from lewidi_plugin.logs import log
 EMAIL = "demo@example.com"
 
 _PINS = Path(__file__).with_name("label-studio.txt")
+_LOGGED_CHARACTERS = 2_000
 _DATABASE = "label_studio.sqlite3"
 # Nothing else is inherited: a variable such as POSTGRE_HOST would point it at someone's real data.
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "USERPROFILE")
@@ -50,12 +51,18 @@ def local_studio(
 ) -> Iterator[LocalStudio]:
     """A new server on loopback, with its data in `folder` and one account, `EMAIL`."""
     # Label Studio would silently take the next port if this one were busy.
-    port, home = free_port(port), _installed()
+    port = free_port(port)
+    home = installed_studio()
     folder.mkdir(parents=True)
     shutil.copy(home / "migrated" / _DATABASE, folder)
-    url, password, token = f"http://127.0.0.1:{port}", secrets.token_hex(6), secrets.token_hex(20)
-    account = {"USERNAME": EMAIL, "PASSWORD": password, "USER_TOKEN": token}
-    environment = _environment(folder) | {f"LABEL_STUDIO_{k}": v for k, v in account.items()}
+    url = f"http://127.0.0.1:{port}"
+    password = secrets.token_hex(6)
+    token = secrets.token_hex(20)
+    environment = _environment(folder) | {
+        "LABEL_STUDIO_USERNAME": EMAIL,
+        "LABEL_STUDIO_PASSWORD": password,
+        "LABEL_STUDIO_USER_TOKEN": token,
+    }
     command = [_program(home), "start", "--no-browser", "--enable-legacy-api-token"]
     command += ["--internal-host", "127.0.0.1", "--port", str(port), "--host", url]
     with (
@@ -65,12 +72,14 @@ def local_studio(
         try:
             wait_until_healthy("Label Studio", url, process)
         except LewidiError:
-            log.error("%s", (folder / "server.log").read_text(errors="replace")[-2000:])
+            log.error(
+                "%s", (folder / "server.log").read_text(errors="replace")[-_LOGGED_CHARACTERS:]
+            )
             raise
         yield LocalStudio(url, password, token, process)
 
 
-def _installed() -> Path:
+def installed_studio() -> Path:
     """A cached installation, with a migrated database that spares each start most of a minute."""
     version = hashlib.sha256(_PINS.read_bytes() + sys.version.encode()).hexdigest()[:12]
     home = platformdirs.user_cache_path("lewidi", ensure_exists=True) / f"label-studio-{version}"
@@ -79,11 +88,13 @@ def _installed() -> Path:
             log.info("Installing Label Studio in %s. This takes a minute or two, once.", home)
             shutil.rmtree(home, ignore_errors=True)
             (home / "migrated").mkdir(parents=True)
-            uv, venv = [sys.executable, "-m", "uv", "--no-config"], str(home / "venv")
+            uv = [sys.executable, "-m", "uv", "--no-config"]
+            venv = str(home / "venv")
             _run([*uv, "venv", "--python", sys.executable, venv], os.environ)
             _run(
                 [*uv, "pip", "install", "--python", venv, "--no-deps", "-r", str(_PINS)], os.environ
             )
+            # Any command migrates the database first.
             _run([_program(home), "version"], _environment(home / "migrated"))
             (home / "ready").touch()
     return home
@@ -92,7 +103,7 @@ def _installed() -> Path:
 def _run(command: list[str], environment: Mapping[str, str]) -> None:
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
-        log.error("%s", done.stderr[-2000:])
+        log.error("%s", done.stderr[-_LOGGED_CHARACTERS:])
         raise LewidiError("Installing Label Studio failed. See the output above, and try again.")
 
 

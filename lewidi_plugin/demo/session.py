@@ -4,9 +4,11 @@ import json
 import os
 import shlex
 import signal
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from importlib.resources import files
 from pathlib import Path
@@ -18,61 +20,52 @@ from lewidi_plugin.demo.label_studio import EMAIL, LocalStudio, local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
 from lewidi_plugin.demo.simulation import (
     ANNOTATORS,
+    BLIND_FRACTION,
     COMMUNITY,
-    GROUPS,
+    DEMOGRAPHICS,
     NOTICE,
     simulated_prelabels,
     simulated_tasks,
 )
 from lewidi_plugin.errors import LewidiError, ModelError
+from lewidi_plugin.findings.project_settings import read_settings
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
 from lewidi_plugin.project.connect import connect_project, plan_connection
 from lewidi_plugin.project.sync.rounds import sync_to_end
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
+#: With this, Label Studio takes lewidi's columns in bulk.
 BULK_WRITES = {"EXPERIMENTAL_FEATURES": "true"}
+
+_WATCH_SECONDS = 0.5
 
 
 def run_demo(port: int | None) -> None:
     # A closed terminal stops it too, and so does Ctrl-C where a shell has turned that off.
-    for name in {"SIGHUP", "SIGINT"} & set(dir(signal)):
-        signal.signal(getattr(signal, name), signal.default_int_handler)
+    for name in ("SIGHUP", "SIGINT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-demo-")))
         log.info("Starting Label Studio.")
         server = stack.enter_context(local_studio(folder / "label-studio", port, BULK_WRITES))
         project = _load_project(server)
         _write_settings(folder / "lewidi.toml", _pretrained_model())
-        # The user's own settings must not lead the demo to their server, queue or database.
-        own = {name.upper(): "" for name in Environment.model_fields} | {
-            "LABEL_STUDIO_URL": server.url,
-            "LABEL_STUDIO_API_KEY": server.token,
-            "LEWIDI_DATA_DIR": str(folder),
-            "LEWIDI_CONFIG": str(folder / "lewidi.toml"),
-            "PORT": str(free_port()),
-            "BASIC_AUTH_USER": EMAIL,
-            "BASIC_AUTH_PASS": server.password,
-        }
-        os.environ.update(own)
+        variables = _variables(server, folder)
+        os.environ.update(variables)
         environment = Environment.read()
-        settings, url = load_settings(environment), f"http://127.0.0.1:{environment.port}"
-        command = [sys.executable, "-m", "lewidi_plugin", "serve"]
-        backend = stack.enter_context(running(command, os.environ, folder))
-        with Studio(environment) as studio, closing(Store(environment)) as store:
-            log.info("Training, and writing results to the finished tasks.")
-            sync_to_end(studio, store, project, settings)
-            store.prelabels.save(project, simulated_prelabels(sorted(store.tasks.load(project))))
-            wait_until_healthy("lewidi serve", url, backend)
-            plan = plan_connection(studio, project, url, None, settings)
-            connect_project(studio, store, environment, plan, select=True)
-        print(_welcome(server, project, folder, url), flush=True)
+        serve = [sys.executable, "-m", "lewidi_plugin", "serve"]
+        backend = stack.enter_context(running(serve, os.environ, folder))
+        _sync_and_connect(environment, project, backend)
+        _write_shell_script(folder / "demo.sh", variables)
+        print(_welcome(server, project, folder, environment.local_backend_url), flush=True)
         while server.process.poll() is None and backend.poll() is None:
-            time.sleep(0.5)
+            time.sleep(_WATCH_SECONDS)
         raise LewidiError("A server of the demo has stopped. Start the demo again.")
 
 
@@ -84,12 +77,10 @@ def _load_project(server: LocalStudio) -> int:
         def post(path: str, body: object) -> Any:
             return api.post(f"/api/{path}", json=body).raise_for_status().json()
 
-        users = {
-            email: post("users/", {"email": email, "username": email, "first_name": "Simulated"})[
-                "id"
-            ]
-            for email in ANNOTATORS
-        }
+        user_ids = {}
+        for email in ANNOTATORS:
+            user = post("users/", {"email": email, "username": email, "first_name": "Simulated"})
+            user_ids[email] = user["id"]
         fields = {
             "title": "Regard (simulated votes)",
             "description": "Demo: votes are simulated.",
@@ -97,7 +88,7 @@ def _load_project(server: LocalStudio) -> int:
             "maximum_annotations": len(ANNOTATORS),
         }
         project = int(post("projects/", fields)["id"])
-        post(f"projects/{project}/import", simulated_tasks(users))
+        post(f"projects/{project}/import", simulated_tasks(user_ids))
         return project
 
 
@@ -116,25 +107,59 @@ def _pretrained_model() -> str:
 
 
 def _write_settings(path: Path, pretrained: str) -> None:
-    path.write_text(
-        f'pretrained = "{pretrained}"\n'
-        f"mask_terms = {json.dumps(GROUPS)}\n"
-        f'groups = {{ community = ["{COMMUNITY}"] }}\n'
-        'by = "demographic"\nblind_fraction = 0.1\ncolumns = true\noverruled_tab = true\n',
-        encoding="utf-8",
-    )
+    settings = f"""\
+pretrained = "{pretrained}"
+mask_terms = {json.dumps(DEMOGRAPHICS)}
+groups = {{ community = ["{COMMUNITY}"] }}
+by = "demographic"
+blind_fraction = {BLIND_FRACTION}
+columns = true
+overruled_tab = true
+"""
+    path.write_text(settings, encoding="utf-8")
 
 
-def _welcome(server: LocalStudio, project: int, folder: Path, backend: str) -> str:
-    variables = {name: os.environ[name] for name in map(str.upper, Environment.model_fields)}
-    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-    (folder / "demo.sh").write_text("".join(lines), encoding="utf-8")
+def _variables(server: LocalStudio, folder: Path) -> dict[str, str]:
+    """All of lewidi's, so that the user's own cannot lead to their server, queue or database."""
+    unset = {name.upper(): "" for name in Environment.model_fields}
+    return unset | {
+        "LABEL_STUDIO_URL": server.url,
+        "LABEL_STUDIO_API_KEY": server.token,
+        "LEWIDI_DATA_DIR": str(folder),
+        "LEWIDI_CONFIG": str(folder / "lewidi.toml"),
+        "PORT": str(free_port()),
+        "BASIC_AUTH_USER": EMAIL,
+        "BASIC_AUTH_PASS": server.password,
+    }
+
+
+def _sync_and_connect(
+    environment: Environment, project: int, backend: "subprocess.Popen[bytes]"
+) -> None:
+    settings = read_settings(environment)
+    url = environment.local_backend_url
+    with Studio(environment) as studio, closing(Store(environment)) as store:
+        log.info("Writing results to the finished tasks, and training.")
+        sync_to_end(studio, store, project, settings)
+        store.prelabels.save(project, simulated_prelabels())
+        wait_until_healthy("lewidi serve", url, backend)
+        plan = plan_connection(studio, project, url, None, settings)
+        connect_project(studio, store, environment, plan, select=True)
+
+
+def _write_shell_script(path: Path, variables: Mapping[str, str]) -> None:
+    search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    exported = {**variables, "PATH": search_path}
+    lines = [f"export {name}={shlex.quote(value)}\n" for name, value in exported.items()]
+    path.write_text("".join(lines), encoding="utf-8")
+
+
+def _welcome(server: LocalStudio, project: int, folder: Path, backend_url: str) -> str:
     return f"""
 The demo is ready. {NOTICE}
 
   Address:   {server.url}/projects/{project}/data
-  Report:    {backend}/report/{project}
+  Report:    {backend_url}/report/{project}
   E-mail:    {EMAIL}
   Password:  {server.password}
 

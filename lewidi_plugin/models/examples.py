@@ -108,7 +108,7 @@ def label_rates(votes: Votes) -> Floats:
     return np.asarray(smoothed(rates, len(votes.items), votes.label_set.is_multiple)[0])
 
 
-def smoothed(soft: Floats, items: int, multiple: bool) -> Floats:
+def smoothed(soft: Floats, items: float, multiple: bool) -> Floats:
     """As if one more item had evenly spread votes, so that an unused label stays possible."""
     outcomes = 2 if multiple else soft.shape[1]
     return (soft * items + 1 / outcomes) / (items + 1)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +14,7 @@ RETRY_LOADING_SECONDS = 900
 TORCH_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.index.json")
 TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
-T = TypeVar("T")
+Loaded = TypeVar("Loaded")
 
 
 def model_folder(
@@ -36,15 +37,22 @@ def model_folder(
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")
 
 
-def load_torch(folder: Path, kind: str) -> tuple[Any, Any, int]:
-    """A transformers model, its tokenizer and its limit of tokens. No code in the folder runs."""
+@dataclass(frozen=True)
+class TorchModel:
+    model: Any
+    tokenizer: Any
+    max_tokens: int
+
+
+def load_torch(folder: Path, auto_class: str, max_tokens: int) -> TorchModel:
+    """With the transformers class of that name. No code in the folder runs."""
     import torch  # noqa: F401  Without it transformers imports, and fails later and less clearly.
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     local = {"local_files_only": True, "trust_remote_code": False}
-    model, report = getattr(transformers, kind).from_pretrained(
+    model, report = getattr(transformers, auto_class).from_pretrained(
         folder, weights_only=True, output_loading_info=True, **local
     )
     # transformers would fill them with random numbers. An encoder's pooler is not used.
@@ -53,50 +61,60 @@ def load_torch(folder: Path, kind: str) -> tuple[Any, Any, int]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("it has no vocabulary")
-    positions = getattr(model.config, "max_position_embeddings", tokenizer.model_max_length)
-    return model, tokenizer, min(positions, tokenizer.model_max_length)
+    positions = getattr(model.config, "max_position_embeddings", max_tokens)
+    return TorchModel(model, tokenizer, min(max_tokens, positions, tokenizer.model_max_length))
 
 
-class Loaded(Generic[T]):
+@dataclass(frozen=True)
+class _Failure:
+    message: str
+    retry_at: float
+
+
+class ModelLoader(Generic[Loaded]):
     """Loads each model once. A failure is remembered for a while, so that nobody waits on it."""
 
-    def __init__(self, kind: str, load: Callable[[str], T], advice: str) -> None:
-        self._kind, self._load, self._advice = kind, load, advice
+    def __init__(self, kind: str, load: Callable[[str], Loaded], advice: str) -> None:
+        self._kind = kind
+        self._load = load
+        self._advice = advice
         self._lock = threading.Lock()
-        self._models: dict[str, T] = {}
-        self._failures: dict[str, tuple[float, str]] = {}
+        self._models: dict[str, Loaded] = {}
+        self._failures: dict[str, _Failure] = {}
 
-    def __call__(self, name: str) -> T:
-        if name in self._models:
-            return self._models[name]
-        with self._lock:
-            retry_at, message = self._failures.get(name, (0.0, ""))
-            if name not in self._models and time.time() >= retry_at:
-                try:
-                    self._models[name] = self._load(name)
-                except Exception as error:  # The hub, the disk and the runtimes share no base.
-                    # The first wording is kept, as the hub's carries a new request id each time.
-                    message = message or self._explain(name, error)
-                    self._failures[name] = time.time() + RETRY_LOADING_SECONDS, message
-            if name not in self._models:
-                raise ModelError(message)
-            return self._models[name]
+    def __call__(self, name: str) -> Loaded:
+        if name not in self._models:
+            with self._lock:
+                # Another thread may have loaded it while this one waited.
+                if name not in self._models:
+                    self._models[name] = self._try_loading(name)
+        return self._models[name]
+
+    def _try_loading(self, name: str) -> Loaded:
+        failure = self._failures.get(name)
+        if failure and time.time() < failure.retry_at:
+            raise ModelError(failure.message)
+        try:
+            return self._load(name)
+        except Exception as error:  # The hub, the disk and the runtimes share no base.
+            # The first wording is kept, as the hub's carries a new request id each time.
+            message = failure.message if failure else self._explain(name, error)
+            self._failures[name] = _Failure(message, time.time() + RETRY_LOADING_SECONDS)
+            raise ModelError(message) from None
 
     def _explain(self, name: str, error: Exception) -> str:
+        reason = _hub_refusal(error) or first_line(error)
+        advice = self._advice
         if isinstance(error, ModuleNotFoundError):
             extra = "fasttext" if "gensim" in str(error) else "pretrained"
-            reason, advice = (
-                first_line(error),
-                f'Add the extra: pip install ".[{extra}]" in a clone.',
-            )
-        else:
-            reason, advice = _hub_refusal(error) or first_line(error), self._advice
+            advice = f'Add the extra: pip install ".[{extra}]" in a clone.'
         return f"Cannot load the {self._kind} {name}: {reason}. {advice}"
 
 
 def _hub_refusal(error: BaseException | None) -> str | None:
     while error is not None:
-        if status := getattr(getattr(error, "response", None), "status_code", None):
+        response = getattr(error, "response", None)
+        if status := getattr(response, "status_code", None):
             return f"the model hub answered {status}"
         error = error.__cause__
     return None

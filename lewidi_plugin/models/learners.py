@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from scipy import special
 
 from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.models.examples import smoothed
 from lewidi_plugin.models.text.features import Matrix
 
 #: What tuning tries: C, the inverse of the regularisation strength, and a forest's smallest leaf.
@@ -17,6 +17,7 @@ TREES = 100
 
 # The logit of a label that was never seen.
 _NEVER = -50.0
+_MAX_ITERATIONS = 300
 
 #: From features, their labels, the number of labels and new features to the latter's probabilities.
 Learner = Callable[[Matrix, Ints, int, Matrix], Floats]
@@ -27,7 +28,8 @@ def logistic_regression(x: Matrix, y: Ints, labels: int, new: Matrix) -> Floats:
 
 
 def random_forest(x: Matrix, y: Ints, labels: int, new: Matrix) -> Floats:
-    return _forest(_tuned(_forest, LEAF_SIZES, x, y, labels), x, y, labels, new)
+    leaf_size = _tuned(_forest, LEAF_SIZES, x, y, labels)
+    return _forest(leaf_size, x, y, labels, new)
 
 
 def best_strength(x: Matrix, y: Ints, labels: int) -> float:
@@ -41,26 +43,27 @@ def fit_logistic(x: Matrix, y: Ints, strength: float, labels: int) -> Floats:
     coefficients = np.zeros((labels, x.shape[1] + 1))
     coefficients[:, -1] = _NEVER
     seen, counts = np.unique(y, return_counts=True)
-    coefficients[seen, -1] = np.log(counts)
-    if len(seen) > 1 and x.shape[1]:
-        # A fit that is not quite converged, or has few votes for each label, still serves.
-        with warnings.catch_warnings(action="ignore"):
-            fitted = LogisticRegression(C=strength, max_iter=300).fit(x, y)
-        # For two labels, scikit-learn gives only the second one's row.
-        coefficients[seen, -1] = 0
-        coefficients[seen[-len(fitted.coef_) :]] = np.c_[fitted.coef_, fitted.intercept_]
+    if len(seen) < 2 or not x.shape[1]:
+        coefficients[seen, -1] = np.log(counts)
+        return coefficients
+    # A fit that is not quite converged, or has few votes for each label, still serves.
+    with warnings.catch_warnings(action="ignore"):
+        fitted = LogisticRegression(C=strength, max_iter=_MAX_ITERATIONS).fit(x, y)
+    # For two labels, scikit-learn gives only the second one's row. The first one's is zero.
+    coefficients[seen, -1] = 0
+    with_a_row = seen[-len(fitted.coef_) :]
+    coefficients[with_a_row] = np.column_stack([fitted.coef_, fitted.intercept_])
     return coefficients
 
 
 def logistic_probabilities(x: Matrix, coefficients: Floats, votes: float) -> Floats:
     logits = x @ coefficients[:, :-1].T + coefficients[:, -1]
-    return with_even_vote(special.softmax(logits, axis=1), votes)
+    return _with_even_vote(special.softmax(logits, axis=1), votes)
 
 
-def with_even_vote(probabilities: Floats, votes: float) -> Floats:
+def _with_even_vote(soft: Floats, votes: float) -> Floats:
     """Mixed with one evenly spread vote, so that no label is ever impossible."""
-    mixed: Floats = (probabilities * votes + 1 / probabilities.shape[1]) / (votes + 1)
-    return mixed
+    return smoothed(soft, votes, multiple=False)
 
 
 def _logistic(strength: float, x: Matrix, y: Ints, labels: int, new: Matrix) -> Floats:
@@ -71,11 +74,12 @@ def _forest(leaf_size: float, x: Matrix, y: Ints, labels: int, new: Matrix) -> F
     from sklearn.ensemble import RandomForestClassifier
 
     if len(np.unique(y)) < 2 or not x.shape[1]:
+        # With nothing to split on, this gives the labels' rates.
         return _logistic(1.0, x, y, labels, new)
     with warnings.catch_warnings(action="ignore"):
         forest = RandomForestClassifier(TREES, min_samples_leaf=int(leaf_size), random_state=0)
-        found = forest.fit(x, y).predict_proba(new)
-    return with_even_vote(found @ np.eye(labels)[forest.classes_], len(y))
+        of_seen_labels = forest.fit(x, y).predict_proba(new)
+    return _with_even_vote(of_seen_labels @ np.eye(labels)[forest.classes_], len(y))
 
 
 def _tuned(
@@ -87,13 +91,14 @@ def _tuned(
 ) -> float:
     """The value with the least log loss. The halves are stratified, even by a label seen once."""
     shuffled = np.random.default_rng(0).permutation(len(y))
-    order = shuffled[np.argsort(y[shuffled], kind="stable")]
-    halves = [(x[order[start::2]], y[order[start::2]]) for start in (0, 1)]
+    by_label = shuffled[np.argsort(y[shuffled], kind="stable")]
+    first, second = by_label[0::2], by_label[1::2]
 
     def loss(value: float) -> float:
-        total, fit = 0.0, partial(learner, value)
-        for kept, (held_x, held_y) in (halves, halves[::-1]):
-            total -= np.log(fit(*kept, labels, held_x)[np.arange(len(held_y)), held_y]).sum()
+        total = 0.0
+        for kept, held in ((first, second), (second, first)):
+            soft = learner(value, x[kept], y[kept], labels, x[held])
+            total -= np.log(soft[np.arange(len(held)), y[held]]).sum()
         return total
 
     return min(values, key=loss)

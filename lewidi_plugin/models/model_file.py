@@ -32,7 +32,8 @@ def unpacked(stored: bytes) -> Iterator[tuple[dict[str, Any], Arrays]]:
         header = json.loads(arrays["header"].tobytes())
         if header.pop("format") > FORMAT:
             raise InputError("A newer lewidi wrote this model. Upgrade to read it.")
-        if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
+        checksum = arrays.pop("checksum")
+        if not np.array_equal(checksum, _checksum(arrays)):
             raise ValueError
         del arrays["header"]
         yield header, arrays

@@ -36,7 +36,7 @@ def load_template(name: str) -> Template:
 
 
 class _Verbatim(str):
-    pass
+    """Text that is escaped already."""
 
 
 def _as_markdown(value: object) -> object:

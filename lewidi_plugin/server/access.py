@@ -2,12 +2,17 @@
 
 import base64
 import ipaddress
+import re
 import secrets
+from http import HTTPStatus
 
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+
+#: A webhook's secret begins with its project's id and a full stop.
+_PROJECT_IN_SECRET = re.compile(r"([0-9]{1,18})\.")
 
 
 class AccessError(LewidiError):
@@ -15,19 +20,17 @@ class AccessError(LewidiError):
 
 
 def refusal(error: LewidiError) -> tuple[dict[str, str], int, dict[str, str]]:
-    """The body, the status and the headers."""
+    """The body, the status and the headers, in the order that Flask and FastAPI both take."""
     body = {"detail": encodable(error.anonymous)}
     if isinstance(error, AccessError):
-        return body, 401, {"WWW-Authenticate": 'Basic realm="lewidi"'}
-    return body, 400 if isinstance(error, InputError) else 503, {}
+        return body, HTTPStatus.UNAUTHORIZED.value, {"WWW-Authenticate": 'Basic realm="lewidi"'}
+    if isinstance(error, InputError):
+        return body, HTTPStatus.BAD_REQUEST.value, {}
+    return body, HTTPStatus.SERVICE_UNAVAILABLE.value, {}
 
 
 def check_address(host: str, environment: Environment) -> None:
-    try:
-        local = host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        local = False
-    if not local and environment.basic_auth_pass is None:
+    if environment.basic_auth_pass is None and not _is_loopback(host):
         raise InputError(
             f"Others could reach the backend on {host or 'every address'}. Set BASIC_AUTH_PASS "
             "(and BASIC_AUTH_USER), or leave --host at 127.0.0.1."
@@ -36,24 +39,17 @@ def check_address(host: str, environment: Environment) -> None:
 
 class Access:
     def __init__(self, environment: Environment, store: Store) -> None:
-        self._projects, self._expected = store.projects, None
-        if environment.basic_auth_pass is not None:
-            login = (
-                f"{environment.basic_auth_user}:{environment.basic_auth_pass.get_secret_value()}"
-            )
-            # Label Studio's HTTP client encodes it as Latin-1, and most others as UTF-8.
-            encoded = (
-                login.encode(encoding, "backslashreplace") for encoding in ("latin-1", "utf-8")
-            )
-            self._expected = [f"Basic {base64.b64encode(form).decode()}" for form in encoded]
+        self._projects = store.projects
+        self._accepted = _authorization_headers(environment)
 
     def require_password(self, authorization: str | None) -> None:
-        if self._expected and not any(_same(authorization, form) for form in self._expected):
+        """Without a password in the environment, anyone passes."""
+        if self._accepted and not any(_same(authorization, header) for header in self._accepted):
             raise AccessError("Send BASIC_AUTH_USER and BASIC_AUTH_PASS as basic authentication.")
 
     def require_set_password(self, authorization: str | None) -> None:
         """For the report, which names groups. Annotators can read its address in Label Studio."""
-        if not self._expected:
+        if not self._accepted:
             raise InputError(
                 "The report is served only behind a password. Set BASIC_AUTH_PASS, restart and "
                 "connect again, or run `lewidi aggregate --project ID --report report.html`."
@@ -65,13 +61,29 @@ class Access:
 
         Annotators can read the secret in Label Studio, so it opens nothing else.
         """
-        project = (secret or "").partition(".")[0]
-        if self._expected and project.isdecimal() and len(project) < 19:
-            state = self._projects.find(int(project))
+        named = _PROJECT_IN_SECRET.match(secret or "")
+        if self._accepted and named:
+            state = self._projects.find(int(named[1]))
             if state is not None and _same(secret, state.webhook_secret):
                 return state.id
         self.require_password(authorization)
         return None
+
+
+def _authorization_headers(environment: Environment) -> list[str]:
+    if environment.basic_auth_pass is None:
+        return []
+    login = f"{environment.basic_auth_user}:{environment.basic_auth_pass.get_secret_value()}"
+    # Label Studio's HTTP client encodes it as Latin-1, and most others as UTF-8.
+    encoded = [login.encode(encoding, "backslashreplace") for encoding in ("latin-1", "utf-8")]
+    return [f"Basic {base64.b64encode(form).decode()}" for form in encoded]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _same(given: str | None, expected: str) -> bool:

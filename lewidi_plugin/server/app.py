@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import closing
+from http import HTTPStatus
 
 import uvicorn
 from anyio import CapacityLimiter, to_thread
@@ -13,7 +14,7 @@ from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import REPORT_HEADERS, BackendService, Result, check_setup
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, Predict, Setup, parse_payload
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
@@ -24,7 +25,6 @@ def create_app(backend: BackendService) -> FastAPI:
     app = FastAPI(openapi_url=None)
     # Predictions have threads of their own, so that the quick routes never queue behind them.
     predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
-
     reporting = CapacityLimiter(1)
 
     @app.get("/health")
@@ -61,8 +61,9 @@ def create_app(backend: BackendService) -> FastAPI:
 
     @app.post("/webhook")
     async def webhook(request: Request) -> dict[str, str]:
-        credentials = request.headers.get("authorization"), request.headers.get(SECRET_HEADER)
-        scope = await to_thread.run_sync(backend.access.webhook_scope, *credentials)
+        authorization = request.headers.get("authorization")
+        secret = request.headers.get(SECRET_HEADER)
+        scope = await to_thread.run_sync(backend.access.webhook_scope, authorization, secret)
         await to_thread.run_sync(backend.webhook, await _body(request), scope)
         return {"status": "queued"}
 
@@ -75,16 +76,18 @@ async def _refuse(_: Request, error: LewidiError) -> JSONResponse:
 
 
 async def _body(request: Request) -> bytes:
-    announced, body = int(request.headers.get("content-length", 0)), bytearray()
-    parts = request.stream()
-    while max(announced, len(body)) <= MAX_BODY_BYTES:
-        try:
-            if (part := await anext(parts, None)) is None:
-                return bytes(body)
-        except ClientDisconnect:
-            raise InputError("The request was cut off.") from None
-        body += part
-    raise HTTPException(413, f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time.")
+    too_large = HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_LARGE)
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async for part in request.stream():
+            body += part
+            if len(body) > MAX_BODY_BYTES:
+                raise too_large
+    except ClientDisconnect:
+        raise InputError("The request was cut off.") from None
+    return bytes(body)
 
 
 def run_server(environment: Environment, host: str, port: int) -> None:

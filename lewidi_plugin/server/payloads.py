@@ -8,9 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from lewidi_plugin.data.limits import check_nesting, too_deep
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.studio.records import TaskToLabel
+from lewidi_plugin.studio.records import DatabaseId, TaskToLabel
 
 MAX_BODY_BYTES = 128_000_000
+TOO_LARGE = f"Send at most {MAX_BODY_BYTES // 10**6} MB: fewer tasks at a time."
 
 Payload = TypeVar("Payload", bound=BaseModel)
 
@@ -22,8 +23,7 @@ def _project_id(value: object) -> object:
     return value.partition(".")[0] if isinstance(value, str) else value
 
 
-Id = Annotated[int, Field(ge=0, lt=2**63)]
-ProjectReference = Annotated[Id, BeforeValidator(_project_id)]
+ProjectReference = Annotated[DatabaseId, BeforeValidator(_project_id)]
 
 
 class Call(BaseModel):
@@ -37,7 +37,7 @@ class Call(BaseModel):
         if not isinstance(body, dict):
             return body
         stamp = re.fullmatch(r"\d+\.([0-9]{1,11})", str(body.get("project")))
-        return body | {"created": stamp and stamp[1]}
+        return body | {"created": stamp[1] if stamp else None}
 
 
 class Setup(Call):

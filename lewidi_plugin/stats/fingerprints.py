@@ -4,15 +4,18 @@ Whatever is seeded takes its order from them, so that replacing names with pseud
 publishing changes no number.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Hashes, scramble
+from lewidi_plugin.data.arrays import Hashes, Ints, scramble
 from lewidi_plugin.data.votes import Votes
 
+_REFINEMENTS = 3
 
-class Fingerprints(NamedTuple):
+
+@dataclass(frozen=True)
+class Fingerprints:
     items: Hashes
     annotators: Hashes
     labels: Hashes
@@ -20,14 +23,24 @@ class Fingerprints(NamedTuple):
 
 def fingerprints(votes: Votes) -> Fingerprints:
     """Colour refinement: each thing is hashed from the hashes of the votes that it is part of."""
-    sizes = (len(votes.items), len(votes.annotators) + 1, len(votes.labels))
-    hashes = [np.zeros(size, dtype=np.uint64) for size in sizes]
-    parts = [codes.astype(np.intp) for codes in (votes.item, votes.annotator, votes.label)]
-    vote = np.ones(len(votes), dtype=np.uint64)
-    for remaining in (2, 1, 0):
-        for role, codes in enumerate(parts):
-            np.add.at(hashes[role], codes, vote)
-            hashes[role] = scramble(hashes[role] + np.uint64(role))
-        if remaining:
-            vote = scramble(hashes[0][parts[0]] + hashes[1][parts[1]] + hashes[2][parts[2]])
-    return Fingerprints(hashes[0], hashes[1][:-1], hashes[2])
+    items = np.zeros(len(votes.items), dtype=np.uint64)
+    # One more for deleted users, whose code is -1.
+    annotators = np.zeros(len(votes.annotators) + 1, dtype=np.uint64)
+    labels = np.zeros(len(votes.labels), dtype=np.uint64)
+    item, annotator, label = (
+        own.astype(np.intp) for own in (votes.item, votes.annotator, votes.label)
+    )
+
+    vote_hashes = np.ones(len(votes), dtype=np.uint64)
+    for refinement in range(_REFINEMENTS):
+        if refinement:
+            vote_hashes = scramble(items[item] + annotators[annotator] + labels[label])
+        items = _absorb(items, item, vote_hashes, salt=0)
+        annotators = _absorb(annotators, annotator, vote_hashes, salt=1)
+        labels = _absorb(labels, label, vote_hashes, salt=2)
+    return Fingerprints(items, annotators[:-1], labels)
+
+
+def _absorb(hashes: Hashes, owner: Ints, vote_hashes: Hashes, salt: int) -> Hashes:
+    np.add.at(hashes, owner, vote_hashes)
+    return scramble(hashes + np.uint64(salt))

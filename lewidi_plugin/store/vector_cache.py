@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import vectors
 
-_AT_ONCE = 500
-_DAY = 24 * 3600
+_DIGESTS_AT_ONCE = 500
+#: A use is noted at most this often, so that most reads write nothing.
+_NOTE_USE_SECONDS = 24 * 3600
 
 
 class StoredVectors:
@@ -20,13 +21,12 @@ class StoredVectors:
         query = sa.select(vectors.c.digest, vectors.c.vector, vectors.c.used_at)
         found: dict[str, bytes] = {}
         now = time.time()
-        for start in range(0, len(digests), _AT_ONCE):
-            wanted = (vectors.c.model == model) & vectors.c.digest.in_(
-                digests[start : start + _AT_ONCE]
-            )
+        for start in range(0, len(digests), _DIGESTS_AT_ONCE):
+            batch = digests[start : start + _DIGESTS_AT_ONCE]
+            wanted = (vectors.c.model == model) & vectors.c.digest.in_(batch)
             with self._database.transaction() as connection:
                 rows = connection.execute(query.where(wanted)).all()
-                if any(row.used_at < now - _DAY for row in rows):
+                if any(row.used_at < now - _NOTE_USE_SECONDS for row in rows):
                     connection.execute(sa.update(vectors).where(wanted).values(used_at=now))
             found |= {row.digest: row.vector for row in rows}
         return found

@@ -7,7 +7,7 @@ from lewidi_plugin.studio.records import LiveTask, Project
 def mend_counters(studio: Studio, project: Project, before: LiveTask, task: LiveTask) -> LiveTask:
     """Put right what a write undid if it crossed an annotator's submit."""
     while task.annotations != before.annotations:
-        skips = sum(annotation.was_cancelled for annotation in task.annotations)
+        skips = len([annotation for annotation in task.annotations if annotation.was_cancelled])
         right = {
             "is_labeled": task.completions(project.skips_count) >= task.overlap,
             "total_annotations": len(task.annotations) - skips,
@@ -15,5 +15,7 @@ def mend_counters(studio: Studio, project: Project, before: LiveTask, task: Live
         }
         if task.model_dump(include=set(right)) == right:
             break
-        before, task = task, studio.update_task(task.id, **right)
+        # This write can cross a submit too.
+        before = task
+        task = studio.update_task(task.id, **right)
     return task

@@ -9,7 +9,8 @@ _SUMMARY = re.compile(r"\[lewidi\](?:(?!\[lewidi\]).)*?\[/lewidi\]")
 
 
 def with_summary(description: str, summary: str) -> str:
-    marked = f"[lewidi] {' '.join(re.sub(r'[][]', ' ', summary).split())} [/lewidi]"
+    words = summary.replace("[", " ").replace("]", " ").split()
+    marked = f"[lewidi] {' '.join(words)} [/lewidi]"
     if _SUMMARY.search(description):
         return _SUMMARY.sub(lambda _: marked, description, count=1)
     return f"{description}\n{marked}" if description else marked
@@ -21,5 +22,6 @@ def without_summary(description: str) -> str:
 
 def write_summary(studio: Studio, project: int, summary: str) -> None:
     description = studio.project(project).description
-    if (wanted := with_summary(description, summary)) != description:
+    wanted = with_summary(description, summary)
+    if wanted != description:
         studio.update_project(project, description=wanted)

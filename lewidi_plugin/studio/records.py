@@ -7,17 +7,22 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from lewidi_plugin.settings import without_login
 
-T = TypeVar("T")
+Entry = TypeVar("Entry")
+
+#: A number that fits the id columns of a database.
+DatabaseId = Annotated[int, Field(ge=0, lt=2**63)]
 
 # Label Studio writes null for many empty things.
 Text = Annotated[str, BeforeValidator(lambda value: value or "")]
 Switch = Annotated[bool, BeforeValidator(lambda value: value or False)]
-Several = Annotated[list[T], BeforeValidator(lambda value: value or [])]
+Several = Annotated[list[Entry], BeforeValidator(lambda value: value or [])]
 Fields = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
 
 
 def _person(value: object) -> object:
-    return (value.get("email") or value.get("id")) if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        return value.get("email") or value.get("id")
+    return value
 
 
 def _objects(value: object) -> list[object]:
@@ -72,7 +77,8 @@ class LiveTask(Stamp, Task):
 
     def completions(self, skips_count: bool) -> int:
         """What Label Studio compares with the overlap."""
-        return len({a.completed_by for a in self.annotations if skips_count or not a.was_cancelled})
+        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
+        return len({annotation.completed_by for annotation in counting})
 
 
 class Drafted(Record):
@@ -87,13 +93,13 @@ class StoredPrediction(Record):
 
 
 class AnnotationId(Record):
-    id: int = Field(ge=0, lt=2**63)
+    id: DatabaseId
 
 
 class TaskToLabel(Record):
     """What pre-labelling knows of a task. It never sees an answer."""
 
-    id: int = Field(ge=0, lt=2**63)
+    id: DatabaseId
     data: dict[str, Any]
     annotations: Several[AnnotationId] = []
     predictions: Several[StoredPrediction] = []

@@ -37,12 +37,15 @@ def secure_webhook(
 ) -> bool:
     """Give the backend's webhook the secret, as Label Studio sends it no password.
 
-    Returns whether there is such a webhook.
+    `moved_from` is the backend as it was before `connect` saved it again. Its webhook is moved
+    along and turned on. Returns whether there is such a webhook.
     """
     url = webhook_url(backend)
     hooks = {hook.url: hook for hook in studio.webhooks(project)}
     hook = hooks.get(url) or hooks.get(webhook_url(moved_from or backend))
-    if hook and (moved_from or (hook.url, hook.headers.get(SECRET_HEADER)) != (url, secret)):
+    if hook is None:
+        return False
+    if moved_from or hook.url != url or hook.headers.get(SECRET_HEADER) != secret:
         headers = hook.headers | {SECRET_HEADER: secret}
         studio.save_webhook(project, hook.id, url=url, headers=headers, is_active=True)
-    return hook is not None
+    return True

@@ -5,6 +5,7 @@ from typing import Any
 
 KEY = "lewidi"
 FORMAT = 1
+#: A probability that moves by no more than this is not worth a write.
 MATERIAL_CHANGE = 0.01
 
 #: Control → its results on one task. Empty for a task that should show none.
@@ -15,7 +16,9 @@ def has_room(meta: Any) -> bool:
     """False if `meta` is no object, or our key holds someone else's value or a newer format."""
     if not isinstance(meta, dict):
         return not meta
-    return KEY not in meta or (isinstance(meta[KEY], dict) and meta[KEY].get("format") == FORMAT)
+    if KEY not in meta:
+        return True
+    return isinstance(meta[KEY], dict) and meta[KEY].get("format") == FORMAT
 
 
 def needs_writing(meta: Any, results: Results) -> bool:
@@ -43,7 +46,9 @@ def _same_keys(stored: object, wanted: Mapping[str, Any]) -> bool:
 
 
 def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
-    if not isinstance(stored, dict) or not all(isinstance(p, int | float) for p in stored.values()):
+    if not isinstance(stored, dict):
+        return True
+    if not all(isinstance(probability, int | float) for probability in stored.values()):
         return True
     changes = (abs(stored.get(label, 0) - wanted.get(label, 0)) for label in {*stored, *wanted})
     return any(change > MATERIAL_CHANGE for change in changes)
@@ -51,4 +56,6 @@ def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
 
 def with_results(meta: Any, results: Results) -> dict[str, Any]:
     others = {key: value for key, value in (meta or {}).items() if key != KEY}
-    return others | {KEY: {"format": FORMAT, "controls": results}} if results else others
+    if not results:
+        return others
+    return others | {KEY: {"format": FORMAT, "controls": results}}

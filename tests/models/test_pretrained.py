@@ -10,7 +10,7 @@ import pytest
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.models.external.masking import mask
+from lewidi_plugin.models.external.masking import mask_terms
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
 from lewidi_plugin.settings import Settings
 from tests.support.services import LEWIDI, http_server
@@ -35,7 +35,7 @@ def labels_from(name, texts, labels=REGARD, **settings):
 )
 def test_masking(text, masked):
     terms = ["Māori", "Pacific", "Pacific Islander", "汉族", "c++", ""]
-    assert mask(text, [*terms, "man"] if "Manners" in text else terms) == masked
+    assert mask_terms(text, [*terms, "man"] if "Manners" in text else terms) == masked
 
 
 def test_the_regard_model_is_the_default_for_its_own_labels_only():

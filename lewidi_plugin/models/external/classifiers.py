@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,34 +11,37 @@ from scipy import special
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.models.hub import TORCH_FILES, TORCH_WEIGHTS, load_torch, model_folder
 
-MAX_TOKENS = 512
+MAX_CLASSIFIED_TOKENS = 512
 
 _TOKENS_AT_ONCE = 768
 
 
 class Classifier:
     def __init__(self, name: str) -> None:
-        self._folder = model_folder(name, TORCH_FILES, TORCH_WEIGHTS)
-        self._model, self._tokenizer, limit = load_torch(
-            self._folder, "AutoModelForSequenceClassification"
-        )
-        config = self._model.config
         self.name = name
-        self.labels = tuple(str(config.id2label[n]) for n in range(config.num_labels))
-        self._max_tokens, self._lock = min(limit, MAX_TOKENS), threading.Lock()
-        self._pads = None not in (self._tokenizer.pad_token_id, config.pad_token_id)
+        self._folder = model_folder(name, TORCH_FILES, TORCH_WEIGHTS)
+        self._torch = load_torch(
+            self._folder, "AutoModelForSequenceClassification", MAX_CLASSIFIED_TOKENS
+        )
+        self._lock = threading.Lock()
+        config = self._torch.model.config
+        self.labels = tuple(str(config.id2label[code]) for code in range(config.num_labels))
+        self._can_pad = None not in (self._torch.tokenizer.pad_token_id, config.pad_token_id)
 
     @cached_property
     def version(self) -> str:
         """Changes when the files do, so that cached outputs are not taken for the new model's."""
-        files = (path for kind in TORCH_FILES + TORCH_WEIGHTS for path in self._folder.glob(kind))
+        files = [
+            path for pattern in TORCH_FILES + TORCH_WEIGHTS for path in self._folder.glob(pattern)
+        ]
         stamps = sorted((path.name, path.stat().st_size, path.stat().st_mtime) for path in files)
         return f"{self.name}@{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
 
     @cached_property
     def entailment(self) -> int | None:
         """The code of the label "entailment", if this is an NLI model."""
-        return next((n for n, k in enumerate(self.labels) if k.lower() == "entailment"), None)
+        labels = [label.lower() for label in self.labels]
+        return labels.index("entailment") if "entailment" in labels else None
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         found: Floats = special.softmax(self._logits(texts), axis=1)
@@ -49,25 +52,35 @@ class Classifier:
         premises = [text for text in texts for _ in hypotheses]
         logits = self._logits(premises, list(hypotheses) * len(texts))
         entailed = logits[:, self.entailment].reshape(len(texts), -1)
-        opposite = logits[:, -1 if self.entailment == 0 else 0].reshape(len(texts), -1)
-        found: Floats = (
-            special.expit(entailed - opposite) if multiple else special.softmax(entailed, axis=1)
-        )
-        return found
+        if not multiple:
+            return np.asarray(special.softmax(entailed, axis=1))
+        # Contradiction stands at the other end of the labels.
+        contradiction = -1 if self.entailment == 0 else 0
+        contradicted = logits[:, contradiction].reshape(len(texts), -1)
+        return np.asarray(special.expit(entailed - contradicted))
 
-    def _logits(self, texts: Sequence[str], seconds: Sequence[str] | None = None) -> Floats:
-        """Texts of equal length go through together, which keeps the cores busy without padding."""
+    def _logits(self, texts: Sequence[str], second_texts: Sequence[str] | None = None) -> Floats:
         import torch
 
+        tokenizer = self._torch.tokenizer
         logits = np.zeros((len(texts), len(self.labels)))
         with self._lock:
-            tokens = self._tokenizer(texts, seconds, truncation=True, max_length=self._max_tokens)
-        waiting = sorted(range(len(texts)), key=lambda row: -len(tokens["input_ids"][row]))
-        while waiting:
-            size = _TOKENS_AT_ONCE // len(tokens["input_ids"][waiting[0]]) if self._pads else 1
-            rows, waiting = waiting[: max(size, 1)], waiting[max(size, 1) :]
+            tokens = tokenizer(
+                texts, second_texts, truncation=True, max_length=self._torch.max_tokens
+            )
+        for rows in self._batches([len(ids) for ids in tokens["input_ids"]]):
             batch = {name: [values[row] for row in rows] for name, values in tokens.items()}
             with self._lock, torch.inference_mode():
-                inputs = self._tokenizer.pad(batch, padding=self._pads, return_tensors="pt")
-                logits[rows] = self._model(**inputs).logits.float().numpy()
+                inputs = tokenizer.pad(batch, padding=self._can_pad, return_tensors="pt")
+                logits[rows] = self._torch.model(**inputs).logits.float().numpy()
         return logits
+
+    def _batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        """Texts of like length go through together, which keeps the cores busy without padding."""
+        longest_first = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+        start = 0
+        while start < len(longest_first):
+            fitting = _TOKENS_AT_ONCE // lengths[longest_first[start]] if self._can_pad else 1
+            end = start + max(fitting, 1)
+            yield longest_first[start:end]
+            start = end

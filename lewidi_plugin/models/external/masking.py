@@ -10,22 +10,28 @@ MASK = "XYZ"
 _ACCENTS = "\u0300-\u036f"
 
 
-def mask(text: str, terms: Sequence[str]) -> str:
+def mask_terms(text: str, terms: Sequence[str]) -> str:
     """Whole words match in any case, with or without accents, and with an English plural."""
-    if not (pattern := _pattern(tuple(terms))):
+    pattern = _pattern(tuple(terms))
+    if pattern is None:
         return text
     return unicodedata.normalize("NFC", pattern.sub(MASK, unicodedata.normalize("NFD", text)))
 
 
 @lru_cache(maxsize=32)
 def _pattern(terms: tuple[str, ...]) -> re.Pattern[str] | None:
-    bare = {re.sub(f"[{_ACCENTS}]", "", unicodedata.normalize("NFD", t)).strip() for t in terms}
+    decomposed = [unicodedata.normalize("NFD", term) for term in terms]
+    bare = {re.sub(f"[{_ACCENTS}]", "", term).strip() for term in decomposed}
     longest_first = sorted(bare - {""}, key=lambda term: (-len(term), term))
-    return re.compile("|".join(map(_term, longest_first)), re.IGNORECASE) if longest_first else None
+    if not longest_first:
+        return None
+    return re.compile("|".join(map(_term, longest_first)), re.IGNORECASE)
 
 
 def _term(term: str) -> str:
-    words = ("".join(f"{re.escape(c)}[{_ACCENTS}]*" for c in word) for word in term.split())
+    words = (
+        "".join(f"{re.escape(letter)}[{_ACCENTS}]*" for letter in word) for word in term.split()
+    )
     body = r"\s+".join(words)
     # Scripts without letter case, such as Chinese and Arabic, do not set every word off by spaces.
     if term.lower() == term.upper():

@@ -13,12 +13,12 @@ from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.texts import split_fields
 from lewidi_plugin.errors import ModelError, listing
 from lewidi_plugin.models.external.classifiers import Classifier
-from lewidi_plugin.models.external.masking import mask
-from lewidi_plugin.models.hub import Loaded
+from lewidi_plugin.models.external.masking import mask_terms
+from lewidi_plugin.models.hub import ModelLoader
 from lewidi_plugin.models.model_file import pack, unpacked
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.models.predictors import NO_TRAINING
-from lewidi_plugin.models.text.vectors import MAX_CHARACTERS, VectorCache, digest, vectors
+from lewidi_plugin.models.predictors import NO_TRAINING, is_trained
+from lewidi_plugin.models.text.vectors import MAX_CHARACTERS, VectorCache, cached_vectors, digest
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
 
@@ -28,20 +28,25 @@ REGARD_LABELS = frozenset({"negative", "neutral", "positive", "other"})
 
 def _load(name: str) -> Classifier | TrainedModel:
     path = Path(name).expanduser()
-    return TrainedModel.from_bytes(path.read_bytes()) if path.is_file() else Classifier(name)
+    if path.is_file():
+        return TrainedModel.from_bytes(path.read_bytes())
+    return Classifier(name)
 
 
-load_pretrained = Loaded(
+load_pretrained = ModelLoader(
     "pretrained model",
     _load,
-    'Set `pretrained` to another classifier, to a folder that holds it, or to "none".',
+    advice='Set `pretrained` to another classifier, to a folder that holds it, or to "none".',
 )
 
 
 class Pretrained(BaseModel):
+    """Which model it is and how to ask it. The model itself is loaded on first use."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
+    #: The control's labels, or its options if it is a `multiple` choice.
     labels: tuple[str, ...] = Field(min_length=1)
     multiple: bool = False
     label_map: Mapping[str, str] = {}
@@ -52,12 +57,9 @@ class Pretrained(BaseModel):
     def chosen(
         cls, settings: Settings, labels: Sequence[str], multiple: bool = False
     ) -> Self | None:
+        """The one that the settings name. By default, it is the regard model for its own labels."""
         name = settings.pretrained
-        if (
-            name is None
-            and {comparable(label) for label in labels} == REGARD_LABELS
-            and not multiple
-        ):
+        if name is None and not multiple and set(map(comparable, labels)) == REGARD_LABELS:
             name = REGARD_MODEL
         if name is None or name.lower() == "none" or not labels:
             return None
@@ -75,6 +77,7 @@ class Pretrained(BaseModel):
         return self.name
 
     def load(self) -> None:
+        # This also finds labels that cannot be mapped.
         self.predict([])
 
     def predict(
@@ -86,20 +89,21 @@ class Pretrained(BaseModel):
         per_member: bool = False,
     ) -> Prediction:
         model = load_pretrained(self.name)
+        their_labels = self._labels_of(model)
+        to_ours = self._mapping(their_labels)
         if isinstance(model, TrainedModel):
             # Its item ids are another source's, so only the text tells what it has seen.
             theirs = model.predict(texts, cache, unseen_as=[""] * len(texts)).soft
-            names: Sequence[str] = model.header.labels
         else:
-            names, theirs = self._classify(model, texts, cache)
-        soft: Floats = theirs.reshape(len(texts), len(names)) @ self._to_ours(names)
+            theirs = self._classify(model, their_labels, texts, cache)
+        soft: Floats = theirs.reshape(len(texts), len(their_labels)) @ to_ours
         soft = np.minimum(soft, 1) if self.multiple else shares(soft)
         return Prediction.likeliest(self.labels, soft, self.multiple)
 
     def label(
         self, items: Sequence[str], texts: Sequence[str], cache: VectorCache | None = None
     ) -> dict[str, str]:
-        """Its vote on each item that has a text."""
+        """Its label for each item that has a text."""
         readable = {item: text for item, text in zip(items, texts, strict=True) if text.strip()}
         codes = self.predict(list(readable.values()), cache).soft.argmax(axis=1)
         return {item: self.labels[code] for item, code in zip(readable, codes, strict=True)}
@@ -107,26 +111,47 @@ class Pretrained(BaseModel):
     def to_bytes(self) -> bytes:
         return pack({"predictor": NO_TRAINING, **self.model_dump()}, {})
 
-    def _classify(
-        self, model: Classifier, texts: Sequence[str], cache: VectorCache | None
-    ) -> tuple[Sequence[str], Floats]:
-        masked = [mask(split_fields(t[:MAX_CHARACTERS], 2)[0], self.mask_terms) for t in texts]
-        if model.entailment is None or "entailment" in map(comparable, self.labels):
-            self._to_ours(model.labels)
-            return model.labels, vectors(model.version, model.probabilities, masked, cache)
-        described = {comparable(label) for label in self.label_map.values()}
-        names = [*self.label_map, *(k for k in self.labels if comparable(k) not in described)]
-        hypotheses = [self.hypothesis.replace("{}", name) for name in names]
-        compute = partial(model.zero_shot, hypotheses=hypotheses, multiple=self.multiple)
-        version = f"{model.version} {digest(ascii([self.multiple, *map(digest, hypotheses)]))}"
-        return names, vectors(version, compute, masked, cache)
+    def _is_zero_shot(self, model: Classifier) -> bool:
+        """An NLI model is asked about our labels, unless the task is NLI itself."""
+        return model.entailment is not None and "entailment" not in map(comparable, self.labels)
 
-    def _to_ours(self, theirs: Sequence[str]) -> Floats:
-        renamed = {comparable(label): ours for label, ours in self.label_map.items()}
-        codes = [
-            Spelling(self.labels).code(renamed.get(comparable(label), label)) for label in theirs
+    def _labels_of(self, model: Classifier | TrainedModel) -> Sequence[str]:
+        if isinstance(model, TrainedModel):
+            return model.header.labels
+        if not self._is_zero_shot(model):
+            return model.labels
+        # A label's wording in `label_map` is tested in its place.
+        reworded = set(map(comparable, self.label_map.values()))
+        return [
+            *self.label_map,
+            *(label for label in self.labels if comparable(label) not in reworded),
         ]
-        if unmatched := [t for t, code in zip(theirs, codes, strict=True) if code == MISSING]:
+
+    def _classify(
+        self,
+        model: Classifier,
+        labels: Sequence[str],
+        texts: Sequence[str],
+        cache: VectorCache | None,
+    ) -> Floats:
+        first_fields = [split_fields(text[:MAX_CHARACTERS], 2)[0] for text in texts]
+        masked = [mask_terms(text, self.mask_terms) for text in first_fields]
+        if not self._is_zero_shot(model):
+            return cached_vectors(model.version, model.probabilities, masked, cache)
+        hypotheses = [self.hypothesis.replace("{}", label) for label in labels]
+        question = digest(ascii([self.multiple, *map(digest, hypotheses)]))
+        compute = partial(model.zero_shot, hypotheses=hypotheses, multiple=self.multiple)
+        return cached_vectors(f"{model.version} {question}", compute, masked, cache)
+
+    def _mapping(self, their_labels: Sequence[str]) -> Floats:
+        """Its labels × ours: a 1 where they are the same."""
+        renamed = {comparable(theirs): ours for theirs, ours in self.label_map.items()}
+        spelling = Spelling(self.labels)
+        codes = [spelling.code(renamed.get(comparable(label), label)) for label in their_labels]
+        unmatched = [
+            label for label, code in zip(their_labels, codes, strict=True) if code == MISSING
+        ]
+        if unmatched:
             raise ModelError(
                 f"The pretrained model {self.name} gives {listing(unmatched)}, which is not among "
                 f"{listing(self.labels)}. Map each of its labels to one of those in `label_map`."
@@ -137,6 +162,6 @@ class Pretrained(BaseModel):
 def read_model(stored: bytes) -> TrainedModel | Pretrained:
     """Whatever `lewidi train` wrote."""
     with unpacked(stored) as (header, arrays):
-        if header["predictor"] == NO_TRAINING:
-            return Pretrained.model_validate(header)
-        return TrainedModel.from_parts(header, arrays)
+        if is_trained(header["predictor"]):
+            return TrainedModel.from_parts(header, arrays)
+        return Pretrained.model_validate(header)

@@ -6,36 +6,43 @@ Texts go through one at a time, so that an embedding does not depend on its batc
 import hashlib
 import re
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.models.hub import TORCH_FILES, TORCH_WEIGHTS, Loaded, load_torch, model_folder
-from lewidi_plugin.models.text.vectors import VectorCache, vectors
+from lewidi_plugin.models.hub import (
+    TORCH_FILES,
+    TORCH_WEIGHTS,
+    ModelLoader,
+    load_torch,
+    model_folder,
+)
+from lewidi_plugin.models.text.vectors import VectorCache, cached_vectors
 from lewidi_plugin.settings import DEFAULT_ENCODER, NO_ENCODER
 
-MAX_TOKENS = 256
+MAX_ENCODED_TOKENS = 256
 
 _ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
-_WORD_VECTORS = (".bin", ".vec", ".bin.gz", ".vec.gz")
+_WORD_VECTOR_ENDINGS = (".bin", ".vec", ".bin.gz", ".vec.gz")
 # Stored models only fit the embeddings that they were trained on.
 _REVISIONS = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _LAYER_OUTPUT = re.compile(rb"/encoder/layer\.(\d+)/output/LayerNorm/Add_1_output_0")
+_ONLY_ERRORS = 3
+_LEAST_LENGTH = 1e-9
 
-T = TypeVar("T")
 
-
-class Encoder:
+class Encoder(ABC):
     def __init__(self, name: str, weights: Iterable[Path]) -> None:
         checksum = hashlib.sha256()
         for path in sorted(weights):
             with path.open("rb") as file:
                 checksum.update(hashlib.file_digest(file, "sha256").digest())
-        self.name, self.checksum = name, checksum.hexdigest()[:16]
+        self.name = name
+        self.checksum = checksum.hexdigest()[:16]
         self._shape = self._pooled("a").shape
 
     def encode(self, texts: Sequence[str], cache: VectorCache | None = None) -> Floats:
@@ -43,18 +50,27 @@ class Encoder:
 
         The first is the last layer, the usual sentence embedding.
         """
-        found = vectors(f"{self.name}@{self.checksum}", partial(map, self._pooled), texts, cache)
-        layers = found.reshape(len(texts), *self._shape)
-        unit: Floats = layers / np.maximum(np.linalg.norm(layers, axis=2, keepdims=True), 1e-9)
+        flat = cached_vectors(
+            f"{self.name}@{self.checksum}", partial(map, self._pooled), texts, cache
+        )
+        layers = flat.reshape(len(texts), *self._shape)
+        lengths = np.linalg.norm(layers, axis=2, keepdims=True)
+        unit: Floats = layers / np.maximum(lengths, _LEAST_LENGTH)
         return unit
 
+    @abstractmethod
     def _pooled(self, text: str) -> Floats:
-        raise NotImplementedError
+        """Layers × width."""
 
 
-def _early(layers: Sequence[T]) -> list[T]:
-    """Two earlier layers. They keep wording, such as slurs, that the last one abstracts from."""
-    return [layers[len(layers) // part - 1] for part in (6, 2) if len(layers) >= part]
+def encoder_checksum(name: str) -> str:
+    return "" if name == NO_ENCODER else load_encoder(name).checksum
+
+
+def _early_layers(layers: int) -> list[int]:
+    """The places of the layers a sixth and half of the way in. They keep wording, such as slurs,
+    that the last one abstracts from."""
+    return [layers // part - 1 for part in (6, 2) if layers >= part]
 
 
 class _Onnx(Encoder):
@@ -64,20 +80,27 @@ class _Onnx(Encoder):
 
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer.enable_truncation(MAX_ENCODED_TOKENS)
+
+        graph = weights.read_bytes()
+        inner_outputs = {int(found[1]): found[0] for found in _LAYER_OUTPUT.finditer(graph)}
+        in_order = [inner_outputs[layer] for layer in sorted(inner_outputs)]
+        # The last layer's output goes by another name, so there is one layer more than these.
+        early = [in_order[place] for place in _early_layers(len(in_order) + 1)]
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        graph = weights.read_bytes()
-        layers = {int(found[1]): found[0] for found in _LAYER_OUTPUT.finditer(graph)}
-        # The last layer's output goes by another name.
-        early = _early([*(layers[number] for number in sorted(layers)), b""])
+        options.log_severity_level = _ONLY_ERRORS
+        with_early_outputs = graph + b"".join(map(_as_graph_output, early))
         self._session = onnxruntime.InferenceSession(
-            graph + b"".join(map(_as_output, early)), options, ["CPUExecutionProvider"]
+            with_early_outputs, options, ["CPUExecutionProvider"]
         )
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._outputs = [self._session.get_outputs()[0].name, *(n.decode() for n in early)]
+        self._outputs = [
+            self._session.get_outputs()[0].name,
+            *(output.decode() for output in early),
+        ]
         super().__init__(name, [weights])
 
     def _pooled(self, text: str) -> Floats:
@@ -92,28 +115,36 @@ class _Onnx(Encoder):
         return means
 
 
-def _as_output(name: bytes) -> bytes:
+def _as_graph_output(name: bytes) -> bytes:
     """`graph { output { name } }` as protobuf. Appended to a model, it merges into the graph."""
-    for field in (1, 12, 7):
-        name = bytes([field << 3 | 2, len(name)]) + name
-    return name
+
+    def protobuf_field(field_number: int, content: bytes) -> bytes:
+        length_delimited = 2
+        return bytes([field_number << 3 | length_delimited, len(content)]) + content
+
+    output = protobuf_field(1, name)
+    graph = protobuf_field(12, output)
+    return protobuf_field(7, graph)
 
 
 class _Transformer(Encoder):
     def __init__(self, name: str, folder: Path) -> None:
-        self._model, self._tokenizer, limit = load_torch(folder, "AutoModel")
-        self._max_tokens, self._lock = min(limit, MAX_TOKENS), threading.Lock()
-        super().__init__(name, (path for kind in TORCH_WEIGHTS for path in folder.glob(kind)))
+        self._torch = load_torch(folder, "AutoModel", MAX_ENCODED_TOKENS)
+        self._lock = threading.Lock()
+        super().__init__(name, (path for pattern in TORCH_WEIGHTS for path in folder.glob(pattern)))
 
     def _pooled(self, text: str) -> Floats:
         import torch
 
         with self._lock, torch.inference_mode():
-            inputs = self._tokenizer(
-                text, truncation=True, max_length=self._max_tokens, return_tensors="pt"
+            inputs = self._torch.tokenizer(
+                text, truncation=True, max_length=self._torch.max_tokens, return_tensors="pt"
             )
-            layers = self._model(**inputs, output_hidden_states=True).hidden_states[1:]
-            return np.array(torch.cat([layers[-1], *_early(layers)]).float().mean(1).numpy())
+            _embeddings, *layers = self._torch.model(
+                **inputs, output_hidden_states=True
+            ).hidden_states
+            chosen = [layers[-1], *(layers[place] for place in _early_layers(len(layers)))]
+            return np.array(torch.cat(chosen).float().mean(1).numpy())
 
 
 class _WordVectors(Encoder):
@@ -124,33 +155,32 @@ class _WordVectors(Encoder):
 
         # Resolved, as gensim would fetch anything that looks like a URL.
         path = Path(name).expanduser().resolve(strict=True)
-        binary = ".bin" in path.suffixes
-        load = fasttext.load_facebook_vectors if binary else KeyedVectors.load_word2vec_format
-        self._words = load(str(path))
+        if ".bin" in path.suffixes:
+            self._words = fasttext.load_facebook_vectors(str(path))
+        else:
+            self._words = KeyedVectors.load_word2vec_format(str(path))
         super().__init__(name, [path])
 
     def _pooled(self, text: str) -> Floats:
         known = self._words.key_to_index
-        words = (w if w in known else w.lower() for w in re.findall(r"\w+", text))
+        words = [word if word in known else word.lower() for word in re.findall(r"\w+", text)]
         found = [self._words[word] for word in words if word in self._words]
         mean: Floats = np.mean(found or [np.zeros(self._words.vector_size)], axis=0)
         return mean[None]
 
 
 def _load(name: str) -> Encoder:
-    if name.endswith(_WORD_VECTORS):
+    if name.endswith(_WORD_VECTOR_ENDINGS):
         return _WordVectors(name)
     folder = model_folder(name, TORCH_FILES, _ONNX_WEIGHTS + TORCH_WEIGHTS, _REVISIONS.get(name))
-    weights = next((folder / w for w in _ONNX_WEIGHTS if (folder / w).exists()), None)
-    return _Onnx(name, folder, weights) if weights else _Transformer(name, folder)
+    for weights in _ONNX_WEIGHTS:
+        if (folder / weights).exists():
+            return _Onnx(name, folder, folder / weights)
+    return _Transformer(name, folder)
 
 
-load_encoder = Loaded(
+load_encoder = ModelLoader(
     "text encoder",
     _load,
-    'Check the connection, or set `encoder` to a folder with a model, or to "tfidf".',
+    advice='Check the connection, or set `encoder` to a folder with a model, or to "tfidf".',
 )
-
-
-def encoder_checksum(name: str) -> str:
-    return "" if name == NO_ENCODER else load_encoder(name).checksum

@@ -16,11 +16,14 @@ from lewidi_plugin.logs import log
 #: Far more than any model reads. The rest of a text is cut before it is tokenised.
 MAX_CHARACTERS = 10_000
 
-_AT_ONCE = 128
+_TEXTS_AT_ONCE = 128
+_STORED_TYPE = "<f4"
 _SAVE_EVERY_SECONDS = 5
 
 
 class VectorCache(Protocol):
+    """A model's outputs, by the digest of the text."""
+
     def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]: ...
 
     def put(self, model: str, computed: Mapping[str, bytes]) -> None: ...
@@ -53,7 +56,8 @@ class TimedCache:
     """Stops the reading of new texts once its time is up."""
 
     def __init__(self, behind: VectorCache, seconds: float) -> None:
-        self._behind, self._deadline = behind, time.monotonic() + seconds
+        self._behind = behind
+        self._deadline = time.monotonic() + seconds
 
     def get(self, model: str, digests: Sequence[str]) -> dict[str, bytes]:
         return self._behind.get(model, digests)
@@ -72,7 +76,7 @@ def digest(text: str) -> str:
     return hashlib.blake2b(normalised(text).encode(), digest_size=16).hexdigest()
 
 
-def vectors(
+def cached_vectors(
     model: str,
     compute: Callable[[list[str]], Iterable[Floats]],
     texts: Sequence[str],
@@ -84,21 +88,27 @@ def vectors(
     """
     digests = [digest(text) for text in texts]
     known = cache.get(model, digests) if cache else {}
-    wanted = {k: normalised(text) for k, text in zip(digests, texts, strict=True) if k not in known}
-    keys = sorted(wanted, key=lambda key: len(wanted[key]))
-    unsaved, save_at = {}, time.monotonic() + _SAVE_EVERY_SECONDS
-    for start in range(0, len(keys), _AT_ONCE):
-        part = keys[start : start + _AT_ONCE]
-        for key, vector in zip(part, compute([wanted[key] for key in part]), strict=True):
-            known[key] = unsaved[key] = vector.astype("<f4").tobytes()
-        done, late = start + len(part), time.monotonic() > save_at
-        if late:
-            log.info("%s has read %d of %d texts.", model.partition("@")[0], done, len(keys))
-        if late or done == len(keys):
-            if cache:
-                cache.put(model, unsaved)
-            unsaved, save_at = {}, time.monotonic() + _SAVE_EVERY_SECONDS
-    return np.array([np.frombuffer(known[key], "<f4") for key in digests], dtype=np.float32)
+    new_texts = {
+        key: normalised(text) for key, text in zip(digests, texts, strict=True) if key not in known
+    }
+    shortest_first = sorted(new_texts, key=lambda key: len(new_texts[key]))
+    unsaved = {}
+    save_at = time.monotonic() + _SAVE_EVERY_SECONDS
+    for start in range(0, len(shortest_first), _TEXTS_AT_ONCE):
+        batch = shortest_first[start : start + _TEXTS_AT_ONCE]
+        for key, vector in zip(batch, compute([new_texts[key] for key in batch]), strict=True):
+            unsaved[key] = vector.astype(_STORED_TYPE).tobytes()
+        done = start + len(batch)
+        if time.monotonic() > save_at:
+            log.info("%s has read %d of %d texts.", model.partition("@")[0], done, len(new_texts))
+        elif done < len(new_texts):
+            continue
+        known.update(unsaved)
+        if cache:
+            cache.put(model, unsaved)
+        unsaved = {}
+        save_at = time.monotonic() + _SAVE_EVERY_SECONDS
+    return np.array([np.frombuffer(known[key], _STORED_TYPE) for key in digests], dtype=np.float32)
 
 
 def text_keys(texts: Sequence[str]) -> list[str]:

@@ -6,10 +6,10 @@ stays text, so that the browser's fonts and its right-to-left layout apply.
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from itertools import cycle
 from typing import ParamSpec
 
 import matplotlib
@@ -27,6 +27,11 @@ WIDTH_INCHES = 4.6
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00")
 _MARKERS = "osD^vP"
+# In a matrix of more cells a side, numbers lose their zero, and then their font shrinks.
+_ROOMY_MATRIX = 5
+_CROWDED_MATRIX = 8
+#: Above this value, a cell is so dark that its number is white.
+_DARK_CELL = 0.6
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "lewidi",
@@ -42,6 +47,8 @@ Arguments = ParamSpec("Arguments")
 
 
 def _image(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
+    """Turns a function that draws into one that gives the address of its image."""
+
     @wraps(draw)
     def as_address(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
         svg = io.BytesIO()
@@ -68,15 +75,18 @@ def dots(
     rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], axis: str, percent: bool = False
 ) -> Axes:
     """Each series has a value for each row, with its interval if it has one."""
-    shown = list(series.items())[: len(_COLOURS)]
-    legend_rows = (len(shown) + 1) // 2 if len(shown) > 1 else 0
-    axes = _axes(0.65 + 0.22 * legend_rows + len(rows) * (0.17 + 0.1 * len(shown)))
+    names = list(series)[: len(_COLOURS)]
+    legend_rows = math.ceil(len(names) / 2) if len(names) > 1 else 0
+    row_height = 0.17 + 0.1 * len(names)
+    axes = _axes(height=0.65 + 0.22 * legend_rows + len(rows) * row_height)
     marks = []
-    for place, ((_, own), colour, marker) in enumerate(zip(shown, _COLOURS, cycle(_MARKERS))):
-        heights = np.arange(len(rows)) + (place - (len(shown) - 1) / 2) * 0.7 / len(shown)
-        value, low, high = np.array([(e.value, e.low, e.high) for e in own], dtype=float).T
-        axes.hlines(heights, low, high, color=colour)
-        marks += axes.plot(value, heights, marker, color=colour, markersize=5)
+    for place, name in enumerate(names):
+        # The series stand one below the other, in the middle of their row.
+        heights = np.arange(len(rows)) + (place - (len(names) - 1) / 2) * 0.7 / len(names)
+        numbers = [(one.value, one.low, one.high) for one in series[name]]
+        value, low, high = np.array(numbers, dtype=float).T
+        axes.hlines(heights, low, high, color=_COLOURS[place])
+        marks += axes.plot(value, heights, _MARKERS[place], color=_COLOURS[place], markersize=5)
     axes.axvline(0, color="#777", linewidth=0.8, zorder=1)
     axes.set_yticks(range(len(rows)), _names(rows))
     axes.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
@@ -90,21 +100,27 @@ def dots(
         axes.locator_params("x", steps=[1, 2, 5, 10])
     if legend_rows:
         # A leading underscore would hide an entry.
-        names = [f" {name}" for name in _names([name for name, _ in shown])]
-        axes.figure.legend(marks, names, loc="outside upper center", ncols=2, frameon=False)
+        entries = [f" {name}" for name in _names(names)]
+        axes.figure.legend(marks, entries, loc="outside upper center", ncols=2, frameon=False)
     return axes
 
 
 @_image
 def matrix(names: Sequence[str], values: Floats) -> Axes:
     """The lower triangle of a table of agreement, from 0 to 1."""
-    axes, size = _axes(1.0 + min(len(names) * 0.4, 2.9)), len(names) - 1
+    axes = _axes(height=1.0 + min(len(names) * 0.4, 2.9))
+    size = len(names) - 1
     lower = np.where(np.tri(size, dtype=bool), values[1:, :-1], np.nan)
     axes.pcolormesh(lower, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for row, column in zip(*np.nonzero(np.isfinite(lower)), strict=True):
         value = lower[row, column]
-        text, colour = f"{value:z.2f}".replace("0.", ".", size > 5), "w" if value > 0.6 else "k"
-        style = {"color": colour, "size": 9.5 if size < 8 else 7}
+        text = f"{value:z.2f}"
+        if size > _ROOMY_MATRIX:
+            text = text.replace("0.", ".")
+        style = {
+            "color": "w" if value > _DARK_CELL else "k",
+            "size": 7 if size >= _CROWDED_MATRIX else 9.5,
+        }
         axes.text(column + 0.5, row + 0.5, text, style, ha="center", va="center")
     places = np.arange(size) + 0.5
     axes.set_xticks(places, _names(names[:-1], 14), rotation=35, ha="right", rotation_mode="anchor")
@@ -117,7 +133,9 @@ def matrix(names: Sequence[str], values: Floats) -> Axes:
 
 @_image
 def crowd(votes: Sequence[int], kappas: Sequence[float | None], flagged: Sequence[bool]) -> Axes:
-    axes, marked = _axes(2.9), np.array(flagged)
+    """A dot for each of many annotators."""
+    axes = _axes(height=2.9)
+    marked = np.array(flagged)
     x, y = np.array(votes), np.array(kappas, dtype=float)
     axes.plot(x[~marked], y[~marked], "o", color=_COLOURS[0], markersize=3, alpha=0.5)
     if marked.any():

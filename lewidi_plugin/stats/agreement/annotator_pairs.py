@@ -28,88 +28,114 @@ class PairAgreement:
     agreement: dict[str, Estimate]
 
 
+@dataclass(frozen=True)
+class _Measured:
+    """Every array is pairs × replicates."""
+
+    shared_items: Floats
+    coefficients: dict[str, Floats]
+
+
 class AnnotatorPairs:
     """Every two votes by different people on one item, sorted into the cells of pair tables."""
 
     def __init__(self, votes: Votes, bootstrap: Bootstrap) -> None:
-        self._votes, self._bootstrap = votes, bootstrap
-        self._measures = _measures(votes.label_set)
-        latest = (np.diff(votes.item, append=-1) != 0) | (np.diff(votes.annotator, append=-2) != 0)
-        counted = np.flatnonzero(latest & (votes.annotator != MISSING))
-        sizes = np.bincount(votes.item[counted])
-        self._why = NO_PAIR
-        if (total := int((sizes * (sizes - 1) // 2).sum())) > MAX_VOTE_PAIRS:
-            self._why = f"there are more than {MAX_VOTE_PAIRS:,} pairs of votes to compare"
-            counted, total = counted[:0], 0
-        self._item, keys = _vote_pairs(votes, counted, total)
-        cells, self._cell = distinct(keys)
-        cells, self._second = np.divmod(cells, len(votes.labels))
-        people, self._first = np.divmod(cells, len(votes.labels))
-        self._people, self._pair = distinct(people)
-
-    @cached_property
-    def _all(self) -> tuple[Floats, dict[str, Floats]]:
-        counts = self._bootstrap.totals(self._item, self._cell, len(self._pair))
-        return self._measure(PairTables(self._pair, self._first, self._second, counts))
+        self._votes = votes
+        self._bootstrap = bootstrap
+        self._why_no_pair = NO_PAIR
+        compared = _latest_votes(votes)
+        sizes = np.bincount(votes.item[compared])
+        vote_pairs = int((sizes * (sizes - 1) // 2).sum())
+        if vote_pairs > MAX_VOTE_PAIRS:
+            self._why_no_pair = f"there are more than {MAX_VOTE_PAIRS:,} pairs of votes to compare"
+            compared = compared[:0]
+            vote_pairs = 0
+        # For each pair of votes: its item, and its cell.
+        self._item, keys = _vote_pairs(votes, compared, vote_pairs)
+        cell_keys, self._cell = distinct(keys)
+        # For each cell: its two labels, and its pair of people.
+        rest, self._second_label = np.divmod(cell_keys, len(votes.labels))
+        pair_keys, self._first_label = np.divmod(rest, len(votes.labels))
+        self._pair_keys, self._pair = distinct(pair_keys)
 
     def means(self) -> dict[str, Estimate]:
         """Each coefficient's mean over the pairs where it is defined, weighted by shared items."""
-        names = [name for name in self._measures if name != "pairwise"]
-        if not len(self._people):
-            return dict.fromkeys(names, Estimate(None, why=self._why))
-        shared, values = self._all
+        names = [name for name in _coefficients(self._votes.label_set) if name != "pairwise"]
+        if not len(self._pair_keys):
+            return dict.fromkeys(names, Estimate(None, why=self._why_no_pair))
         items = int(np.count_nonzero(np.bincount(self._item)))
         means = {}
         for name in names:
-            weights = shared * np.isfinite(values[name])
-            mean = divide(np.nansum(values[name] * weights, axis=0), weights.sum(axis=0))
+            values = self._all_pairs.coefficients[name]
+            weights = self._all_pairs.shared_items * np.isfinite(values)
+            mean = divide(np.nansum(values * weights, axis=0), weights.sum(axis=0))
             # Resampling thins out pairs that share few items, which drags their mean down.
             means[name] = estimate(mean, items, NO_VARIATION, recentre=True)
         return means
 
     def typical_shared_items(self) -> float:
         """How many items a pair shares, weighted as in `means`."""
-        shared = self._all[0][:, 0] if len(self._people) else np.zeros(1)
-        return float(divide((shared**2).sum(), shared.sum(), 0.0))
+        if not len(self._pair_keys):
+            return 0.0
+        shared = self._all_pairs.shared_items[:, 0]
+        return float((shared**2).sum() / shared.sum())
 
     def listed(self) -> list[PairAgreement]:
-        if not len(self._people):
+        """Each pair's coefficients; of a crowd, those of the pairs that share most items."""
+        if not len(self._pair_keys):
             return []
-        shared, values = self._all
-        people = self._people
-        if len(people) > MAX_LISTED_PAIRS:
-            chosen = np.zeros(len(people), dtype=bool)
-            chosen[np.argsort(-shared[:, 0], kind="stable")[:MAX_LISTED_PAIRS]] = True
-            people, (shared, values) = people[chosen], self._measure(self._tables_of(chosen))
-        results = {k: estimates(v, shared[:, 0], NO_VARIATION) for k, v in values.items()}
+        measured = self._all_pairs
+        pair_keys = self._pair_keys
+        if len(pair_keys) > MAX_LISTED_PAIRS:
+            most_shared = np.argsort(-measured.shared_items[:, 0], kind="stable")[:MAX_LISTED_PAIRS]
+            chosen = np.zeros(len(pair_keys), dtype=bool)
+            chosen[most_shared] = True
+            pair_keys = pair_keys[chosen]
+            measured = self._measure(self._tables_of(chosen))
+        shared = measured.shared_items[:, 0]
+        results = {
+            name: estimates(values, shared, NO_VARIATION)
+            for name, values in measured.coefficients.items()
+        }
         names = self._votes.annotators
-        return [
-            PairAgreement(
-                (names[both // len(names)], names[both % len(names)]),
-                int(shared[pair, 0]),
-                {name: result[pair] for name, result in results.items()},
+        listed = []
+        for pair, key in enumerate(pair_keys.tolist()):
+            first, second = divmod(key, len(names))
+            agreement = {name: by_pair[pair] for name, by_pair in results.items()}
+            listed.append(
+                PairAgreement((names[first], names[second]), int(shared[pair]), agreement)
             )
-            for pair, both in enumerate(people.tolist())
-        ]
+        return listed
 
-    def _tables_of(self, pairs: Mask) -> PairTables:
-        cells = pairs[self._pair]
-        entries = cells[self._cell]
-        cell = (np.cumsum(cells) - 1)[self._cell[entries]]
-        counts = self._bootstrap.totals(self._item[entries], cell, int(cells.sum()))
-        pair = (np.cumsum(pairs) - 1)[self._pair[cells]]
-        return PairTables(pair, self._first[cells], self._second[cells], counts)
+    @cached_property
+    def _all_pairs(self) -> _Measured:
+        counts = self._bootstrap.totals(self._item, self._cell, len(self._pair))
+        return self._measure(PairTables(self._pair, self._first_label, self._second_label, counts))
 
-    def _measure(self, tables: PairTables) -> tuple[Floats, dict[str, Floats]]:
-        return tables.items, {name: measure(tables) for name, measure in self._measures.items()}
+    def _tables_of(self, chosen_pairs: Mask) -> PairTables:
+        chosen_cells = chosen_pairs[self._pair]
+        chosen_vote_pairs = chosen_cells[self._cell]
+        # Cells and pairs are numbered anew, without gaps.
+        cell = (np.cumsum(chosen_cells) - 1)[self._cell[chosen_vote_pairs]]
+        pair = (np.cumsum(chosen_pairs) - 1)[self._pair[chosen_cells]]
+        counts = self._bootstrap.totals(self._item[chosen_vote_pairs], cell, len(pair))
+        return PairTables(
+            pair, self._first_label[chosen_cells], self._second_label[chosen_cells], counts
+        )
+
+    def _measure(self, tables: PairTables) -> _Measured:
+        formulas = _coefficients(self._votes.label_set)
+        return _Measured(
+            tables.items, {name: formula(tables) for name, formula in formulas.items()}
+        )
 
 
-def _measures(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]:
+def _coefficients(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]:
     nominal: dict[str, Callable[[PairTables], Floats]] = {
         "pairwise": PairTables.pairwise,
         "cohen_kappa": PairTables.cohen_kappa,
     }
-    if labels.scale == "nominal":
+    if not labels.is_ordered:
         return nominal
     return nominal | {
         "weighted_kappa_linear": lambda tables: tables.linear_kappa(labels.numbers),
@@ -120,16 +146,34 @@ def _measures(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]:
     }
 
 
-def _vote_pairs(votes: Votes, counted: Ints, total: int) -> tuple[Ints, Ints]:
-    """The item of each pair of votes, and a key made of its two annotators and two labels."""
-    item, label = np.append(votes.item[counted], MISSING), votes.label[counted].astype(np.int64)
-    labels, person = len(votes.labels), votes.annotator[counted].astype(np.int64)
+def _latest_votes(votes: Votes) -> Ints:
+    """The places of each known person's last vote on each item."""
+    ends_item = np.diff(votes.item, append=MISSING) != 0
+    ends_annotator = np.diff(votes.annotator, append=MISSING) != 0
+    return np.flatnonzero((ends_item | ends_annotator) & (votes.annotator != MISSING))
+
+
+def _vote_pairs(votes: Votes, compared: Ints, total: int) -> tuple[Ints, Ints]:
+    """The item of each pair of votes, and its key. That is a number whose digits are the first
+    annotator, the second annotator, the first label and the second label."""
+    labels = len(votes.labels)
+    person = votes.annotator[compared].astype(np.int64)
+    label = votes.label[compared].astype(np.int64)
     as_first = person * len(votes.annotators) * labels**2 + label * labels
     as_second = person * labels**2 + label
-    items, keys = np.empty(total, item.dtype), np.empty(total, np.int64)
-    first, distance, done = np.arange(len(counted)), 1, 0
-    while len(first := first[item[first] == item[distance:][first]]):
-        part = slice(done, done := done + len(first))
-        items[part], keys[part] = item[first], as_first[first] + as_second[distance:][first]
+    # The extra entry ends the last item.
+    item = np.append(votes.item[compared], MISSING)
+
+    items = np.empty(total, item.dtype)
+    keys = np.empty(total, np.int64)
+    first = np.arange(len(compared))
+    distance = 0
+    done = 0
+    # Votes are sorted by item, so each is paired with the next one, the one after that, and so on.
+    while done < total:
         distance += 1
+        first = first[item[first] == item[distance:][first]]
+        items[done : done + len(first)] = item[first]
+        keys[done : done + len(first)] = as_first[first] + as_second[distance:][first]
+        done += len(first)
     return items, keys

@@ -12,10 +12,22 @@ from scipy import special
 from lewidi_plugin.stats.annotators.comparison import Association
 
 #: Nobody is judged on fewer votes.
-MIN_VOTES = 50
-MIN_CHECKS = 5
-#: Labels that follow the colleagues' with a smaller p-value are beyond chance.
+MIN_JUDGED_VOTES = 50
+#: A test with a smaller p-value counts as beyond chance.
 SIGNIFICANCE = 0.01
+
+#: `too_fast`: under this share of the colleagues' time.
+FAST_SHARE = 0.25
+#: `one_label`: a label has this share of the votes, while the peers give it at most so often that
+#: at least this many other labels were to be expected.
+ONE_LABEL_SHARE = 0.98
+MAX_PEERS_SHARE = 0.9
+MIN_EXPECTED_OTHERS = 10
+#: `failed_checks`: on this many check items or more, surely less accurate than this.
+MIN_CHECKS = 5
+CAREFUL_ACCURACY = 0.9
+#: `chance`: a typical colleague would show so weak a link less often than this.
+UNLIKELY_WEAKNESS = 0.025
 
 
 @dataclass(frozen=True)
@@ -66,26 +78,45 @@ class Conduct:
     alone_in_group: bool
 
 
-def judge(person: Conduct, typical_strength: float) -> tuple[list[Flag], list[str]]:
-    """Flags and notes. `typical_strength` is the colleagues' median association."""
-    if person.votes < MIN_VOTES:
-        return [], [f"Not judged: fewer than {MIN_VOTES} votes."]
+def carelessness_flags(person: Conduct, typical_strength: float) -> list[Flag]:
+    """The signs that a person did not read the items.
+
+    Parameters
+    ----------
+    person : Conduct
+    typical_strength : float
+        The median strength of the colleagues' association with one another.
+
+    Returns
+    -------
+    list of Flag
+    """
+    if person.votes < MIN_JUDGED_VOTES:
+        return []
     flags = [_too_fast(person.pace), _failed_checks(person.checks)]
-    notes = []
     if not person.follows_items:
         flags.append(_one_label(person.favourite))
+        if not person.alone_in_group:
+            flags.append(_chance(person.with_others, typical_strength))
+    return [flag for flag in flags if flag is not None]
+
+
+def notes_on(person: Conduct) -> list[str]:
+    """Why a person could not be judged in full."""
+    if person.votes < MIN_JUDGED_VOTES:
+        return [f"Not judged: fewer than {MIN_JUDGED_VOTES} votes."]
     if person.alone_in_group:
-        notes.append(
+        return [
             "A group of one: nobody shares this point of view, "
             "so low agreement with the others is not held against it."
-        )
-    elif not person.follows_items:
-        flags.append(_chance(person.with_others, typical_strength))
-    return [flag for flag in flags if flag], notes
+        ]
+    return []
 
 
 def _too_fast(pace: Pace | None) -> Flag | None:
-    if pace is None or pace.relative is None or pace.timed < MIN_VOTES or pace.relative >= 0.25:
+    if pace is None or pace.relative is None:
+        return None
+    if pace.timed < MIN_JUDGED_VOTES or pace.relative >= FAST_SHARE:
         return None
     return Flag(
         "too_fast",
@@ -96,7 +127,10 @@ def _too_fast(pace: Pace | None) -> Flag | None:
 
 def _one_label(favourite: Favourite) -> Flag | None:
     expected_others = (1 - favourite.peers_share) * favourite.shared_items
-    if favourite.share < 0.98 or favourite.peers_share > 0.9 or expected_others < 10:
+    peers_differ = (
+        favourite.peers_share <= MAX_PEERS_SHARE and expected_others >= MIN_EXPECTED_OTHERS
+    )
+    if favourite.share < ONE_LABEL_SHARE or not peers_differ:
         return None
     return Flag(
         "one_label",
@@ -109,7 +143,7 @@ def _failed_checks(checks: Checks | None) -> Flag | None:
     """Nearer to guessing than to perfect, and too far below 90% right to be bad luck."""
     if checks is None or checks.items < MIN_CHECKS or checks.accuracy >= (1 + checks.chance) / 2:
         return None
-    if special.bdtr(checks.correct, checks.items, 0.9) >= SIGNIFICANCE:
+    if special.bdtr(checks.correct, checks.items, CAREFUL_ACCURACY) >= SIGNIFICANCE:
         return None
     return Flag(
         "failed_checks",
@@ -120,9 +154,10 @@ def _failed_checks(checks: Checks | None) -> Flag | None:
 
 def _chance(found: Association, typical_strength: float) -> Flag | None:
     """No link to the colleagues' labels, on enough items that a typical person's would show."""
-    if found.items < MIN_VOTES or not found.freedom or not np.isfinite(typical_strength):
+    if found.items < MIN_JUDGED_VOTES or not found.freedom or not np.isfinite(typical_strength):
         return None
-    if special.chndtr(found.statistic, found.freedom, found.items * typical_strength) >= 0.025:
+    noncentrality = found.items * typical_strength
+    if special.chndtr(found.statistic, found.freedom, noncentrality) >= UNLIKELY_WEAKNESS:
         return None
     return Flag(
         "chance",

@@ -6,7 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, row_sums, shares
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, cross_tabulate, row_sums, shares
+
+#: Below these, a variance is zero but for rounding.
+_LEAST_VARIANCE = 1e-10
+_LEAST_SHUFFLED_VARIANCE = 1e-15
+_CERTAINTY = 1 - 1e-12
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,10 @@ class Association:
 
     items: int
     #: χ²-distributed with `freedom` degrees if they do not.
-    statistic: float
-    freedom: int
+    statistic: float = 0.0
+    freedom: int = 0
     #: The smaller p-value of that test and of a one-sided test for plain agreement.
-    p_value: float
+    p_value: float = 1.0
 
     @property
     def strength(self) -> float:
@@ -39,13 +44,16 @@ class Comparison:
     def of(cls, item: Ints, label: Ints, counts: Floats) -> "Comparison":
         """`item` is sorted, and `counts` includes the person's own votes, which are taken out."""
         # Of a person's repeated votes on an item, the latest is compared and all are taken out.
-        latest = np.diff(item, append=-1) != 0
-        items, own, place = item[latest], label[latest], np.cumsum(latest) - latest
+        is_latest = np.diff(item, append=MISSING) != 0
+        items = item[is_latest]
+        own = label[is_latest]
+        place = np.cumsum(is_latest) - is_latest
         others = counts.take(items, axis=0)
-        others -= cross_tabulate(place, label, (len(items), counts.shape[1]))
-        if not (shared := row_sums(others) > 0).all():
-            items, own, others = items[shared], own[shared], others[shared]
-        return cls(items, own, shares(others))
+        others -= cross_tabulate(place, label, others.shape)
+        is_shared = row_sums(others) > 0
+        if is_shared.all():
+            return cls(items, own, shares(others))
+        return cls(items[is_shared], own[is_shared], shares(others[is_shared]))
 
     def __len__(self) -> int:
         return len(self.item)
@@ -59,48 +67,63 @@ class Comparison:
         return np.ones(len(self)) @ self.others / max(len(self), 1)
 
     @cached_property
-    def agreeing(self) -> Floats:
-        """For each item, the share of colleagues who gave the person's label."""
-        return self.others[np.arange(len(self)), self.own]
-
-    def kappa(self) -> tuple[float, Floats]:
-        """Cohen's kappa against a colleague drawn from each item, and each item's influence on it:
-        the first-order change from counting the item once more."""
-        chance = float(self.own_rates @ self.others_rates)
-        if not len(self) or chance > 1 - 1e-12:
-            return np.nan, np.zeros(len(self))
-        observed = float(self.agreeing.mean())
-        kappa = (observed - chance) / (1 - chance)
-        on_chance = self.others_rates[self.own] + self.others @ self.own_rates - 2 * chance
-        change = self.agreeing - observed - (1 - kappa) * on_chance
-        return kappa, change / ((1 - chance) * len(self))
-
-    @cached_property
     def table(self) -> Floats:
         """Colleagues' label × the person's label. Each item adds up to one."""
         return self.others.T @ np.eye(self.others.shape[1]).take(self.own, axis=0)
 
-    def association(self) -> Association:
-        """Pillai's trace between the person's labels and the colleagues' shares.
+    def kappa(self) -> tuple[float, Floats]:
+        """Cohen's kappa against a colleague drawn from each item.
 
-        It is large for anyone who reads the items, also if they draw the line elsewhere or swap
-        two labels, and it is free of both sides' label rates.
+        Returns
+        -------
+        kappa : float
+            (agreement − chance) ÷ (1 − chance), where chance is from both sides' label rates.
+        influence : ndarray of shape (n_items,)
+            The first-order change in kappa from counting each item once more.
         """
-        count, rates = len(self), self.own_rates
-        if count < 2:
-            return Association(count, 0.0, 0, 1.0)
-        means = self.others_rates
-        spread = self.others.T @ self.others / count - np.outer(means, means)
-        joint = self.table / count - np.outer(means, rates)
-        variances, axes = np.linalg.eigh(spread)
-        varying, used = variances > 1e-10, rates > 0
+        chance = float(self.own_rates @ self.others_rates)
+        if not len(self) or chance > _CERTAINTY:
+            return np.nan, np.zeros(len(self))
+        agreeing = self.others[np.arange(len(self)), self.own]
+        observed = float(agreeing.mean())
+        kappa = (observed - chance) / (1 - chance)
+        change_in_chance = self.others_rates[self.own] + self.others @ self.own_rates - 2 * chance
+        change = agreeing - observed - (1 - kappa) * change_in_chance
+        return kappa, change / ((1 - chance) * len(self))
+
+    def association(self) -> Association:
+        """Test whether the person's labels are independent of the colleagues' shares.
+
+        The statistic is (items − 1) × Pillai's trace, the sum of the squared canonical
+        correlations. It is large for anyone who reads the items, also if they draw the line
+        elsewhere or swap two labels, and it is free of both sides' label rates.
+
+        Returns
+        -------
+        Association
+        """
+        items = len(self)
+        if items < 2:
+            return Association(items)
+        own_rates, others_rates = self.own_rates, self.others_rates
+        others_covariance = self.others.T @ self.others / items - np.outer(
+            others_rates, others_rates
+        )
+        cross_covariance = self.table / items - np.outer(others_rates, own_rates)
+        variances, axes = np.linalg.eigh(others_covariance)
+        varying = variances > _LEAST_VARIANCE
+        used = own_rates > 0
         freedom = int(varying.sum() * (used.sum() - 1))
         if not freedom:
-            return Association(count, 0.0, 0, 1.0)
-        whitened = (axes[:, varying].T @ joint[:, used]) ** 2 / variances[varying, None]
-        statistic = float((count - 1) * (whitened / rates[used]).sum())
+            return Association(items)
+        whitened = (axes[:, varying].T @ cross_covariance[:, used]) ** 2 / variances[varying, None]
+        statistic = float((items - 1) * (whitened / own_rates[used]).sum())
+
         # The variance of plain agreement if the person's labels were shuffled over the items.
-        shuffled = ((np.diag(rates) - np.outer(rates, rates)) * spread).sum() / (count - 1)
-        z = np.trace(joint) / np.sqrt(shuffled) if shuffled > 1e-15 else 0.0
+        own_covariance = np.diag(own_rates) - np.outer(own_rates, own_rates)
+        shuffled = (own_covariance * others_covariance).sum() / (items - 1)
+        z = 0.0
+        if shuffled > _LEAST_SHUFFLED_VARIANCE:
+            z = np.trace(cross_covariance) / np.sqrt(shuffled)
         p_value = min(special.chdtrc(freedom, statistic), special.ndtr(-z))
-        return Association(count, statistic, freedom, float(p_value))
+        return Association(items, statistic, freedom, float(p_value))

@@ -1,24 +1,27 @@
 """A profile of each annotator: what they gave, how it compares, and how they worked."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, named_values
+from lewidi_plugin.data.annotators import Role
+from lewidi_plugin.data.arrays import Floats, Ints, named_values
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.annotators.carelessness import (
-    MIN_VOTES,
+    MIN_JUDGED_VOTES,
     Checks,
     Conduct,
     Favourite,
     Flag,
     Pace,
-    judge,
+    carelessness_flags,
+    notes_on,
 )
-from lewidi_plugin.stats.annotators.comparison import Comparison
-from lewidi_plugin.stats.annotators.independence_tests import Links
-from lewidi_plugin.stats.annotators.work_patterns import Consistency, Habits
+from lewidi_plugin.stats.annotators.comparison import Association, Comparison
+from lewidi_plugin.stats.annotators.independence_tests import IndependenceTests
+from lewidi_plugin.stats.annotators.work_patterns import Consistency, WorkPatterns
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 
 MAX_CONFUSION_LABELS = 100
@@ -43,61 +46,73 @@ class Profile:
 
 
 def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
-    if not votes.annotators:
-        return {}
-    team, by_group = votes.team, votes.by_group
-    order = np.argsort(votes.annotator, kind="stable")
-    starts = np.searchsorted(votes.annotator[order], np.arange(len(votes.annotators)))
-    rows_of = np.split(order, starts)[1:]
-    group_of = [row.group or "" for row in team.rows]
-    group_sizes = np.bincount(team.group_codes[:MISSING])[team.group_codes[:MISSING]]
-    habits, links = Habits(votes), Links(votes, rows_of)
-    with_others, with_group = _Kappas(), _Kappas()
-    conducts, rates, confusions = [], [], []
-    for code, rows in enumerate(rows_of):
-        item, label = votes.item[rows], votes.label[rows]
-        others = peers = Comparison.of(item, label, votes.counts)
-        if bool(team.groups):
-            peers = Comparison.of(item, label, by_group[group_of[code]].counts)
-            with_group.add(peers)
-        with_others.add(others)
-        rates.append(np.bincount(label, minlength=len(votes.labels)) / len(rows))
-        confusions.append(_confusion(others, votes.labels))
-        pooled = links.association(others)
-        conducts.append(
-            Conduct(
-                votes=len(rows),
-                favourite=_favourite(rates[-1], peers if len(peers) else others, votes.labels),
-                with_others=pooled,
-                follows_items=links.follows_items(
-                    code, pooled, peers if bool(team.groups) else None
-                ),
-                pace=habits.pace(rows),
-                checks=habits.checks(rows, rates[-1]),
-                alone_in_group=bool(team.groups) and group_sizes[code] == 1,
-            )
-        )
+    """Describe each annotator, and flag signs of carelessness.
 
-    among_all = with_others.estimates(bootstrap, "no colleague")
-    among_peers = [Estimate(None, why="there are no groups")] * len(rows_of)
-    if bool(team.groups):
-        among_peers = with_group.estimates(bootstrap, "no other member of the group")
-    typical = _typical_strengths(conducts)
-    return {
-        name: Profile(
-            conduct.votes,
-            group_of[code] if bool(team.groups) else None,
-            named_values(votes.labels, rates[code]),
-            confusions[code],
-            among_all[code],
-            among_peers[code],
-            habits.consistency(code),
-            conduct.checks,
-            conduct.pace,
-            habits.kept_prelabels(rows_of[code]),
-            *judge(conduct, typical[code]),
+    Parameters
+    ----------
+    votes : Votes
+    bootstrap : Bootstrap
+
+    Returns
+    -------
+    dict of str to Profile
+        By name, in the order of `votes.annotators`.
+    """
+    people = votes.team.with_role(Role.PERSON)
+    if not people:
+        return {}
+    rows_of = _votes_by_annotator(votes)
+    group_sizes = Counter(person.group for person in people)
+    patterns = WorkPatterns(votes)
+    tests = IndependenceTests(votes)
+    kappas_with_others = _Kappas()
+    kappas_with_group = _Kappas()
+    rates, confusions, conducts = [], [], []
+    for person, rows in zip(people, rows_of, strict=True):
+        item, label = votes.item[rows], votes.label[rows]
+        own_rates = np.bincount(label, minlength=len(votes.labels)) / len(rows)
+        others = Comparison.of(item, label, votes.counts)
+        kappas_with_others.add(others)
+        group = None
+        if person.group is not None:
+            group = Comparison.of(item, label, votes.by_group[person.group].counts)
+            kappas_with_group.add(group)
+        peers = group if group is not None and len(group) else others
+        association = tests.association(others)
+        conduct = Conduct(
+            votes=len(rows),
+            favourite=_favourite(own_rates, peers, votes.labels),
+            with_others=association,
+            follows_items=tests.follows_items(rows, association, group),
+            pace=patterns.pace(rows),
+            checks=patterns.checks(rows, own_rates),
+            alone_in_group=person.group is not None and group_sizes[person.group] == 1,
         )
-        for code, (name, conduct) in enumerate(zip(votes.annotators, conducts, strict=True))
+        conducts.append(conduct)
+        rates.append(named_values(votes.labels, own_rates))
+        confusions.append(_confusion(others, votes.labels))
+
+    with_others = kappas_with_others.estimates(bootstrap, nobody="no colleague")
+    with_group = [Estimate(None, why="there are no groups")] * len(people)
+    if votes.team.groups:
+        with_group = kappas_with_group.estimates(bootstrap, nobody="no other member of the group")
+    typical = _typical_strengths([conduct.with_others for conduct in conducts])
+    return {
+        person.name: Profile(
+            votes=conducts[code].votes,
+            group=person.group,
+            label_rates=rates[code],
+            confusion=confusions[code],
+            kappa_with_others=with_others[code],
+            kappa_with_group=with_group[code],
+            consistency=patterns.consistency(code),
+            checks=conducts[code].checks,
+            time=conducts[code].pace,
+            kept_prelabels=patterns.kept_prelabels(rows_of[code]),
+            flags=carelessness_flags(conducts[code], typical[code]),
+            notes=notes_on(conducts[code]),
+        )
+        for code, person in enumerate(people)
     }
 
 
@@ -116,19 +131,33 @@ class _Kappas:
         self._influences.append(influence)
 
     def estimates(self, bootstrap: Bootstrap, nobody: str) -> list[Estimate]:
+        """A replicate is the value plus the influences of the items that were drawn."""
         sizes = np.array([len(items) for items in self._items])
         person = np.repeat(np.arange(len(sizes)), sizes)
-        items, influences = np.concatenate(self._items), np.concatenate(self._influences)
-        changes = bootstrap.totals(items, person, len(sizes), influences)
+        changes = bootstrap.totals(
+            np.concatenate(self._items), person, len(sizes), np.concatenate(self._influences)
+        )
         changes[:, 0] = 0
         found = estimates(np.array(self._values)[:, None] + changes, sizes, "only one label given")
         alone = Estimate(None, why=f"{nobody} shares an item")
         return [result if size else alone for result, size in zip(found, sizes, strict=True)]
 
 
+def _votes_by_annotator(votes: Votes) -> Sequence[Ints]:
+    order = np.argsort(votes.annotator, kind="stable")
+    starts = np.searchsorted(votes.annotator[order], np.arange(len(votes.annotators)))
+    _of_deleted_users, *of_people = np.split(order, starts)
+    return of_people
+
+
 def _favourite(rates: Floats, peers: Comparison, labels: Sequence[str]) -> Favourite:
     code = int(rates.argmax())
-    return Favourite(labels[code], float(rates[code]), float(peers.others_rates[code]), len(peers))
+    return Favourite(
+        label=labels[code],
+        share=float(rates[code]),
+        peers_share=float(peers.others_rates[code]),
+        shared_items=len(peers),
+    )
 
 
 def _confusion(others: Comparison, labels: Sequence[str]) -> dict[str, dict[str, float]] | None:
@@ -138,11 +167,14 @@ def _confusion(others: Comparison, labels: Sequence[str]) -> dict[str, dict[str,
     return {theirs: named_values(labels, row) for theirs, row in rows if row.any()}
 
 
-def _typical_strengths(conducts: Sequence[Conduct]) -> list[float]:
+def _typical_strengths(associations: Sequence[Association]) -> list[float]:
     """For each person, the upper median of the other people's association with their colleagues."""
-    tests = [conduct.with_others for conduct in conducts]
-    ranked = np.sort([test.strength for test in tests if test.items >= MIN_VOTES])
+    ranked = sorted(one.strength for one in associations if one.items >= MIN_JUDGED_VOTES)
     if len(ranked) < 2:
-        return [np.nan] * len(tests)
+        return [np.nan] * len(associations)
     middle = (len(ranked) - 1) // 2
-    return [ranked[middle + (test.strength <= ranked[middle])] for test in tests]
+    # Leaving out someone from the lower half moves the middle up by one.
+    return [
+        ranked[middle + 1] if one.strength <= ranked[middle] else ranked[middle]
+        for one in associations
+    ]

@@ -1,76 +1,100 @@
 """How an annotator worked: their pace, check items, repeats and pre-labels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, cross_tabulate, divide
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.annotators.carelessness import MIN_VOTES, Checks, Pace
+from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES, Checks, Pace
 
 
 @dataclass(frozen=True)
 class Consistency:
+    """How often a person's repeated answer to an item was the same as the one before."""
+
     repeats: int
     same: int
     share: float
 
 
-class Habits:
-    """What is known of each vote besides its label, read for one person's rows at a time."""
+class WorkPatterns:
+    """What is known of each vote besides its label. `rows` are the places of one person's votes."""
 
     def __init__(self, votes: Votes) -> None:
-        self._votes = votes
         details = votes.details
-        self._times = _times(votes) if "lead_time" in details else None
+        self._label = votes.label
+        self._seconds = _seconds(details["lead_time"]) if "lead_time" in details else None
+        self._relative = None if self._seconds is None else _relative_times(votes, self._seconds)
         self._origin = details["origin"].to_numpy() if "origin" in details else None
-        self._right = votes.check[votes.item]
+        self._right_label = votes.check[votes.item]
         if "ground_truth" in details:
             # Whoever set the right answer is not tested on it.
-            self._right[details["ground_truth"].eq(True).to_numpy()] = MISSING
-        who, same = votes.repeated.T
-        self._repeats = cross_tabulate(who, same, (len(votes.annotators), 2))
+            self._right_label[details["ground_truth"].eq(True).to_numpy()] = MISSING
+        annotator, was_same = votes.repeated.T
+        self._repeats = cross_tabulate(annotator, was_same, (len(votes.annotators), 2))
 
     def pace(self, rows: Ints) -> Pace | None:
-        if self._times is None:
+        if self._seconds is None or self._relative is None:
             return None
-        seconds, relative = (v[rows][np.isfinite(v[rows])] for v in self._times)
+        seconds = _finite(self._seconds[rows])
+        relative = _finite(self._relative[rows])
         if not len(seconds):
             return None
-        compared = len(relative) * 2 >= min(len(seconds), MIN_VOTES)
-        ratio = float(np.median(relative)) if compared else None
-        return Pace(len(seconds), float(np.median(seconds)), ratio)
+        can_compare = len(relative) * 2 >= min(len(seconds), MIN_JUDGED_VOTES)
+        return Pace(
+            timed=len(seconds),
+            median_seconds=float(np.median(seconds)),
+            relative=float(np.median(relative)) if can_compare else None,
+        )
 
-    def checks(self, rows: Ints, rates: Floats) -> Checks | None:
-        rows = rows[self._right[rows] != MISSING]
+    def checks(self, rows: Ints, label_rates: Floats) -> Checks | None:
+        rows = rows[self._right_label[rows] != MISSING]
         if not len(rows):
             return None
-        correct = int(np.count_nonzero(self._votes.label[rows] == self._right[rows]))
+        right = self._right_label[rows]
+        correct = int(np.count_nonzero(self._label[rows] == right))
         return Checks(
-            len(rows), correct, correct / len(rows), float(rates[self._right[rows]].mean())
+            items=len(rows),
+            correct=correct,
+            accuracy=correct / len(rows),
+            chance=float(label_rates[right].mean()),
         )
 
     def consistency(self, annotator: int) -> Consistency | None:
         changed, same = map(int, self._repeats[annotator])
-        return (
-            Consistency(changed + same, same, same / (changed + same)) if changed + same else None
-        )
+        repeats = changed + same
+        return Consistency(repeats, same, same / repeats) if repeats else None
 
     def kept_prelabels(self, rows: Ints) -> float | None:
+        """Of the votes that began from a pre-label, the share that kept it."""
         if self._origin is None:
             return None
-        kept, changed = (
-            np.sum(self._origin[rows] == o) for o in ("prediction", "prediction-changed")
-        )
+        kept = np.count_nonzero(self._origin[rows] == "prediction")
+        changed = np.count_nonzero(self._origin[rows] == "prediction-changed")
         return float(kept / (kept + changed)) if kept + changed else None
 
 
-def _times(votes: Votes) -> tuple[Floats, Floats]:
-    """Each vote's seconds, and their ratio to the geometric mean of the item's other votes'."""
-    seconds = pd.to_numeric(votes.details["lead_time"], errors="coerce").to_numpy(dtype=float)
-    timed = np.isfinite(seconds) & (seconds > 0)
-    logs = np.log(np.where(timed, seconds, 1.0))
-    total, count = (np.bincount(votes.item, v)[votes.item] - v for v in (logs, timed.astype(float)))
-    seconds = np.where(timed, seconds, np.nan)
-    return seconds, seconds / np.exp(divide(total, count))
+def _seconds(lead_times: "pd.Series[Any]") -> Floats:
+    """NaN where a vote was not timed."""
+    seconds = pd.to_numeric(lead_times, errors="coerce").to_numpy(dtype=float)
+    return np.where(np.isfinite(seconds) & (seconds > 0), seconds, np.nan)
+
+
+def _relative_times(votes: Votes, seconds: Floats) -> Floats:
+    """Each vote's time ÷ the geometric mean of the times of the item's other votes."""
+
+    def sum_of_the_others(values: Floats) -> Floats:
+        return np.bincount(votes.item, values)[votes.item] - values
+
+    is_timed = np.isfinite(seconds)
+    logs = np.log(np.where(is_timed, seconds, 1.0))
+    return seconds / np.exp(
+        divide(sum_of_the_others(logs), sum_of_the_others(is_timed.astype(float)))
+    )
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]

@@ -1,35 +1,45 @@
 """Whether pre-labels sway people: a randomised comparison of shown and blind tasks."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, distinct, divide
-from lewidi_plugin.data.labels import as_answer
+from lewidi_plugin.data.labels import WrittenLabel, as_answer
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
+from lewidi_plugin.stats.bootstrap import Z_95, Bootstrap, Estimate
 
 #: The shown tasks and the blind tasks that an interval needs, each.
-MIN_TASKS = 5
-
-_Z = float(special.ndtri(0.975))
+MIN_TASKS_PER_ARM = 5
 
 
 @dataclass(frozen=True)
 class PrelabelRecord:
     task: int
     control: str
-    label: str | list[str]
+    label: WrittenLabel
     model: str
     #: Whether it was withheld, and what the chance of that was.
     blind: bool
     blind_chance: float
     #: The task's highest annotation id at the time. Votes up to it came too early to be swayed.
     after_annotation: int
+
+
+#: Stands in for an item that was not in the draw. Every vote on it counts as too early.
+_NOT_DRAWN = PrelabelRecord(
+    task=0,
+    control="",
+    label="",
+    model="",
+    blind=False,
+    blind_chance=0.5,
+    after_annotation=2**63 - 1,
+)
 
 
 @dataclass(frozen=True)
@@ -59,38 +69,77 @@ class Anchoring:
 
 
 def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchoring | None:
-    """None unless chance decided for some task with votes whether its pre-label was shown."""
-    drawn = {str(r.task): r for r in records if r.control == votes.name and 0 < r.blind_chance < 1}
-    absent = PrelabelRecord(0, "", "", "", False, 0.5, 2**63 - 1)
-    own = [drawn.get(item, absent) for item in votes.items]
-    ids = pd.to_numeric(votes.details["annotation_id"]).to_numpy(np.int64)
-    blind = np.array([record.blind for record in own], dtype=bool)
-    # A result that began as a prediction shows that the task was not blind after all.
-    prefilled = votes.details["origin"].astype(str).str.startswith("prediction").to_numpy(bool)
-    spoilt = blind & (np.bincount(votes.item, prefilled, len(own)) > 0)
-    after = np.array([record.after_annotation for record in own], dtype=np.int64)
-    votes = votes.where((ids > after[votes.item]) & ~spoilt[votes.item])
+    """How much more often votes equal a pre-label when it is shown than when it is withheld.
+
+    Tasks weigh by 1 ÷ their chance of being shown or blind. Otherwise a change of `blind_fraction`
+    while the model improves would look like an effect.
+
+    Parameters
+    ----------
+    votes : Votes
+        Of a live project, with each vote's annotation id and origin.
+    records : iterable of PrelabelRecord
+
+    Returns
+    -------
+    Anchoring or None
+        None unless chance decided for some task with votes whether its pre-label was shown.
+
+    References
+    ----------
+    Newcombe (1998), for the interval of a difference of two shares.
+    """
+    drawn = {
+        str(one.task): one
+        for one in records
+        if one.control == votes.name and 0 < one.blind_chance < 1
+    }
+    of_item = [drawn.get(item, _NOT_DRAWN) for item in votes.items]
+    is_blind = np.array([record.blind for record in of_item], dtype=bool)
+    votes = votes.where(_could_be_swayed(votes, of_item, is_blind))
     if not len(votes):
         return None
-    chance = np.array([record.blind_chance for record in own])
-    labels = np.array(votes.label_set.codes(as_answer(record.label) for record in own))
-    trial = _Trial(votes.item, votes.label == labels[votes.item], blind, chance)
+    prelabel = np.array(votes.label_set.codes(as_answer(record.label) for record in of_item))
+    trial = _Trial(
+        item=votes.item,
+        matches=votes.label == prelabel[votes.item],
+        is_blind=is_blind,
+        blind_chance=np.array([record.blind_chance for record in of_item]),
+    )
 
-    def agreement(items: Mask) -> dict[str, Estimate]:
-        cast = votes.where(items[votes.item])
-        return SharedItems(cast, Bootstrap(cast)).agreement()
+    def agreement_on(items: Mask) -> dict[str, Estimate]:
+        own = votes.where(items[votes.item])
+        return SharedItems(own, Bootstrap(own)).agreement()
 
     group = votes.team.group_codes[votes.annotator]
+    people = np.unique(votes.annotator[votes.annotator != MISSING])
     return Anchoring(
-        trial.effect(np.ones(len(votes), dtype=bool)),
-        {name: trial.effect(group == n) for n, name in enumerate(votes.team.groups)},
-        {
-            votes.annotators[code]: trial.effect(votes.annotator == code)
-            for code in np.unique(votes.annotator[votes.annotator != MISSING])
+        overall=trial.effect(np.ones(len(votes), dtype=bool)),
+        groups={name: trial.effect(group == code) for code, name in enumerate(votes.team.groups)},
+        annotators={
+            votes.annotators[code]: trial.effect(votes.annotator == code) for code in people
         },
-        agreement(blind),
-        agreement(~blind),
+        blind_agreement=agreement_on(is_blind),
+        shown_agreement=agreement_on(~is_blind),
     )
+
+
+def _could_be_swayed(votes: Votes, of_item: Sequence[PrelabelRecord], is_blind: Mask) -> Mask:
+    """The votes that came after their task's draw, where that draw was kept to."""
+    annotation = pd.to_numeric(votes.details["annotation_id"]).to_numpy(np.int64)
+    drawn_after = np.array([record.after_annotation for record in of_item], dtype=np.int64)
+    # A result that began as a prediction shows that the task was not blind after all.
+    prefilled = votes.details["origin"].astype(str).str.startswith("prediction").to_numpy(bool)
+    is_spoilt = is_blind & (np.bincount(votes.item, prefilled, len(of_item)) > 0)
+    return (annotation > drawn_after[votes.item]) & ~is_spoilt[votes.item]
+
+
+@dataclass(frozen=True)
+class _MeasuredArm:
+    arm: Arm
+    #: How far its interval reaches below and above its match.
+    below: float = 0.0
+    above: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -99,41 +148,43 @@ class _Trial:
     item: Ints
     matches: Mask
     #: For each item.
-    blind: Mask
-    chance: Floats
+    is_blind: Mask
+    blind_chance: Floats
 
-    def effect(self, chosen: Mask) -> Effect:
-        """With Newcombe's (1998) interval for the difference of two shares."""
-        is_blind = self.blind[self.item]
-        shown, shown_low, shown_high = self._arm(chosen & ~is_blind, 1 - self.chance)
-        blind, blind_low, blind_high = self._arm(chosen & is_blind, self.chance)
-        if shown.match is None or blind.match is None:
-            return Effect(shown, blind, Estimate(None, why="it needs shown and blind tasks"))
-        gap = shown.match - blind.match
-        if min(shown.tasks, blind.tasks) < MIN_TASKS:
-            return Effect(shown, blind, Estimate(gap, why="too few items for an interval"))
-        below = float(np.hypot(shown.match - shown_low, blind_high - blind.match))
-        above = float(np.hypot(shown_high - shown.match, blind.match - blind_low))
-        return Effect(shown, blind, Estimate(gap, gap - below, gap + above))
+    def effect(self, chosen_votes: Mask) -> Effect:
+        on_blind = self.is_blind[self.item]
+        shown = self._measure(chosen_votes & ~on_blind, 1 - self.blind_chance)
+        blind = self._measure(chosen_votes & on_blind, self.blind_chance)
+        if shown.arm.match is None or blind.arm.match is None:
+            return Effect(
+                shown.arm, blind.arm, Estimate(None, why="it needs shown and blind tasks")
+            )
+        gap = shown.arm.match - blind.arm.match
+        if min(shown.arm.tasks, blind.arm.tasks) < MIN_TASKS_PER_ARM:
+            return Effect(shown.arm, blind.arm, Estimate(gap, why="too few items for an interval"))
+        low = gap - math.hypot(shown.below, blind.above)
+        high = gap + math.hypot(shown.above, blind.below)
+        return Effect(shown.arm, blind.arm, Estimate(gap, low, high))
 
-    def _arm(self, chosen: Mask, chance: Floats) -> tuple[Arm, float, float]:
-        """The share of matches, with Wilson's bounds at its effective number of votes.
-
-        Tasks weigh by the inverse of their chance of being in this arm. Otherwise a change of
-        `blind_fraction` while the model improves would look like an effect.
-        """
-        items, task = distinct(self.item[chosen])
-        if not len(items):
-            return Arm(0, 0, None), 0.0, 1.0
+    def _measure(self, chosen_votes: Mask, chance: Floats) -> _MeasuredArm:
+        items, task = distinct(self.item[chosen_votes])
+        tasks, votes = len(items), len(task)
+        if not tasks:
+            return _MeasuredArm(Arm(tasks=0, votes=0, match=None))
         weights = np.bincount(task) / chance[items]
-        hits = np.bincount(task, self.matches[chosen]) / chance[items]
-        share = float(hits.sum() / weights.sum())
-        # Votes on one task are alike, so the variance is taken over tasks.
-        spread = ((hits - share * weights) ** 2).sum() / weights.sum() ** 2
-        variance = spread * len(items) / max(len(items) - 1, 1)
-        effective = divide(share * (1 - share), round(variance, 15), len(items))
-        size = min(float(effective), len(task))
-        centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
-        margin = _Z * np.sqrt(abs(share * (1 - share)) / size + (_Z / size / 2) ** 2)
-        margin /= 1 + _Z**2 / size
-        return Arm(len(items), len(task), share), centre - margin, centre + margin
+        hits = np.bincount(task, self.matches[chosen_votes]) / chance[items]
+        match = float(hits.sum() / weights.sum())
+        # Votes on one task are alike, so the variance is taken over tasks. It then tells how many
+        # independent votes these are worth.
+        spread = ((hits - match * weights) ** 2).sum() / weights.sum() ** 2
+        variance = round(spread * tasks / max(tasks - 1, 1), 15)
+        effective_votes = min(float(divide(match * (1 - match), variance, tasks)), votes)
+        low, high = _wilson_interval(match, effective_votes)
+        return _MeasuredArm(Arm(tasks, votes, match), below=match - low, above=high - match)
+
+
+def _wilson_interval(share: float, size: float) -> tuple[float, float]:
+    shrinkage = 1 + Z_95**2 / size
+    centre = (share + Z_95**2 / (2 * size)) / shrinkage
+    margin = Z_95 * math.sqrt(abs(share * (1 - share)) / size + (Z_95 / size / 2) ** 2) / shrinkage
+    return centre - margin, centre + margin

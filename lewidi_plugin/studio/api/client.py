@@ -39,7 +39,9 @@ def task_filter(column: str, operator: str, value: object, kind: str = "Number")
 class Studio:
     def __init__(self, environment: Environment) -> None:
         self._sdk = Sdk(environment)
-        self.url, self.now, self._calling = self._sdk.url, self._sdk.now, self._sdk.calling
+        self.url = self._sdk.url
+        self.now = self._sdk.now
+        self._calling = self._sdk.calling
 
     def __enter__(self) -> Self:
         return self
@@ -77,15 +79,15 @@ class Studio:
 
     def drafts(self, project: int) -> dict[int, list[object]]:
         """By task. The server shows only those of the token's owner."""
-        pages = self._pages(
-            project, Drafted, [task_filter("draft_exists", "equal", True, "Boolean")]
-        )
+        has_draft = task_filter("draft_exists", "equal", True, "Boolean")
+        pages = self._pages(project, Drafted, [has_draft])
         return {task.id: task.drafts for page in pages for task in page}
 
     def tasks(self, project: int, ids: Sequence[int]) -> list[LiveTask]:
         """Up to 100 tasks by id. Reading them singly would make Label Studio ask for pre-labels."""
         filters = [task_filter("id", "equal", task) for task in ids]
-        return self._list(project, LiveTask, "or", filters, len(ids))[0]
+        found, _ = self._list(project, LiveTask, "or", filters, len(ids))
+        return found
 
     def task(self, project: int, task: int) -> LiveTask | None:
         return next(iter(self.tasks(project, [task])), None)
@@ -133,7 +135,8 @@ class Studio:
 
     def delete(self, thing: Backend | Webhook | View) -> None:
         with self._calling() as sdk:
-            {Backend: sdk.ml, Webhook: sdk.webhooks, View: sdk.views}[type(thing)].delete(thing.id)
+            endpoint_of = {Backend: sdk.ml, Webhook: sdk.webhooks, View: sdk.views}
+            endpoint_of[type(thing)].delete(thing.id)
 
     def delete_prediction(self, prediction: int) -> None:
         with self._calling() as sdk:
@@ -153,7 +156,7 @@ class Studio:
     def backends(self, project: int) -> list[Backend]:
         """Oldest first. Label Studio calls only that one, and checks each as it lists them."""
         with self._calling() as sdk:
-            found = [Backend.model_validate(b) for b in sdk.ml.list(project=project)]
+            found = [Backend.model_validate(one) for one in sdk.ml.list(project=project)]
             return sorted(found, key=lambda backend: backend.id)
 
     def save_backend(self, project: int, backend: int | None, **fields: object) -> Backend:
@@ -177,7 +180,7 @@ class Studio:
 
     def webhooks(self, project: int) -> list[Webhook]:
         with self._calling() as sdk:
-            return [Webhook.model_validate(h) for h in sdk.webhooks.list(project=project)]
+            return [Webhook.model_validate(hook) for hook in sdk.webhooks.list(project=project)]
 
     def save_webhook(self, project: int, webhook: int | None, **fields: object) -> None:
         with self._calling() as sdk:
@@ -194,19 +197,20 @@ class Studio:
             conditions = [*filters, task_filter("id", "greater", last)]
             return self._list(project, part, "and", conditions, PAGE_SIZE)
 
-        page, total = after(after_id)
+        page, remaining = after(after_id)
         with ThreadPoolExecutor(1) as ahead:
-            while total > len(page) > 0:
+            while page and remaining > len(page):
                 # The server works on the next page while the caller stores this one.
                 following = ahead.submit(after, page[-1].id)
                 yield page
-                page, total = following.result()
+                page, remaining = following.result()
         if page:
             yield page
 
     def _list(
         self, project: int, part: type[TaskPart], conjunction: str, filters: list[Filter], size: int
     ) -> tuple[list[TaskPart], int]:
+        """The first `size` tasks that pass the filters, and how many pass in all."""
         query = {
             "filters": {"conjunction": conjunction, "items": filters},
             "ordering": ["tasks:id"],
@@ -229,7 +233,12 @@ class Studio:
 
 
 def _included(part: type[TaskPart]) -> str:
-    # Drafts cost the server a query for each task.
-    names: list[str] = [name for name in part.model_fields if name != "drafts" or part is Drafted]
-    nested: list[str] = {LiveTask: list(Annotation.model_fields), TaskToLabel: ["id"]}.get(part, [])
-    return ",".join([*names, *(f"annotations.{name}" for name in nested)])
+    """The fields to ask for: those of the record, and of its annotations."""
+    names: list[str] = list(part.model_fields)
+    if part is LiveTask:
+        # Drafts cost the server a query for each task.
+        names.remove("drafts")
+        names += [f"annotations.{name}" for name in Annotation.model_fields]
+    if part is TaskToLabel:
+        names.append("annotations.id")
+    return ",".join(names)

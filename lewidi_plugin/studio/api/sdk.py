@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from typing import Any
 
 import httpx
@@ -13,12 +14,13 @@ from pydantic import ValidationError
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 from lewidi_plugin.settings import Environment
-from lewidi_plugin.studio.api.refusals import explain
+from lewidi_plugin.studio.api.refusals import explain, server_failure
 
 TIMEOUT_SECONDS = 120
 #: The waits before a read is tried again. A write never is, as it would carry a stale read.
 RETRY_SECONDS = (0.5, 2.0)
 
+_PASSING_ON_READ = (HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
 _NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
 
 
@@ -40,12 +42,15 @@ class Sdk:
         url = web_address(environment.label_studio_url.strip())
         if url is None:
             raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
-        self.url, self._clock_offset = environment.studio_url, 0.0
+        self.url = environment.studio_url
+        self._clock_offset = 0.0
         from label_studio_sdk import LabelStudio
 
         # Redirects would lead to other addresses than the configured one.
         self._http = httpx.Client(
-            follow_redirects=False, mounts=_NO_PROXY, event_hooks={"response": [self._observe]}
+            follow_redirects=False,
+            mounts=_NO_PROXY,
+            event_hooks={"response": [self._note_the_clock]},
         )
         if url.scheme == "http":
             # Label Studio's built-in server stalls 40 ms on each request of a kept connection.
@@ -86,18 +91,18 @@ class Sdk:
                 )
                 if response.is_success:
                     return response.json()
-                passing = response.status_code in (404, 429) or response.is_server_error
-                if not passing:
+                if not response.is_server_error and response.status_code not in _PASSING_ON_READ:
                     raise explain(self.url, response.status_code, response.json())
-                if (wait := next(waits, None)) is None:
-                    raise explain(self.url, response.status_code, None, passing=True)
+                wait = next(waits, None)
+                if wait is None:
+                    raise server_failure(self.url, response.status_code)
                 time.sleep(wait)
 
-    def _observe(self, response: httpx.Response) -> None:
+    def _note_the_clock(self, response: httpx.Response) -> None:
         if "date" in response.headers:
             offset = parsedate_to_datetime(response.headers["date"]).timestamp() - time.time()
             # The header drops fractions of a second, so a small offset is no clock error.
-            self._clock_offset = offset if abs(offset + 0.5) > 1.5 else 0.0
+            self._clock_offset = 0.0 if -2 <= offset <= 1 else offset
 
     @contextmanager
     def _translating(self, not_found: LewidiError | None = None) -> Iterator[None]:
@@ -110,11 +115,16 @@ class Sdk:
         except LewidiError:
             raise
         except ApiError as error:
-            if not_found and error.status_code == 404 and isinstance(error.body, dict):
+            # A proxy's 404 is a page, and Label Studio's is JSON.
+            is_not_found = error.status_code == HTTPStatus.NOT_FOUND and isinstance(
+                error.body, dict
+            )
+            if not_found and is_not_found:
                 raise not_found from None
             raise explain(self.url, error.status_code, error.body) from None
         except (httpx.LocalProtocolError, UnicodeEncodeError):
-            raise explain(self.url, 401, None) from None
+            # The token has characters that no header can hold.
+            raise explain(self.url, HTTPStatus.UNAUTHORIZED, None) from None
         except httpx.HTTPError as error:
             raise StudioError(
                 f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). "
