@@ -2,12 +2,14 @@
 
     python scripts/run.py demo [options of `lewidi demo`]
     python scripts/run.py test [options of pytest]
+    python scripts/run.py quick [options of pytest]    only the tests that need no service
 
 It needs nothing but Python 3.11 or newer.
 """
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -17,6 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
+INSTALL_LABEL_STUDIO = (
+    "from lewidi_plugin.demo.label_studio import installed_studio; installed_studio()"
+)
 
 
 def run(tool: str, *arguments: str) -> None:
@@ -45,6 +50,38 @@ def install(requirements: Path) -> None:
     installed.write_bytes(digest)
 
 
+def check_and_test(pytest_options: list[str]) -> None:
+    install(ROOT / "requirements" / "test.txt")
+    # On a new machine this takes a minute or two, which the checks need not wait for.
+    installing = subprocess.Popen([TOOLS / "python", "-c", INSTALL_LABEL_STUDIO], cwd=ROOT)
+    with installing:
+        run("ruff", "check")
+        run("ruff", "format", "--check")
+        run("mypy")
+        run("lint-imports")
+    run("pytest", "--numprocesses=3", "--dist=worksteal", *pytest_options)
+
+
+def test_quickly(pytest_options: list[str]) -> None:
+    install(ROOT / "requirements" / "test.txt")
+    run("ruff", "check")
+    run("pytest", "--numprocesses=2", "--dist=worksteal", "-m", "not slow", *pytest_options)
+
+
+def demo(options: list[str]) -> None:
+    install(ROOT / "requirements" / "run.txt")
+    with subprocess.Popen([TOOLS / "lewidi", "demo", *options]) as process:
+
+        def pass_on(*_: object) -> None:
+            # Windows sends Ctrl-C to the demo itself, and would kill it before it has tidied up.
+            if os.name != "nt":
+                process.terminate()
+
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, pass_on)
+    sys.exit(process.returncode)
+
+
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("lewidi needs Python 3.11 or newer.")
@@ -52,18 +89,10 @@ def main(arguments: list[str]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if "PIP_INDEX_URL" in os.environ:
         os.environ.setdefault("UV_DEFAULT_INDEX", os.environ["PIP_INDEX_URL"])
-    if arguments[:1] == ["demo"]:
-        install(ROOT / "requirements" / "run.txt")
-        os.execv(TOOLS / "lewidi", ["lewidi", *arguments])
-    elif arguments[:1] == ["test"]:
-        install(ROOT / "requirements" / "test.txt")
-        run("ruff", "check")
-        run("ruff", "format", "--check")
-        run("mypy")
-        run("lint-imports")
-        run("pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:])
-    else:
+    commands = {"demo": demo, "test": check_and_test, "quick": test_quickly}
+    if not arguments or arguments[0] not in commands:
         sys.exit(__doc__)
+    commands[arguments[0]](arguments[1:])
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from tests.support import services
 pytest_plugins = ["tests.support.live_fixtures"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+#: A test that uses one of these is left out of the quick run.
+SLOW_FIXTURES = {"server", "browser", "postgres", "tiny_bert"}
 
 
 def pytest_configure():
@@ -25,9 +27,11 @@ def pytest_configure():
     os.nice(19)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that the others run beside it."""
-    items.sort(key=lambda item: item.name != "test_hs_brexit")
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +58,13 @@ def tiny_bert(tmp_path_factory):
     return build(tmp_path_factory.mktemp("tiny-bert"))
 
 
+@pytest.fixture(scope="session")
+def word_model(tmp_path_factory):
+    from tests.support.word_model import build
+
+    return build(tmp_path_factory.mktemp("word-model") / "words.lewidi")
+
+
 @pytest.fixture(scope="module")
 def postgres():
     with services.postgres() as url:
@@ -76,7 +87,7 @@ def patched_processes(tmp_path):
     return variables
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     chromium = services.program("chromium", "chromium-browser", "google-chrome")
     offline = [

@@ -9,14 +9,14 @@ import httpx
 import pytest
 
 from lewidi_plugin import InputError
-from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.studio.label_config import parse_label_config
 from tests.support.files import task
-from tests.support.services import backend
+from tests.support.services import backend, no_studio
 from tests.support.studio import REGARD, choice, result
 from tests.support.texts import simulated_frame
 
 ROUNDS = int(os.environ.get("LEWIDI_TEST_FUZZ_ROUNDS", "40"))
+ANSWERED, REFUSED = 0, 2
 ODD = [
     None,
     True,
@@ -89,12 +89,14 @@ def test_json_readers(lewidi, kind):
         text.replace('"kind": ', '"kind": "\\ud800", "_": '),
         text.replace('"text": ', '"text": {"a": 1}, "_": '),
     ]
+    statuses = {}
     for seed in range(ROUNDS):
         fuzzed = json.dumps(mutated(DOCUMENTS[kind], random.Random(seed)))
         Path("votes.json").write_text(found[seed // 2] if seed < 4 else fuzzed)
         config = ["--label-config=config.xml"] * (kind == "export" and seed % 2)
         command = [["export", f"-o{seed}", "--keep"], ["aggregate", "--json", "-oout.csv", "--by"]]
-        assert lewidi(*command[seed % 3 > 0], "kind", "votes.json", *config).status in (0, 2), seed
+        statuses[seed] = lewidi(*command[seed % 3 > 0], "kind", "votes.json", *config).status
+    assert set(statuses.values()) == {ANSWERED, REFUSED}, statuses
 
 
 @pytest.mark.parametrize(
@@ -106,9 +108,13 @@ def test_damaged_bytes(lewidi, name):
         getattr(frame, f"to_{write.replace('xlsx', 'excel')}")(f"v.{write}", index=False)
     lewidi("export", "v.csv", "-o", "out")
     content = Path(name).read_bytes()
+    source = name.partition("/")[0]
+    assert lewidi("aggregate", source).status == ANSWERED
+    statuses = {}
     for seed in range(ROUNDS):
         Path(name).write_bytes(damaged(content, random.Random(seed)))
-        assert lewidi("aggregate", name.partition("/")[0], "--json").status in (0, 2), seed
+        statuses[seed] = lewidi("aggregate", source, "--json").status
+    assert {REFUSED} <= set(statuses.values()) <= {ANSWERED, REFUSED}, statuses
 
 
 def test_label_configs():
@@ -140,23 +146,27 @@ def test_label_configs_past_a_limit(xml, why):
         parse_label_config(xml)
 
 
-def test_routes(tiny_bert):
+@pytest.mark.slow
+def test_routes(word_model):
     Path("lewidi.toml").write_text(
-        f"pretrained = '{tiny_bert}'\nprelabel_where = {{ kind = [0, 1] }}"
+        f"pretrained = '{word_model}'\nprelabel_where = {{ kind = [0, 1] }}"
     )
     tasks = [one | {"predictions": [{"id": 1, "model_version": "v"}]} for one in export()]
     body = {"project": "1.2", "schema": REGARD, "label_config": REGARD, "tasks": tasks}
-    nowhere = {"LABEL_STUDIO_URL": f"http://127.0.0.1:{free_port()}", "LABEL_STUDIO_API_KEY": "x"}
     with (
-        backend(BASIC_AUTH_PASS="p", **nowhere) as server,
+        backend(BASIC_AUTH_PASS="p", **no_studio()) as server,
         httpx.Client(base_url=server.url, auth=("lewidi", "p"), timeout=60) as http,
     ):
+        statuses, prelabels = {}, 0
         for seed in range(ROUNDS * 5):
             chance = random.Random(seed)
             content = json.dumps(mutated(body, chance)).encode()
             route = chance.choice(["/setup", "/predict", "/predict", "/webhook"])
             response = http.post(route, content=content if seed % 4 else damaged(content, chance))
-            assert response.status_code in (200, 400), seed
+            statuses[seed] = response.status_code
+            prelabels += response.text.count('"score"')
+        assert set(statuses.values()) == {200, 400}, statuses
+        assert prelabels > 0
         for path in ("-1", "1e9", "9" * 30, "1?by=%00%ff", "%00"):
             assert http.get(f"/report/{path}").status_code == 400
     assert "Traceback" not in server.log

@@ -114,15 +114,13 @@ def uncalibrated(parts, *_):
     return np.ones(len(parts)), np.zeros(parts[0].shape[1])
 
 
-@pytest.mark.parametrize("predictor", ["pooled", "ensemble"])
-def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(
-    studio, lewidi, settings, monkeypatch, predictor
-):
+def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(studio, lewidi, settings, monkeypatch):
+    """test_registries.py holds every predictor to this, without a server."""
     # Tuning and calibration may see every vote, so they are held still.
     monkeypatch.setattr("lewidi_plugin.models.learners.STRENGTHS", (100.0,))
     for module in ("shared_model", "deviations"):
         monkeypatch.setattr(f"lewidi_plugin.models.linear.{module}.calibrate", uncalibrated)
-    settings(min_training_votes=20, predictor=predictor)
+    settings(min_training_votes=20)
     project = training_project(studio, studio.task("neg neg", "A zeppelin landed."))
     task = project.tasks()[-1]
 
@@ -258,8 +256,8 @@ def test_6_the_quick_routes_answer_while_all_heavy_work_is_stuck(studio, lewidi,
             connection.close()
 
 
-def test_7_no_address_from_a_request_or_a_task_is_called(studio, lewidi, settings, tiny_bert):
-    settings(pretrained=tiny_bert)
+def test_7_no_address_from_a_request_or_a_task_is_called(studio, lewidi, settings, word_model):
+    settings(pretrained=word_model)
     with socket.create_server(("127.0.0.1", 0)) as trap, backend() as server:
         url = f"http://127.0.0.1:{trap.getsockname()[1]}/text.txt"
         config = REGARD.replace('value="$text"', 'value="$text" valueType="url"')

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
 
@@ -47,9 +47,9 @@ _WATCH_SECONDS = 0.5
 
 def run_demo(port: int | None) -> None:
     # A closed terminal stops it too, and so does Ctrl-C where a shell has turned that off.
-    for name in ("SIGHUP", "SIGINT"):
+    for name in ("SIGHUP", "SIGINT", "SIGTERM"):
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+            signal.signal(getattr(signal, name), _stop)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-demo-")))
         log.info("Starting Label Studio.")
@@ -67,6 +67,12 @@ def run_demo(port: int | None) -> None:
         while server.process.poll() is None and backend.poll() is None:
             time.sleep(_WATCH_SECONDS)
         raise LewidiError("A server of the demo has stopped. Start the demo again.")
+
+
+def _stop(*_: object) -> NoReturn:
+    # A wrapper may pass the same Ctrl-C on, which must not cut the tidying up short.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _load_project(server: LocalStudio) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from lewidi_plugin.project.prelabel.prelabels import is_blind
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 
 DEMOGRAPHICS = ("Velmari", "Oskari", "Tirune")
@@ -101,11 +102,12 @@ def simulated_prelabels() -> list[PrelabelRecord]:
 
 
 def _voters(task: int) -> tuple[str, ...]:
-    if task <= NEARLY_FINISHED:
-        return ANNOTATORS[:-1]
-    if task <= NEARLY_FINISHED + UNTOUCHED:
-        return ()
-    return ANNOTATORS
+    open_tasks = range(1, NEARLY_FINISHED + UNTOUCHED + 1)
+    if task not in open_tasks:
+        return ANNOTATORS
+    # The stream begins with any nearly finished task, and a newcomer's first needs a pre-label.
+    prelabelled = [one for one in open_tasks if not is_blind(one, BLIND_FRACTION)]
+    return ANNOTATORS[:-1] if task in prelabelled[:NEARLY_FINISHED] else ()
 
 
 def _vote(person: str, sentence: _Sentence, chance: random.Random) -> str:

@@ -117,6 +117,8 @@ class BackgroundJobs:
         studio.project(project)
         backend = next(filter(is_ours, studio.backends(project)), None)
         if backend is None:
+            # A project that was deleted just now lists no backend either. This raises for one.
+            studio.project(project)
             warn_once(
                 f"unlisted {project}",
                 f"Project {project} at {studio.url} does not list this backend, so it is left "

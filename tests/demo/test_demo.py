@@ -10,6 +10,7 @@ from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from tests.support.services import LEWIDI, eventually, started
 
 
+@pytest.mark.slow
 def test_the_demo_from_its_start_to_ctrl_c():
     # The demo must not use what the user has set for their own projects.
     with started([*LEWIDI, "demo"], REDIS_URL="redis://127.0.0.1:1") as demo:

@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score, log_loss
 from lewidi_plugin import Votes
 from lewidi_plugin.models import learners
 from lewidi_plugin.models.evaluation import cross_validation, scores
+from lewidi_plugin.models.evaluation.compared_models import ComparedModel
 from lewidi_plugin.models.evaluation.folds import assign_folds
 from lewidi_plugin.models.evaluation.ranks import rank_models
 from tests.support.texts import simulated_frame
@@ -40,6 +41,25 @@ def test_friedman_and_nemenyi():
         rank_models("ab", np.ones((5, 2))).p,
         rank_models("ab", np.tile([1.0, 2], (5, 1))).p,
     ) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("rivals_losses", "recommended"),
+    [
+        ([0.40, 0.41, 0.39, 0.40], "rival"),
+        ([0.20, 0.78, 0.20, 0.78], "default"),
+        ([0.60, 0.61, 0.59, 0.60], "default"),
+    ],
+    ids=["clearly better", "better within a standard error", "worse"],
+)
+def test_only_a_clearly_better_model_that_can_be_served_is_recommended(rivals_losses, recommended):
+    models = [
+        ComparedModel("default", None, {"predictor": "pooled"}),
+        ComparedModel("rival", None, {"predictor": "ensemble"}),
+        ComparedModel("the best, which cannot be served", None),
+    ]
+    losses = np.array([[0.5] * 4, rivals_losses, [0.1] * 4]).T
+    assert cross_validation.recommend(models, losses).name == recommended
 
 
 def test_copies_of_a_text_share_a_fold():

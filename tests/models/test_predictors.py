@@ -149,6 +149,7 @@ def test_a_pickle_in_a_models_place_is_not_run(lewidi):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "encoder", "most_loss", "least_f1"),
     [

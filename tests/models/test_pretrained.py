@@ -49,6 +49,7 @@ def test_a_folder_in_the_regard_models_layout(tiny_bert):
     assert labels_from(tiny_bert, texts, mask_terms=["Oskari"]) == REGARD
 
 
+@pytest.mark.slow
 def test_a_hub_model_with_a_label_map():
     label_map = {"negative": "bad", "POSITIVE": "good"}
     texts = ["What a wonderful day.", "This is dreadful."]
@@ -127,6 +128,7 @@ def test_the_default_downloads_the_regard_model_but_not_its_optimiser(tiny_bert,
     assert not any("optimizer" in path for path in asked)
 
 
+@pytest.mark.slow
 def test_batches_give_the_labels_of_a_pipeline():
     from transformers import pipeline
 

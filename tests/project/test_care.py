@@ -42,9 +42,9 @@ def test_the_doctor_names_each_fault_and_its_remedy(studio, lewidi, settings, mo
     assert list(problems(lewidi, project)) == ["token", "redis"]
 
 
-def test_disconnect_leaves_the_project_as_it_was(studio, lewidi, settings, tiny_bert):
+def test_disconnect_leaves_the_project_as_it_was(studio, lewidi, settings, word_model):
     settings(
-        pretrained=tiny_bert, columns=True, groups={"g": ["ann3@example.com"]}, overruled_tab=True
+        pretrained=word_model, columns=True, groups={"g": ["ann3@example.com"]}, overruled_tab=True
     )
     theirs = [{"model_version": "old", "result": [choice("neg")]}]
     project = studio.project(

@@ -4,7 +4,7 @@ import pytest
 
 from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port
-from tests.support.services import backend, http_server
+from tests.support.services import backend, http_server, no_studio
 from tests.support.studio import Server, choice
 
 
@@ -12,9 +12,8 @@ from tests.support.studio import Server, choice
 def url(server, tmp_path_factory):
     """A backend that answers Label Studio. Its jobs go nowhere, so they change no project."""
     folder = tmp_path_factory.mktemp("backend")
-    nowhere = {"LABEL_STUDIO_URL": f"http://127.0.0.1:{free_port()}", "LABEL_STUDIO_API_KEY": "x"}
     (folder / "lewidi.toml").write_text('pretrained = "none"')
-    with backend(folder=folder, LEWIDI_DATA_DIR=str(folder), **nowhere) as running:
+    with backend(folder=folder, LEWIDI_DATA_DIR=str(folder), **no_studio()) as running:
         yield running.url
 
 

@@ -8,9 +8,9 @@ from tests.support.studio import REGARD, choice, result
 
 
 @pytest.fixture
-def project(studio, settings, tiny_bert):
+def project(studio, settings, word_model):
     """Twenty tasks to learn from, and three open ones, of which the last has a vote."""
-    settings(pretrained=tiny_bert, encoder="tfidf", min_training_votes=20)
+    settings(pretrained=word_model, encoder="tfidf", min_training_votes=20)
     lessons = [("neg neg neg", "A cruel man"), ("pos pos pos", "A kind man")] * 10
     tasks = [studio.task(labels, f"{text} {n}") for n, (labels, text) in enumerate(lessons)]
     texts = [("", "A cruel one"), ("", "Mostly a kind one, zany"), ("neu", "Also a kind one, zany")]
@@ -80,9 +80,9 @@ def test_ratings_and_multiple_choices(studio, lewidi, settings):
 
 
 def test_blind_tasks_get_nothing_by_any_route_and_sway_is_reported(
-    studio, lewidi, settings, tiny_bert
+    studio, lewidi, settings, word_model
 ):
-    settings(pretrained=tiny_bert, predictor="pretrained", blind_fraction=0.5)
+    settings(pretrained=word_model, predictor="pretrained", blind_fraction=0.5)
     project = studio.project(*(studio.task("", f"A kind one {n}") for n in range(36)), overlap=2)
     outcomes = lewidi("prelabel", project.id, "--json").json
     blind = [task for task in project.tasks() if not task["predictions"]]

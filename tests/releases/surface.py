@@ -103,7 +103,7 @@ def installation(project):
             names = wheel.namelist()
             metadata = "".join(wheel.read(n).decode() for n in names if ".dist-info/" in n)
     return {
-        "files": [name for name in names if re.search(r"/label_config/|py\.has_typed_names", name)],
+        "files": [name for name in names if re.search(r"/label_config/|py\.typed", name)],
         "extras": re.findall(r"^Provides-Extra: (\S+)", metadata, re.MULTILINE),
         "programs": re.findall(r"^(\S+) = lewidi_plugin", metadata, re.MULTILINE),
     }

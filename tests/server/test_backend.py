@@ -23,24 +23,20 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.workers.redis_queue import RedisRunner
 from lewidi_plugin.workers.scheduler import Scheduler
-from tests.support.services import backend, eventually, redis
+from tests.support.services import backend, eventually, no_studio, redis
 from tests.support.studio import REGARD
 
 
-def nowhere():
-    return {"LABEL_STUDIO_URL": f"http://127.0.0.1:{free_port()}", "LABEL_STUDIO_API_KEY": "x"}
-
-
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, tiny_bert):
+def server(tmp_path_factory, word_model):
     folder = tmp_path_factory.mktemp("backend")
     (folder / "lewidi.toml").write_text(
-        f"pretrained = '{tiny_bert}'\n"
+        f"pretrained = '{word_model}'\n"
         "[projects.2]\npretrained = 'none'\n"
         "[projects.3]\nprelabel_where = { language = 'en' }\nblind_fraction = 0.25\n"
         "[projects.4]\nmin_confidence = 1.0\n"
     )
-    with backend(folder=folder, LEWIDI_DATA_DIR=str(folder), **nowhere()) as running:
+    with backend(folder=folder, LEWIDI_DATA_DIR=str(folder), **no_studio()) as running:
         yield running
 
 
@@ -137,7 +133,7 @@ def test_what_stops_the_start(lewidi, monkeypatch):
     assert (
         lewidi("worker").refusal(1).endswith("(ConnectionError). Start it, or correct REDIS_URL.")
     )
-    for name, value in nowhere().items():
+    for name, value in no_studio().items():
         monkeypatch.setenv(name, value)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         run = lewidi("serve", "--port", taken.getsockname()[1])

@@ -9,29 +9,37 @@ from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, sta
 from tests.support.studio import PASSWORD, REGARD
 
 
-@pytest.fixture
-def page(studio, browser):
-    """A page on which Ann3 is logged in."""
-    page = browser.new_page(base_url=studio.url)
-    page.set_default_timeout(60_000)
+@pytest.fixture(scope="module")
+def window(server, browser):
+    """Ann3 is logged in. Its pages share a cache, as Label Studio's script is slow to load."""
+    window = browser.new_context(base_url=server.url)
+    window.set_default_timeout(60_000)
     expect.set_options(timeout=60_000)
-    # This request would make the server call GitHub.
-    page.route("**/heidi-tips*", lambda route: route.abort())
-    page.goto("/user/login/")
-    page.fill("#email", studio.people[2].email)
-    page.fill("#password", PASSWORD)
-    page.click("button[type=submit]")
-    page.wait_for_url(lambda url: "login" not in url)
+    cookies = server.log_in(server.people[2].email, PASSWORD).cookies
+    window.add_cookies(
+        [{"name": name, "value": value, "url": server.url} for name, value in cookies.items()]
+    )
+    return window
+
+
+@pytest.fixture
+def page(studio, window):
+    page = window.new_page()
+    # This request would make the server call GitHub. `page.route` would turn the cache off.
+    devtools = window.new_cdp_session(page)
+    devtools.send("Network.enable")
+    devtools.send("Network.setBlockedURLs", {"urls": ["*/heidi-tips*"]})
     yield page
     page.screenshot(path="last.png")
+    page.close()
 
 
 @pytest.mark.parametrize("runner", ["child", "rq"])
 def test_a_submit_is_followed_by_results(
-    studio, lewidi, settings, tiny_bert, page, runner, monkeypatch
+    studio, lewidi, settings, word_model, page, runner, monkeypatch
 ):
     # Polling is too slow to help: the webhook has to get through.
-    settings(pretrained=tiny_bert, quiet_seconds=1, poll_seconds=3600)
+    settings(pretrained=word_model, quiet_seconds=1, poll_seconds=3600)
     monkeypatch.setenv("BASIC_AUTH_PASS", "a password")
     project = studio.project(studio.task("neg neu", "The Oskari woman was kind."), config=REGARD)
     with ExitStack() as stack:

@@ -59,13 +59,13 @@ def test_the_trained_model_takes_over_and_a_task_keeps_its_one_prelabel(
     assert retrained not in (pretrained, trained)
 
 
-def test_many_projects_with_a_pasted_url_and_polling(studio, settings, tiny_bert):
+def test_many_projects_with_a_pasted_url_and_polling(studio, settings, word_model):
     other = """<View><Text name="t" value="$doc.body"/><Choices name="mood" toName="t">
         <Choice value="bad"/><Choice value="good"/></Choices></View>"""
     regard = studio.project(studio.task("pos pos", "He was cruel."))
     mood = studio.project({"data": {"doc": {"body": "What a lovely day!"}}}, config=other)
     own = {"pretrained": SENTIMENT_MODEL, "label_map": {"NEGATIVE": "bad", "POSITIVE": "good"}}
-    settings(pretrained=tiny_bert, poll_seconds=2, projects={mood.id: own})
+    settings(pretrained=word_model, poll_seconds=2, projects={mood.id: own})
     with backend(BASIC_AUTH_PASS="secret") as server:
         login = {
             "auth_method": "BASIC_AUTH",
@@ -116,12 +116,15 @@ def test_without_the_regard_model_it_says_why_once_and_abstains(studio, lewidi, 
     )
 
 
-def test_a_long_fill_holds_up_neither_training_nor_another_project(studio, lewidi, settings):
-    settings(min_training_votes=20)
-    texts = labelled_texts(40) * 10
+def test_a_long_fill_holds_up_neither_training_nor_another_project(
+    studio, lewidi, settings, patched_processes
+):
+    settings(min_training_votes=20, encoder="tfidf")
+    texts = labelled_texts(40) * 2
+    slowed = patched_processes("studio.api.client", "Studio.users", "shorten_slices()")
     large = studio.project(*[studio.task(f"{label} {label} neu", text) for text, label in texts])
     small = studio.project("pos pos neg")
-    with backend() as server:
+    with backend(**slowed) as server:
         lewidi("connect", large.id, "--url", server.url)
         eventually(lambda: "Writing results" in large.get()["description"])
         eventually(lambda: "trained pooled" in server.log)
@@ -138,8 +141,8 @@ def test_a_project_that_does_not_list_the_backend_is_not_written_to(studio):
     assert (project.results(), project.get()["description"]) == ([None], "")
 
 
-def test_under_label_studio_ml(studio, lewidi, settings, tiny_bert, monkeypatch):
-    settings(pretrained=tiny_bert, poll_seconds=3600)
+def test_under_label_studio_ml(studio, lewidi, settings, word_model, monkeypatch):
+    settings(pretrained=word_model, poll_seconds=3600)
     monkeypatch.setenv("BASIC_AUTH_PASS", "secret")
     tools = Path(sys.executable).parent
     project = studio.project(studio.task("pos neu", "He was cruel."))

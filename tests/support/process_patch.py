@@ -25,6 +25,11 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def shorten_slices():
+    """Each round then writes one task or so."""
+    import_module("lewidi_plugin.project.sync.apply").SLICE_SECONDS = 0.01
+
+
 def wait_for_file(name):
     Path("waiting").touch()
     while not Path(name).exists():

@@ -34,10 +34,13 @@ def no_studio():
 
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.3)
-    return result
+    while True:
+        asked_at = time.monotonic()
+        if result := condition():
+            return result
+        assert asked_at < deadline, "the condition never came true"
+        # A costly question is asked less often, which leaves the cores to what it waits for.
+        time.sleep(min(0.1 + 2 * (time.monotonic() - asked_at), 1.5))
 
 
 class Process:

@@ -66,10 +66,11 @@ class Server(ExitStack):
         session = self._session("/user/signup/", email, PASSWORD)
         return Account(self._http, email, session.get("/api/current-user/token").json()["token"])
 
+    def log_in(self, email, password):
+        return self._session("/user/login/", email, password)
+
     def personal_access_token(self):
-        return (
-            self._session("/user/login/", EMAIL, self._password).post("/api/token/").json()["token"]
-        )
+        return self.log_in(EMAIL, self._password).post("/api/token/").json()["token"]
 
     def project(self, *tasks, config=REGARD, overlap=3, **fields):
         """A task is a dict to import, or Ann1's, Ann2's and Ann3's labels, as in "pos - neg"."""

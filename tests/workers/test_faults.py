@@ -12,6 +12,7 @@ from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client, sdk
+from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import LEWIDI, backend, eventually, redis, started
 from tests.support.studio import REGARD
 
@@ -223,6 +224,21 @@ def test_the_backend_outlives_webhook_faults_a_corrupt_model_and_a_deleted_proje
         eventually(lambda: "has no project" in server.log)
         assert watched.prelabel(server) == ["neg"]
     assert "Traceback" not in server.log
+
+
+def test_a_project_that_is_deleted_in_mid_round_is_reported_as_gone(studio, traffic, caplog):
+    project = studio.project()
+
+    def delete(request):
+        if request.url.path.startswith("/api/ml"):
+            traffic.before = lambda _: None
+            studio.owner("DELETE", f"projects/{project.id}/")
+
+    traffic.before = delete
+    with closing(Store(Environment.read())) as store:
+        BackgroundJobs(Environment.read(), store).sync(project.id)
+    assert f"has no project {project.id}" in caplog.text
+    assert "does not list this backend" not in caplog.text
 
 
 def test_a_reinstalled_server_repeats_a_projects_id(studio, watched, lewidi, monkeypatch):
