@@ -50,7 +50,7 @@ _TARGETS = {
 }
 # A planted anchoring effect: the chance that a person copies a pre-label that they see, and the
 # chance that they saw none.
-_SWAY = 0.3
+_SWAY = 0.4
 _SIMULATED_BLIND_CHANCE = 0.5
 
 

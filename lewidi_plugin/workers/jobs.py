@@ -114,10 +114,9 @@ class BackgroundJobs:
     def _is_registered(self, studio: Studio, project: int) -> bool:
         """Whether the project lists this backend. If so, its webhook is given the secret."""
         projects = self._store.projects
-        studio.project(project)
         backend = next(filter(is_ours, studio.backends(project)), None)
         if backend is None:
-            # A project that was deleted just now lists no backend either. This raises for one.
+            # So does a project that is deleted while the server answers. For one, this raises.
             studio.project(project)
             warn_once(
                 f"unlisted {project}",

@@ -1,10 +1,35 @@
-from lewidi_plugin.demo.simulation import ANNOTATORS, BLIND_FRACTION, simulated_tasks
+import json
+from pathlib import Path
+
+from lewidi_plugin import read_votes
+from lewidi_plugin.demo.simulation import (
+    ANNOTATORS,
+    BLIND_FRACTION,
+    simulated_prelabels,
+    simulated_tasks,
+)
 from lewidi_plugin.project.prelabel.prelabels import is_blind
+from lewidi_plugin.stats.bias.anchoring import measure_anchoring
+
+
+def simulated_export():
+    tasks = simulated_tasks({person: n for n, person in enumerate(ANNOTATORS)})
+    for task, fields in enumerate(tasks, start=1):
+        fields["id"] = task
+        for annotation in fields["annotations"]:
+            annotation["id"] = task * 10 + annotation["completed_by"]
+    return tasks
+
+
+def test_the_planted_sway_of_prelabels_shows():
+    Path("export.json").write_text(json.dumps(simulated_export()))
+    assert (
+        measure_anchoring(read_votes("export.json"), simulated_prelabels()).overall.effect.low > 0
+    )
 
 
 def test_every_task_that_the_stream_may_begin_with_gets_a_prelabel():
-    tasks = simulated_tasks({person: n for n, person in enumerate(ANNOTATORS)})
-    votes = {task: len(fields["annotations"]) for task, fields in enumerate(tasks, start=1)}
+    votes = {task["id"]: len(task["annotations"]) for task in simulated_export()}
     nearly_finished = [task for task, count in votes.items() if count == len(ANNOTATORS) - 1]
     untouched = [task for task, count in votes.items() if count == 0]
 

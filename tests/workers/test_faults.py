@@ -226,13 +226,16 @@ def test_the_backend_outlives_webhook_faults_a_corrupt_model_and_a_deleted_proje
     assert "Traceback" not in server.log
 
 
-def test_a_project_that_is_deleted_in_mid_round_is_reported_as_gone(studio, traffic, caplog):
+@pytest.mark.parametrize("backends", [None, []], ids=["before the request", "during it"])
+def test_a_project_that_is_deleted_in_mid_round_is_reported_as_gone(
+    studio, traffic, caplog, backends
+):
     project = studio.project()
 
     def delete(request):
-        if request.url.path.startswith("/api/ml"):
-            traffic.before = lambda _: None
-            studio.owner("DELETE", f"projects/{project.id}/")
+        traffic.before = lambda _: None
+        studio.owner("DELETE", f"projects/{project.id}/")
+        return None if backends is None else httpx.Response(200, json=backends, request=request)
 
     traffic.before = delete
     with closing(Store(Environment.read())) as store:

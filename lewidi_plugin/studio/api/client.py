@@ -50,12 +50,14 @@ class Studio:
         self._sdk.close()
 
     def project(self, project: int) -> Project:
-        unknown = UnknownProjectError(
+        with self._calling(self._no_such(project)) as sdk:
+            return Project.model_validate(sdk.projects.get(project))
+
+    def _no_such(self, project: int) -> UnknownProjectError:
+        return UnknownProjectError(
             f"Label Studio at {self.url} has no project {project}. "
             "Use the number after /projects/ in the project's address."
         )
-        with self._calling(unknown) as sdk:
-            return Project.model_validate(sdk.projects.get(project))
 
     def update_project(self, project: int, **fields: object) -> None:
         with self._calling() as sdk:
@@ -155,7 +157,7 @@ class Studio:
 
     def backends(self, project: int) -> list[Backend]:
         """Oldest first. Label Studio calls only that one, and checks each as it lists them."""
-        with self._calling() as sdk:
+        with self._calling(self._no_such(project)) as sdk:
             found = [Backend.model_validate(one) for one in sdk.ml.list(project=project)]
             return sorted(found, key=lambda backend: backend.id)
 
