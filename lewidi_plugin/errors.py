@@ -1,6 +1,7 @@
 """The exception tree. Every message is one line that says what to do."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 # How much of a name, and of a library's message, our messages quote.
@@ -19,6 +20,31 @@ class LewidiError(Exception):
 
 class InputError(LewidiError, ValueError):
     """The data, an argument or a setting is wrong."""
+
+
+@dataclass(frozen=True)
+class Remedy:
+    #: What must be so for it to be the right one, as in "each column is an annotator".
+    condition: str
+    #: To be added to the command.
+    options: Sequence[str]
+
+
+class AmbiguousError(InputError):
+    """A file can be read in several ways, or in one that is too uncertain to be guessed."""
+
+    def __init__(self, doubt: str, remedies: Sequence[Remedy]) -> None:
+        self.doubt = doubt
+        self.remedies = remedies
+        advice = [f"If {one.condition}, add {typed(one.options)}." for one in remedies]
+        super().__init__(" ".join([doubt, *advice]))
+
+    def with_commands(self, command: Sequence[str]) -> str:
+        """The message, with each remedy as the whole command that was refused."""
+        advice = [
+            f"If {one.condition}, run {typed([*command, *one.options])}." for one in self.remedies
+        ]
+        return " ".join([self.doubt, *advice])
 
 
 class UnknownProjectError(InputError):
@@ -53,6 +79,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     if len(quoted) > most:
         return f"{', '.join(quoted[:most])} and {len(quoted) - most} more"
     return ", ".join(quoted)
+
+
+def typed(arguments: Iterable[str]) -> str:
+    """As they would be typed into a shell."""
+    return f"`{shlex.join(arguments)}`"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Settings from the environment and from `lewidi.toml`. Every default stands here."""
 
+import os
 import re
 import tomllib
 from difflib import get_close_matches
@@ -18,7 +19,6 @@ from pydantic import (
     SecretStr,
     ValidationError,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lewidi_plugin.errors import InputError, first_line
 
@@ -34,8 +34,8 @@ def without_login(url: str) -> str:
     return re.sub(r"(?<=//)[^/]*@", "", url.strip(), count=1).rstrip("/")
 
 
-class Environment(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
+class Environment(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
     label_studio_url: str = "http://localhost:8080"
     label_studio_api_key: SecretStr | None = None
@@ -60,8 +60,10 @@ class Environment(BaseSettings):
 
     @classmethod
     def read(cls) -> Self:
+        """Each field from the variable of its name, in any letter case. An empty one is unset."""
+        variables = {name.lower(): value for name, value in os.environ.items() if value}
         try:
-            return cls()
+            return cls.model_validate(variables)
         except ValidationError as error:
             problem = error.errors()[0]
             variable = str(problem["loc"][0]).upper()
@@ -77,6 +79,8 @@ class ControlSettings(BaseModel):
 
     labels: list[str] | None = Field(None, min_length=1)
     scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
+    #: Whether it is a multiple choice, where no label config says.
+    multiple: bool = False
     #: "ground_truth", or the data field that holds a check item's right answer.
     checks: str | None = None
     #: Whether Dawid-Skene holds check items at their right answers.

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that it starts at once."""
 
+import gc
 import io
 import os
 import signal
@@ -25,11 +26,13 @@ from lewidi_plugin.cli import (
 )
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.errors import AmbiguousError, InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 
 BAD_INPUT_STATUS = 2
 FAILURE_STATUS = 1
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Agreement, group-balanced soft labels and pre-labels for Label Studio.",
@@ -76,6 +79,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Imports make objects by the hundred thousand, and looking for cycles among them finds none.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for setting in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(setting, "1")
     # Being told to stop is treated as Ctrl-C, so that child processes and partial files go too.
@@ -84,6 +89,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
+    except AmbiguousError as error:
+        say(f"lewidi: {error.with_commands(['lewidi', *sys.argv[1:]])}")
+        sys.exit(BAD_INPUT_STATUS)
     except LewidiError as error:
         say(f"lewidi: {error}")
         sys.exit(BAD_INPUT_STATUS if isinstance(error, InputError) else FAILURE_STATUS)

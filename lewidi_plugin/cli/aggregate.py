@@ -69,8 +69,10 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
+    from lewidi_plugin.findings.anonymity import anonymous_reading
     from lewidi_plugin.findings.findings import Findings, Resources
-    from lewidi_plugin.outputs.files.label_table import LabelTable, write_labels
+    from lewidi_plugin.outputs.files.label_formats import write_labels
+    from lewidi_plugin.outputs.files.label_table import LabelTable
 
     _check_paths(output, report, source)
     settings = source.settings(
@@ -98,6 +100,7 @@ def aggregate(
     findings = Findings(contents.answers, settings, resources)
     if anonymise:
         findings = _anonymised(findings, with_groups)
+        source.session.closing_note = anonymous_reading(contents.answers)
 
     _refuse_mismatch(findings, source)
     schemes = _schemes_to_write(findings, scheme or [], threshold)
@@ -117,7 +120,7 @@ def aggregate(
 def _check_paths(output: Path | None, report: Path | None, source: Source) -> None:
     """Refuse wrong ones before any work is done."""
     from lewidi_plugin.outputs.files.atomic import refuse_overwriting
-    from lewidi_plugin.outputs.files.label_table import check_table_format
+    from lewidi_plugin.outputs.files.label_formats import check_table_format
 
     if output:
         check_table_format(output)
@@ -128,9 +131,10 @@ def _check_paths(output: Path | None, report: Path | None, source: Source) -> No
 
 def _anonymised(findings: "Findings", with_groups: bool) -> "Findings":
     from lewidi_plugin.findings.anonymity import anonymise
+    from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 
     anonymous = anonymise(findings.answers, findings.settings, with_groups)
-    warn(caution.message for caution in findings.answers.cautions)
+    warn(one.message for one in findings.answers.cautions if one.kind != GUESSED_COLUMNS)
     warn(anonymous.warnings)
     say(f"Left out: {'; '.join(anonymous.left_out)}.")
     return replace(findings, answers=anonymous.answers, settings=anonymous.settings)

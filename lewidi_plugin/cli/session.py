@@ -18,6 +18,9 @@ def environment() -> "Environment":
 
 
 class Session(ExitStack):
+    #: How the source was read. It is said last, where it is seen, and not beside a refusal.
+    closing_note = ""
+
     @cached_property
     def studio(self) -> "Studio":
         from lewidi_plugin.studio.api.client import Studio

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from lewidi_plugin.cli.output import warn
+from lewidi_plugin.cli.output import say, warn
 from lewidi_plugin.cli.session import Session, environment
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.models.predictors import check_predictor
@@ -81,6 +81,24 @@ class Source:
         Name, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
     ] = None
     sheet: Annotated[Name, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+    items: Annotated[
+        Name, _option("--items", "Q1,Q2", "The item columns, where each row is an annotator.")
+    ] = None
+    ticks: Annotated[
+        Name, _option("--ticks", "A,B,C", "The labels' columns, which hold ticks.")
+    ] = None
+    counts: Annotated[
+        Name, _option("--counts", "A,B,C", "The labels' columns, which count their votes.")
+    ] = None
+    multiple: Annotated[
+        bool, _option("--multiple", None, 'It is a multiple choice, and "a;b" is two ticks.')
+    ] = False
+    where: Annotated[
+        Names, _option("--where", "COLUMN=VALUE", "Only these rows; != leaves out. Repeatable.")
+    ] = None
+    encoding: Annotated[
+        Name, _option("--encoding", "NAME", "Of text files, such as cp1252, if not UTF-8.")
+    ] = None
 
     @property
     def paths(self) -> list[Path]:
@@ -99,6 +117,7 @@ class Source:
             control=self.control or None,
             labels=None if self.labels is None else _split(self.labels),
             scale=None if self.scale is None else self.scale.lower(),
+            multiple=self.multiple or None,
             groups=groups or None,
             weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
@@ -114,7 +133,7 @@ class Source:
     ) -> SourceContents:
         """`data_fields` are columns that the command has been told are data."""
         from lewidi_plugin.readers.source_file import ReadOptions
-        from lewidi_plugin.readers.sources import combine, read_files
+        from lewidi_plugin.readers.sources import combine, read_files, text_encoding
         from lewidi_plugin.readers.tables.columns import ColumnChoices
 
         options = ReadOptions(
@@ -125,8 +144,13 @@ class Source:
             columns=ColumnChoices(
                 named=dict(_pairs(self.column, "--column", "ROLE=NAME")),
                 annotators=_split(self.annotators or ""),
+                items=_split(self.items or ""),
+                ticks=_split(self.ticks or ""),
+                counts=_split(self.counts or ""),
             ),
             sheet=self.sheet,
+            where=self.where or (),
+            encoding=text_encoding(self.encoding),
             texts_only=texts_only,
             more_data_fields=data_fields,
         )
@@ -135,6 +159,7 @@ class Source:
         answers = combine([*from_files, *(snapshot.answers for snapshot in snapshots)], options)
         if not texts_only:
             self._refuse_unclear_options(answers, settings)
+        self.session.closing_note = answers.reading
         is_one_project = len(snapshots) == 1 and not self.files and not self.key
         return SourceContents(answers, snapshots[0] if is_one_project else None)
 
@@ -187,6 +212,7 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
         with Session() as session:
             source = Source(session, **{name: options.pop(name) for name in source_options})
             command(source=source, **options)
+            say(session.closing_note)
 
     parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():

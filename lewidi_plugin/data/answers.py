@@ -66,6 +66,8 @@ class Answers:
     #: What the reader has already dropped, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
     cautions: tuple[Caution, ...] = ()
+    #: How the source was understood, as in "a long table: item 'id', …".
+    reading: str = ""
     #: Whether a server numbered the items, so that equal ids in two sources prove nothing.
     has_server_ids: bool = False
     #: Whether people can have typed or edited the names, as in a table.
@@ -168,7 +170,7 @@ class Answers:
 def _is_multiple(question: Question, given: "pd.Series[Any]") -> bool:
     if question.multiple is not None:
         return question.multiple
-    return given.dtype == object and any(isinstance(answer, frozenset) for answer in given)
+    return given.dtype == object and frozenset in set(map(type, given.tolist()))
 
 
 def _with_empty_sets(rows: pd.DataFrame) -> pd.DataFrame:

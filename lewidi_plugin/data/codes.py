@@ -14,7 +14,7 @@ from lewidi_plugin.data.names import as_name, natural_order
 def code_answers(column: "pd.Series[Any]") -> tuple[Ints, list[Answer]]:
     """Each cell's place among the distinct answers, or MISSING if it is blank, and those
     answers."""
-    if column.dtype == object:
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         column = column.map(as_answer, na_action="ignore")
     codes, values = pd.factorize(column)
     answers = [as_answer(value) for value in values]

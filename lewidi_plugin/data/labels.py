@@ -19,6 +19,8 @@ Answer = str | frozenset[str]
 WrittenLabel = str | list[str]
 
 MAX_LABELS = 5_000
+#: Each option of a multiple choice is analysed as a question of its own.
+MAX_OPTIONS = 500
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,11 @@ def _ordered_scale(names: tuple[str, ...], scale: Scale, declared: bool) -> Labe
 
 def _multiple_choice(seen: Sequence[Answer], declared: Sequence[str] | None) -> LabelSet:
     options = tuple(declared or natural_order(option for one in seen for option in as_ticks(one)))
+    if len(options) > MAX_OPTIONS:
+        raise InputError(
+            f"The multiple choice has more than {MAX_OPTIONS} options. Check that its lists hold "
+            "labels, and not words of the text."
+        )
     place_of = {option: place for place, option in enumerate(options)}
     given = {ticked for ticked in _as_sets(seen, options) if ticked is not None}
     as_places = sorted(sorted(place_of[option] for option in ticked) for ticked in given)

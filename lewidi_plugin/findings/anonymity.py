@@ -11,12 +11,16 @@ import pandas as pd
 
 from lewidi_plugin.data.annotators import REST, excluded_people, find_person, group_members
 from lewidi_plugin.data.answers import LABEL, Answers
+from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import counted
+from lewidi_plugin.readers.merging import person_name
+from lewidi_plugin.readers.tables.column_names import has_person_word, words_of
 from lewidi_plugin.settings import Settings
 
 #: In a group with fewer people, each of them is easy to identify.
 SMALL_GROUP = 5
 REDACTED = "[e-mail]"
+EXCLUDED = "an excluded annotator"
 
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)+")
 
@@ -53,6 +57,18 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
     return Anonymised(anonymous, renamed, left_out, warnings)
 
 
+def anonymous_reading(answers: Answers) -> str:
+    """How the source was read, without the files and columns that are named after people."""
+
+    def hidden(quoted: re.Match[str]) -> str:
+        names_a_person = not answers.known_names.keys().isdisjoint(
+            {quoted[1], person_name(quoted[1])}
+        )
+        return "(a name)" if names_a_person else quoted[0]
+
+    return re.sub(r"'([^']*)'", hidden, answers.reading)
+
+
 def _pseudonyms(rows: pd.DataFrame) -> dict[str, str]:
     """Numbered by a digest of what each person answered, which says nothing of who they are."""
     answers = rows[["item", *(name for name in rows.columns if name.startswith(LABEL))]].astype(
@@ -68,6 +84,7 @@ def _pseudonyms(rows: pd.DataFrame) -> dict[str, str]:
 def _anonymous_answers(
     answers: Answers, rows: pd.DataFrame, pseudonyms: Mapping[str, str]
 ) -> Answers:
+    data = _with_pseudonyms(answers.data, answers.known_names, pseudonyms)
     new_ids = _new_item_ids({*answers.data.index, *rows["item"].dropna().astype(str)})
     rows = rows.assign(annotator=rows["annotator"].map(pseudonyms).astype(object))
     if new_ids:
@@ -76,11 +93,12 @@ def _anonymous_answers(
         answers,
         source="The source",
         rows=rows,
-        data=_redacted_table(answers.data).rename(index=new_ids),
+        data=_redacted_table(data).rename(index=new_ids),
         texts=_redacted_table(answers.texts).rename(index=new_ids),
         open_items=frozenset(new_ids.get(item, item) for item in answers.open_items),
         aliases={name: name for name in pseudonyms.values()},
         cautions=(),
+        reading="",
     )
 
 
@@ -114,6 +132,38 @@ def _anonymous_settings(
     elif kind == "group" and not groups:
         ties = "random"
     return settings.overridden(groups=groups, weights=weights, exclude=[], ties=ties)
+
+
+def _with_pseudonyms(
+    data: pd.DataFrame, known_names: Mapping[str, str], pseudonyms: Mapping[str, str]
+) -> pd.DataFrame:
+    """A field can name an annotator too, as in "first_coder".
+
+    A user id or a single letter could be anything, so it counts only in a field named for people.
+    """
+    new_name = {
+        comparable(name): pseudonyms.get(person, EXCLUDED) for name, person in known_names.items()
+    }
+
+    def renamed(value: Any, is_about_people: bool) -> Any:
+        if isinstance(value, list):
+            return [renamed(part, is_about_people) for part in value]
+        if isinstance(value, dict):
+            return {
+                renamed(key, is_about_people): renamed(part, is_about_people)
+                for key, part in value.items()
+            }
+        name = comparable(as_name(value))
+        is_telling = is_about_people or (len(name) > 1 and not name.isdigit())
+        return new_name.get(name, value) if is_telling else value
+
+    columns = {}
+    for field in data.columns:
+        is_about_people = has_person_word(field) or words_of(field)[-1:] in (["by"], ["to"])
+        columns[field] = pd.Series(
+            [renamed(cell, is_about_people) for cell in data[field]], data.index, object
+        )
+    return pd.DataFrame(columns, data.index, data.columns, dtype=object)
 
 
 def _new_item_ids(items: Iterable[str]) -> dict[str, str]:

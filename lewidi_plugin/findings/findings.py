@@ -1,9 +1,11 @@
 """`Findings`: all that is known of a source. Each part is computed when first asked for, once."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,24 +14,27 @@ from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.model_scores import ModelScores, score_model
 from lewidi_plugin.findings.pretrained_annotator import (
     asks_for_pretrained,
     pretrained_annotator,
     with_exported_labels,
     with_pretrained,
 )
-from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.models.external.pretrained import Pretrained
-from lewidi_plugin.models.text.vectors import VectorCache
-from lewidi_plugin.models.trained_model import TrainedModel
-from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
 from lewidi_plugin.stats.bias.breakdown import Breakdown, breakdown
 from lewidi_plugin.stats.results import Analysis
+
+# The models are imported on first use, as most commands need none.
+if TYPE_CHECKING:
+    from lewidi_plugin.findings.model_scores import ModelScores
+    from lewidi_plugin.findings.snapshot import Snapshot
+    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.text.vectors import VectorCache
+    from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.models.training import Training
 
 #: A report without a stored model scores one that is fitted on about this many items.
 QUICK_MODEL_ITEMS = 7_000
@@ -62,7 +67,7 @@ class Findings:
         return cls(snapshot.answers, snapshot.settings, Resources(cache, pretrained_controls=names))
 
     @cached_property
-    def controls(self) -> dict[str, "ControlFindings"]:
+    def controls(self) -> dict[str, ControlFindings]:
         """Those that the settings choose."""
         return {
             name: ControlFindings(
@@ -115,6 +120,8 @@ class ControlFindings:
     @cached_property
     def training(self) -> Training:
         """Of the predictor in the settings, which must be one that is trained."""
+        from lewidi_plugin.models.training import Training
+
         return Training(self.votes, self.settings, self._aggregator)
 
     @cached_property
@@ -133,7 +140,11 @@ class ControlFindings:
         model = self._stored_model
         if model is None and self._quick_training and not self._quick_training.shortfall():
             model = self._quick_training.fit()
-        return score_model(self.analysis, model, self._items_by_value) if model else None
+        if model is None:
+            return None
+        from lewidi_plugin.findings.model_scores import score_model
+
+        return score_model(self.analysis, model, self._items_by_value)
 
     @property
     def model_note(self) -> str | None:
@@ -170,6 +181,8 @@ class ControlFindings:
         votes = self.counted
         if not self.resources.with_quick_model or self._stored_model or not len(votes):
             return None
+        from lewidi_plugin.models.training import Training
+
         sampled = np.random.default_rng(0).permutation(len(votes.items)) < QUICK_MODEL_ITEMS
         quick = self.settings.overridden(predictor=DEFAULT_PREDICTOR, encoder=NO_ENCODER)
         return Training(votes.of_items(sampled), quick)

@@ -1,13 +1,17 @@
 """What the store knows of a project, beyond its votes."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
-from lewidi_plugin.store.store import Store
+
+if TYPE_CHECKING:
+    from lewidi_plugin.findings.snapshot import Snapshot
+    from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.store.store import Store
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,22 @@
 """The pretrained model as one more row in the table of annotators."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.logs import warn_once
-from lewidi_plugin.models.external.pretrained import Pretrained
-from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.readers.manifest import PRETRAINED_COLUMN, control_field
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.scheme import PRETRAINED_LABELS
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
+
+if TYPE_CHECKING:
+    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.text.vectors import VectorCache
 
 
 def asks_for_pretrained(settings: Settings) -> bool:
@@ -24,6 +30,8 @@ def pretrained_annotator(votes: Votes, settings: Settings) -> Pretrained | None:
     """The model that the settings choose, unless it could not label these items."""
     if votes.label_set.is_multiple or not any(votes.text):
         return None
+    from lewidi_plugin.models.external.pretrained import Pretrained
+
     return Pretrained.chosen(settings, votes.labels)
 
 

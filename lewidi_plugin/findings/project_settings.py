@@ -1,12 +1,17 @@
 """The settings that a command or job works with."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
 from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
-from lewidi_plugin.store.projects import ProjectState
-from lewidi_plugin.store.store import Store
+
+if TYPE_CHECKING:
+    from lewidi_plugin.store.projects import ProjectState
+    from lewidi_plugin.store.store import Store
 
 
 def read_settings(

@@ -12,7 +12,8 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import open_tasks, task_answers, user_names
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
-from lewidi_plugin.studio.records import LiveTask, Project, User
+from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.tasks import LiveTask
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.models.examples import smoothed
@@ -58,7 +58,7 @@ def fit_logistic(x: Matrix, y: Ints, strength: float, labels: int) -> Floats:
 
 def logistic_probabilities(x: Matrix, coefficients: Floats, votes: float) -> Floats:
     logits = x @ coefficients[:, :-1].T + coefficients[:, -1]
-    return _with_even_vote(special.softmax(logits, axis=1), votes)
+    return _with_even_vote(scipy.special.softmax(logits, axis=1), votes)
 
 
 def _with_even_vote(soft: Floats, votes: float) -> Floats:

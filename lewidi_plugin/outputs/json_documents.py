@@ -1,23 +1,27 @@
 """The JSON of `aggregate`, `predict` and `evaluate`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.findings.findings import ControlFindings, Findings
-from lewidi_plugin.models.evaluation.cross_validation import Evaluation
-from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
-from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.outputs import JSON_FORMAT
 from lewidi_plugin.stats.results import as_plain_data
+
+if TYPE_CHECKING:
+    from lewidi_plugin.models.evaluation.cross_validation import Evaluation
+    from lewidi_plugin.models.prediction import Prediction
 
 
 def findings_json(findings: Findings) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
     left_out = _json(findings.answers.left_out)
-    yield f'{{"format": {JSON_FORMAT}, "left_out": {left_out}, "controls": {{'
+    yield f'{{"format": {JSON_FORMAT}, "read_as": {_json(findings.answers.reading or None)}, '
+    yield f'"left_out": {left_out}, "controls": {{'
     for place, (name, control) in enumerate(findings.controls.items()):
         if place:
             yield ", "
@@ -62,6 +66,8 @@ def prediction_document(
 
 
 def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
+    from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
+
     return {
         "control": evaluation.control,
         "items": evaluation.items,

@@ -16,8 +16,8 @@ from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.records import LiveTask
 from lewidi_plugin.studio.tabs import drop_from_tabs
+from lewidi_plugin.studio.tasks import LiveTask
 
 
 def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> list[int]:

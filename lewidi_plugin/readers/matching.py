@@ -12,7 +12,7 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.names import as_name
-from lewidi_plugin.errors import Caution, InputError, counted, listing
+from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, counted, listing
 from lewidi_plugin.readers.tables.columns import column_key
 
 # Label Studio stores an uploaded cat.jpg as /data/upload/3/1a2b3c4d-cat.jpg.
@@ -47,6 +47,26 @@ def about_differing_texts(sources: Sequence[Answers], key: str) -> list[Caution]
         f"such as {listing(differing[:1])}. Check that the field identifies an item."
     )
     return [Caution("merged_texts", message)]
+
+
+def about_unmatched_texts(sources: Sequence[Answers]) -> list[Caution]:
+    """Where the text is the item, a typing error splits an item in two."""
+    if len(sources) < 2 or not all(map(_is_named_by_text, sources)):
+        return []
+    items = pd.concat([source.data.index.to_series() for source in sources])
+    alone = items[~items.duplicated(keep=False)]
+    if alone.empty:
+        return []
+    message = (
+        f"Items are matched on their text, and only one source has {listing(alone, 2)}. If a text "
+        "was edited, name a column of ids with --column item=NAME."
+    )
+    return [Caution("unmatched_texts", message)]
+
+
+def _is_named_by_text(source: Answers) -> bool:
+    texts = source.data.get("text")
+    return texts is not None and bool((texts.map(_matchable) == texts.index).all())
 
 
 def _values_of_key(source: Answers, key: str) -> dict[str, str]:
@@ -116,13 +136,14 @@ def _require_same_values(one: Answers, other: Answers, name: str, must_be_equal:
     tells_items_apart = name == "text" or (first.is_unique and second.is_unique)
     is_reordered = tells_items_apart and under_other_ids * 2 > min(len(first), len(second))
 
-    advice = f"Match items on a field with --key, such as --key {name}."
+    by_field = Remedy(f"{name!r} tells the items apart", ["--key", name])
+    by_id = Remedy("the ids are right, and the field was edited", ["--key", "id"])
     if len(differing) and (must_be_equal or is_reordered):
-        raise InputError(
+        raise AmbiguousError(
             f"The id {listing(differing[:1])} means different items in {one.source} and "
-            f"{other.source}. {advice}"
+            f"{other.source}: its {name!r} differs.",
+            [by_field] if is_reordered else [by_field, by_id],
         )
     if is_reordered:
-        raise InputError(
-            f"{one.source} and {other.source} hold the same items under different ids. {advice}"
-        )
+        doubt = f"{one.source} and {other.source} hold the same items under different ids."
+        raise AmbiguousError(doubt, [by_field])

@@ -9,7 +9,11 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.errors import Caution, InputError, listing
-from lewidi_plugin.readers.matching import about_differing_texts, with_matching_items
+from lewidi_plugin.readers.matching import (
+    about_differing_texts,
+    about_unmatched_texts,
+    with_matching_items,
+)
 from lewidi_plugin.readers.source_file import ReadOptions
 
 
@@ -31,6 +35,8 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     matched = with_matching_items(marked, options.key)
     if options.key is not None:
         cautions += about_differing_texts(matched, options.key)
+    else:
+        cautions += about_unmatched_texts(matched)
     rows = _without_copies(pd.concat([source.rows for source in matched], ignore_index=True))
     if options.settings.repeats is None:
         _require_distinct_people(rows, sources, options.key)

@@ -1,6 +1,6 @@
 """A file as the readers see it. It is decoded when one of them first asks, and only once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,17 +10,22 @@ import pandas as pd
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.delimited import read_delimited
+from lewidi_plugin.readers.formats.nested import one_record_for_each_answer
 from lewidi_plugin.readers.formats.records import (
+    JsonText,
     decode_json,
-    read_json_lines,
+    json_lines,
+    list_entries,
     read_parquet,
     records_table,
 )
 from lewidi_plugin.readers.tables.columns import ColumnChoices
+from lewidi_plugin.readers.tables.row_filter import rows_where
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import LabelConfig
 
 MAX_FILE_BYTES = 2_000_000_000
+DEFAULT_ENCODING = "utf-8-sig"
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -38,6 +43,10 @@ class ReadOptions:
     annotator_per_file: bool = False
     columns: ColumnChoices = field(default_factory=ColumnChoices)
     sheet: str | None = None
+    #: Conditions on a table's rows, such as "status!=rejected".
+    where: Sequence[str] = ()
+    #: Of text files. The default takes UTF-8 with or without a byte-order mark.
+    encoding: str = DEFAULT_ENCODING
     #: Only items and their texts are wanted, so a table needs no votes.
     texts_only: bool = False
     #: Further columns that are data, and no annotator's.
@@ -62,29 +71,52 @@ class SourceFile:
         self.config = config
         #: In lower case, with its dot.
         self.suffix = path.suffix.lower()
+        #: How many rows --where has left out. None unless the file was read as a table.
+        self.filtered_rows: int | None = None
         if not path.is_dir():
             _check_size(path.stat().st_size)
 
     @cached_property
     def json(self) -> Any:
-        """The document of a .json file, and None for any other."""
-        if self.suffix != ".json":
+        """The document of a .json file that is no list, and None for any other."""
+        if self.suffix != ".json" or self._entries is not None:
             return None
-        return decode_json(self.path.read_text(encoding="utf-8-sig"))
+        return decode_json(self.path.read_text(self.options.encoding))
 
     def records(self) -> Iterator[Any] | None:
         """The entries of a JSON list or the lines of JSON Lines, and None for any other file."""
         if self.suffix in _JSON_LINES:
-            return read_json_lines(self.path)
-        return iter(self.json) if isinstance(self.json, list) else None
+            lines = json_lines(self.path, self.options.encoding)
+            return (decode_json(line, f"line {number}") for number, line in lines)
+        if self._entries is None:
+            return None
+        return (decode_json(bytes(entry).decode()) for entry in self._entries)
+
+    def record_texts(self) -> Iterable[JsonText] | None:
+        """As `records`, for a reader that decodes them in its own way."""
+        if self.suffix in _JSON_LINES:
+            return (line.encode() for _, line in json_lines(self.path, self.options.encoding))
+        return self._entries
+
+    @cached_property
+    def _entries(self) -> Sequence[JsonText] | None:
+        if self.suffix != ".json":
+            return None
+        return list_entries(self.path.read_text(self.options.encoding).encode())
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """Its cells as text, indexed by the number of the row in the file."""
+        whole = self._whole_table()
+        table = rows_where(whole, self.options.where)
+        self.filtered_rows = len(whole) - len(table)
+        return table
+
+    def _whole_table(self) -> pd.DataFrame:
         if (records := self.records()) is not None:
-            return records_table(records)
+            return records_table(one_record_for_each_answer(records))
         if self.suffix in _DELIMITED:
-            return read_delimited(self.path, self.options.columns)
+            return read_delimited(self.path, self.options.encoding, self.options.columns)
         if self.suffix == ".parquet":
             return read_parquet(self.path)
         if self.suffix == ".xlsx":

@@ -1,8 +1,11 @@
 """Reads files of any supported layout, and `read_votes` for Python callers."""
 
+import codecs
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -10,11 +13,12 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.counting import warn_of_repeats
 from lewidi_plugin.data.labels import Scale, declared_labels
 from lewidi_plugin.data.votes import Repeats, Votes
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.errors import AmbiguousError, InputError, listing
+from lewidi_plugin.readers.choices import with_settled_choices
 from lewidi_plugin.readers.layouts import reader_for
 from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
-from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
+from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, ReadOptions, SourceFile
 from lewidi_plugin.readers.spelling import with_one_spelling
 from lewidi_plugin.readers.tables.columns import ColumnChoices
 from lewidi_plugin.settings import Settings
@@ -38,6 +42,12 @@ def read_votes(
     columns: Mapping[str, str] | None = None,
     annotators: Sequence[str] = (),
     sheet: str | None = None,
+    items: Sequence[str] = (),
+    ticks: Sequence[str] = (),
+    counts: Sequence[str] = (),
+    multiple: bool = False,
+    where: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Votes:
     """Read one control's votes from Label Studio exports, tables or an exported folder.
 
@@ -69,6 +79,17 @@ def read_votes(
         In a table with a column for each person, those columns.
     sheet : str, optional
         The sheet of a workbook.
+    items : sequence of str, default=()
+        In a table with a row for each person and a column for each item, those columns.
+    ticks, counts : sequence of str, default=()
+        In a table with a column for each label, those columns. They hold one person's ticks, or
+        the number of votes.
+    multiple : bool, default=False
+        Whether it is a multiple choice, where no label config says. "a;b" is then two ticks.
+    where : sequence of str, default=()
+        Conditions on a table's rows, such as "status!=rejected".
+    encoding : str, optional
+        That of text files, such as "cp1252". By default, UTF-8.
 
     Returns
     -------
@@ -97,6 +118,7 @@ def read_votes(
         labels=declared_labels(labels),
         control=[control] if control else None,
         scale=scale,
+        multiple=multiple or None,
         repeats=repeats,
         checks=checks,
         exclude=exclude,
@@ -106,8 +128,10 @@ def read_votes(
         label_config=None if label_config is None else Path(label_config),
         key=key,
         annotator_per_file=annotator_per_file,
-        columns=ColumnChoices(columns or {}, annotators),
+        columns=ColumnChoices(columns or {}, annotators, items, ticks, counts),
         sheet=sheet,
+        where=where,
+        encoding=text_encoding(encoding),
     )
     answers = combine(read_files(paths, options), options)
     names = answers.chosen(settings.control)
@@ -140,19 +164,56 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
     sources = []
     for path, name in zip(paths, _short_names(paths), strict=True):
         with _naming_the_file(path):
-            file = SourceFile(path, name, options, config)
-            sources.append(reader_for(file).read(file))
+            sources.append(_read(SourceFile(path, name, options, config)))
+    is_empty = sources and not any(len(source.rows) or len(source.data) for source in sources)
+    # With its config, the export of a new project is a source like any other.
+    if is_empty and config is None and not options.texts_only:
+        raise InputError(f"{paths[0]}: it has no rows. Give a file with votes.")
     return sources
+
+
+def _read(file: SourceFile) -> Answers:
+    answers = reader_for(file).read(file)
+    if file.filtered_rows is None and file.options.where:
+        raise InputError("it is no table, so --where cannot choose its rows. Drop that option.")
+    if not file.filtered_rows:
+        return answers
+    return replace(answers, ignored={**answers.ignored, "filtered": file.filtered_rows})
+
+
+def text_encoding(name: str | None) -> str:
+    try:
+        "".encode(name or DEFAULT_ENCODING)
+        return DEFAULT_ENCODING if name is None or codecs.lookup(name).name == "utf-8" else name
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {name!r}. Try cp1252 or utf-16.") from None
 
 
 def combine(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     """One source from several, with each name in one spelling."""
     if not sources:
         raise InputError("Name one or more files, or a project with --project ID.")
-    answers = merge_sources(sources, options)
+    answers = with_settled_choices(merge_sources(sources, options), options.settings)
+    answers = replace(answers, reading=_readings(sources, options))
     if len(sources) > 1 or sources[0].has_typed_names:
         return with_one_spelling(answers, options.settings)
     return answers
+
+
+def _readings(sources: Sequence[Answers], options: ReadOptions) -> str:
+    """One line on how they were read. Those that were read alike are named together."""
+    names_by_reading = defaultdict(list)
+    for source in sources:
+        names_by_reading[source.reading].append(source.source)
+    parts = [
+        f"{listing(names, 3)} as {reading or 'votes'}"
+        for reading, names in names_by_reading.items()
+    ]
+    if options.key is not None:
+        parts.append(f"items matched on {options.key!r}")
+    if options.annotator_per_file:
+        parts.append("each source is one person")
+    return f"Read {'; '.join(parts)}."
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
@@ -170,9 +231,14 @@ def _naming_the_file(path: Path) -> Iterator[None]:
     """Puts the file's name before whatever goes wrong in reading it."""
     try:
         yield
+    except AmbiguousError as error:
+        raise AmbiguousError(f"{path}: {error.doubt}", error.remedies) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
-        raise InputError(f'{path}: it is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
+        raise InputError(
+            f'{path}: it is not UTF-8 text, or not in the --encoding given. Save it as UTF-8 ("CSV '
+            'UTF-8"), or name its encoding, as in --encoding cp1252 or --encoding utf-16.'
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None

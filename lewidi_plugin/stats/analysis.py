@@ -109,7 +109,15 @@ def analyse(
 def analyse_as_set(aggregator: Aggregator, settings: Settings) -> Analysis:
     """With the schemes that the settings name, less those that this control cannot have."""
     requested = [name for name in settings.schemes if not scheme_named(name).requires]
-    return _analyse(aggregator, requested)
+    analysis = _analyse(aggregator, requested)
+    votes = analysis.votes
+    is_nominal_by_default = (
+        settings.for_control(votes.name).scale is None and votes.scale == "nominal"
+    )
+    if is_nominal_by_default and not votes.label_set.is_multiple:
+        hints = cautions.about_scale(votes, analysis.alpha)
+        return replace(analysis, warnings=[*hints, *analysis.warnings])
+    return analysis
 
 
 def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> Analysis:
@@ -141,7 +149,8 @@ def _single_choice(
 
     warnings = cautions.about_siding(between_groups)
     warnings += cautions.about_prevalence(agreement, by_label)
-    warnings += cautions.about_convergence(aggregator.unsettled)
+    if len(shared):
+        warnings += cautions.about_convergence(aggregator.unsettled, len(votes.annotators))
     if people:
         warnings += cautions.about_overlap(len(shared), pairs.typical_shared_items())
         warnings += cautions.about_labels(votes)

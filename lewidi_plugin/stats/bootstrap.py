@@ -8,7 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, divide
 from lewidi_plugin.data.votes import Votes
@@ -18,7 +19,7 @@ REPLICATES = 1_000
 #: The share of the replicates that lies beyond each end of an interval.
 TAIL = 0.025
 #: How many standard errors that is on a normal curve.
-Z_95 = float(special.ndtri(0.975))
+Z_95 = 1.959963984540054
 
 #: More items than this are dealt at random into this many blocks, which are resampled in their
 #: place. Random blocks of independent items are independent too, and the cost stops growing.
@@ -141,7 +142,7 @@ def _quantiles(sorted_rows: Floats, defined: Ints, share: float) -> Floats:
 def _t_margins(rows: Floats, defined: Ints) -> Floats:
     mean = divide(np.nansum(rows, axis=1), defined)
     variance = divide(np.nansum((rows - mean[:, None]) ** 2, axis=1), defined - 1)
-    margins: Floats = special.stdtrit(np.maximum(defined - 1, 1), 1 - TAIL) * np.sqrt(
+    margins: Floats = scipy.special.stdtrit(np.maximum(defined - 1, 1), 1 - TAIL) * np.sqrt(
         np.abs(variance)
     )
     return margins

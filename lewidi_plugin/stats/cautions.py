@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
 from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ROUNDS
-from lewidi_plugin.stats.agreement.coefficients import LabelAgreement
+from lewidi_plugin.stats.agreement.coefficients import LabelAgreement, ordinal_alpha
 from lewidi_plugin.stats.agreement.groups import GroupPair
 from lewidi_plugin.stats.bootstrap import Estimate
 
@@ -25,7 +27,11 @@ LOW_KAPPA = 0.6
 HIGH_AC1 = 0.7
 LEAST_AC1_LEAD = 0.2
 
-_BLANK_WORDS = ("na", "n/a", "#n/a", "nan", "null", "-", "–", "?", ".")
+#: A hint at the ordinal scale is given if alpha is this much higher on it.
+LEAST_ORDINAL_GAIN = 0.05
+
+#: What stands for no answer, and a spreadsheet's errors, such as #DIV/0!, #NAME? and Err:502.
+_NO_ANSWER = re.compile(r"#?n/?a|#nv|nan|null|[-–?.]|#[^\s#]+[!?]|###+|err:\d+")
 
 
 def about_overlap(shared_items: int, shared_by_a_pair: float) -> list[Caution]:
@@ -85,11 +91,29 @@ def about_siding(pairs: Sequence[GroupPair]) -> list[Caution]:
     return found
 
 
-def about_convergence(unsettled_schemes: Iterable[str]) -> list[Caution]:
+def about_convergence(unsettled_schemes: Iterable[str], annotators: int) -> list[Caution]:
+    cause = f"After {MAX_ROUNDS:,} rounds, it still cannot tell who is the more reliable."
+    if annotators == 2:
+        cause = "With two annotators, it cannot tell who is the more reliable."
     return [
-        Caution("not_converged", f"{scheme} had not settled after {MAX_ROUNDS:,} rounds.")
+        Caution("not_converged", f"{scheme} has not settled. {cause} Use `balanced`.")
         for scheme in sorted(unsettled_schemes)
     ]
+
+
+def about_scale(votes: Votes, nominal_alpha: Estimate) -> list[Caution]:
+    """For labels that are nominal only because nobody named a scale."""
+    numbers = [as_number(label) for label in votes.labels]
+    if None in numbers or len(numbers) < 3 or nominal_alpha.value is None:
+        return []
+    ordinal = ordinal_alpha(votes.counts[:, np.argsort(np.array(numbers))])
+    if not ordinal >= nominal_alpha.value + LEAST_ORDINAL_GAIN:
+        return []
+    message = (
+        "The labels are numbers, and count as unordered: a near miss is as wrong as any other. If "
+        f"they are ratings, add --scale ordinal. Krippendorff's α is then {ordinal:.2f}."
+    )
+    return [Caution("looks_ordinal", message)]
 
 
 def about_labels(votes: Votes) -> list[Caution]:
@@ -97,7 +121,7 @@ def about_labels(votes: Votes) -> list[Caution]:
     if votes.label_set.declared or votes.label_set.is_multiple:
         return []
     found = []
-    if blank := [label for label in votes.labels if comparable(label) in _BLANK_WORDS]:
+    if blank := [label for label in votes.labels if _NO_ANSWER.fullmatch(comparable(label))]:
         message = (
             f"{listing(blank)} counts as a label. If it means no answer, "
             "list the real labels with --labels."
@@ -111,8 +135,7 @@ def about_labels(votes: Votes) -> list[Caution]:
         found.append(Caution("equal_labels", message))
     if joined := _joined_labels(votes.labels):
         message = (
-            f"{listing(joined, 3)} counts as one label. For a multiple choice, "
-            'write each answer as a list: ["a", "b"].'
+            f"{listing(joined, 3)} counts as one label. If it is several ticks, add --multiple."
         )
         found.append(Caution("joined_labels", message))
     return found
@@ -128,11 +151,11 @@ def _equal_numbers(labels: Sequence[str]) -> list[str]:
 
 
 def _joined_labels(labels: Sequence[str]) -> list[str]:
-    """Such as "a;b" beside "b;a", or beside "a" and "b"."""
+    """Such as "a;b" beside "b;a", or beside "a"."""
     parts_of = {label: frozenset(re.split(r"\s*[;|,]\s*", label)) for label in labels}
     spellings = Counter(parts_of.values())
     return [
         label
         for label, parts in parts_of.items()
-        if len(parts) > 1 and (spellings[parts] > 1 or parts <= parts_of.keys())
+        if len(parts) > 1 and (spellings[parts] > 1 or not parts.isdisjoint(parts_of))
     ]

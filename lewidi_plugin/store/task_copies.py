@@ -5,13 +5,14 @@ import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import msgspec
 import sqlalchemy as sa
 
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.tables import prelabels, projects, tasks
-from lewidi_plugin.studio.records import LiveTask, Record
+from lewidi_plugin.studio.tasks import LiveTask
 
 PROJECTS_IN_MEMORY = 8
 
@@ -45,7 +46,10 @@ class TaskCopies:
         query = sa.select(tasks.c.id, tasks.c.task).filter_by(project=project)
         with self._database.transaction() as connection:
             rows = connection.execute(query)
-            return {row.id: LiveTask.model_validate(json.loads(row.task)) for row in rows}
+            return {
+                row.id: msgspec.convert(json.loads(row.task), LiveTask, strict=False)
+                for row in rows
+            }
 
     def save(self, project: int, changed: Sequence[LiveTask], *, same_votes: bool = False) -> None:
         """`same_votes` says that nothing has changed that findings depend on."""
@@ -81,4 +85,4 @@ def _new_revision(project: int) -> sa.Update:
 
 
 def _as_json(value: object) -> object:
-    return vars(value) if isinstance(value, Record) else str(value)
+    return msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else str(value)

@@ -8,10 +8,12 @@ from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers
 from lewidi_plugin.data.labels import Answer
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.data.names import comparable
+from lewidi_plugin.errors import listing
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import Control, LabelConfig, parse_label_config
-from lewidi_plugin.studio.records import LiveTask, Project, Task, User
+from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import user_fields
+from lewidi_plugin.studio.tasks import LiveTask, Task
 
 _COLUMNS = [
     "item",
@@ -49,6 +51,7 @@ def task_answers(
         aliases=aliases,
         left_out=config.left_out,
         ignored={"drafts": sum(len(task.drafts) for task in tasks)},
+        reading=f"Label Studio's tasks: annotator 'completed_by', labels {listing(controls)}",
         has_server_ids=True,
     )
 

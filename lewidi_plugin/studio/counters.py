@@ -1,7 +1,8 @@
 """A task's counters, which a write of the whole row can undo."""
 
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.records import LiveTask, Project
+from lewidi_plugin.studio.records import Project
+from lewidi_plugin.studio.tasks import LiveTask
 
 
 def mend_counters(studio: Studio, project: Project, before: LiveTask, task: LiveTask) -> LiveTask:
@@ -13,7 +14,7 @@ def mend_counters(studio: Studio, project: Project, before: LiveTask, task: Live
             "total_annotations": len(task.annotations) - skips,
             "cancelled_annotations": skips,
         }
-        if task.model_dump(include=set(right)) == right:
+        if all(getattr(task, name) == value for name, value in right.items()):
             break
         # This write can cross a submit too.
         before = task

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from lewidi_plugin.data.answers import Question
 from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
 from lewidi_plugin.studio.label_config import Control, LabelConfig, ShownText
-from lewidi_plugin.studio.records import Task
 from lewidi_plugin.studio.task_data import user_fields
+from lewidi_plugin.studio.tasks import Task
 
 #: A value with one of these belongs to a span, a box or a stretch of time.
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
@@ -26,7 +26,7 @@ def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
             continue
         if kind not in KIND_NAMES:
             left_out[name] = kind
-        elif _REGION_KEYS & value.keys() or "item_index" in result:
+        elif not _REGION_KEYS.isdisjoint(value) or "item_index" in result:
             left_out[name] = f"{kind} for each part of a task"
         elif name not in controls:
             controls[name] = Control(

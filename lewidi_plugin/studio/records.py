@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from lewidi_plugin.settings import without_login
 
@@ -19,12 +19,6 @@ Several = Annotated[list[Entry], BeforeValidator(lambda value: value or [])]
 Fields = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
 
 
-def _person(value: object) -> object:
-    if isinstance(value, dict):
-        return value.get("email") or value.get("id")
-    return value
-
-
 def _objects(value: object) -> list[object]:
     """The API stores any JSON as a result. What is no object answers nothing."""
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
@@ -32,53 +26,6 @@ def _objects(value: object) -> list[object]:
 
 class Record(BaseModel):
     model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
-
-
-class Annotation(Record):
-    id: str | None = None
-    #: A user's id or e-mail address. None once the user is deleted.
-    completed_by: Annotated[str | None, BeforeValidator(_person)] = None
-    result: Annotated[list[dict[str, Any]], BeforeValidator(_objects)] = []
-    was_cancelled: Switch = False
-    ground_truth: Switch = False
-    updated_at: str | None = None
-    lead_time: str | float | None = None
-
-
-class Task(Record):
-    """A task as a file has it."""
-
-    id: int | str
-    data: Fields = {}
-    annotations: Several[Annotation] = Field(
-        [], validation_alias=AliasChoices("annotations", "completions")
-    )
-    drafts: Several[Any] = []
-
-
-class Stamp(Record):
-    """Enough of a task on the server to tell whether a copy of it is current."""
-
-    id: int
-    updated_at: datetime
-    is_labeled: bool
-    overlap: int
-    total_annotations: int
-    cancelled_annotations: int
-
-
-class LiveTask(Stamp, Task):
-    id: int
-    meta: Any = None
-    total_predictions: int = 0
-
-    def stamp(self) -> Stamp:
-        return Stamp.model_validate(self.model_dump(include=set(Stamp.model_fields)))
-
-    def completions(self, skips_count: bool) -> int:
-        """What Label Studio compares with the overlap."""
-        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
-        return len({annotation.completed_by for annotation in counting})
 
 
 class Drafted(Record):

@@ -66,7 +66,9 @@ def test_every_kind_of_control(opened, shared):
     assert "too early to tell from 6 items" in page.inner_text("body")
 
 
-@pytest.mark.parametrize("rows", ["", "1,a,x\n", "1,a,x\n1,b,x\n2,a,x\n2,b,x\n", "1,a,x\n1,b,y\n"])
+@pytest.mark.parametrize(
+    "rows", ["1,a,\n", "1,a,x\n", "1,a,x\n1,b,x\n2,a,x\n2,b,x\n", "1,a,x\n1,b,y\n"]
+)
 def test_hardly_any_votes(lewidi, rows):
     Path("votes.csv").write_text(f"item,annotator,label\n{rows}")
     assert lewidi("aggregate", "votes.csv", "--report", "report.html").status == 0

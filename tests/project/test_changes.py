@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.models.text.vectors import MemoryCache
@@ -33,7 +34,7 @@ def synced_tasks(snapshot):
     """The tasks as they are once the changes are applied."""
     tasks = dict(snapshot.tasks)
     for change in changes_for(snapshot).tasks:
-        tasks[change.task] = tasks[change.task].model_copy(update=change.fields(tasks[change.task]))
+        tasks[change.task] = replace(tasks[change.task], **change.fields(tasks[change.task]))
     return list(tasks.values())
 
 
@@ -66,7 +67,7 @@ class TestTasks:
 
     def test_a_reopened_task_loses_its_results_before_any_other_is_written(self):
         _, finished = synced_tasks(snapshot_of("", "pos neg", overlap=2))
-        reopened = finished.model_copy(update={"overlap": 3, "is_labeled": False})
+        reopened = replace(finished, overlap=3, is_labeled=False)
         withdrawal, other = changes_for(snapshot_of("pos neg neu", reopened)).tasks
         assert withdrawal.fields(reopened) == {"meta": {}}
         assert other.task == 1

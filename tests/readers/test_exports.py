@@ -193,7 +193,7 @@ class TestMerging:
             f"{header}1,1,1,/data/upload/7/ffffeeee-b.jpg,cat\r\r\n2,1,2,/data/upload/7/99998888-a.jpg,cat\r\r\n".encode()
         )
         files = ["Ana.csv", "Ben.csv"]
-        with pytest.raises(InputError, match=r"different items .* --key image"):
+        with pytest.raises(InputError, match=r"different items .*`--key image"):
             read_votes(files, control="pet", annotator_per_file=True)
         with pytest.raises(InputError, match="add --annotator-per-file"):
             read_votes(files, control="pet", key="image")

@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.tables import metadata
-from lewidi_plugin.studio.records import LiveTask
+from lewidi_plugin.studio.tasks import LiveTask
 from tests.support.services import eventually, started
 from tests.support.texts import simulated_votes
 
@@ -52,7 +53,10 @@ def test_what_is_stored_comes_back(store):
         "cancelled_annotations": 0,
     }
     task = LiveTask(
-        id=2**40, data={"text": "ā\x00\ud800"}, updated_at="2026-01-01T00:00:00.000001Z", **counters
+        id=2**40,
+        data={"text": "ā\x00\ud800"},
+        updated_at=datetime.fromisoformat("2026-01-01T00:00:00.000001Z"),
+        **counters,
     )
     model = Training(simulated_votes(20), Settings(encoder="tfidf")).fit()
     record = PrelabelRecord(task.id, "label", ["x"], "m", False, 0.1, 7)

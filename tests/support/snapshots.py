@@ -1,8 +1,11 @@
 """Projects as a pull gives them, for tests that need no server."""
 
+import msgspec
+
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.studio.records import LiveTask, Project, User
+from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.tasks import LiveTask
 from tests.support.studio import REGARD, choice
 
 USERS = [User(id=number, email=f"ann{number}@example.com") for number in (1, 2, 3)]
@@ -33,7 +36,7 @@ def live_task(id_, labels, overlap=3, **fields):
         "total_annotations": len(annotations) - skips,
         "cancelled_annotations": skips,
     }
-    return LiveTask.model_validate(usual | fields)
+    return msgspec.convert(usual | fields, LiveTask)
 
 
 def snapshot_of(*tasks, overlap=3, users=USERS, **settings):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide, row_sums
 from lewidi_plugin.stats.aggregation.ties import sole_leader
@@ -61,7 +61,7 @@ def jensen_shannon(truth: Floats, predicted: Floats) -> float:
         In nats, from 0 to log 2. It is the divergence, and not its square root.
     """
     middle = (truth + predicted) / 2
-    divergences = special.rel_entr(truth, middle) + special.rel_entr(predicted, middle)
+    divergences = scipy.special.rel_entr(truth, middle) + scipy.special.rel_entr(predicted, middle)
     return _mean(row_sums(divergences) / 2)
 
 
@@ -78,7 +78,7 @@ def entropy_correlation(truth: Floats, predicted: Floats) -> float:
     float
         Pearson's r between their entropies, item by item.
     """
-    entropies = np.array([row_sums(special.entr(soft)) for soft in (truth, predicted)])
+    entropies = np.array([row_sums(scipy.special.entr(soft)) for soft in (truth, predicted)])
     if len(truth) < 2 or entropies.std(axis=1).min() <= _LEAST_SPREAD:
         return np.nan
     return float(np.corrcoef(entropies)[0, 1])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.models.hub import TORCH_FILES, TORCH_WEIGHTS, load_torch, model_folder
@@ -44,7 +44,7 @@ class Classifier:
         return labels.index("entailment") if "entailment" in labels else None
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        found: Floats = special.softmax(self._logits(texts), axis=1)
+        found: Floats = scipy.special.softmax(self._logits(texts), axis=1)
         return found
 
     def zero_shot(self, texts: Sequence[str], hypotheses: Sequence[str], multiple: bool) -> Floats:
@@ -53,11 +53,11 @@ class Classifier:
         logits = self._logits(premises, list(hypotheses) * len(texts))
         entailed = logits[:, self.entailment].reshape(len(texts), -1)
         if not multiple:
-            return np.asarray(special.softmax(entailed, axis=1))
+            return np.asarray(scipy.special.softmax(entailed, axis=1))
         # Contradiction stands at the other end of the labels.
         contradiction = -1 if self.entailment == 0 else 0
         contradicted = logits[:, contradiction].reshape(len(texts), -1)
-        return np.asarray(special.expit(entailed - contradicted))
+        return np.asarray(scipy.special.expit(entailed - contradicted))
 
     def _logits(self, texts: Sequence[str], second_texts: Sequence[str] | None = None) -> Floats:
         import torch

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from lewidi_plugin.data.arrays import Floats, row_sums
 from lewidi_plugin.data.labels import LabelSet
@@ -21,7 +21,9 @@ _SOLVER = {"maxiter": 80, "maxcor": 6, "ftol": 1e-5, "gtol": 1e-3}
 
 def probabilities(logits: Floats, multiple: bool) -> Floats:
     """Over the last axis: of each label, or of a tick on each option."""
-    found: Floats = special.expit(logits) if multiple else special.softmax(logits, axis=-1)
+    found: Floats = (
+        scipy.special.expit(logits) if multiple else scipy.special.softmax(logits, axis=-1)
+    )
     return found
 
 
@@ -60,14 +62,14 @@ class Link:
         return cls(basis.astype(np.float32), multiple=False)
 
     def logits(self, soft: Floats) -> Floats:
-        found: Floats = special.logit(soft) if self.multiple else np.log(soft)
+        found: Floats = scipy.special.logit(soft) if self.multiple else np.log(soft)
         return found
 
     def loss(self, logits: Floats, targets: Targets) -> tuple[float, Floats]:
         """The weighted cross-entropy, and its gradient in the logits."""
         if self.multiple:
             losses = row_sums(np.logaddexp(0, logits) - targets.soft * logits)
-            predicted = special.expit(logits)
+            predicted = scipy.special.expit(logits)
         else:
             logits = np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT)
             odds = np.exp(logits)
@@ -96,7 +98,7 @@ def fit_slopes(x: Matrix, targets: Targets, link: Link, strength: float, offset:
     start = np.zeros(shape).ravel()
     if not start.size or not len(targets.weights):
         return np.zeros(shape, dtype=np.float32)
-    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_SOLVER)
+    found = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_SOLVER)
     return np.array(found.x, dtype=np.float32).reshape(shape)
 
 
@@ -125,6 +127,6 @@ def calibrate(
 
     bounds = [(0, None)] * len(parts) + [(None, None)] * len(first_bias)
     start = np.append(expected_scales, first_bias)
-    found = optimize.minimize(objective, start, jac=True, bounds=bounds)
+    found = scipy.optimize.minimize(objective, start, jac=True, bounds=bounds)
     scales, bias = np.split(found.x, [len(parts)])
     return scales, bias

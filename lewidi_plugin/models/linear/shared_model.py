@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.models.examples import FOLDS
@@ -95,7 +96,7 @@ def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
     present = x.sign().T
     texts_with_it = present.sum(axis=1)
     own_rates = (present @ soft + PRIOR_ITEMS * rates) / (texts_with_it + PRIOR_ITEMS)[:, None]
-    distance = np.sqrt((special.logit(own_rates) - special.logit(rates)) ** 2 @ rates)
+    distance = np.sqrt((scipy.special.logit(own_rates) - scipy.special.logit(rates)) ** 2 @ rates)
     # No n-gram is shut out altogether.
     weight = distance + distance.mean() / 4 + 1e-9
     scaled: Floats = (weight / np.sqrt((weight**2).mean())).astype(np.float32)

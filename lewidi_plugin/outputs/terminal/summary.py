@@ -10,6 +10,7 @@ from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
 from lewidi_plugin.outputs.verdict import about_anchoring, about_gaps
 from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short
+from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.breakdown import Breakdown
@@ -181,7 +182,8 @@ def _remarks(analyses: Sequence[Analysis]) -> list[str]:
     warnings: dict[str, list[str]] = defaultdict(list)
     flags: dict[str, list[str]] = defaultdict(list)
     for analysis in analyses:
-        for warning in analysis.warnings:
+        # The line on how the source was read names a wide table's annotators already.
+        for warning in (one for one in analysis.warnings if one.kind != GUESSED_COLUMNS):
             warnings[warning.message].append(analysis.votes.name)
         for name, person in analysis.annotators.items():
             for flag in person.flags:

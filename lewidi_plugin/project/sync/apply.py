@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import msgspec
+
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.project.sync.changes import Changes, CurrentState, TaskChange
@@ -140,5 +142,5 @@ class Applier:
         self._studio.set_field(self._project, ids, name, value)
         tasks = [self._copy.tasks[task] for task in ids]
         self._copy.update(
-            task.model_copy(update={"data": task.data | {name: value}}) for task in tasks
+            msgspec.structs.replace(task, data=task.data | {name: value}) for task in tasks
         )

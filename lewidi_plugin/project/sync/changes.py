@@ -7,10 +7,11 @@ from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.outputs.task_results import TaskResult
 from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.studio.description import with_summary
-from lewidi_plugin.studio.records import LiveTask, View
+from lewidi_plugin.studio.records import View
 from lewidi_plugin.studio.tabs import outdated_tabs
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import has_room, needs_writing, with_results
+from lewidi_plugin.studio.tasks import LiveTask
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
-from lewidi_plugin.studio.records import LiveTask, Project, User
+from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
+from lewidi_plugin.studio.tasks import LiveTask
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 OVERLAP_SECONDS = 5

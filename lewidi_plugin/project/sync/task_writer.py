@@ -13,7 +13,8 @@ from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
-from lewidi_plugin.studio.records import LiveTask, Project
+from lewidi_plugin.studio.records import Project
+from lewidi_plugin.studio.tasks import LiveTask
 
 #: From a fresh read of a task to the fields to write.
 FieldsFor = Callable[[LiveTask], Mapping[str, object]]

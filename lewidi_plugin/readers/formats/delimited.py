@@ -9,23 +9,23 @@ from pathlib import Path
 import pandas as pd
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.readers.formats.grid import Row, build_table, filled_rows
+from lewidi_plugin.readers.formats.grid import Cells, build_table, filled_rows
 from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices, HeaderEvidence
 
 SEPARATORS = ",\t;|"
 MAX_CELL_CHARACTERS = 10_000_000
 
 
-def read_delimited(path: Path, columns: ColumnChoices) -> pd.DataFrame:
+def read_delimited(path: Path, encoding: str, columns: ColumnChoices) -> pd.DataFrame:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding=encoding, newline="") as file:
 
         def evidence_for(separator: str) -> HeaderEvidence:
             file.seek(0)
             first = []
             # Under the wrong separator, quotes can seem to be broken.
             with suppress(InputError):
-                for _, cells in islice(filled_rows(_rows(file, separator)), HEADER_ROWS):
+                for cells in islice(filled_rows(_rows(file, separator)), HEADER_ROWS):
                     first.append(cells)
             return columns.evidence(first)
 
@@ -34,7 +34,7 @@ def read_delimited(path: Path, columns: ColumnChoices) -> pd.DataFrame:
         return build_table(_rows(file, separator), columns)
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Cells]:
     # Strict, or a stray quote would swallow the rows after it unseen.
     reader = csv.reader(
         _without_doubled_ends(lines), delimiter=separator, skipinitialspace=True, strict=True
@@ -44,7 +44,7 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
         for cells in reader:
             if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error("a quote in it seems to run on into later rows")
-            yield number, cells
+            yield cells
             number += 1
     except csv.Error as error:
         raise InputError(

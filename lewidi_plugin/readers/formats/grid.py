@@ -2,68 +2,91 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 import pandas as pd
 
+from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.tables.columns import HEADER_ROWS, MAX_COLUMNS, ColumnChoices, column_key
 
-#: A row's number in the file, and its cells.
-Row = tuple[int, Sequence[str]]
+Cells = Sequence[str]
 
-# Larger parts are slower: their rows live long enough to set off full garbage collections.
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 20_000
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
-    return ((number, cells) for number, cells in rows if "".join(cells).strip())
+def filled_rows(rows: Iterable[Cells]) -> Iterator[Cells]:
+    return filter(_is_filled, rows)
 
 
-def build_table(rows: Iterable[Row], columns: ColumnChoices) -> pd.DataFrame:
+@without_collection()
+def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
     """Drops empty rows, whatever stands above the header, and repeats of the header."""
-    rows = filled_rows(rows)
-    first_rows = list(islice(rows, HEADER_ROWS))
+    rows = iter(rows)
+    numbered = ((number, cells) for number, cells in enumerate(rows, start=1) if _is_filled(cells))
+    first_rows = dict(islice(numbered, HEADER_ROWS))
     if not first_rows:
         raise InputError("it is empty. Give a file with a header row and votes.")
-    if max(len(cells) for _, cells in first_rows) > MAX_COLUMNS:
+    if max(map(len, first_rows.values())) > MAX_COLUMNS:
         raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as a long table.")
-    place = columns.find_header([cells for _, cells in first_rows])
-    header_number, header_cells = first_rows[place]
-    header = [" ".join(cell.replace(_BYTE_ORDER_MARK, "").split()) for cell in header_cells]
+    header_number = list(first_rows)[columns.find_header(list(first_rows.values()))]
+    header = [
+        " ".join(cell.replace(_BYTE_ORDER_MARK, "").split()) for cell in first_rows[header_number]
+    ]
     names = [name or f"Unnamed: {column}" for column, name in enumerate(header)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"the header in row {header_number} has {listing(twice)} twice. Rename one."
         )
 
-    body = _body_rows(chain(first_rows[place + 1 :], rows), header)
-    parts = []
-    while part := list(islice(body, _ROWS_AT_ONCE)):
-        numbers, cells = zip(*part, strict=True)
-        parts.append(pd.DataFrame(list(cells), pd.Index(numbers), names, dtype="str"))
-    table = pd.concat(parts) if parts else pd.DataFrame(columns=names, dtype="str")
+    below_header = {number: cells for number, cells in first_rows.items() if number > header_number}
+    parts = [_part(list(below_header.values()), list(below_header), names)]
+    number = max(first_rows) + 1
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
+        parts.append(_part(part, range(number, number + len(part)), names))
+        number += len(part)
+    table = _without_repeats_of(header, _without_empty_rows(pd.concat(parts)))
     unnamed = [name for name, written in zip(names, header, strict=True) if not written]
     return table.drop(columns=[name for name in unnamed if table[name].str.strip().eq("").all()])
 
 
-def _body_rows(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
-    """Each with as many cells as the header."""
-    width = len(header)
-    last_name = header[-1].casefold()
-    header_keys = [column_key(name) for name in header]
-    for row_number, cells in rows:
-        if len(cells) != width:
-            if "".join(cells[width:]).strip():
-                raise InputError(
-                    f"row {row_number} has more cells than the header. "
-                    "Put quotes around cells that contain the separator."
-                )
-            cells = [*cells[:width], *[""] * (width - len(cells))]
-        # The last cell is a quick first test.
-        repeats_header = cells[-1].strip().casefold() == last_name and header_keys == [
-            column_key(cell.lstrip(_BYTE_ORDER_MARK)) for cell in cells
-        ]
-        if not repeats_header:
-            yield row_number, tuple(cells)
+def _is_filled(cells: Cells) -> bool:
+    return bool("".join(cells).strip())
+
+
+def _part(rows: Sequence[Cells], numbers: Sequence[int], names: list[str]) -> pd.DataFrame:
+    width = len(names)
+    if set(map(len, rows)) - {width}:
+        # Empty rows go before they are padded, as a file can hold millions.
+        filled = {
+            number: cells for number, cells in zip(numbers, rows, strict=True) if _is_filled(cells)
+        }
+        numbers = list(filled)
+        rows = [_with_width(cells, width, number) for number, cells in filled.items()]
+    return pd.DataFrame(rows, pd.Index(numbers, dtype=int), names, dtype="str")
+
+
+def _with_width(cells: Cells, width: int, number: int) -> Cells:
+    if _is_filled(cells[width:]):
+        raise InputError(
+            f"row {number} has more cells than the header. "
+            "Put quotes around cells that contain the separator."
+        )
+    return [*cells[:width], *[""] * (width - len(cells))]
+
+
+def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
+    suspects = table[table.iloc[:, 0].str.strip().eq("")]
+    is_empty = [not _is_filled(cells) for cells in suspects.to_numpy(object).tolist()]
+    return table.drop(index=suspects.index[is_empty]) if any(is_empty) else table
+
+
+def _without_repeats_of(header: Cells, table: pd.DataFrame) -> pd.DataFrame:
+    keys = [column_key(name) for name in header]
+    suspects = table[table.iloc[:, -1].str.strip().str.lower().eq(header[-1].lower())]
+    is_repeat = [
+        [column_key(cell.lstrip(_BYTE_ORDER_MARK)) for cell in cells] == keys
+        for cells in suspects.to_numpy(object).tolist()
+    ]
+    return table.drop(index=suspects.index[is_repeat]) if any(is_repeat) else table

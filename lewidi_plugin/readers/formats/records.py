@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lewidi_plugin.data.limits import MAX_NESTING, check_nesting, too_deep
 from lewidi_plugin.data.names import as_name
@@ -19,6 +19,9 @@ from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, first_line
 
 MAX_PARQUET_CELLS = 500_000_000
+
+#: One value as UTF-8 JSON.
+JsonText = bytes | msgspec.Raw
 
 _RECORDS_AT_ONCE = 100_000
 
@@ -44,11 +47,22 @@ def decode_json(text: str, where: str = "it") -> Any:
     return document
 
 
-def read_json_lines(path: Path) -> Iterator[Any]:
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, start=1):
-            if line.strip():
-                yield decode_json(line, f"line {number}")
+def list_entries(document: bytes) -> Sequence[JsonText] | None:
+    """The entries of a JSON list, each still as its text. None if the document is no list."""
+    try:
+        return msgspec.json.decode(document, type=list[msgspec.Raw])
+    except msgspec.ValidationError:
+        return None
+    except (msgspec.DecodeError, RecursionError):
+        # Python writes NaN, and a cut tweet can end in half an emoji. Neither is strict JSON.
+        decoded = decode_json(document.decode())
+        return list(map(msgspec.json.encode, decoded)) if isinstance(decoded, list) else None
+
+
+def json_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty, with their numbers."""
+    with path.open(encoding=encoding) as file:
+        yield from ((number, line) for number, line in enumerate(file, start=1) if line.strip())
 
 
 def records_table(records: Iterable[Any]) -> pd.DataFrame:
@@ -68,6 +82,8 @@ def records_table(records: Iterable[Any]) -> pd.DataFrame:
 
 
 def read_arrow(path: Path) -> pa.Table:
+    import pyarrow.parquet as pq
+
     with path.open("rb") as file, _as_parquet():
         parquet = pq.ParquetFile(file)
         if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import InputError, LewidiError, first_line, listing
-from lewidi_plugin.readers.formats.grid import Row, build_table, filled_rows
+from lewidi_plugin.readers.formats.grid import Cells, build_table, filled_rows
 from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices
 
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -50,7 +50,7 @@ def _choose(sheets: list[Any], columns: ColumnChoices, wanted: str | None) -> An
 
     def merit(sheet: Any) -> tuple[bool, bool]:
         """Whether it has a known column, and whether it has rows under its header."""
-        first = [cells for _, cells in islice(filled_rows(_rows(sheet)), HEADER_ROWS)]
+        first = list(islice(filled_rows(_rows(sheet)), HEADER_ROWS))
         evidence = columns.evidence(first)
         return evidence.known_names > 0, evidence.rows_alike > 1
 
@@ -61,11 +61,11 @@ def _choose(sheets: list[Any], columns: ColumnChoices, wanted: str | None) -> An
     return sheets[merits.index(best)]
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[Cells]:
     # The size that a sheet states is often wrong.
     sheet.reset_dimensions()
-    for number, cells in enumerate(sheet.iter_rows(), start=1):
-        yield number, [_shown(cell) for cell in cells]
+    for cells in sheet.iter_rows():
+        yield [_shown(cell) for cell in cells]
 
 
 def _shown(cell: Any) -> str:

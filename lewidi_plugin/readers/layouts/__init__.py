@@ -13,7 +13,10 @@ READER_NAMES = (
     "json_export",
     "lewidi_json",
     "text_table",
+    "label_columns",
+    "item_columns",
     "flat_export",
+    "prodigy",
     "long_table",
     "wide_table",
 )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.data.labels import as_answer
-from lewidi_plugin.errors import InputError, first_line
+from lewidi_plugin.errors import InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow
 from lewidi_plugin.readers.manifest import (
     CHECK_COLUMN,
@@ -47,6 +47,7 @@ def read(file: SourceFile) -> Answers:
         rows=pd.concat(rows, ignore_index=True),
         data=all_data,
         texts=pd.DataFrame(texts).reindex(all_data.index),
+        reading=f"a folder from `lewidi export`, with the controls {listing(manifest.controls)}",
     )
 
 

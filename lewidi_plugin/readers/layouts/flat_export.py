@@ -20,7 +20,7 @@ from lewidi_plugin.readers.tables.columns import column_key
 from lewidi_plugin.studio.annotations import task_answers
 from lewidi_plugin.studio.controls import KIND_NAMES
 from lewidi_plugin.studio.inferred_config import infer_label_config
-from lewidi_plugin.studio.records import Annotation, Task
+from lewidi_plugin.studio.tasks import Annotation, Task
 
 _OWN_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 _ENTERPRISE_COLUMNS = ("agreement", "history")
@@ -34,7 +34,7 @@ def recognises(file: SourceFile) -> bool:
     keys = {column_key(name) for name in file.table.columns}
     has_its_columns = {"id", "annotator", "annotationid"} <= keys
     has_other_item_column = bool({"item", "task", "taskid"} & keys)
-    return has_its_columns and not has_other_item_column and not file.options.columns.named
+    return has_its_columns and not has_other_item_column and not file.options.columns.has_layout
 
 
 def read(file: SourceFile) -> Answers:
@@ -61,7 +61,9 @@ def read(file: SourceFile) -> Answers:
                 del config.controls[name]
                 config.left_out[name] = "free text"
     answers = task_answers(file.name, tasks, config)
-    return replace(answers, cautions=tuple(cautions), has_typed_names=True)
+    labels = listing(config.controls)
+    reading = f"a Label Studio export: item 'id', annotator 'annotator', labels {labels}"
+    return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)
 
 
 def _tidied(table: pd.DataFrame, declared: Sequence[str]) -> pd.DataFrame:

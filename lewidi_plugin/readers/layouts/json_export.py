@@ -2,19 +2,24 @@
 
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
-from pydantic import ValidationError
+import msgspec
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.limits import check_nesting
+from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import Caution, InputError, counted, listing
+from lewidi_plugin.readers.formats.records import JsonText, decode_json
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.studio.annotations import task_answers
 from lewidi_plugin.studio.inferred_config import infer_label_config
-from lewidi_plugin.studio.records import Task
+from lewidi_plugin.studio.tasks import Task
 
 #: A file is an export if one of its first records is a task.
 _RECORDS_SAMPLED = 20
+
+# It skips the fields that a task lacks without building them. Fractions stay as they are written.
+_TASK_DECODER = msgspec.json.Decoder(Task, strict=False, float_hook=str)
 
 
 def recognises(file: SourceFile) -> bool:
@@ -27,22 +32,22 @@ def recognises(file: SourceFile) -> bool:
     return any(map(_is_task, first))
 
 
+@without_collection()
 def read(file: SourceFile) -> Answers:
     tasks: dict[str, Task] = {}
     malformed = []
     email_of: dict[str, str] = {}
-    for position, record in enumerate(file.records() or [file.json], start=1):
-        task = _as_task(record, position)
+    texts = file.record_texts()
+    for position, text in enumerate(
+        [msgspec.json.encode(file.json)] if texts is None else texts, start=1
+    ):
+        task = _usual_task(text) or _unusual_task(text, position, email_of)
         if task is None:
             malformed.append(position)
-            continue
-        if tasks.setdefault(str(task.id), task) != task:
+        elif (earlier := tasks.setdefault(str(task.id), task)) is not task and earlier != task:
             raise InputError(f"two different tasks have the id {task.id}. Keep exports apart.")
-        for annotation in record.get("annotations") or ():
-            user = annotation.get("completed_by")
-            if isinstance(user, dict) and user.get("email"):
-                email_of[str(user.get("id", user["email"]))] = str(user["email"])
     found = list(tasks.values())
+    check_nesting([task.data for task in found], "a task's data")
     answers = task_answers(file.name, found, file.config or infer_label_config(found), email_of)
     if not malformed:
         return answers
@@ -57,14 +62,34 @@ def read(file: SourceFile) -> Answers:
     )
 
 
-def _as_task(record: Any, position: int) -> Task | None:
-    """A task without an id is known by its position."""
+def _usual_task(text: JsonText) -> Task | None:
+    """As today's Label Studio exports one, with an id, data, and users by their numbers."""
+    try:
+        task = _TASK_DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    people = [annotation.completed_by or "" for annotation in task.annotations]
+    is_usual = task.id is not None and task.data and people and "@" not in "".join(people)
+    return task if is_usual else None
+
+
+def _unusual_task(text: JsonText, position: int, email_of: dict[str, str]) -> Task | None:
+    """A task without an id is known by its position. `email_of` gains the users that it names."""
+    record = decode_json(bytes(text).decode(), f"record {position}")
     if not _is_task(record):
         return None
+    annotations = record.get("annotations", record.get("completions")) or []
     try:
-        return Task.model_validate({"id": position} | record)
-    except ValidationError:
+        task = msgspec.convert(
+            {"id": position} | record | {"annotations": annotations}, Task, strict=False
+        )
+    except msgspec.ValidationError:
         return None
+    for annotation in annotations:
+        user = annotation.get("completed_by")
+        if isinstance(user, dict) and user.get("email"):
+            email_of[str(user.get("id", user["email"]))] = str(user["email"])
+    return None if task.id is None else task
 
 
 def _is_task(record: object) -> bool:
@@ -72,8 +97,10 @@ def _is_task(record: object) -> bool:
         return False
     if isinstance(record.get("data"), dict):
         return True
-    return any(_holds_objects(record.get(key)) for key in ("annotations", "completions"))
+    return any(_holds_results(record.get(key)) for key in ("annotations", "completions"))
 
 
-def _holds_objects(value: object) -> bool:
-    return isinstance(value, list) and any(isinstance(entry, dict) for entry in value)
+def _holds_results(annotations: object) -> bool:
+    if not isinstance(annotations, list):
+        return False
+    return any(isinstance(entry, dict) and "result" in entry for entry in annotations)

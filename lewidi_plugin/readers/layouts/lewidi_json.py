@@ -38,6 +38,7 @@ def read(file: SourceFile) -> Answers:
         rows=pd.DataFrame(rows, columns=["item", "annotator", TABLE_LABEL], dtype=object),
         data=pd.DataFrame(data, items, dtype=object),
         texts=pd.DataFrame({TABLE_QUESTION: texts}, items),
+        reading="LeWiDi JSON: items by key, annotators 'annotators', labels 'annotations'",
         split=splits.pop() if len(splits) == 1 else None,
     )
 

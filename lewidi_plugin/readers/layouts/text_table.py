@@ -22,4 +22,6 @@ def read(file: SourceFile) -> Answers:
     if len(blank := table.index[items.eq("")]):
         raise InputError(f"row {blank[0]} has no item. Fill it in, or remove the row.")
     answers = table_answers(file.name, no_rows(), table, items, roles)
-    return replace(answers, has_typed_names=False)
+    return replace(
+        answers, has_typed_names=False, reading=f"a table of texts: item {roles['item']!r}"
+    )

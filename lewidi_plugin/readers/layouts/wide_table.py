@@ -1,24 +1,27 @@
 """A wide table: one row for each item, and one column for each annotator."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
-from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables.annotator_columns import find_annotators, refuse_layout
-from lewidi_plugin.readers.tables.cells import as_answers, as_names
-from lewidi_plugin.readers.tables.columns import column_key
+from lewidi_plugin.readers.tables.annotator_columns import find_annotators
+from lewidi_plugin.readers.tables.cells import filled_cells
+from lewidi_plugin.readers.tables.columns import named_columns
 from lewidi_plugin.readers.tables.plain_table import (
     no_rows,
     plain_table_roles,
     require_beside_label,
     table_answers,
 )
+from lewidi_plugin.readers.tables.profile import TableProfile
+from lewidi_plugin.readers.tables.row_items import RowItems, refuse_totals, row_items
 
-_SUMMARY_WORDS = ("total", "grandtotal", "sum", "mean", "average")
+#: The kind of the caution that says which columns were taken for annotators.
+GUESSED_COLUMNS = "wide_table"
 
 
 def recognises(file: SourceFile) -> bool:
@@ -29,68 +32,32 @@ def recognises(file: SourceFile) -> bool:
 def read(file: SourceFile) -> Answers:
     table = file.table
     roles = plain_table_roles(file)
-    if len(table) and column_key(str(table.iloc[-1, 0])).rstrip(":") in _SUMMARY_WORDS:
-        raise InputError(f"row {table.index[-1]} sums up the others, and is no item. Remove it.")
-    people = _named_columns(table, file.options.columns.annotators)
-    is_guess = not people and len(table) > 0
-    if is_guess:
-        people = find_annotators(table, roles, file.options.data_fields)
+    if table.empty:
+        return table_answers(file.name, no_rows(), table, no_rows()["item"], roles)
+    refuse_totals(table)
+    named = named_columns(table.columns, file.options.columns.annotators)
+    people = named or find_annotators(TableProfile(table), roles, file.options.data_fields)
+    items = row_items(file, roles, people)
 
-    item_column = roles.get("item")
-    if item_column is None and len(table.columns) and table.columns[0] not in people:
-        item_column = table.columns[0]
-    if item_column:
-        items = as_names(table[item_column])
-    else:
-        items = pd.Series(range(1, len(table) + 1), table.index).astype("str")
-
-    cautions = []
-    if is_guess:
-        if len(again := items[items.duplicated() & items.ne("")]):
-            refuse_layout(table, f"row {again.index[0]} repeats the item {listing(again[:1])}")
-        cautions.append(_about_the_guess(file, roles, people, item_column))
-    rows = _vote_rows(table, items, people)
+    # A blank cell says that the person was not asked, not that they gave an empty answer.
+    cells = filled_cells(table[people])
+    rows = pd.DataFrame(
+        {
+            "item": items.names[cells.index],
+            "annotator": cells["column"],
+            TABLE_LABEL: cells["answer"],
+        }
+    )
     require_beside_label(rows, "item")
-    return table_answers(file.name, rows, table.drop(columns=people), items, roles, cautions)
+    cautions = [] if named else [_about_the_guess(file, people, items)]
+    others = table.drop(columns=people)
+    answers = table_answers(file.name, rows, others, items.names, items.roles, cautions)
+    return replace(answers, reading=f"a wide table: {items.reading}, annotators {listing(people)}")
 
 
-def _named_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    by_key = {column_key(column): column for column in table.columns}
-    if absent := [name for name in names if column_key(name) not in by_key]:
-        raise InputError(f"it has no column {listing(absent)}. It has {listing(table.columns)}.")
-    return [by_key[column_key(name)] for name in names]
-
-
-def _about_the_guess(
-    file: SourceFile, roles: Mapping[str, str], people: Sequence[str], item_column: str | None
-) -> Caution:
+def _about_the_guess(file: SourceFile, people: Sequence[str], items: RowItems) -> Caution:
     message = f"{file.name}: read {listing(people, 20)} as annotators"
-    if item_column and "item" not in roles:
-        message += f", {item_column!r} as the item"
-    if data := [
-        name for name in file.table if name not in (*people, item_column, roles.get("text"))
-    ]:
+    not_data = (*people, items.column, items.roles.get("text"))
+    if data := [name for name in file.table if name not in not_data]:
         message += f", and {listing(data)} as data"
-    return Caution("wide_table", f"{message}. To change that, use --annotators.")
-
-
-def _vote_rows(table: pd.DataFrame, items: "pd.Series[str]", people: Sequence[str]) -> pd.DataFrame:
-    given = _without_float_columns({name: as_answers(table[name]) for name in people})
-    parts = []
-    for name in people:
-        own = pd.DataFrame({"item": items, "annotator": name, TABLE_LABEL: given[name]})
-        # A blank cell says that the person was not asked, not that they gave an empty answer.
-        parts.append(own.dropna(subset=TABLE_LABEL))
-    return pd.concat(parts or [no_rows()])
-
-
-def _without_float_columns(given: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:
-    """pandas writes 1.0 for 1 throughout a column with a gap, and only there."""
-    text = {name: column.dropna().astype("str") for name, column in given.items()}
-    if not any(column.str.fullmatch(r"-?\d+").any() for column in text.values()):
-        return given
-    mended = dict(given)
-    for name, column in given.items():
-        if column.hasnans and text[name].str.fullmatch(r"-?\d+\.0").all():
-            mended[name] = column.astype("str").str.removesuffix(".0")
-    return mended
+    return Caution(GUESSED_COLUMNS, f"{message}. To change that, use --annotators.")

@@ -1,61 +1,165 @@
-"""Which columns of a wide table are annotators, when the user has not said."""
+"""Which columns of a wide table are annotators, when the user has not said.
 
-import re
+Many tables have columns that share their values: counts of votes, a survey's questions, several
+ratings by one person. So sharing makes columns no more than candidates. They are read as annotators
+if they are named like people or agree beyond chance, and nothing speaks against it.
+"""
+
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import NoReturn
-
-import pandas as pd
 
 from lewidi_plugin.data.names import as_number, comparable
-from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.readers.tables.cells import as_answers
+from lewidi_plugin.errors import listing
+from lewidi_plugin.readers.tables import column_names, suggestions
+from lewidi_plugin.readers.tables.column_agreement import column_agreement
+from lewidi_plugin.readers.tables.column_names import stem
+from lewidi_plugin.readers.tables.profile import TableProfile
+from lewidi_plugin.readers.tables.suggestions import refuse
 
-# Columns that hold labels, but no person's.
-_VERDICT = re.compile(
-    r"(?<![a-z])(gold|majority|final|consensus|(ground)?truth|adjudicat\w+|expected|predict\w+|"
-    r"mean|median|average|total|sum|agreement|model|hard)(label|vote)?(?![a-z])"
-)
 #: In a shorter table, a person's labels can all differ as row numbers do.
 _MIN_NUMBERED_ROWS = 4
+#: In a shorter table, people's ratings can add up to the same in every row by chance.
+_MIN_ROWS_AGAINST_NAMES = 6
+#: Columns of ticks that agree, but differ this much in how often they are ticked, are labels.
+_MAX_TICK_RATE_RATIO = 3
 
 
 def find_annotators(
-    table: pd.DataFrame, roles: Mapping[str, str], data_fields: Collection[str]
+    profile: TableProfile, roles: Mapping[str, str], data_fields: Collection[str]
 ) -> list[str]:
-    """The columns that draw on the same labels, and those named like them, as Ann3 is like Ann1."""
     taken = {*roles.values(), *data_fields}
     # Beside label2, label is a person's. Beside Ann1 and Ann2, it is their verdict.
-    if "label" in roles and f"{comparable(roles['label'])}0" in map(_stem, table.columns):
+    if "label" in roles and f"{comparable(roles['label'])}0" in map(stem, profile.columns):
         taken.remove(roles["label"])
+    first = profile.columns[0]
+    if _numbers_the_rows(profile, first) and not all(map(_is_a_persons, profile.columns[:2])):
+        taken.add(first)
     values = {
-        name: Counter(map(_value_key, as_answers(table[name]).dropna()))
-        for name in table.columns
+        name: _pooled(profile.counts(name))
+        for name in profile.columns
         if name not in taken
-        and not name.startswith("Unnamed: ")
-        and not _VERDICT.search(comparable(name))
+        and not column_names.is_identifier(name)
+        and not column_names.is_verdict(name)
     }
+    candidates = _candidates(profile, values)
+    if len(candidates) < 2:
+        doubt = "it has no annotator column, nor one column for each"
+        refuse(profile, doubt, suggestions.as_long(profile, roles, one_person=False))
+    labels = {value for name in candidates for value in values[name]}
+    if not roles and all(comparable(name) in labels for name in candidates):
+        refuse(profile, "its first row holds labels, so it seems to lack a header")
+
+    _refuse_unless_people(profile, candidates, roles)
+    _refuse_two_questions(profile, candidates)
+    _refuse_doubtful_columns(profile, values, candidates)
+    return candidates
+
+
+def _candidates(profile: TableProfile, values: Mapping[str, Counter[str]]) -> list[str]:
+    """The columns that draw on the same values, and those named like them, as Ann3 is like Ann1."""
     sharing = _columns_that_share_values(values)
     if not _are_connected([set(values[name]) for name in sharing]):
-        refuse_layout(table, "its columns use different labels, as for two questions")
-    stems = set(map(_stem, sharing))
+        refuse(profile, "its columns use different labels, as for two questions")
+    stems = set(map(stem, sharing))
     if not stems:
-        stems = {stem for stem, columns in Counter(map(_stem, values)).items() if columns > 1}
-    people = [name for name in values if _stem(name) in stems]
-    if len(people) < 2:
-        refuse_layout(table, "it has no annotator column, nor one column for each")
-    _refuse_doubtful_columns(table, values, people)
-    if not taken and all(table[people].eq(name).any(axis=None) for name in people):
-        refuse_layout(table, "its first row holds labels, so it seems to lack a header")
-    return people
+        stems = {one for one, columns in Counter(map(stem, values)).items() if columns > 1}
+    return [name for name in values if stem(name) in stems]
 
 
-def refuse_layout(table: pd.DataFrame, doubt: str) -> NoReturn:
-    raise InputError(
-        f"{doubt}. Its header is {listing(table.columns)}. For a long table, name the columns "
-        "item, annotator and label, or use --column ROLE=NAME; for a wide one, list --annotators; "
-        "for one person's labels, use --annotator-per-file."
-    )
+def _refuse_unless_people(
+    profile: TableProfile, candidates: Sequence[str], roles: Mapping[str, str]
+) -> None:
+
+    titled = [name for name in candidates if column_names.is_title_of_a_person(name)]
+    named = [name for name in candidates if _is_a_persons(name)]
+    others = [name for name in candidates if name not in named]
+    unlike_people = [
+        name for name in others if column_names.is_question(name) or column_names.is_measure(name)
+    ]
+    as_wide = suggestions.as_wide(profile, candidates)
+    as_tallies = suggestions.as_tallies(profile, candidates)
+
+    as_long = suggestions.as_long(profile, roles, one_person=False)
+
+    if as_long and len(titled) < len(candidates):
+        refuse(profile, "it seems to be a long table, with names of its own", as_long)
+    total = profile.constant_sum(candidates)
+    if total and (len(named) < 2 or len(profile) >= _MIN_ROWS_AGAINST_NAMES):
+        doubt = f"the columns {listing(candidates)} add up to {total:g} in every row"
+        refuse(profile, doubt, as_tallies, as_wide if named else None)
+    if _is_survey(profile, candidates):
+        doubt = "its rows seem to be people, and its columns questions"
+        refuse(profile, doubt, suggestions.as_items(profile, candidates))
+    if len(named) > 1 and (doubtful := others if len(titled) > 1 else unlike_people):
+        sure = [name for name in candidates if name not in doubtful]
+        doubt = f"the column {listing(doubtful)} may or may not be an annotator"
+        refuse(profile, doubt, suggestions.as_wide(profile, sure), as_wide)
+    are_named = len(named) * 2 >= len(candidates)
+    if unlike_people or not (are_named or _agree_as_people(profile, candidates)):
+        doubt = f"the columns {listing(candidates)} are not named like people"
+        if not unlike_people:
+            doubt += ", and do not clearly agree"
+        refuse(profile, doubt, as_tallies, as_wide)
+
+
+def _is_a_persons(name: str) -> bool:
+    return column_names.is_title_of_a_person(name) or column_names.is_given_name(name)
+
+
+def _numbers_the_rows(profile: TableProfile, name: str) -> bool:
+    is_whole = all(value.isdigit() for value in profile.counts(name))
+    return is_whole and len(profile.counts(name)) == len(profile) >= _MIN_NUMBERED_ROWS
+
+
+def _is_survey(profile: TableProfile, candidates: Sequence[str]) -> bool:
+    if all(map(column_names.is_question, candidates)):
+        return True
+    first = profile.columns[0]
+    if first in candidates or any(map(column_names.is_title_of_a_person, candidates)):
+        return False
+    has_people_in_rows = column_names.has_person_word(first) and profile.all_differ(first)
+    return has_people_in_rows and not any(map(column_names.is_given_name, candidates))
+
+
+def _agree_as_people(profile: TableProfile, names: Sequence[str]) -> bool:
+    if profile.are_ticks(names):
+        rates = profile.tick_rates(names)
+        if max(rates) > _MAX_TICK_RATE_RATIO * min(rates):
+            return False
+    return column_agreement(profile.cells[list(names)]).is_clear
+
+
+def _refuse_two_questions(profile: TableProfile, people: Sequence[str]) -> None:
+    """As in rater1_fluency, rater2_fluency, rater1_grammar and rater2_grammar."""
+    words = {name: column_names.words_of(name) for name in people}
+    if len({len(own) for own in words.values()}) > 1 or len(people) < 4:
+        return
+    varying = [set(place) for place in zip(*words.values(), strict=True) if len(set(place)) > 1]
+    if len(varying) == 2 and len(varying[0]) * len(varying[1]) == len(people):
+        first = words[people[0]]
+        remedies = [
+            suggestions.as_wide(profile, [name for name in people if word in words[name]])
+            for place in varying
+            for word in place & set(first)
+            if not word.isdigit() and not column_names.is_given_name(word)
+        ]
+        refuse(profile, "it seems to have a column for each annotator and question", *remedies)
+
+
+def _refuse_doubtful_columns(
+    profile: TableProfile, values: Mapping[str, Counter[str]], people: Sequence[str]
+) -> None:
+    """Row numbers, and a person with labels of their own, both share a few values with the rest."""
+    labels = {value for name in people for value in values[name]}
+    for name, counts in values.items():
+        if name in people:
+            is_doubtful = name == profile.columns[0] and _numbers_the_rows(profile, name)
+        else:
+            is_doubtful = not labels.isdisjoint(counts) and len(counts) < len(profile)
+        if is_doubtful:
+            sure = [other for other in people if other != name]
+            doubt = f"the column {name!r} may or may not be an annotator"
+            refuse(profile, doubt, suggestions.as_wide(profile, sure))
 
 
 def _columns_that_share_values(values: Mapping[str, Counter[str]]) -> list[str]:
@@ -69,36 +173,16 @@ def _columns_that_share_values(values: Mapping[str, Counter[str]]) -> list[str]:
     return sharing
 
 
-def _refuse_doubtful_columns(
-    table: pd.DataFrame, values: Mapping[str, Counter[str]], people: Sequence[str]
-) -> None:
-    """Row numbers, and a person with labels of their own, both share a few values with the rest."""
-    labels = {value for name in people for value in values[name]}
-    for name, counts in values.items():
-        all_differ = len(counts) == len(table)
-        if name in people:
-            is_doubtful = (
-                name == table.columns[0] and all_differ and len(table) >= _MIN_NUMBERED_ROWS
-            )
+def _pooled(counts: Counter[str]) -> Counter[str]:
+    """Two people's measurements, or sets of ticks, need never coincide. Each kind is one value."""
+    pooled: Counter[str] = Counter()
+    for value, cells in counts.items():
+        number = as_number(value)
+        if number is not None and not number.is_integer():
+            pooled["a fraction"] += cells
         else:
-            is_doubtful = not labels.isdisjoint(counts) and not all_differ
-        if is_doubtful:
-            refuse_layout(table, f"the column {name!r} may or may not be an annotator")
-
-
-def _stem(name: str) -> str:
-    """Equal for Ann1 and Ann23."""
-    return re.sub(r"\d+", "0", comparable(name))
-
-
-def _value_key(answer: object) -> str:
-    if not isinstance(answer, str):
-        return "a set"
-    value = as_number(answer)
-    if value is None:
-        return comparable(answer)
-    # Two people's measurements need never coincide, so all fractions count as one value.
-    return str(value) if value.is_integer() else "a fraction"
+            pooled["a set" if value.startswith("[") else value] += cells
+    return pooled
 
 
 def _are_connected(columns: Sequence[set[str]]) -> bool:

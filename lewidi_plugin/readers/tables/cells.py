@@ -16,10 +16,43 @@ from lewidi_plugin.errors import InputError, listing
 _OPTION = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?""")
 _LIST = re.compile(rf"\[\s*+(?:(?:{_OPTION.pattern})[\s,]*+)*+\]")
 
+#: How people mark a box, as `comparable` spells it.
+TICKED = frozenset({"1", "x", "y", "yes", "true", "✓", "✔", "checked"})
+UNTICKED = frozenset({"0", "n", "no", "false", "unchecked"})
+
+_WIDE_DIGITS = "".join(chr(0xFF10 + digit) for digit in range(10))
+
+
+def row_numbers(table: pd.DataFrame) -> "pd.Series[str]":
+    return pd.Series(range(1, len(table) + 1), table.index).astype("str")
+
+
+def filled_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """The `column` and the `answer` of each cell that is not blank, indexed by its row."""
+    given = _without_float_columns({name: as_answers(table[name]) for name in table.columns})
+    parts = [
+        column.dropna().to_frame("answer").assign(column=name) for name, column in given.items()
+    ]
+    return pd.concat(parts)
+
+
+def _without_float_columns(given: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:
+    """pandas writes 1.0 for 1 throughout a column with a gap, and only there."""
+    text = {name: column.dropna().astype("str") for name, column in given.items()}
+    if not any(column.str.fullmatch(r"-?\d+").any() for column in text.values()):
+        return given
+    mended = dict(given)
+    for name, column in given.items():
+        if column.hasnans and text[name].str.fullmatch(r"-?\d+\.0").all():
+            mended[name] = column.astype("str").str.removesuffix(".0")
+    return mended
+
 
 def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
     """Whole numbers that all end in ".0" have been through a column of floats, and lose it."""
     names = column.astype("str").str.strip()
+    if names.str.contains(f"[{_WIDE_DIGITS}]").any():
+        names = names.str.translate(str.maketrans(_WIDE_DIGITS, "0123456789"))
     if names.str.endswith(".0").any() and names.str.fullmatch(r"(\d+\.0)?").all():
         return names.str.removesuffix(".0")
     return names

@@ -41,6 +41,25 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", comparable(name))
 
 
+def named_columns(columns: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The columns that the user means. A name that ends in * stands for all that begin so."""
+    columns = list(columns)
+    by_key = {column_key(column): column for column in columns}
+    found = []
+    for name in names:
+        key = column_key(name)
+        if name in columns or key in by_key:
+            found.append(name if name in columns else by_key[key])
+            continue
+        beginning_so = [
+            by_key[other] for other in by_key if other.startswith(key.removesuffix("*"))
+        ]
+        if not key.endswith("*") or not beginning_so:
+            raise InputError(f"it has no column {listing([name])}. It has {listing(columns)}.")
+        found += beginning_so
+    return list(dict.fromkeys(found))
+
+
 @dataclass(frozen=True, order=True)
 class HeaderEvidence:
     """How much some rows look like a table. Of two, the larger looks more so."""
@@ -58,15 +77,28 @@ class ColumnChoices:
     named: Mapping[str, str] = field(default_factory=dict)
     #: A wide table's annotators.
     annotators: Sequence[str] = ()
+    #: The items of a table that has a row for each annotator.
+    items: Sequence[str] = ()
+    #: Labels whose column holds ticks, or counts of votes.
+    ticks: Sequence[str] = ()
+    counts: Sequence[str] = ()
+
+    @property
+    def has_layout(self) -> bool:
+        """Whether the user has said how the table is laid out."""
+        return bool(self.named or self.annotators or self.items or self.ticks or self.counts)
 
     def __post_init__(self) -> None:
+        if sum(map(bool, (self.annotators, self.items, self.ticks, self.counts))) > 1:
+            raise InputError("Give only one of --annotators, --items, --ticks and --counts.")
         if unknown := set(self.named) - set(ROLES):
             raise InputError(f"--column takes one of {listing(ROLES)}, not {listing(unknown)}.")
 
     def roles(self, names: Iterable[str]) -> dict[str, str]:
         """Role → the column that plays it."""
         present = {column_key(name): name for name in names}
-        taken = {column_key(name) for name in (*self.named.values(), *self.annotators)}
+        answer_columns = (*self.annotators, *self.items, *self.ticks, *self.counts)
+        taken = {column_key(name) for name in (*self.named.values(), *answer_columns)}
         roles = {}
         for role, usual_names in ROLES.items():
             if role in self.named:

@@ -1,6 +1,7 @@
 """What the readers of tables share, where the table is not Label Studio's."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,11 @@ import pandas as pd
 from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers, Question
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.tables.cells import as_names, as_seconds
 from lewidi_plugin.readers.tables.columns import column_key
+from lewidi_plugin.readers.tables.row_doubts import about_unfit_rows
+
+_DETAILS = ("updated_at", "annotation_id", "lead_time")
 
 
 def plain_table_roles(file: SourceFile) -> dict[str, str]:
@@ -48,6 +53,51 @@ def require_beside_label(rows: pd.DataFrame, column: str) -> None:
 
 def no_rows() -> pd.DataFrame:
     return pd.DataFrame(columns=["item", "annotator", TABLE_LABEL], dtype="str")
+
+
+def row_answers(
+    file: SourceFile,
+    roles: Mapping[str, str],
+    item: str,
+    given: "pd.Series[Any]",
+    answer_columns: Sequence[str],
+    more_details: pd.DataFrame | None = None,
+) -> Answers:
+    """For a table with one answer in each row. `item` is a column, and `given` has the answers.
+
+    Without an annotator's column, they are all one person's, who is named after the file.
+    """
+    table = file.table
+    rows = pd.DataFrame({"item": as_names(table[item]), TABLE_LABEL: given})
+    if "annotator" in roles:
+        rows["annotator"] = as_names(table[roles["annotator"]])
+        _refuse_lists_of_people(rows["annotator"])
+        who = f"annotator {roles['annotator']!r}"
+    else:
+        rows["annotator"] = file.name
+        who = "one annotator"
+    require_beside_label(rows, "item")
+    require_beside_label(rows, "annotator")
+    for role in _DETAILS:
+        if role in roles:
+            rows[role] = as_names(table[roles[role]])
+    if "lead_time" in rows:
+        rows["lead_time"] = as_seconds(rows["lead_time"])
+    if more_details is not None:
+        rows = rows.join(more_details)
+
+    used = [roles[role] for role in ("annotator", *_DETAILS) if role in roles]
+    others = table.drop(columns=[*used, *answer_columns])
+    cautions = about_unfit_rows(file.name, others)
+    answers = table_answers(file.name, rows, others, rows["item"], roles, cautions)
+    return replace(answers, reading=f"a long table: item {item!r}, {who}")
+
+
+def _refuse_lists_of_people(names: "pd.Series[str]") -> None:
+    if len(lists := names.index[names.str.startswith("[") & names.str.contains(",", regex=False)]):
+        raise InputError(
+            f"row {lists[0]} lists several annotators. Give each one's answer a row of its own."
+        )
 
 
 def table_answers(

@@ -1,9 +1,9 @@
 """One number for each item's soft label: how split it is, and where its middle lies."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from lewidi_plugin.data.arrays import Floats, divide, row_sums, shares
 from lewidi_plugin.data.votes import Votes
@@ -25,7 +25,10 @@ def vote_entropy(votes: Votes) -> Floats:
     ndarray of shape (n_items,)
         0 where all agree, and 1 where every label has the same share.
     """
-    entropy = row_sums(special.entr(shares(votes.counts)))
+    # Shares take few different values. math.log gives the same last digit on every processor.
+    different, places = np.unique(shares(votes.counts), return_inverse=True)
+    terms = np.array([-share * math.log(share) if share else 0.0 for share in different.tolist()])
+    entropy = row_sums(terms[places].reshape(votes.counts.shape))
     return divide(entropy, np.log(max(len(votes.labels), 2)))
 
 

@@ -178,6 +178,17 @@ class SharedItems:
         return estimate(replicates, len(self), ONE_LABEL)
 
 
+def ordinal_alpha(counts: Floats) -> float:
+    """The value alone, from items × labels in their order. It needs no table of distances."""
+    shared = counts[counts.sum(axis=1) >= 2]
+    sizes, totals = shared.sum(axis=1), shared.sum(axis=0)
+    ranks = np.cumsum(totals) - totals / 2
+    ranks -= np.average(ranks, weights=totals)
+    observed = ((sizes * (shared @ ranks**2) - (shared @ ranks) ** 2) / (sizes - 1)).sum()
+    expected = totals.sum() * (totals @ ranks**2) / (totals.sum() - 1)
+    return float(1 - divide(observed, expected))
+
+
 def all_coefficients(shared: SharedItems, pairs: AnnotatorPairs) -> dict[str, Estimate]:
     """Those on label counts and the means over pairs of annotators, the plainest first."""
     on_counts = shared.agreement()

@@ -7,7 +7,7 @@ every flag that looks at colleagues' labels.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.stats.annotators.comparison import Association
 
@@ -143,7 +143,7 @@ def _failed_checks(checks: Checks | None) -> Flag | None:
     """Nearer to guessing than to perfect, and too far below 90% right to be bad luck."""
     if checks is None or checks.items < MIN_CHECKS or checks.accuracy >= (1 + checks.chance) / 2:
         return None
-    if special.bdtr(checks.correct, checks.items, CAREFUL_ACCURACY) >= SIGNIFICANCE:
+    if scipy.special.bdtr(checks.correct, checks.items, CAREFUL_ACCURACY) >= SIGNIFICANCE:
         return None
     return Flag(
         "failed_checks",
@@ -157,7 +157,7 @@ def _chance(found: Association, typical_strength: float) -> Flag | None:
     if found.items < MIN_JUDGED_VOTES or not found.freedom or not np.isfinite(typical_strength):
         return None
     noncentrality = found.items * typical_strength
-    if special.chndtr(found.statistic, found.freedom, noncentrality) >= UNLIKELY_WEAKNESS:
+    if scipy.special.chndtr(found.statistic, found.freedom, noncentrality) >= UNLIKELY_WEAKNESS:
         return None
     return Flag(
         "chance",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, cross_tabulate, row_sums, shares
 
@@ -125,5 +125,5 @@ class Comparison:
         z = 0.0
         if shuffled > _LEAST_SHUFFLED_VARIANCE:
             z = np.trace(cross_covariance) / np.sqrt(shuffled)
-        p_value = min(special.chdtrc(freedom, statistic), special.ndtr(-z))
+        p_value = min(scipy.special.chdtrc(freedom, statistic), scipy.special.ndtr(-z))
         return Association(items, statistic, freedom, float(p_value))

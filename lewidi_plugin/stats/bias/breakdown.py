@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import Floats, Mask, divide, shares
 from lewidi_plugin.errors import InputError
@@ -106,7 +106,7 @@ class Breakdown:
             return False
         tests = len(self.gaps) * len(gap.schemes[BALANCED_SCHEME]) * (1 + len(gap.groups))
         standard_error = (estimate.high - estimate.low) / 2 / Z_95
-        bar = special.stdtrit(items - 1, 1 - TAIL / tests)
+        bar = scipy.special.stdtrit(items - 1, 1 - TAIL / tests)
         return bool(abs(estimate.value or 0) > bar * standard_error + _ROUNDING)
 
 

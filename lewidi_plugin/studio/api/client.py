@@ -6,23 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Self, TypeVar
 
+import msgspec
+
 from lewidi_plugin.errors import InputError, StudioError, UnknownProjectError
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.api.sdk import Sdk
 from lewidi_plugin.studio.records import (
-    Annotation,
     Backend,
     Drafted,
-    LiveTask,
     Page,
     Project,
-    Stamp,
+    Record,
     TaskToLabel,
     User,
     View,
     Webhook,
 )
+from lewidi_plugin.studio.tasks import Annotation, LiveTask, Stamp
 
 PAGE_SIZE = 1_000
 
@@ -95,8 +96,8 @@ class Studio:
         return next(iter(self.tasks(project, [task])), None)
 
     def update_task(self, task: int, **fields: object) -> LiveTask:
-        with self._calling() as sdk:
-            return LiveTask.model_validate(sdk.tasks.update(task, **fields))
+        with self._calling():
+            return _checked(self._sdk.patch(f"api/tasks/{task}/", fields), LiveTask)
 
     def can_set_fields(self, project: int) -> bool:
         """Only a server with EXPERIMENTAL_FEATURES=true can."""
@@ -222,7 +223,7 @@ class Studio:
             "fields": "all",
             "include": _included(part),
             # The server then builds the annotations' serialiser once, and not for each task.
-            "expand": "annotations" if "annotations" in part.model_fields else None,
+            "expand": "annotations" if "annotations" in _fields_of(part) else None,
             "query": json.dumps(query, separators=(",", ":")),
             "page_size": size,
             "resolve_uri": False,
@@ -231,16 +232,26 @@ class Studio:
         }
         with self._calling():
             page = Page.model_validate(self._sdk.read("api/tasks/", parameters))
-            return [part.model_validate(task) for task in page.tasks], page.total
+            return [_checked(task, part) for task in page.tasks], page.total
+
+
+def _checked(task: object, part: type[TaskPart]) -> TaskPart:
+    if issubclass(part, Record):
+        return part.model_validate(task)
+    return msgspec.convert(task, part, strict=False)
+
+
+def _fields_of(part: type[TaskPart]) -> list[str]:
+    return list(part.model_fields if issubclass(part, Record) else part.__struct_fields__)
 
 
 def _included(part: type[TaskPart]) -> str:
     """The fields to ask for: those of the record, and of its annotations."""
-    names: list[str] = list(part.model_fields)
+    names: list[str] = _fields_of(part)
     if part is LiveTask:
         # Drafts cost the server a query for each task.
         names.remove("drafts")
-        names += [f"annotations.{name}" for name in Annotation.model_fields]
+        names += [f"annotations.{name}" for name in Annotation.__struct_fields__]
     if part is TaskToLabel:
         names.append("annotations.id")
     return ",".join(names)

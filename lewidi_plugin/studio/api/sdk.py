@@ -10,6 +10,7 @@ from http import HTTPStatus
 from typing import Any
 
 import httpx
+import msgspec
 from pydantic import ValidationError
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
@@ -31,6 +32,14 @@ def web_address(text: str) -> httpx.URL | None:
     except httpx.InvalidURL:
         return None
     return url if url.scheme in ("http", "https") and url.host else None
+
+
+def _body(response: httpx.Response) -> object:
+    """A proxy answers with a page, and not with JSON."""
+    try:
+        return response.json()
+    except ValueError:
+        return response.text
 
 
 class Sdk:
@@ -92,11 +101,21 @@ class Sdk:
                 if response.is_success:
                     return response.json()
                 if not response.is_server_error and response.status_code not in _PASSING_ON_READ:
-                    raise explain(self.url, response.status_code, response.json())
+                    raise explain(self.url, response.status_code, _body(response))
                 wait = next(waits, None)
                 if wait is None:
                     raise server_failure(self.url, response.status_code)
                 time.sleep(wait)
+
+    def patch(self, path: str, fields: Mapping[str, object]) -> Any:
+        """Plain JSON, as `read` gives."""
+        with self._translating():
+            response = self._client._client_wrapper.httpx_client.request(
+                path, method="PATCH", json=dict(fields)
+            )
+            if not response.is_success:
+                raise explain(self.url, response.status_code, _body(response))
+            return response.json()
 
     def _note_the_clock(self, response: httpx.Response) -> None:
         if "date" in response.headers:
@@ -130,7 +149,7 @@ class Sdk:
                 f"Cannot reach Label Studio at {self.url} ({type(error).__name__}). "
                 "Start it, or correct LABEL_STUDIO_URL."
             ) from None
-        except (ValidationError, ParsingError, json.JSONDecodeError):
+        except (ValidationError, msgspec.ValidationError, ParsingError, json.JSONDecodeError):
             raise InputError(
                 f"{self.url} does not answer as Label Studio does. Correct LABEL_STUDIO_URL."
             ) from None

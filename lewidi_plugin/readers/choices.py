@@ -1,0 +1,62 @@
+"""Whether the lists and joined labels of a table are one choice or several."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from lewidi_plugin.data.answers import LABEL, Answers
+from lewidi_plugin.data.labels import Answer
+from lewidi_plugin.errors import Caution, counted
+from lewidi_plugin.settings import Settings
+
+_JOINERS = re.compile(r"\s*[;|,]\s*")
+
+
+def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
+    """For the questions that no label config defines."""
+    for name, question in answers.questions.items():
+        if question.multiple is not None:
+            continue
+        if settings.for_control(name).multiple:
+            answers = _as_multiple(answers, name)
+        elif answers.rows[LABEL + name].dtype == object and "answered" not in answers.rows:
+            answers = _as_single_unless_two_are_ticked(answers, name)
+    return answers
+
+
+def _as_multiple(answers: Answers, name: str) -> Answers:
+    """ "a;b" is then two ticks."""
+
+    def ticks(answer: Answer) -> Answer:
+        is_table = "answered" not in answers.rows
+        if isinstance(answer, str) and is_table:
+            return frozenset(filter(None, _JOINERS.split(answer)))
+        return answer
+
+    given = answers.rows[LABEL + name].astype(object).map(ticks, na_action="ignore")
+    questions = answers.questions | {name: replace(answers.questions[name], multiple=True)}
+    return replace(answers, questions=questions, rows=answers.rows.assign(**{LABEL + name: given}))
+
+
+def _as_single_unless_two_are_ticked(answers: Answers, name: str) -> Answers:
+    """Many tools write a single choice as a list of one."""
+    given = answers.rows[LABEL + name]
+    lists = [answer for answer in given.dropna().unique() if isinstance(answer, frozenset)]
+    options = frozenset().union(*lists)
+    is_one_box = len(options) == 1 and frozenset() in lists
+    if not lists or is_one_box or any(len(ticks) > 1 for ticks in lists):
+        return answers
+
+    def label(answer: Answer) -> str | None:
+        return answer if isinstance(answer, str) else next(iter(answer), None)
+
+    labels = pd.Series(given.map(label, na_action="ignore"), dtype="str")
+    cautions = answers.cautions
+    if empty := int(given.count() - labels.count()):
+        message = (
+            f"Nobody ticked two labels, so this is a single choice, and {counted(empty, 'answer')} "
+            "without a tick count as none. If no tick is an answer, add --multiple."
+        )
+        cautions = (*cautions, Caution("empty_lists", message))
+    return replace(answers, rows=answers.rows.assign(**{LABEL + name: labels}), cautions=cautions)

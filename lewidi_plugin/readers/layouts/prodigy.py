@@ -1,0 +1,48 @@
+"""Prodigy's JSON Lines. Its field `answer` says whether a row was accepted, rejected or ignored."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.tables.cells import as_answers
+from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
+
+_ANSWERS = ("accept", "reject", "ignore")
+_OWN_FIELDS = {"accept", "_input_hash", "_task_hash", "_session_id", "_view_id"}
+
+
+def recognises(file: SourceFile) -> bool:
+    table = file.table
+    if "answer" not in table or _OWN_FIELDS.isdisjoint(table.columns):
+        return False
+    is_told_otherwise = "label" in file.options.columns.named
+    return bool(table["answer"].astype("str").isin(_ANSWERS).all()) and not is_told_otherwise
+
+
+def read(file: SourceFile) -> Answers:
+    table, roles = file.table, plain_table_roles(file)
+    if "_session_id" in table:
+        roles.setdefault("annotator", "_session_id")
+    if "accept" in table:
+        # A choice among options. The buttons only say whether it counts.
+        label, hashes = "accept", ["_input_hash"]
+        is_vote = table["answer"].eq("accept")
+    elif "spans" in table and "label" not in table:
+        raise InputError("it holds Prodigy's spans, and no choice of a label. Give another file.")
+    else:
+        # A question of yes or no. One text can be asked about several labels.
+        label, hashes = "answer", ["_task_hash", "_input_hash"]
+        is_vote = table["answer"].ne("ignore")
+        if "_task_hash" in table and "item" not in file.options.columns.named:
+            roles.pop("item", None)
+    item = roles.get("item") or next((name for name in (*hashes, "text") if name in table), None)
+    if item is None:
+        raise InputError("no field is called 'item'. Say which it is with --column item=NAME.")
+
+    used = list(dict.fromkeys([label, "answer"]))
+    skipped = pd.DataFrame({"skipped": ~is_vote})
+    answers = row_answers(file, roles, item, as_answers(table[label]), used, skipped)
+    return replace(answers, reading=f"{answers.reading}, label {label!r} (Prodigy)")

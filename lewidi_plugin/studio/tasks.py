@@ -1,0 +1,80 @@
+"""Tasks and their annotations. There can be millions, so they are msgspec's compact structs."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+_NO_IDS = (dict, list)
+
+
+class Annotation(Struct, gc=False):
+    """Exports and the API write these fields in several ways, which are made one here."""
+
+    #: As text, or None.
+    id: Any = None
+    #: A user's id or e-mail address, as text. None once the user is deleted.
+    completed_by: Any = None
+    #: A list of objects. The API stores any JSON here, and what is no object answers nothing.
+    result: Any = None
+    was_cancelled: bool | None = False
+    ground_truth: bool | None = False
+    updated_at: str | float | None = None
+    lead_time: str | float | None = None
+
+    def __post_init__(self) -> None:
+        person = self.completed_by
+        if type(person) is dict:
+            person = person.get("email") or person.get("id")
+        if type(person) in _NO_IDS or type(self.id) in _NO_IDS:
+            raise TypeError("An id must be a number or text.")
+        self.completed_by = None if person is None else str(person)
+        self.id = None if self.id is None else str(self.id)
+        given = self.result if type(self.result) is list else []
+        self.result = [entry for entry in given if type(entry) is dict]
+
+
+class Task(Struct, gc=False, kw_only=True):
+    """A task as a file has it."""
+
+    id: int | str | None = None
+    #: Label Studio writes null for an empty one of these three.
+    data: Any = None
+    annotations: list[Annotation] = []
+    drafts: Any = None
+
+    def __post_init__(self) -> None:
+        self.data = self.data or {}
+        self.drafts = self.drafts or []
+        if type(self.data) is not dict or type(self.drafts) is not list:
+            raise TypeError("A task's data must be an object, and its drafts a list.")
+
+
+class Stamp(Struct, gc=False):
+    """Enough of a task on the server to tell whether a copy of it is current."""
+
+    id: int
+    updated_at: datetime
+    is_labeled: bool
+    overlap: int
+    total_annotations: int
+    cancelled_annotations: int
+
+
+class LiveTask(Task, kw_only=True):
+    id: int
+    updated_at: datetime
+    is_labeled: bool
+    overlap: int
+    total_annotations: int
+    cancelled_annotations: int
+    meta: Any = None
+    total_predictions: int = 0
+
+    def stamp(self) -> Stamp:
+        return Stamp(*(getattr(self, name) for name in Stamp.__struct_fields__))
+
+    def completions(self, skips_count: bool) -> int:
+        """What Label Studio compares with the overlap."""
+        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
+        return len({annotation.completed_by for annotation in counting})

@@ -1,0 +1,348 @@
+"""A table is read rightly or refused, and the command in a refusal works as it is printed."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import krippendorff
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from lewidi_plugin import InputError, read_votes
+from tests.support.files import read
+from tests.support.tables import cast
+
+TEXTS = ["Cold soup", "A fine view", "Slow but kind", "Never again", "Good bread", "Loud room"]
+LABELS = {
+    "ana": ["neg", "pos", "pos", "neg", "pos", "neg"],
+    "ben": ["neg", "pos", "neg", "neg", "pos", "pos"],
+}
+VOTES = pd.DataFrame(
+    [(n, TEXTS[n], who, own[n]) for who, own in LABELS.items() for n in range(6)],
+    columns=["n", "text", "who", "verdict"],
+)
+WIDE = pd.DataFrame({"text": TEXTS, "annotator 1": LABELS["ana"], "annotator 2": LABELS["ben"]})
+ALPHA = krippendorff.alpha(list(LABELS.values()), level_of_measurement="nominal")
+
+
+def csv(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+def json_lines(records):
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def for_each_person(write, suffix):
+    return {f"{who}.{suffix}": write(own) for who, own in VOTES.groupby("who")}
+
+
+def prodigy(row, **fields):
+    own = {"text": row.text, "_input_hash": 100 + row.n, "_annotator_id": row.who}
+    return own | {"accept": [row.verdict], "answer": "accept"} | fields
+
+
+def renamed(**columns):
+    return VOTES.rename(columns=columns)
+
+
+ROWS = list(VOTES.itertuples())
+ONE_HOT = pd.get_dummies(VOTES.verdict, dtype=int)
+PER_FILE = "--annotator-per-file"
+
+#: What each is → its files, and the options that a user would give first.
+READ_AT_ONCE = {
+    "a document's id beside each sentence": (
+        {
+            "v.csv": csv(
+                WIDE.rename(columns={"text": "q"}).assign(doc_id=[4, 4, 5, 5, 6, 6]).iloc[:, ::-1]
+            )
+        },
+    ),
+    "an id that repeats, and a merged label": (
+        {"v.csv": csv(WIDE.assign(id=[4, 4, 5, 5, 6, 6], label=LABELS["ana"]))},
+    ),
+    "the same, with its annotators named": (
+        {"v.csv": csv(WIDE.assign(id=[4, 4, 5, 5, 6, 6]))},
+        "--annotators=annotator*",
+    ),
+    "an item's answers in two rows": (
+        {"v.csv": csv(VOTES.pivot(columns="who", values="verdict").assign(id=VOTES.n))},
+    ),
+    "Prodigy's choices": (
+        {
+            "v.jsonl": json_lines(
+                [
+                    *map(prodigy, ROWS),
+                    prodigy(ROWS[0], _annotator_id="cai", answer="reject"),
+                    prodigy(ROWS[1], _annotator_id="cai", answer="ignore"),
+                ]
+            )
+        },
+    ),
+    "Prodigy's yes or no": (
+        {
+            "v.jsonl": json_lines(
+                {"_task_hash": row.n, "_session_id": row.who, "label": "POSITIVE"}
+                | {"answer": "accept" if row.verdict == "pos" else "reject"}
+                for row in ROWS
+            )
+        },
+    ),
+    "a file each, with its own column names": (
+        for_each_person(lambda own: csv(own[["n", "verdict"]]), "csv"),
+        PER_FILE,
+        "--key=n",
+    ),
+    "lists of one label": (
+        for_each_person(
+            lambda own: json_lines({"id": r.n, "label": [r.verdict]} for r in own.itertuples()),
+            "jsonl",
+        ),
+        PER_FILE,
+    ),
+    "ids in full-width digits": (
+        {
+            "v.csv": csv(renamed(n="id", who="rater", verdict="label")).replace(
+                "\n1,", "\n\uff11,", 1
+            )
+        },
+    ),
+    "Windows-1252": (
+        {"v.csv": csv(WIDE).replace("soup", "café").encode("cp1252")},
+        "--encoding=cp1252",
+    ),
+    "UTF-16": ({"v.txt": csv(WIDE, sep="\t").encode("utf-16")}, "--encoding=utf-16"),
+}
+
+REFUSED_WITH_A_COMMAND = {
+    "other names": ({"v.csv": csv(renamed(n="instance_id", who="user_id"))},),
+    "other names and numbers throughout": (
+        {
+            "v.csv": csv(
+                VOTES.assign(who=VOTES.index // 6, verdict=ONE_HOT.pos).rename(
+                    columns={"who": "user"}
+                )
+            )
+        },
+    ),
+    "counts": ({"v.csv": ONE_HOT.groupby(VOTES.n.rename("id")).sum().to_csv()},),
+    "counts of yes and no": (
+        {"v.csv": ONE_HOT.set_axis(["no", "yes"], axis=1).groupby(VOTES.n).sum().to_csv()},
+    ),
+    "ticks": ({"v.csv": csv(renamed(n="id", who="coder")[["id", "coder"]].join(ONE_HOT))},),
+    "crosses": (
+        {
+            "v.csv": csv(
+                renamed(who="coder")[["text", "coder"]].join(ONE_HOT.map(["", "x"].__getitem__))
+            )
+        },
+    ),
+    "a survey": (
+        {"v.csv": pd.DataFrame(LABELS).T.add_prefix("Q").to_csv(index_label="ResponseId")},
+    ),
+    "a survey with its own headings": (
+        {
+            "v.csv": pd.DataFrame(LABELS, list("uvwxyz"))
+            .T.add_prefix("pic_")
+            .to_csv(index_label="participant")
+        },
+    ),
+    "pandas' index, and a text that repeats": (
+        for_each_person(
+            lambda own: (
+                own.reset_index()[["verdict", "text"]].replace("Loud room", "Good bread").to_csv()
+            ),
+            "csv",
+        ),
+        PER_FILE,
+    ),
+    "a file each, and no key": (
+        for_each_person(lambda own: csv(own[["n", "verdict"]]), "csv"),
+        PER_FILE,
+    ),
+    "a list of annotations in each record": (
+        {
+            "v.jsonl": json_lines(
+                {
+                    "id": n,
+                    "annotations": [
+                        {"id": 7, "annotator_id": who, "tags": [own[n]]}
+                        for who, own in LABELS.items()
+                    ],
+                }
+                for n in range(6)
+            )
+        },
+    ),
+    "the right answer in the column label": (
+        {
+            "v.csv": csv(
+                renamed(n="id", who="worker", verdict="answer").assign(label=LABELS["ana"] * 2)
+            )
+        },
+    ),
+    "a further rating beside the annotators": (
+        {"v.csv": csv(WIDE.assign(sentiment=LABELS["ben"][::-1]))},
+    ),
+    "two questions for each annotator": (
+        {
+            "v.csv": csv(
+                pd.DataFrame(
+                    {
+                        f"rater{n}_{q}": own
+                        for q in ("tone", "plot")
+                        for n, own in enumerate(LABELS.values())
+                    }
+                )
+            )
+        },
+    ),
+}
+
+
+def arguments(files, *options):
+    for name, content in files.items():
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return ["aggregate", *files, *options, "--json"]
+
+
+def assert_the_twelve_votes(run):
+    found = run.json["controls"]["label"]
+    assert not found["multiple"]
+    assert (found["counts"]["items"], found["counts"]["votes"]) == (6, 12)
+    assert found["agreement"]["krippendorff_alpha"]["value"] == approx(ALPHA)
+    assert run.err.splitlines()[-1].startswith("Read ")
+
+
+@pytest.mark.parametrize("table", READ_AT_ONCE)
+def test_what_is_clear_is_read(lewidi, table):
+    assert_the_twelve_votes(lewidi(*arguments(*READ_AT_ONCE[table])))
+
+
+@pytest.mark.parametrize("table", REFUSED_WITH_A_COMMAND)
+def test_what_is_not_is_refused_with_a_command_that_works(lewidi, table):
+    refusal = lewidi(*arguments(*REFUSED_WITH_A_COMMAND[table])).refusal()
+    first_command = re.search(r"run `lewidi (.*?)`", refusal)[1]
+    assert_the_twelve_votes(lewidi(*shlex.split(first_command)))
+
+
+def simulated_columns(names, agreement, values=("a", "b", "c"), rows=60):
+    random = np.random.default_rng(0)
+    truth = random.choice(values, rows)
+    table = {
+        name: np.where(random.random(rows) < agreement, truth, random.choice(values, rows))
+        for name in names
+    }
+    return pd.DataFrame(table).to_csv(index_label="id")
+
+
+@pytest.mark.parametrize(
+    ("names", "agreement"),
+    [
+        (["Zyx", "Qorm", "Vell"], 0.8),
+        (["Ana", "Ben", "Qorm"], 0),
+        (["coder_a", "coder_b"], 0),
+        (["A1", "A2", "A3"], 0),
+        (["x@example.com", "y@example.com"], 0),
+    ],
+)
+@pytest.mark.parametrize("values", [("a", "b", "c"), (0, 1), (1, 2, 3, 4, 5)])
+def test_columns_that_agree_or_are_named_like_people_are_annotators(names, agreement, values):
+    assert set(read(simulated_columns(names, agreement, values)).annotators) == set(names)
+
+
+@pytest.mark.parametrize(
+    ("names", "agreement"),
+    [
+        (["food", "service", "price tag"], 0),
+        (["soup", "bread"], 0),
+        (["fluency", "coherence", "relevance"], 0.8),
+        (["toxic", "obscene", "rude"], 0.8),
+        (["Q1", "Q2", "Q3"], 0.8),
+    ],
+)
+@pytest.mark.parametrize("values", [("a", "b", "c"), (0, 1), (1, 2, 3, 4, 5)])
+def test_other_columns_are_not_guessed_to_be(names, agreement, values):
+    with pytest.raises(InputError, match="add `--"):
+        read(simulated_columns(names, agreement, values))
+
+
+def test_the_line_on_how_a_source_was_read_names_its_columns(lewidi):
+    Path("v.csv").write_text("Task,Coder,Vote\n1,a,x\n")
+    line = "Read 'v.csv' as a long table: item 'Task', annotator 'Coder', label 'Vote'."
+    assert lewidi("aggregate", "v.csv").err.splitlines() == [line]
+    assert lewidi("aggregate", "v.csv", "--json").json["read_as"] == line
+
+
+def test_rejected_work_is_pointed_out_and_can_be_left_out(lewidi):
+    table = renamed(n="id", who="WorkerId", verdict="label").assign(Status="Approved")
+    rejected = table[:6].assign(WorkerId="cai", Status="Rejected")
+    command = arguments({"v.csv": csv(pd.concat([table, rejected]))})
+    advice = re.search(r"6 rows with 'Rejected' .* add `(.*?)`", lewidi(*command).err)[1]
+    run = lewidi(*command, *shlex.split(advice))
+    assert_the_twelve_votes(run)
+    assert run.json["controls"]["label"]["ignored"] == {"filtered": 6}
+    assert len(read_votes("v.csv", where=["workerid=ana", "workerid=cai", "id!=0"])) == 10
+    assert "Correct --where" in lewidi(*command, "--where=status=aproved").refusal()
+
+
+def test_joined_labels_can_be_a_multiple_choice(lewidi):
+    command = arguments({"v.csv": 'item,annotator,label\n1,a,yes\n1,b,"yes,maybe"\n'})
+    assert "add --multiple" in lewidi(*command).err
+    assert read_votes("v.csv", multiple=True).labels == ("maybe + yes", "yes")
+
+
+def test_an_empty_list_among_single_labels_is_no_answer_unless_it_is_said_to_be():
+    votes = read('item,annotator,label\n1,a,["x"]\n1,b,["y"]\n1,c,[]\n')
+    assert cast(votes) == [("1", "a", "x"), ("1", "b", "y")]
+    assert [caution.kind for caution in votes.cautions] == ["empty_lists"]
+    assert len(read_votes("votes.csv", multiple=True)) == 3
+
+
+def test_ratings_get_a_hint_at_the_ordinal_scale_with_its_alpha(lewidi):
+    ratings = [[1, 2, 3, 4, 5, 6, 7], [2, 1, 4, 5, 4, 7, 6]]
+    command = arguments({"v.csv": csv(pd.DataFrame(ratings, ["Ana", "Ben"]).T, index=True)})
+    ordinal = krippendorff.alpha(ratings, level_of_measurement="ordinal")
+    assert f"add --scale ordinal. Krippendorff's α is then {ordinal:.2f}" in lewidi(*command).err
+    assert "--scale" not in lewidi(*command, "--scale=nominal").err
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#NAME?", "#WERT!", "Err:502", "#N/A"])
+def test_a_spreadsheets_error_is_pointed_out(lewidi, error):
+    run = lewidi(*arguments({"v.csv": f"item,annotator,label\n1,a,x\n1,b,{error}\n"}))
+    assert f"{error!r} counts as a label" in run.err
+
+
+def test_one_persons_labels_draw_no_word_on_dawid_skene(lewidi):
+    table = renamed(n="id", who="coder", verdict="label").assign(id=range(12), coder="ana")
+    assert "dawid_skene" not in lewidi(*arguments({"v.csv": csv(table)})).err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "cause"),
+    [
+        ("v.csv", "item,annotator,label\n", [], "no rows"),
+        ("v.csv", "id,Ana,Ben\n", [], "no rows"),
+        ("v.json", "[]", [], "no rows"),
+        ("v.csv", "id,a,b\n1,x,y\n", ["--encoding=klingon"], "no encoding 'klingon'"),
+        ("v.csv", "id,a,b\n1,2,-1\n", ["--counts=a,b"], "row 2 has '-1' in 'b'"),
+        ("v.csv", "id,a,b\n1,2,1e12\n", ["--counts=a,b"], "whole number of votes"),
+        ("v.csv", "id,a,b\n1,x,2\n", ["--ticks=a,b"], "row 2 has '2' in 'b'"),
+        ("v.csv", "id,a,b\n1,x,y\n", ["--ticks=a", "--counts=b"], "only one of"),
+        ("v.jsonl", '{"id": 1, "annotator": [1, 2], "label": [0, 1]}', [], "several annotators"),
+        ("v.csv", "id,Q1\n,How do you feel\na,1\nb,2\n", ["--items=Q1"], "hold the questions"),
+        (
+            "v.jsonl",
+            json.dumps({"id": 1, "a": list(range(600)), "b": [1, 2]}),
+            ["--annotators=a,b"],
+            "more than 500 options",
+        ),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_cannot_be_read(lewidi, name, content, options, cause):
+    assert cause in lewidi(*arguments({name: content}, *options)).refusal()
