@@ -5,13 +5,14 @@ stores duplicate pre-labels. The hooks here put those three right.
 """
 
 import argparse
+import inspect
+import os
 import sys
 from contextlib import closing
 from typing import Any
 
 from flask import jsonify, request
 from label_studio_ml.api import init_app
-from label_studio_ml.model import LabelStudioMLManager
 from model import LewidiModel, backend
 
 from lewidi_plugin.errors import InputError, LewidiError
@@ -24,7 +25,7 @@ from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
 
 def route() -> Any:
-    """Answers a request, or returns None to pass it on to label-studio-ml."""
+    """Answers every request, before label-studio-ml's own routes can."""
     authorization = request.headers.get("Authorization")
     if request.path == "/health":
         return jsonify(status="UP")
@@ -47,8 +48,7 @@ def route() -> Any:
     if request.path == "/predict":
         call = parse_payload(Predict, _body())
         LewidiModel.claim(call.project)
-        LabelStudioMLManager.fetch(str(call.project), call.label_config)
-        return None
+        return jsonify(results=backend().predict(call, call.tasks), model_version=MODEL_VERSION)
     return jsonify(detail="Use /health, /setup, /predict, /webhook or /report/ID."), 404
 
 
@@ -59,8 +59,11 @@ def _body() -> bytes:
 
 
 def create_app(environment: Environment) -> Any:
-    # label-studio-ml looks for its own training results here. Ours are in the database.
-    app = init_app(LewidiModel, model_dir=str(environment.lewidi_data_dir / "label-studio-ml"))
+    if "basic_auth_user" in inspect.signature(init_app).parameters:
+        app = init_app(LewidiModel)
+    else:
+        # Version 1 looks for its own training results here. Ours are in the database.
+        app = init_app(LewidiModel, model_dir=str(environment.lewidi_data_dir / "label-studio-ml"))
     # These replace its own hooks, which read the whole of any request in order to log it.
     app.before_request_funcs[None], app.after_request_funcs[None] = [route], []
     app.register_error_handler(LewidiError, refusal)
@@ -68,16 +71,22 @@ def create_app(environment: Environment) -> Any:
 
 
 def main() -> None:
-    environment = Environment.read()
     parser = argparse.ArgumentParser(prog="label-studio-ml start backend")
     parser.add_argument("--host", default="127.0.0.1")
-    parser.add_argument("-p", "--port", type=int, default=environment.port)
+    parser.add_argument("-p", "--port", type=int, help="PORT, or 9090, if not given.")
+    for flag in ("--basic-auth-user", "--basic-auth-pass"):
+        parser.add_argument(flag)
     options = parser.parse_args()
+    # Version 2 passes these on. As variables they reach the jobs too.
+    for name in ("basic_auth_user", "basic_auth_pass"):
+        if value := getattr(options, name):
+            os.environ[name.upper()] = value
+    environment = Environment.read()
     configure_logging(environment.log_level)
     check_address(options.host, environment)
     check_setup(environment)
     with closing(backend()):
-        create_app(environment).run(options.host, options.port)
+        create_app(environment).run(options.host, options.port or environment.port)
 
 
 if __name__ == "__main__":

@@ -30,5 +30,6 @@ class LewidiModel(LabelStudioMLBase):  # type: ignore[misc]
         cls.project = project
 
     def predict(self, tasks: list[object], **_: Any) -> list[Result]:
-        assert self.project is not None, "_wsgi.py claims a project before any prediction"
+        """For an entry point of your own. That of this folder calls the backend itself."""
+        assert self.project is not None, "claim a project before any prediction"
         return backend().predict(Call(project=self.project, label_config=self.label_config), tasks)

@@ -79,6 +79,8 @@ class ControlSettings(BaseModel):
 
     labels: list[str] | None = Field(None, min_length=1)
     scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
+    #: A label as old votes have it → what it is called now.
+    renamed_labels: dict[str, str] = {}
     #: Whether it is a multiple choice, where no label config says.
     multiple: bool = False
     #: "ground_truth", or the data field that holds a check item's right answer.
@@ -127,6 +129,8 @@ class Settings(ControlSettings):
     #: The backend's address as a browser reaches it, if that is not the one Label Studio uses.
     public_url: str | None = Field(None, pattern=r"^https?://[^\s\[\]@]+$")
     quiet_seconds: float = Field(10.0, ge=0, le=3600)
+    #: Figures that only drifted are written once no vote has come for this long.
+    drift_seconds: float = Field(60.0, ge=0, le=86_400)
     poll_seconds: float = Field(60.0, ge=1, le=86_400)
 
     def for_control(self, name: str) -> Self:

@@ -83,6 +83,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for setting in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(setting, "1")
+    # Arrow's own allocator would keep what reading a table has freed from the analysis.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Being told to stop is treated as Ctrl-C, so that child processes and partial files go too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

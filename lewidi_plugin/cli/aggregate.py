@@ -102,6 +102,7 @@ def aggregate(
         findings = _anonymised(findings, with_groups)
         source.session.closing_note = anonymous_reading(contents.answers)
 
+    findings.require_named_models()
     _refuse_mismatch(findings, source)
     schemes = _schemes_to_write(findings, scheme or [], threshold)
     findings.check_breakdowns()

@@ -4,11 +4,12 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from lewidi_plugin.cli.options import MAX_ID, Json
-from lewidi_plugin.cli.output import print_json, print_text
+from lewidi_plugin.cli.output import print_json, print_text, say
 from lewidi_plugin.cli.session import environment
+from lewidi_plugin.errors import InputError
 
 
 def doctor(
@@ -16,11 +17,19 @@ def doctor(
         int | None,
         Argument(min=1, max=MAX_ID, metavar="[ID]", help="All connected, if not given."),
     ] = None,
+    new_database: Annotated[
+        bool, Option("--new-database", help="Set a damaged SQLite file aside, and start afresh.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Check the whole chain, and say how to mend what is wrong."""
-    from lewidi_plugin.project.doctor import check_up
+    from lewidi_plugin.project.doctor import check_up, replace_damaged_database
 
+    if new_database:
+        aside = replace_damaged_database(environment())
+        if aside is None:
+            raise InputError("The database is sound, so it stays. Drop --new-database.")
+        say(f"The damaged file is now {aside}. Run `lewidi sync ID` for each project.")
     checks = []
     last_project = None
     for check in check_up(environment(), project, _count_workers):

@@ -8,11 +8,12 @@ from typer import Option
 
 from lewidi_plugin.cli.options import Json, Keep, PretrainedName, Ties, WithGroups
 from lewidi_plugin.cli.output import show, warn
-from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.source import Source, SourceContents, takes_source
 from lewidi_plugin.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.settings import Settings
 
 
 @takes_source
@@ -40,10 +41,12 @@ def export(
     kept = list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
         settings = source.settings(ties=ties, pretrained=pretrained)
-        answers = source.read(settings, data_fields=kept).answers
+        contents = source.read(settings, data_fields=kept)
+        answers = contents.answers
         anonymous = anonymise(answers, settings, with_groups)
         resources = Resources(pretrained_controls=list(answers.questions) if pretrained else None)
         findings = Findings(anonymous.answers, anonymous.settings, resources)
+        findings.require_named_models()
         analyses = [
             control.analysis for control in findings.controls.values() if len(control.counted)
         ]
@@ -57,7 +60,9 @@ def export(
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.
         for_readers = [part.partition(" (see")[0] for part in left_out]
-        card = data_card(output.resolve().name, dataset, manifest, for_readers)
+        card = data_card(
+            output.resolve().name, dataset, manifest, for_readers, _sway(source, contents, settings)
+        )
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
 
     warnings = [caution.message for caution in answers.cautions] + anonymous.warnings
@@ -73,6 +78,22 @@ def export(
         "warnings": warnings,
     }
     show("\n".join(lines), document, as_json)
+
+
+def _sway(source: Source, contents: SourceContents, settings: "Settings") -> dict[str, list[str]]:
+    """For each control of a project, what is known of how pre-labels swayed its votes."""
+    if contents.snapshot is None:
+        return {}
+    from lewidi_plugin.findings.findings import Findings, Resources
+    from lewidi_plugin.findings.history import History
+    from lewidi_plugin.outputs.verdict.opening import about_anchoring
+
+    # Annotation ids tell which votes came after a pre-label, so this needs the source as it is.
+    history = History.of(source.session.store, contents.snapshot)
+    controls = Findings(
+        contents.answers, settings, Resources(history=history, pretrained_controls=())
+    ).controls
+    return {name: about_anchoring(control.anchoring) for name, control in controls.items()}
 
 
 def _also_left_out(findings: "Findings", kept: list[str]) -> list[str]:

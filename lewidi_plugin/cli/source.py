@@ -168,7 +168,6 @@ class Source:
     ) -> "ControlFindings":
         """The one control, with the pretrained model in its team, and its cautions said."""
         from lewidi_plugin.findings.findings import Findings, Resources
-        from lewidi_plugin.models.text.vectors import MemoryCache
 
         answers = self.read(settings, data_fields=data_fields).answers
         names = answers.chosen(settings.control)
@@ -176,8 +175,10 @@ class Source:
             raise InputError(
                 f"This takes one control. Choose one of {listing(names)} with --control."
             )
-        resources = Resources(MemoryCache(self.session.store.vectors), pretrained_controls=names)
-        [control] = Findings(answers, settings, resources).controls.values()
+        resources = Resources(self.session.store.vectors, pretrained_controls=names)
+        findings = Findings(answers, settings, resources)
+        findings.require_named_models()
+        [control] = findings.controls.values()
         warn(caution.message for caution in control.counted.cautions)
         return control
 

@@ -14,6 +14,7 @@ from lewidi_plugin.models.predictors import is_trained
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.models.prediction import Model
+    from lewidi_plugin.models.trained_model import TrainedModel
 
 
 @takes_source
@@ -36,10 +37,15 @@ def train(
         predictor=predictor, pretrained=pretrained, encoder=encoder, train_scheme=scheme
     )
     control = source.control_to_learn(settings)
+    model: Model
+    share = None
     if is_trained(settings.predictor):
-        model = _trained(control)
+        model = trained = _trained(control)
+        share = trained.header.pretrained_share
         members = control.training.header.members
         text = f"Wrote {model.version} with {counted(len(members), 'member')} to {output}."
+        if share is not None:
+            text += f" The pretrained model has {share:.0%} of the say in it."
     else:
         model = _pretrained(control)
         members = ()
@@ -47,10 +53,16 @@ def train(
     with replacing(output) as file:
         file.write(model.to_bytes())
     labels = control.counted.label_set.columns
-    show(text, {"model": model.version, "labels": labels, "members": members}, as_json)
+    document = {
+        "model": model.version,
+        "labels": labels,
+        "members": members,
+        "pretrained_share": share,
+    }
+    show(text, document, as_json)
 
 
-def _trained(control: "ControlFindings") -> "Model":
+def _trained(control: "ControlFindings") -> "TrainedModel":
     if shortfall := control.training.shortfall():
         raise InputError(f"Cannot train `{control.settings.predictor}`: {shortfall}.")
     return control.training.fit(control.resources.cache)

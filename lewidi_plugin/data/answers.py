@@ -10,7 +10,7 @@ import pandas as pd
 from lewidi_plugin.data.annotators import excluded_people
 from lewidi_plugin.data.checks import right_answers, with_checks
 from lewidi_plugin.data.counting import count_votes
-from lewidi_plugin.data.labels import Scale, as_ticks
+from lewidi_plugin.data.labels import Answer, Scale, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.data.votes import Votes
@@ -72,6 +72,8 @@ class Answers:
     has_server_ids: bool = False
     #: Whether people can have typed or edited the names, as in a table.
     has_typed_names: bool = False
+    #: Whether `ground_truth` marks who set the right answers even where a data field holds those.
+    marks_check_authors: bool = False
     #: The part of a data set within which the ids are unique.
     split: str | None = None
 
@@ -109,11 +111,13 @@ class Answers:
             skipped = rows["skipped"].eq(True)
             ignored["skipped"] = int(skipped.sum())
             rows = rows[~skipped]
+        if settings.renamed_labels:
+            rows = rows.assign(label=_renamed(rows["label"], settings.renamed_labels))
         multiple = _is_multiple(question, rows["label"])
         if multiple and "answered" in rows:
             rows = _with_empty_sets(rows)
         answer_key = right_answers(rows, self.data, settings.checks, question.aliases)
-        if settings.checks != GROUND_TRUTH:
+        if settings.checks != GROUND_TRUTH and not self.marks_check_authors:
             rows = rows.drop(columns=GROUND_TRUTH, errors="ignore")
         if settings.exclude:
             excluded = rows["annotator"].isin(excluded_people(settings, self.known_names))
@@ -165,6 +169,15 @@ class Answers:
                 f"A text has more than {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
             )
         return texts.reindex(items).fillna("").tolist()
+
+
+def _renamed(given: "pd.Series[Any]", new_names: Mapping[str, str]) -> "pd.Series[Any]":
+    def renamed(answer: Answer) -> Answer:
+        if isinstance(answer, str):
+            return new_names.get(answer, answer)
+        return frozenset(new_names.get(option, option) for option in answer)
+
+    return given.astype(object).map(renamed, na_action="ignore")
 
 
 def _is_multiple(question: Question, given: "pd.Series[Any]") -> bool:

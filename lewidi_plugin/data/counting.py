@@ -9,14 +9,16 @@ import pandas as pd
 from lewidi_plugin.data.annotators import Annotator, Team
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
-from lewidi_plugin.data.labels import Answer, Scale, build_label_set, declared_labels
+from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.votes import Repeats, Votes
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
 
 #: Items times labels. Each scheme holds one probability for each.
-MAX_CELLS = 50_000_000
-MAX_ANNOTATORS = 100_000
+MAX_CELLS = 12_000_000
+MAX_ANNOTATORS = 20_000
+#: Dawid-Skene holds a probability for each label and each different answer of each person.
+MAX_CONFUSION_CELLS = 30_000_000
 
 #: What a vote keeps of its row, besides its item, annotator and label.
 DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id")
@@ -77,6 +79,7 @@ def count_votes(
     used_items, vote_item = distinct(item[kept])
     _refuse_too_many_cells(len(used_items), len(label_set.names))
     used_annotators, new_code = _renumber(annotator[kept], len(annotator_names))
+    _refuse_too_many_confusions(new_code[annotator[kept]], label[label != MISSING], label_set)
     people = annotator_names[used_annotators].tolist()
 
     ignored = {
@@ -102,6 +105,7 @@ def count_votes(
         check=np.full(len(used_items), MISSING, dtype=np.int32),
         repeated=_repeated_answers(history, new_code, annotator, answer),
         ignored={reason: count for reason, count in ignored.items() if count},
+        with_unknown_label=tuple(item_names[np.unique(item[current[label == MISSING]])]),
         cautions=tuple(cautions),
     )
 
@@ -144,9 +148,21 @@ def _refuse_too_many_cells(items: int, labels: int) -> None:
         )
 
 
+def _refuse_too_many_confusions(annotator: Ints, label: Ints, label_set: LabelSet) -> None:
+    labels = len(label_set.names)
+    if label_set.is_multiple or len(label) * labels <= MAX_CONFUSION_CELLS:
+        return
+    if len(pd.unique(annotator.astype(np.int64) * labels + label)) * labels > MAX_CONFUSION_CELLS:
+        raise InputError(
+            f"{labels:,} labels are too many for so many annotators. If they are measurements, "
+            "round them."
+        )
+
+
 def _about_unknown_labels(answers: Sequence[Answer], count: int) -> Caution:
     names = sorted(one if isinstance(one, str) else " + ".join(sorted(one)) for one in answers)
     return Caution(
         "unknown_label",
-        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}.",
+        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}. "
+        'If a label was renamed, set renamed_labels = { old = "new" }.',
     )

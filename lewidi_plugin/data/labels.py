@@ -18,7 +18,7 @@ Answer = str | frozenset[str]
 #: An answer as it is written out: a label's name, or a list of the options ticked.
 WrittenLabel = str | list[str]
 
-MAX_LABELS = 5_000
+MAX_LABELS = 2_000
 #: Each option of a multiple choice is analysed as a question of its own.
 MAX_OPTIONS = 500
 

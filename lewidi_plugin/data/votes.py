@@ -63,6 +63,8 @@ class Votes:
     other_labels: Mapping[str, Ints] = field(default_factory=dict)
     #: How many answers were no votes, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
+    #: The items on which an answer was left out for its label.
+    with_unknown_label: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
 
     @classmethod

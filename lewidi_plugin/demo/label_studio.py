@@ -19,6 +19,8 @@ from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import log
 
 EMAIL = "demo@example.com"
+#: The newest that Label Studio installs on.
+NEWEST_PYTHON = (3, 13)
 
 _PINS = Path(__file__).with_name("label-studio.txt")
 _LOGGED_CHARACTERS = 2_000
@@ -90,7 +92,7 @@ def installed_studio() -> Path:
             (home / "migrated").mkdir(parents=True)
             uv = [sys.executable, "-m", "uv", "--no-config"]
             venv = str(home / "venv")
-            _run([*uv, "venv", "--python", sys.executable, venv], os.environ)
+            _run([*uv, "venv", "--python", _python(), venv], os.environ)
             _run(
                 [*uv, "pip", "install", "--python", venv, "--no-deps", "-r", str(_PINS)], os.environ
             )
@@ -98,6 +100,15 @@ def installed_studio() -> Path:
             _run([_program(home), "version"], _environment(home / "migrated"))
             (home / "ready").touch()
     return home
+
+
+def _python() -> str:
+    """Ours, or else a version for uv to find or download."""
+    if sys.version_info[:2] <= NEWEST_PYTHON:
+        return sys.executable
+    version = ".".join(map(str, NEWEST_PYTHON))
+    log.info("Label Studio needs Python %s or older, so uv gives it that.", version)
+    return version
 
 
 def _run(command: list[str], environment: Mapping[str, str]) -> None:

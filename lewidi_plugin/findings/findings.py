@@ -13,6 +13,7 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.pretrained_annotator import (
     asks_for_pretrained,
@@ -22,9 +23,11 @@ from lewidi_plugin.findings.pretrained_annotator import (
 )
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
-from lewidi_plugin.stats.bias.breakdown import Breakdown, breakdown
+from lewidi_plugin.stats.bias.breakdown import breakdown
+from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.results import Analysis
 
 # The models are imported on first use, as most commands need none.
@@ -85,6 +88,19 @@ class Findings:
         for control in self.controls.values():
             _ = control.by
 
+    def require_named_models(self) -> None:
+        """For a command. Jobs go on without a model that is missing, and so does the default."""
+        settings, controls = self.settings, self.controls.values()
+        if settings.pretrained is not None or settings.ties == PRETRAINED_TIES:
+            for control in controls:
+                control.load_pretrained()
+        has_model = any(control.votes.pretrained is not None for control in controls)
+        if settings.ties == PRETRAINED_TIES and not has_model:
+            raise InputError(
+                "--ties pretrained needs a single choice with texts, and a model. Name one with "
+                "--pretrained."
+            )
+
     @property
     def lacks_a_model(self) -> bool:
         """Whether a pretrained model that should be in a team failed to load."""
@@ -108,6 +124,18 @@ class ControlFindings:
         if self._pretrained is None:
             return self.counted
         return with_pretrained(self.counted, self._pretrained, self.resources.cache)
+
+    def load_pretrained(self) -> None:
+        """Raises if there is one to use, and it cannot be loaded."""
+        is_exported = (
+            self.resources.pretrained_controls is None
+            and with_exported_labels(self.counted) is not None
+        )
+        if self._pretrained is not None and not is_exported:
+            try:
+                self._pretrained.load()
+            except ModelError as error:
+                raise InputError(str(error)) from None
 
     @property
     def lacks_pretrained(self) -> bool:

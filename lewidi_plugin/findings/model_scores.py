@@ -21,6 +21,8 @@ class ModelScores:
     out_of_fold: ScoreSheet[float]
     #: What one scores by ignoring the text.
     prior: ScoreSheet[float]
+    #: The pretrained model's part in its predictions, if it has one.
+    pretrained_share: float | None
 
 
 def score_model(
@@ -45,4 +47,5 @@ def score_model(
         items=len(items),
         out_of_fold=scores_of(model.out_of_fold[is_known]),
         prior=scores_of(np.tile(header.rates, (len(items), 1))),
+        pretrained_share=header.pretrained_share,
     )

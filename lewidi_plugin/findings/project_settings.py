@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
     from lewidi_plugin.store.store import Store
 
 
+@dataclass(frozen=True)
+class ServingSettings:
+    settings: Settings
+    #: What is wrong with the file, if these are the last good settings in its place.
+    fault: str | None = None
+
+
 def read_settings(
     environment: Environment, project: int | None = None, **options: object
 ) -> Settings:
@@ -23,6 +31,18 @@ def read_settings(
         settings = settings.overridden(**options)
     check_predictor(settings.predictor)
     return settings
+
+
+def serving_settings(environment: Environment, store: Store, project: int) -> ServingSettings:
+    """For the server and its jobs, which a typing error in the file must not stop."""
+    try:
+        return ServingSettings(read_settings(environment, project))
+    except InputError as error:
+        state = store.projects.find(project)
+        if state is None or state.good_settings is None:
+            raise
+        fault = f"{error.anonymous} Until then, the last good settings apply."
+        return ServingSettings(Settings.model_validate_json(state.good_settings), fault)
 
 
 def check_settings_file(environment: Environment, state: ProjectState | None) -> None:
@@ -37,11 +57,20 @@ def check_settings_file(environment: Environment, state: ProjectState | None) ->
 
 
 def sync_settings(environment: Environment, store: Store, project: int) -> Settings:
-    """For a command that writes to the project. The store keeps which file they came from."""
+    """For a command that writes to the project."""
+    settings = read_settings(environment, project)
+    adopt_settings(environment, store, project, settings)
+    return settings
+
+
+def adopt_settings(
+    environment: Environment, store: Store, project: int, settings: Settings
+) -> None:
+    """Keep them as the project's last good ones, with the file that they came from."""
     state = store.projects.get(project)
     check_settings_file(environment, state)
     path = settings_file(environment)
-    current = str(path.absolute()) if path else None
-    if current != state.settings_file:
-        store.projects.update(project, settings_file=current)
-    return read_settings(environment, project)
+    file = str(path.absolute()) if path else None
+    stored = settings.model_dump_json(exclude_unset=True)
+    if (file, stored) != (state.settings_file, state.good_settings):
+        store.projects.update(project, settings_file=file, good_settings=stored)

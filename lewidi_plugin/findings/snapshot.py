@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -51,6 +52,15 @@ class Snapshot:
     @cached_property
     def open_tasks(self) -> set[int]:
         return open_tasks(self.project, self.tasks.values(), self.users, self.settings)
+
+    @property
+    def last_vote_at(self) -> datetime | None:
+        # One server's stamps sort as text.
+        stamps = (
+            str(one.updated_at or "") for task in self.tasks.values() for one in task.annotations
+        )
+        latest = max(stamps, default="")
+        return datetime.fromisoformat(latest) if latest else None
 
     @cached_property
     def answers(self) -> Answers:

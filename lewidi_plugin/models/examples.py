@@ -9,7 +9,7 @@ import numpy as np
 from lewidi_plugin.data.annotators import Annotator, Role
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, shares
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.models.text.vectors import digest
+from lewidi_plugin.models.text.vectors import digest, text_keys
 
 FOLDS = 5
 
@@ -57,8 +57,16 @@ class Examples:
         return [self.votes.text[item] for item in self.items]
 
     @cached_property
+    def keys(self) -> list[str]:
+        return text_keys(self.texts)
+
+    @cached_property
     def digests(self) -> list[str]:
-        return [digest(text) for text in self.texts]
+        """Texts that differ only in case and spacing all have the least of their digests."""
+        least: dict[str, str] = {}
+        for key, own in zip(self.keys, map(digest, self.texts), strict=True):
+            least[key] = min(own, least.get(key, own))
+        return [least[key] for key in self.keys]
 
     @cached_property
     def fold(self) -> Ints:

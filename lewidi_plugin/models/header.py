@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.models.text.ngrams import MAX_FIELDS
 
 
@@ -28,3 +29,12 @@ class Header(BaseModel):
     rates: tuple[Annotated[float, Field(gt=0, le=1)], ...]
     #: The digest of the text of each item that it learnt from.
     items: dict[str, str]
+    #: The same digests by `text_keys`, to know those texts in another spelling. Older files lack
+    #: it.
+    spellings: dict[str, str] = {}
+
+    @property
+    def pretrained_share(self) -> float | None:
+        """The pretrained model's part in a prediction, if it is a member."""
+        shares = dict(zip(self.members, self.shares, strict=False))
+        return shares.get(PRETRAINED_ANNOTATOR)

@@ -11,7 +11,16 @@ from lewidi_plugin.errors import ModelError, first_line
 
 RETRY_LOADING_SECONDS = 900
 
-TORCH_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.index.json")
+_TOKENIZER_FILES = (
+    "*token*.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+    "*.spm",
+    "bpe.codes",
+    "dict.txt",
+)
+TORCH_FILES = ("config.json", *_TOKENIZER_FILES, "*.index.json")
 TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 Loaded = TypeVar("Loaded")
@@ -31,7 +40,9 @@ def model_folder(
     from huggingface_hub import snapshot_download
 
     for pattern in weights:
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[*files, pattern]))
+        # A large ONNX model keeps its weights beside it, as in model.onnx_data.
+        wanted = [*files, pattern, f"{pattern}?data*"]
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
         if any(folder.glob(pattern)):
             return folder
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")

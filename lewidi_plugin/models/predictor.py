@@ -55,6 +55,9 @@ class Predictor(ABC):
     #: Whether it learns the labels of `train_scheme`. Otherwise it learns the votes, and a model
     #: in the team is one more member.
     learns_a_scheme: ClassVar[bool] = False
+    #: Whether such a model counts only as far as it helps to predict the people. If so, `fit`
+    #: always gives the fits of the folds.
+    weighs_models: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:

@@ -18,7 +18,7 @@ from lewidi_plugin.models.predictors import predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.models.text.features import EncodedTexts, Features, Featuriser, encode_texts
 from lewidi_plugin.models.text.ngrams import count_ngrams
-from lewidi_plugin.models.text.vectors import VectorCache, digest
+from lewidi_plugin.models.text.vectors import VectorCache, digest, text_keys
 
 #: Members × texts × labels that are in memory at once.
 _CELLS_AT_ONCE = 4_000_000
@@ -61,7 +61,8 @@ class TrainedModel:
             return Prediction.likeliest(header.labels, self.out_of_fold[:0], header.multiple)
         fit_of_row = np.full(len(texts), _ALL_VOTES)
         for row, item in enumerate(unseen_as or ()):
-            text_digest = header.items.get(item) or digest(texts[row])
+            [key] = text_keys([texts[row]])
+            text_digest = header.items.get(item) or header.spellings.get(key) or digest(texts[row])
             if text_digest in self._learnt_digests:
                 fit_of_row[row] = fold_of(text_digest) + 1
         encoded = encode_texts(texts, header.encoder, header.fields, cache)

@@ -16,6 +16,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.models.examples import Examples, label_rates
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.linear.regression import Link
+from lewidi_plugin.models.model_shares import with_models_weighed
 from lewidi_plugin.models.predictor import TrainingData
 from lewidi_plugin.models.predictors import predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
@@ -91,30 +92,43 @@ class Training:
             groups=groups,
             rates=tuple(label_rates(votes).round(9).tolist()),
             items=dict(zip(items, examples.digests, strict=True)),
+            spellings=dict(zip(examples.keys, examples.digests, strict=True)),
         )
         return header.model_copy(update={"version": self._version(header)})
 
     def fit(self, cache: VectorCache | None = None, *, hold_out: bool = True) -> TrainedModel:
         """Without `hold_out` it is quicker, but cannot be stored or predict its own items."""
-        encoded = encode_texts(self.examples.texts, self.header.encoder, self.header.fields, cache)
-        return self.fit_encoded(encoded, hold_out=hold_out)
+        header = self.header
+        # No name holds the encoded texts, so that their memory is free during the fit.
+        prepared = self._prepare(
+            encode_texts(self.examples.texts, header.encoder, header.fields, cache)
+        )
+        return self._fit(*prepared, hold_out)
 
     def fit_encoded(self, encoded: EncodedTexts, *, hold_out: bool = True) -> TrainedModel:
         """As `fit`, for a caller that has encoded `examples.texts` already."""
-        header = self.header
+        return self._fit(*self._prepare(encoded), hold_out)
+
+    def _prepare(self, encoded: EncodedTexts) -> tuple[Featuriser, TrainingData]:
         link = Link.of(self._votes.label_set)
+        featuriser = Featuriser.fit(encoded, self._predictor.max_ngrams(self.header, link))
+        data = TrainingData(
+            examples=self.examples,
+            features=featuriser.features(encoded),
+            ngram_fields=featuriser.vocabulary.field_slices(self.header.fields),
+            link=link,
+            scheme_labels=self._scheme_labels,
+        )
+        return featuriser, data
+
+    def _fit(self, featuriser: Featuriser, data: TrainingData, hold_out: bool) -> TrainedModel:
+        header = self.header
         # One thread gives the same sums on every run, and is faster at this size.
         with threadpool_limits(1):
-            featuriser = Featuriser.fit(encoded, self._predictor.max_ngrams(header, link))
-            data = TrainingData(
-                examples=self.examples,
-                features=featuriser.features(encoded),
-                ngram_fields=featuriser.vocabulary.field_slices(header.fields),
-                link=link,
-                scheme_labels=self._scheme_labels,
-            )
             fits = self._predictor.fit(data, hold_out)
             model = TrainedModel(header, featuriser, fits, np.zeros((0, len(header.labels))))
+            if self._predictor.weighs_models:
+                model = with_models_weighed(model, data)
             if not hold_out:
                 return model
             out_of_fold = model.apply(data.features, self.examples.fold + 1).soft
@@ -126,7 +140,12 @@ class Training:
         if self._scheme_labels is not None:
             arrays += [self._scheme_labels.hard, self._scheme_labels.soft]
         values = [array.tolist() for array in arrays]
-        inputs = (header.model_dump(), self._votes.labels, self._votes.scale, values)
+        inputs = (
+            header.model_dump(exclude={"spellings"}),
+            self._votes.labels,
+            self._votes.scale,
+            values,
+        )
         return f"{header.predictor}-{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:12]}"
 
     @cached_property

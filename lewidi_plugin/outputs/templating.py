@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.outputs import wording
@@ -29,10 +31,26 @@ def load_template(name: str) -> Template:
         "number": wording.number,
         "percent": wording.percent,
         "points": wording.points,
+        "under": _under_headings,
         "yaml": lambda value: _Verbatim(json.dumps(value, ensure_ascii=False)),
     }
     environment.globals["wording"] = wording
     return environment.get_template(name)
+
+
+def _under_headings(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Gives each cell its column's heading, to show where a wide table is laid out row by row."""
+
+    def with_headings(row: str) -> str:
+        # The first column is the row's own heading, and no <td>.
+        first, *cells = row.split("<td")
+        labelled = (
+            f'<td data-heading="{escape(heading)}"{cell}'
+            for heading, cell in zip(headings[1:], cells, strict=False)
+        )
+        return first + "".join(labelled)
+
+    return Markup("<tr>".join(map(with_headings, str(rows).split("<tr>"))))
 
 
 class _Verbatim(str):

@@ -1,6 +1,8 @@
 """What each statistic is called, what it means in one line, and how its numbers are written."""
 
 import math
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
@@ -85,3 +87,40 @@ def points(estimate: Estimate) -> str:
 def is_clear(estimate: Estimate) -> bool:
     """Whether its interval leaves out zero."""
     return (estimate.low or 0) > _ROUNDING or (estimate.high or 0) < -_ROUNDING
+
+
+def quoted(name: str) -> str:
+    if name.isascii():
+        return f"“{short(name, 60)}”"
+    # The isolates keep a right-to-left name from reordering the numbers around it.
+    return f"“\u2068{short(name, 60)}\u2069”"
+
+
+def gap_size(estimate: Estimate, in_means: bool) -> str:
+    """A difference of two means, as in +0.40 [0.21, 0.58], or of two shares."""
+    if not in_means:
+        return points(estimate)
+    return f"+{interval(estimate)}" if (estimate.value or 0) > 0 else interval(estimate)
+
+
+def told_apart(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name → a form of it that fits the width, and still differs from the others'."""
+    whole = list(dict.fromkeys(names))
+    ways: list[Callable[[str], str]] = [
+        lambda name: name.partition("@")[0] or name,
+        lambda name: _without_common_start(name.partition("@")[0], whole),
+        lambda name: f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}",
+    ]
+    for way in ways:
+        forms = [name if len(name) <= width else short(way(name), width) for name in whole]
+        if len(set(forms)) == len(forms):
+            return dict(zip(whole, forms, strict=True))
+    return {name: f"{short(name, width - 3)} {place}" for place, name in enumerate(whole, start=1)}
+
+
+def _without_common_start(name: str, names: Sequence[str]) -> str:
+    """From the first word that the most similar name does not share."""
+    others = [other for other in names if other.partition("@")[0] != name]
+    ends = [word.end() for word in re.finditer(r"[\W_]+", name)]
+    shared = [end for end in ends if any(other.startswith(name[:end]) for other in others)]
+    return f"…{name[shared[-1] :]}" if shared else name

@@ -11,6 +11,7 @@ from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.api.sdk import web_address
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Backend, Project
@@ -41,7 +42,7 @@ class ConnectionPlan:
 def plan_connection(
     studio: Studio, project_id: int, url: str, overlap: int | None, settings: Settings
 ) -> ConnectionPlan:
-    """It only reads."""
+    """It changes nothing."""
     _check_url(url)
     project = studio.project(project_id)
     names = user_names(studio.users())
@@ -54,6 +55,8 @@ def plan_connection(
         )
     new_overlap = None if overlap == project.maximum_annotations else overlap
     warnings = overlap_warnings(overlap or project.maximum_annotations, settings, names)
+    if studio.refuses_address(project_id, url):
+        raise InputError(LOCAL_ADDRESS)
     warnings += _other_warnings(parse_label_config(project.label_config), settings)
     return ConnectionPlan(
         project=project,
@@ -85,7 +88,11 @@ def connect_project(
     secret = store.projects.get(project.id).webhook_secret
     if not secure_webhook(studio, project.id, backend, secret, moved_from=plan.existing):
         studio.save_webhook(
-            project.id, None, url=webhook_url(backend), headers={SECRET_HEADER: secret}
+            project.id,
+            None,
+            url=webhook_url(backend),
+            headers={SECRET_HEADER: secret},
+            send_payload=False,
         )
 
     changes: dict[str, object] = {}

@@ -15,7 +15,7 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.description import without_summary
+from lewidi_plugin.studio.description import remove_summary, without_summary
 from lewidi_plugin.studio.records import Backend, Project, View, Webhook
 from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is_ours
 from lewidi_plugin.studio.tabs import our_tabs
@@ -69,9 +69,7 @@ def remove_traces(
         for thing in things + our_tabs(studio.views(project_id)):
             studio.delete(thing)
         store.projects.update(project_id, connected=False, backend_url=None)
-        description = without_summary(project.description)
-        if description != project.description:
-            studio.update_project(project_id, description=description)
+        remove_summary(studio, project)
         not_cleared = _clear_tasks(studio, store, project, settings)
         _delete_predictions(studio, traces.predictions)
         if not_cleared:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Literal
 
 from lewidi_plugin.data.annotators import group_members
@@ -17,6 +18,7 @@ from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import overlap_warnings
 from lewidi_plugin.project.prelabel.serving import pretrained_for
 from lewidi_plugin.settings import Environment, settings_file
+from lewidi_plugin.store.damage import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
 from lewidi_plugin.studio.api.client import Studio
@@ -69,6 +71,16 @@ def check_up(
             yield from _ProjectChecks(environment, setup.studio, setup.store, one).all()
 
 
+def replace_damaged_database(environment: Environment) -> Path | None:
+    """Returns where the file has gone, or None if it is sound and stays."""
+    try:
+        with closing(Store(environment)) as store:
+            store.database.check()
+    except DamagedDatabaseError as error:
+        return set_aside(error.path)
+    return None
+
+
 def _run(name: str, step: Callable[[], str], project: int | None = None) -> Check:
     """A step returns what it found to be well, or raises."""
     try:
@@ -100,7 +112,7 @@ class _SetupChecks:
         return f"{settings_file(self._environment) or 'There is no lewidi.toml; defaults apply'}."
 
     def database(self) -> str:
-        self.store.projects.all()
+        self.store.database.check()
         return "It opens, and its schema is current."
 
     def token(self) -> str:

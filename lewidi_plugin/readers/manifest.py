@@ -13,6 +13,8 @@ MANIFEST = "lewidi.json"
 #: Columns that are read back as data fields, under the names that `control_field` gives.
 PRETRAINED_COLUMN = "pretrained_label"
 CHECK_COLUMN = "check_answer"
+#: For each vote, whether it set the right answer. Its author is not tested on it.
+CHECK_AUTHOR_COLUMN = "wrote_check_answer"
 #: The settings that the labels depend on. A manifest can set no others, such as a model to load.
 EXPORTED_SETTINGS = {"groups", "weights", "ties", "exclude", "repeats", "controls"}
 

@@ -81,9 +81,10 @@ def read_votes(
         The sheet of a workbook.
     items : sequence of str, default=()
         In a table with a row for each person and a column for each item, those columns.
-    ticks, counts : sequence of str, default=()
-        In a table with a column for each label, those columns. They hold one person's ticks, or
-        the number of votes.
+    ticks : sequence of str, default=()
+        In a table with a column for each label that holds a person's ticks, those columns.
+    counts : sequence of str, default=()
+        In a table with a column for each label that counts its votes, those columns.
     multiple : bool, default=False
         Whether it is a multiple choice, where no label config says. "a;b" is then two ticks.
     where : sequence of str, default=()

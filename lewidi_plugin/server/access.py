@@ -4,12 +4,17 @@ import base64
 import ipaddress
 import re
 import secrets
+import time
+from collections.abc import Callable
 from http import HTTPStatus
 
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+
+#: How often a secret for a project that the database lacks is looked into.
+UNKNOWN_PROJECT_SECONDS = 30
 
 #: A webhook's secret begins with its project's id and a full stop.
 _PROJECT_IN_SECRET = re.compile(r"([0-9]{1,18})\.")
@@ -38,7 +43,11 @@ def check_address(host: str, environment: Environment) -> None:
 
 
 class Access:
-    def __init__(self, environment: Environment, store: Store) -> None:
+    def __init__(
+        self, environment: Environment, store: Store, on_unknown_project: Callable[[int], None]
+    ) -> None:
+        self._on_unknown_project = on_unknown_project
+        self._next_look_at = 0.0
         self._projects = store.projects
         self._accepted = _authorization_headers(environment)
 
@@ -62,12 +71,22 @@ class Access:
         Annotators can read the secret in Label Studio, so it opens nothing else.
         """
         named = _PROJECT_IN_SECRET.match(secret or "")
-        if self._accepted and named:
-            state = self._projects.find(int(named[1]))
-            if state is not None and _same(secret, state.webhook_secret):
-                return state.id
+        if named:
+            project = int(named[1])
+            state = self._projects.find(project)
+            if not self._accepted or (state and _same(secret, state.webhook_secret)):
+                return project
+            if state is None:
+                self._look_into(project)
         self.require_password(authorization)
         return None
+
+    def _look_into(self, project: int) -> None:
+        """The database may have been lost. A sync asks Label Studio, and mends the secret if the
+        project lists this backend. As anyone can cause that, it is rare."""
+        if time.monotonic() >= self._next_look_at:
+            self._next_look_at = time.monotonic() + UNKNOWN_PROJECT_SECONDS
+            self._on_unknown_project(project)
 
 
 def _authorization_headers(environment: Environment) -> list[str]:

@@ -3,14 +3,19 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
-from lewidi_plugin.findings.project_settings import read_settings
+from lewidi_plugin.findings.project_settings import (
+    check_settings_file,
+    read_settings,
+    serving_settings,
+)
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
 from lewidi_plugin.server.access import Access, AccessError
-from lewidi_plugin.server.payloads import Call, Event, parse_payload, readable_task
+from lewidi_plugin.server.payloads import BareEvent, Call, Event, parse_payload, readable_task
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
@@ -41,6 +46,10 @@ def check_setup(environment: Environment) -> None:
             studio.users()
     except StudioError as error:
         log.warning("%s", error)
+    with closing(Store(environment)) as store:
+        for state in store.projects.all():
+            if state.connected:
+                check_settings_file(environment, state)
 
 
 class BackendService:
@@ -49,7 +58,7 @@ class BackendService:
         self._store = Store(environment)
         self._models = ServedModels(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
-        self.access = Access(environment, self._store)
+        self.access = Access(environment, self._store, self._scheduler.request_sync)
 
     def setup(self, call: Call) -> None:
         """Runs before every task in the label stream, so it only sets things going."""
@@ -87,10 +96,12 @@ class BackendService:
 
     def webhook(self, body: bytes, scope: int | None) -> None:
         """`scope` is the one project that the caller may have synced, or None for any."""
-        if scope is not None and len(body) > _MAX_READ_EVENT_BYTES:
+        if scope is None:
+            project = parse_payload(Event, body).project
+        elif len(body) > _MAX_READ_EVENT_BYTES:
             project = scope
         else:
-            project = parse_payload(Event, body).project
+            project = parse_payload(BareEvent, body).project or scope
         if scope is not None and scope != project:
             raise AccessError(
                 "This secret is another project's. Run `lewidi connect` for this one."
@@ -107,7 +118,9 @@ class BackendService:
         self._store.close()
 
     def _project_setup(self, call: Call) -> ProjectSetup:
-        settings = read_settings(self._environment, call.project)
+        serving = serving_settings(self._environment, self._store, call.project)
+        warn_once("settings", serving.fault or "")
+        settings = serving.settings
         return ProjectSetup(
             call.project, call.created, parse_label_config(call.label_config), settings
         )

@@ -52,6 +52,12 @@ class Event(BaseModel):
     project: ProjectReference
 
 
+class BareEvent(BaseModel):
+    """Of a webhook whose secret names the project."""
+
+    project: ProjectReference | None = None
+
+
 def parse_payload(payload: type[Payload], body: bytes) -> Payload:
     try:
         document = json.loads(body)

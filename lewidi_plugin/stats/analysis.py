@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
-from lewidi_plugin.data.arrays import row_sums, side_by_side
+from lewidi_plugin.data.arrays import MISSING, row_sums, side_by_side
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.votes import YES, Votes, require_votes
-from lewidi_plugin.errors import Caution
+from lewidi_plugin.errors import InputError
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.aggregation.summaries import centres, vote_entropy
+from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
 from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
 from lewidi_plugin.stats.agreement.groups import describe_groups, group_pairs, own_soft_labels
@@ -96,6 +99,8 @@ def analyse(
     votes = votes.of_people().grouped(groups or {}, weights or {})
     if pretrained is not None:
         votes = votes.with_model(PRETRAINED_ANNOTATOR, pretrained)
+    elif ties == PRETRAINED_TIES:
+        raise InputError('ties="pretrained" needs the model\'s labels. Give them as `pretrained`.')
     options = SchemeOptions(
         ties=ties,
         threshold=threshold,
@@ -195,16 +200,28 @@ def _multiple_choice(
         ticks = [option.group_soft[name][:, YES] for option in options.values()]
         group_soft[name] = side_by_side(ticks, items)
     entropies = side_by_side([option.entropy for option in options.values()], items)
-    option_warnings = [
-        Caution(warning.kind, f"Option {name!r}: {warning.message}")
-        for name, option in options.items()
-        for warning in option.warnings
+    option_warnings = cautions.about_options({name: own.warnings for name, own in options.items()})
+    pairs = [
+        replace(pair, differing=_differing_on_any_option(pair.groups, options.values()))
+        for pair in on_sets.group_pairs
     ]
     return replace(
         on_sets,
         schemes={name: aggregator.labels(name) for name in schemes},
         groups=groups,
+        group_pairs=pairs,
         group_soft=group_soft,
         entropy=row_sums(entropies) / max(len(options), 1),
         warnings=on_sets.warnings + option_warnings,
     )
+
+
+def _differing_on_any_option(groups: tuple[str, str], options: Iterable[Analysis]) -> int:
+    """Items are counted as for overruling, so that the two figures can be compared."""
+    differing: set[int] = set()
+    for option in options:
+        one, other = (sole_leader(option.votes.by_group[name].counts) for name in groups)
+        differing.update(
+            np.flatnonzero((one != other) & (one != MISSING) & (other != MISSING)).tolist()
+        )
+    return len(differing)

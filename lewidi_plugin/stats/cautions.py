@@ -1,7 +1,7 @@
 """In words: when a number would mislead someone who takes it at face value."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -77,6 +77,7 @@ def about_prevalence(
 
 
 def about_siding(pairs: Sequence[GroupPair]) -> list[Caution]:
+    """With more than two groups, the starkest case stands for all."""
     found = []
     for pair in pairs:
         for scheme, support in pair.support.items():
@@ -87,7 +88,26 @@ def about_siding(pairs: Sequence[GroupPair]) -> list[Caution]:
                     f"majority differs from that of {loser!r}, the label of {loser!r} gets "
                     f"{support[loser]:.0%} of the probability."
                 )
-                found.append(Caution("sides_with_group", message))
+                found.append((support[loser], message))
+    messages = [message for _, message in found]
+    if len(pairs) > 1 and len(found) > 1:
+        _, starkest = min(found)
+        more = counted(len(found) - 1, "more case")
+        messages = [f"{starkest} The JSON has {more} under `group_pairs`."]
+    return [Caution("sides_with_group", message) for message in messages]
+
+
+def about_options(warnings_by_option: Mapping[str, Sequence[Caution]]) -> list[Caution]:
+    """One warning of each kind, however many options of a multiple choice have it."""
+    options_by_kind: dict[str, dict[str, str]] = defaultdict(dict)
+    for option, warnings in warnings_by_option.items():
+        for warning in warnings:
+            options_by_kind[warning.kind].setdefault(option, warning.message)
+    found = []
+    for kind, messages in options_by_kind.items():
+        first, *others = messages
+        also = f" It is much the same for {listing(others, 3)}." if others else ""
+        found.append(Caution(kind, f"Option {first!r}: {messages[first]}{also}"))
     return found
 
 

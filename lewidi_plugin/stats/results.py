@@ -12,6 +12,7 @@ from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME, scheme_named
+from lewidi_plugin.stats.aggregation.summaries import vote_spread
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
@@ -111,6 +112,13 @@ class Analysis:
         """As `by_label`, but for each option of a multiple choice and not each set of ticks."""
         ticked = {name: option.by_label["yes"] for name, option in self.options.items()}
         return ticked or self.by_label
+
+    @property
+    def contention(self) -> Floats:
+        """How contested each item is, from 0 to 1. On an ordered scale, distance counts."""
+        if not self.votes.label_set.is_ordered:
+            return self.entropy
+        return vote_spread(self.votes)
 
     def shown_schemes(self, with_groups: bool) -> list[str]:
         """The schemes' names; without the groups, only those that do not give them away."""

@@ -14,6 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from lewidi_plugin.errors import InputError, LewidiError, first_line
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.damage import DamagedDatabaseError, is_damage
 
 
 class Database:
@@ -45,10 +46,23 @@ class Database:
             with self._engine.begin() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
+            if is_damage(error.orig):
+                raise DamagedDatabaseError(self._path) from None
             raise LewidiError(
                 f"lewidi's database failed: {first_line(error.orig or error)}. "
                 "Check LEWIDI_DATA_DIR or LEWIDI_DATABASE_URL."
             ) from None
+
+    def check(self) -> None:
+        """Read all of a SQLite file, as damage shows only on the pages that are read."""
+        if self._is_sqlite:
+            with self.transaction() as connection:
+                if connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+                    raise DamagedDatabaseError(self._path)
+
+    @property
+    def _path(self) -> Path:
+        return Path(self._engine.url.database or "")
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""
@@ -76,6 +90,8 @@ class Database:
         key = zlib.crc32(f"lewidi {name}".encode())
         take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
         with self.transaction() as connection:
+            # The lock lasts as long as this transaction, which is idle meanwhile.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             # The function that waits returns nothing.
             yield connection.scalar(sa.select(take(key))) is not False
 

@@ -64,6 +64,8 @@ class ProjectState:
     votes_revision: str | None
     #: JSON: how far a pull of all tasks has come, between its slices.
     unfinished_pull: str | None
+    #: JSON: the settings of the last sync, which serve on if the file gains an error.
+    good_settings: str | None
 
     @cached_property
     def pulled(self) -> tuple[Project, list[User]] | None:

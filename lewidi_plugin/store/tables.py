@@ -37,6 +37,7 @@ projects = Table(
     Column("training_failure", Text),
     Column("votes_revision", Text),
     Column("unfinished_pull", Text),
+    Column("good_settings", Text),
 )
 
 tasks = Table(

@@ -1,6 +1,7 @@
 """From Label Studio's tasks to `Answers`."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import Control, LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import user_fields
+from lewidi_plugin.studio.task_meta import stored_results
 from lewidi_plugin.studio.tasks import LiveTask, Task
 
 _COLUMNS = [
@@ -26,6 +28,8 @@ _COLUMNS = [
     "answered",
 ]
 _NO_ANSWER = (None, None)
+#: Label Studio stamps an annotation and then its task within this time.
+_ONE_REQUEST = timedelta(seconds=0.3)
 
 
 @without_collection()
@@ -86,7 +90,8 @@ def open_tasks(
     def someone_is_left(task: LiveTask) -> bool:
         # An account that is in no group and never labels here counts only where it is needed.
         is_reopened = task.overlap > project.maximum_annotations
-        everyone = accounts if is_reopened or len(active) < task.overlap else active
+        needs_a_newcomer = is_reopened and not _was_skipped_since_reopening(task)
+        everyone = accounts if needs_a_newcomer or len(active) < task.overlap else active
         done = {
             annotation.completed_by
             for annotation in task.annotations
@@ -95,6 +100,18 @@ def open_tasks(
         return not everyone <= done
 
     return {task.id for task in tasks if not task.is_labeled and someone_is_left(task)}
+
+
+def _was_skipped_since_reopening(task: LiveTask) -> bool:
+    """Reopening stamps a task and takes its results off. So a later skip is the last thing that
+    happened to it, until it gets results again."""
+    skips = [
+        str(one.updated_at) for one in task.annotations if one.was_cancelled and one.updated_at
+    ]
+    if not skips:
+        return False
+    since_skip = task.updated_at - datetime.fromisoformat(max(skips))
+    return since_skip < _ONE_REQUEST or bool(stored_results(task.meta))
 
 
 def _rows(

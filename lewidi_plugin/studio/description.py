@@ -3,6 +3,7 @@
 import re
 
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.records import Project
 
 # One line with no second opening mark, so a lost closing mark never takes the user's text along.
 _SUMMARY = re.compile(r"\[lewidi\](?:(?!\[lewidi\]).)*?\[/lewidi\]")
@@ -18,6 +19,12 @@ def with_summary(description: str, summary: str) -> str:
 
 def without_summary(description: str) -> str:
     return re.sub(rf"\r?\n?{_SUMMARY.pattern}", "", description)
+
+
+def remove_summary(studio: Studio, project: Project) -> None:
+    description = without_summary(project.description)
+    if description != project.description:
+        studio.update_project(project.id, description=description)
 
 
 def write_summary(studio: Studio, project: int, summary: str) -> None:

@@ -50,6 +50,7 @@ class TaskToLabel(Record):
     data: dict[str, Any]
     annotations: Several[AnnotationId] = []
     predictions: Several[StoredPrediction] = []
+    is_labeled: Switch = False
 
     @property
     def last_annotation(self) -> int:
@@ -113,6 +114,7 @@ class Webhook(Record):
     url: str
     headers: Fields
     is_active: bool
+    send_payload: bool = True
 
 
 class View(Record):

@@ -32,10 +32,19 @@ def is_our_webhook(hook: Webhook, backends: Iterable[Backend]) -> bool:
     return SECRET_HEADER in hook.headers or hook.url in map(webhook_url, backends)
 
 
+def webhook_secret(studio: Studio, project: int) -> str | None:
+    """The one that the project's webhook sends, if it has ours."""
+    secrets = (str(hook.headers.get(SECRET_HEADER)) for hook in studio.webhooks(project))
+    return next((secret for secret in secrets if secret.startswith(f"{project}.")), None)
+
+
 def secure_webhook(
     studio: Studio, project: int, backend: Backend, secret: str, moved_from: Backend | None = None
 ) -> bool:
     """Give the backend's webhook the secret, as Label Studio sends it no password.
+
+    The secret names the project, so the webhook sends no payload. For that, Label Studio would
+    count the project's tasks within each annotator's submit.
 
     `moved_from` is the backend as it was before `connect` saved it again. Its webhook is moved
     along and turned on. Returns whether there is such a webhook.
@@ -45,7 +54,10 @@ def secure_webhook(
     hook = hooks.get(url) or hooks.get(webhook_url(moved_from or backend))
     if hook is None:
         return False
-    if moved_from or hook.url != url or hook.headers.get(SECRET_HEADER) != secret:
+    has_secret = hook.headers.get(SECRET_HEADER) == secret
+    if moved_from or hook.url != url or not has_secret or hook.send_payload:
         headers = hook.headers | {SECRET_HEADER: secret}
-        studio.save_webhook(project, hook.id, url=url, headers=headers, is_active=True)
+        studio.save_webhook(
+            project, hook.id, url=url, headers=headers, is_active=True, send_payload=False
+        )
     return True

@@ -21,6 +21,18 @@ def has_room(meta: Any) -> bool:
     return isinstance(meta[KEY], dict) and meta[KEY].get("format") == FORMAT
 
 
+def stored_results(meta: Any) -> Results:
+    """Without whatever someone has edited out of shape."""
+    controls = meta[KEY].get("controls") if meta and has_room(meta) and KEY in meta else None
+    if not isinstance(controls, dict):
+        return {}
+    return {
+        name: own
+        for name, own in controls.items()
+        if isinstance(own, dict) and isinstance(own.get("soft"), dict)
+    }
+
+
 def needs_writing(meta: Any, results: Results) -> bool:
     """Whether the results are a material change from those stored."""
     if not has_room(meta):

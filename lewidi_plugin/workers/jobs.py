@@ -1,17 +1,18 @@
 """The background jobs. Child processes and the RQ worker both call `run_job`."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.findings.basis import Basis, Validity
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.project_settings import (
+    adopt_settings,
     check_settings_file,
-    read_settings,
-    sync_settings,
+    serving_settings,
 )
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import warn_once
@@ -62,15 +63,21 @@ class BackgroundJobs:
     def __init__(self, environment: Environment, store: Store) -> None:
         self._environment = environment
         self._store = store
-        self._sync_of = lru_cache(PROJECTS_IN_MEMORY)(partial(ProjectSync, store))
+        self._sync_of = lru_cache(PROJECTS_IN_MEMORY)(
+            partial(ProjectSync, store, in_background=True)
+        )
         self._trained: dict[int, _Trained] = {}
+
+    @cached_property
+    def _studio(self) -> Studio:
+        """One for all rounds, so that each need not fetch an access token."""
+        return Studio(self._environment)
 
     def sync(self, project: int) -> None:
         store = self._store
         try:
             with store.lock(Job.SYNC, project) as is_free:
                 again_in = self._sync(project) if is_free else BUSY_SECONDS
-            warn_once(f"sync {project}", "")
         except LewidiError as error:
             warn_once(f"sync {project}", f"Project {project} is not in sync. {error.anonymous}")
             again_in = RETRY_SECONDS
@@ -100,16 +107,26 @@ class BackgroundJobs:
     def _sync(self, project: int) -> float:
         """Returns the seconds until the next round."""
         store = self._store
-        with recording_sync_failure(store, project), Studio(self._environment) as studio:
-            settings = sync_settings(self._environment, store, project)
+        sync = self._sync_of(project)
+        with recording_sync_failure(store, project):
+            studio = self._studio
+            serving = serving_settings(self._environment, store, project)
+            settings = serving.settings
+            adopt_settings(self._environment, store, project, settings)
             # This round answers all requests so far. Should it be killed, the next poll takes over.
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
+            if (again_in := sync.write_between_pulls(studio, settings)) is not None:
+                return again_in
             if not self._is_registered(studio, project):
                 return settings.poll_seconds
-            done = self._sync_of(project).round(studio, settings, SLICE_SECONDS)
+            done = sync.round(studio, settings, SLICE_SECONDS)
+        if serving.fault:
+            store.projects.update(project, failure=serving.fault)
+        fault = serving.fault or done.applied.failure
+        warn_once(f"sync {project}", f"Project {project}: {fault}" if fault else "")
         if done.may_train or store.models.versions(project):
             store.schedule.request(Job.TRAINING, project, time.time())
-        return settings.poll_seconds if done.again_in is None else done.again_in
+        return min(settings.poll_seconds, math.inf if done.again_in is None else done.again_in)
 
     def _is_registered(self, studio: Studio, project: int) -> bool:
         """Whether the project lists this backend. If so, its webhook is given the secret."""
@@ -118,11 +135,13 @@ class BackgroundJobs:
         if backend is None:
             # So does a project that is deleted while the server answers. For one, this raises.
             studio.project(project)
-            warn_once(
-                f"unlisted {project}",
-                f"Project {project} at {studio.url} does not list this backend, so it is left "
-                "alone. If it should, check LABEL_STUDIO_URL and run `lewidi connect`.",
-            )
+            # After `lewidi disconnect`, a last job can still be on its way.
+            if projects.get(project).connected:
+                warn_once(
+                    f"unlisted {project}",
+                    f"Project {project} at {studio.url} does not list this backend, so it is left "
+                    "alone. If it should, check LABEL_STUDIO_URL and run `lewidi connect`.",
+                )
             projects.update(project, connected=False, backend_url=None)
             return False
         projects.update(project, backend_url=backend.address)
@@ -136,7 +155,7 @@ class BackgroundJobs:
             return rest
         state = store.projects.get(project)
         check_settings_file(self._environment, state)
-        settings = read_settings(self._environment, project)
+        settings = serving_settings(self._environment, store, project).settings
         basis = Basis.of(state, settings)
         last = self._trained.get(project)
         if (

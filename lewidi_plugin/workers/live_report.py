@@ -8,7 +8,7 @@ from contextlib import closing
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.findings.findings import Findings, Resources
 from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.project_settings import read_settings
+from lewidi_plugin.findings.project_settings import serving_settings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
 from lewidi_plugin.settings import Environment
@@ -35,8 +35,9 @@ def _build(project: int, by: str | None) -> bytes:
     from lewidi_plugin.outputs.report.page import Origin, report_page
 
     environment = Environment.read()
-    settings = read_settings(environment, project, by=by)
     with closing(Store(environment)) as store:
+        serving = serving_settings(environment, store, project)
+        settings = serving.settings.overridden(by=by)
         state = store.projects.find(project)
         snapshot = Snapshot.stored(store, project, settings)
         if state is None or snapshot is None:
@@ -48,7 +49,7 @@ def _build(project: int, by: str | None) -> bytes:
             project=project,
             url=environment.studio_url,
             read_at=state.pulled_at,
-            failure=state.failure,
+            failure=serving.fault or state.failure,
         )
         return report_page(Findings(snapshot.answers, settings, resources), origin)
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import rq
 from redis import Redis, RedisError
+from rq import worker_registration
 from rq.serializers import JSONSerializer
 
 from lewidi_plugin.errors import InputError, LewidiError
@@ -53,6 +54,11 @@ class _Worker(rq.SimpleWorker):
 
     def handle_warm_shutdown_request(self) -> None:
         self.told_to_stop = True
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        super().heartbeat(timeout, pipeline)
+        # RQ lists a worker once, and a Redis that restarts empty forgets it.
+        worker_registration.register(self, pipeline)
 
 
 class RedisRunner:

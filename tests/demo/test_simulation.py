@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from lewidi_plugin import read_votes
+from lewidi_plugin.demo import label_studio
 from lewidi_plugin.demo.simulation import (
     ANNOTATORS,
     BLIND_FRACTION,
@@ -10,6 +11,7 @@ from lewidi_plugin.demo.simulation import (
 )
 from lewidi_plugin.project.prelabel.prelabels import is_blind
 from lewidi_plugin.stats.bias.anchoring import measure_anchoring
+from tests.support.services import ROOT
 
 
 def simulated_export():
@@ -26,6 +28,16 @@ def test_the_planted_sway_of_prelabels_shows():
     assert (
         measure_anchoring(read_votes("export.json"), simulated_prelabels()).overall.effect.low > 0
     )
+
+
+def test_the_demos_config_is_the_ready_one():
+    config = (ROOT / "label_config" / "regard.xml").read_bytes()
+    assert (ROOT / "lewidi_plugin" / "demo" / "regard.xml").read_bytes() == config
+
+
+def test_on_a_newer_python_label_studio_gets_one_that_it_installs_on(monkeypatch):
+    monkeypatch.setattr(label_studio.sys, "version_info", (3, 14, 0))
+    assert label_studio._python() == "3.13"
 
 
 def test_every_task_that_the_stream_may_begin_with_gets_a_prelabel():

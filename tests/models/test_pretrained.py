@@ -7,14 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub.utils import filter_repo_objects
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.external.masking import mask_terms
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.models.hub import TORCH_FILES, model_folder
+from lewidi_plugin.models.text.encoders import load_encoder
+from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
 from tests.support.services import LEWIDI, http_server
-from tests.support.texts import labelled_texts
+from tests.support.texts import labelled_texts, simulated_frame
 
 REGARD = ["Negative", "Neutral", "Positive", "Other"]
 
@@ -77,6 +80,80 @@ def test_a_model_that_would_answer_at_random_is_refused(tiny_bert):
     }.items():
         with pytest.raises(ModelError, match=reason):
             labels_from(Path(folder).absolute(), ["Hi."])
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_multi_label_or_one_output_model_gives_a_pipelines_probabilities(tiny_bert, outputs):
+    from transformers import AutoModelForSequenceClassification, pipeline
+
+    labels = ["toxic", "rude", "spam"][:outputs]
+    shutil.copytree(tiny_bert, "own", ignore=shutil.ignore_patterns("*.bin"))
+    AutoModelForSequenceClassification.from_pretrained(
+        tiny_bert,
+        id2label=dict(enumerate(labels)),
+        problem_type="multi_label_classification" if outputs > 1 else None,
+        ignore_mismatched_sizes=True,
+    ).save_pretrained("own")
+    settings = Settings(pretrained=str(Path("own").absolute()))
+    theirs = {
+        one["label"]: one["score"]
+        for one in pipeline("text-classification", "own")("cruel", top_k=None)
+    }
+    [ours] = Pretrained.chosen(settings, labels, multiple=True).predict(["cruel"]).soft
+    assert dict(zip(labels, ours, strict=True)) == pytest.approx(theirs, abs=1e-5)
+    if outputs == 1:
+        [ours] = Pretrained.chosen(settings, ["fine", "toxic"]).predict(["cruel"]).soft
+        assert ours == pytest.approx([1 - theirs["toxic"], theirs["toxic"]], abs=1e-5)
+
+
+def test_all_files_that_a_model_needs_are_downloaded(monkeypatch):
+    names = ["bpe.codes", "vocab.txt", "onnx/model.onnx", "onnx/model.onnx_data", "optimizer.pt"]
+
+    def download(_, revision, allow_patterns):
+        for name in filter_repo_objects(names, allow_patterns=allow_patterns):
+            Path("repo", name).parent.mkdir(parents=True, exist_ok=True)
+            Path("repo", name).touch()
+        return "repo"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    folder = model_folder("some/model", TORCH_FILES, ["onnx/model.onnx"])
+    assert [name for name in names if not (folder / name).exists()] == ["optimizer.pt"]
+
+
+@pytest.mark.slow
+def test_an_onnx_encoder_whose_weights_lie_beside_it():
+    import onnxruntime
+
+    original = model_folder(DEFAULT_ENCODER, TORCH_FILES, ["onnx/model_quantized.onnx"])
+    Path("split/onnx").mkdir(parents=True)
+    shutil.copy(original / "tokenizer.json", "split")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = "split/onnx/model.onnx"
+    key = "session.optimized_model_external_initializers_file_name"
+    options.add_session_config_entry(key, "model.onnx_data")
+    onnxruntime.InferenceSession(original / "onnx/model_quantized.onnx", options)
+    assert Path("split/onnx/model.onnx_data").stat().st_size > 10_000_000
+
+    split, whole = (
+        load_encoder(name).encode(["A text."])
+        for name in (str(Path("split").absolute()), DEFAULT_ENCODER)
+    )
+    assert split == pytest.approx(whole, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--pretrained=./typo"], "no such folder"),
+        (["--ties=pretrained"], "Name one with --pretrained"),
+    ],
+)
+@pytest.mark.parametrize("command", [["aggregate"], ["export", "-oout"]])
+def test_a_model_that_was_asked_for_and_is_missing_is_an_error(lewidi, command, options, cause):
+    simulated_frame(20).to_csv("votes.csv", index=False)
+    assert cause in lewidi(*command, "votes.csv", *options).refusal()
+    assert not Path("out").exists()
 
 
 def test_without_torch_it_says_how_to_add_it(tiny_bert, monkeypatch):

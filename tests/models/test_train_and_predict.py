@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
+from lewidi_plugin.models.external.pretrained import Pretrained
 from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
 from lewidi_plugin.models.predictors.ensemble import members_vote
 from lewidi_plugin.models.text.encoders import load_encoder
@@ -73,8 +74,14 @@ def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     assert lewidi("predict", "model", "new.csv", "--json").json["items"][0]["hard"] == "negative"
 
 
-def test_training_goes_on_without_a_pretrained_model_that_fails(lewidi):
-    run = lewidi("train", "votes.csv", "-o", "model", "--pretrained", "./nowhere", "--json")
+def test_training_goes_on_without_the_default_model_but_not_without_a_named_one(
+    lewidi, monkeypatch
+):
+    command = ["train", "votes.csv", "-o", "model", "--json"]
+    assert "no such folder" in lewidi(*command, "--pretrained", "./nowhere").refusal()
+    unavailable = Pretrained(name="./nowhere", labels=["any"])
+    monkeypatch.setattr(Pretrained, "chosen", lambda *_: unavailable)
+    run = lewidi(*command)
     assert run.json["members"] == ["a", "b", "c"]
     assert run.err.count("Cannot load the pretrained model") == 1
 

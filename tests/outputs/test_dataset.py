@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import read_votes
+from tests.support.files import export, task
 from tests.support.texts import simulated_frame
 
 PEOPLE = {f"p{n}": f"Person{n}@example.com" for n in range(4)}
@@ -150,3 +151,21 @@ def test_a_tie_rule_for_one_person_is_kept_only_with_the_groups(lewidi):
     )
     before, after = (lewidi("aggregate", *s, "--json").json for s in (["votes.csv", rule], ["two"]))
     assert_same(before, after, ["votes"])
+
+
+def test_check_items_read_back_with_the_same_results_and_are_on_the_card(lewidi):
+    tasks = [task(n, f"Text {n}.", "pos", "neg" if n % 2 else "pos") for n in range(1, 9)]
+    for one in tasks[:4]:
+        one["annotations"][0]["ground_truth"] = True
+    Path("lewidi.toml").write_text('checks = "ground_truth"\nanchor = true')
+    lewidi("export", export("export.json", *tasks), "-o", "out")
+
+    def checks(source):
+        people = lewidi("aggregate", source, "--json").json["controls"]["regard"]["annotators"]
+        return sorted(str(person["checks"]) for person in people.values())
+
+    assert checks("out") == checks("export.json")
+    assert "None" in checks("out")
+    card = Path("out/README.md").read_text()
+    assert "`check_answer` is the right answer" in card
+    assert "Dawid-Skene holds these items" in card

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.simulation import crowd, team
 from lewidi_plugin import read_votes
-from lewidi_plugin.outputs.files import label_table as writing
+from lewidi_plugin.outputs.files import label_formats as writing
 from tests.support.tables import cast
 
 FIXED = [
@@ -51,7 +51,7 @@ def test_csv_is_safe_in_a_spreadsheet(lewidi):
 
 
 def test_the_columns_do_not_depend_on_the_votes(lewidi):
-    Path("none.csv").write_text("item,annotator,label,text\n")
+    Path("none.csv").write_text("item,annotator,label,text\n1,a,,Not labelled yet.\n")
     for source in ("votes", "none"):
         options = ["--labels=-1,@x,z", "--keep=text"]
         for suffix in ("csv", "parquet"):

@@ -1,6 +1,7 @@
 """The report in Chromium."""
 
 import base64
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,8 @@ from tests.support.texts import simulated_frame
 
 MARKUP = "<img src=x onerror=alert(1)></svg></style>$\\frac{"
 ARABIC = "هذا نص عربي."
+CUT_OFF_TABLES = """[...document.querySelectorAll(".table")].filter(
+    box => box.firstElementChild.scrollWidth > box.clientWidth + 1 && box.clientWidth).length"""
 
 
 @pytest.fixture
@@ -24,6 +27,7 @@ def opened(browser, lewidi):
         assert [getattr(event, "url", event) for event in events] == [address]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate(CUT_OFF_TABLES) == 0
         return page
 
     return open_report
@@ -59,6 +63,18 @@ def test_a_crowd_gives_a_small_page(opened):
     assert Path("report.html").stat().st_size < 600_000
 
 
+def test_in_print_nothing_is_folded_away_or_cut_off(opened):
+    frame = simulated_frame(200, people=15, labels=5, noise=0.5)
+    frame.assign(kind=frame.item % 3).to_csv("votes.csv", index=False)
+    page = opened("votes.csv", "--by=kind", "--group=one=p0", "--group=two=p1")
+    assert not page.locator("details .item").first.is_visible()
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    shown = "parts => parts.every(part => part.checkVisibility())"
+    assert page.eval_on_selector_all(".item, tbody tr", shown)
+    assert page.evaluate(CUT_OFF_TABLES) == 0
+
+
 def test_every_kind_of_control(opened, shared):
     config = ["--label-config", shared / "exports/three_controls.xml"]
     page = opened(shared / "exports/three_controls.json", *config, "--group=one=2", "--by=text")
@@ -82,3 +98,15 @@ def test_anonymise(opened):
     everything = page.inner_html("html") + plotted_text(page)
     assert [word for word in ("example.com", "moana", "kaitiaki") if word in everything] == []
     assert "annotator-3" in plotted_text(page)
+
+
+def test_anonymise_reaches_names_in_fields_and_columns(lewidi):
+    rows = "".join(f"{n},{['Moana', 'tama'][n % 2]},x,{'xy'[n % 3 == 0]}\n" for n in range(40))
+    Path("votes.csv").write_text(f"id,checked,Moana,Tama\n{rows}")
+    options = ["--anonymise", "--by=checked", "--keep=checked", "--report=r.html", "-o", "o.csv"]
+    runs = [lewidi("aggregate", "votes.csv", *options, *more) for more in ([], ["--json"])]
+    assert [run.status for run in runs] == [0, 0], runs[0].err
+    texts = [run.out + run.err for run in runs] + [Path(n).read_text() for n in ("r.html", "o.csv")]
+    for text in texts:
+        assert "annotator-1" in text
+        assert not re.search(r"\b(moana|tama)\b", text, re.IGNORECASE)

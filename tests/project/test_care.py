@@ -81,6 +81,7 @@ def test_disconnect_leaves_the_project_as_it_was(studio, lewidi, settings, word_
         assert lewidi("disconnect", project.id, "--yes", "--json").json["predictions_kept"] == 1
         assert lewidi("disconnect", project.id, "--predictions", "--yes").status == 0
     assert state() == before
+    assert "does not list this backend" not in server.log
 
 
 def test_a_dry_run_shows_what_a_sync_then_writes(studio, lewidi, traffic):

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.models.text.vectors import MemoryCache
-from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
+from lewidi_plugin.project.sync.changes import Cause, CurrentState, plan_changes
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.studio.api.client import task_filter
 from lewidi_plugin.studio.description import with_summary
 from lewidi_plugin.studio.records import User, View
 from tests.support.snapshots import USERS, live_task, snapshot_of
+from tests.support.studio import REGARD
 
 COMMUNITY = {"community": ["ann3@example.com"]}
 
@@ -50,6 +51,41 @@ class TestTasks:
     def test_the_most_contested_come_first(self):
         snapshot = snapshot_of("pos pos pos", "pos pos neg", "pos neg neu", "neg pos neg")
         assert written_ids(changes_for(snapshot)) == [3, 2, 4, 1]
+
+    def test_new_votes_come_before_a_backlog_and_drift_comes_last(self):
+        [stale] = synced_tasks(snapshot_of("pos neg neu"))
+        just_voted = live_task(3, "pos pos pos", updated_at="2026-02-01T00:00:00Z")
+        snapshot = snapshot_of(stale, "pos pos neg", just_voted)
+        changes = changes_for(snapshot, read_whole_at=just_voted.updated_at.timestamp() - 60)
+        assert [(change.task, change.cause) for change in changes.tasks] == [
+            (3, Cause.NEW_VOTES),
+            (2, Cause.BACKLOG),
+            (1, Cause.DRIFT),
+        ]
+
+    def test_results_stay_while_the_pretrained_model_is_unavailable(self, word_model):
+        tasks = synced_tasks(snapshot_of("pos pos neg", pretrained=str(word_model)))
+        assert written_ids(
+            changes_for(snapshot_of(*tasks, "neg neg neg", pretrained="./gone"))
+        ) == [2]
+        assert written_ids(changes_for(snapshot_of(*tasks, pretrained="none"))) == [1]
+
+    def test_results_stand_while_a_renamed_labels_votes_are_left_out(self):
+        tasks = synced_tasks(snapshot_of("pos pos neg", "neg neg neg", "pos pos neu"))
+
+        def renamed(**settings):
+            snapshot = snapshot_of(*tasks, **settings)
+            snapshot.project.label_config = REGARD.replace('"Negative" alias="neg"', '"Bad"')
+            return snapshot
+
+        assert changes_for(renamed()).tasks == []
+        [analysis] = Findings.of_project(renamed(), MemoryCache()).analyses
+        assert "4 answers that the labels do not allow: 'neg'" in analysis.warnings[0].message
+        mapped = {
+            one.task: one.results
+            for one in changes_for(renamed(renamed_labels={"neg": "Bad"})).tasks
+        }
+        assert mapped[2]["regard"]["soft"]["votes"] == {"Bad": 1}
 
     def test_a_task_with_fewer_than_min_votes_gets_none(self):
         assert changes_for(snapshot_of("pos neg", overlap=2, min_votes=3)).tasks == []

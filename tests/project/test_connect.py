@@ -88,8 +88,9 @@ def test_a_backend_refused_as_a_local_address(studio, lewidi, url, tmp_path, mon
     with local_studio(tmp_path / "strict", settings=defaults) as local, Server(local) as strict:
         monkeypatch.setenv("LABEL_STUDIO_URL", strict.url)
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", strict.owner.token)
-        project = strict.project()
-        assert "ML_BLOCK_LOCAL_IP=false" in lewidi("connect", project.id, "--url", url).refusal()
+        project = strict.project("pos", overlap=1)
+        asked_nothing = lewidi("connect", project.id, "--url", url, "--overlap=3").refusal()
+        assert "ML_BLOCK_LOCAL_IP=false" in asked_nothing
         assert "ML_BLOCK_LOCAL_IP=false" in lewidi("doctor", project.id).out
         assert backends(project) == []
 

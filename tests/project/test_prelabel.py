@@ -101,3 +101,18 @@ def test_blind_tasks_get_nothing_by_any_route_and_sway_is_reported(
     effect = found["anchoring"]["annotators"]["ann1@example.com"]
     assert (effect["effect"]["value"], effect["blind"]["tasks"]) == (1, len(blind) - 1)
     assert "Pre-labels sway people" in lewidi("aggregate", "--project", project.id).out
+
+
+def test_looking_at_finished_tasks_changes_no_figure(studio, lewidi, settings, word_model):
+    settings(pretrained=word_model, predictor="pretrained", blind_fraction=0.5)
+    project = studio.project(*(studio.task("", f"A kind one {n}") for n in range(12)), overlap=1)
+    lewidi("prelabel", project.id)
+    for task in project.ids:
+        studio.people[0].vote(task, "pos")
+    before = lewidi("aggregate", "--project", project.id, "--json").json
+    settings(pretrained=word_model, predictor="pretrained", blind_fraction=0.01)
+    with backend() as server:
+        lewidi("connect", project.id, "--url", server.url, "--yes")
+        for task in project.ids:
+            studio.owner("GET", f"tasks/{task}/")
+    assert lewidi("aggregate", "--project", project.id, "--json").json == before

@@ -1,6 +1,7 @@
 """`lewidi reopen`, the tab of overruled tasks, and the columns."""
 
 import json
+import time
 
 import pytest
 
@@ -42,8 +43,18 @@ def test_ties_are_reopened_first_and_unanimous_tasks_never(studio, lewidi):
 def test_a_reopened_task_stays_without_results_while_any_account_can_get_it(studio, lewidi):
     project = studio.project("pos neg", overlap=2)
     studio.people[2].vote(project.ids[0], "oth", was_cancelled=True)
+    # Reopening waits for `quiet_seconds`, which are 0 here.
+    time.sleep(0.5)
     assert "1 of them need someone" in lewidi("reopen", project.id, "--top=1", "--yes").err
     assert lewidi("sync", project.id, "--json").json["finished"] == 0
+
+
+def test_a_reopened_task_is_finished_once_the_one_person_left_skips_it(studio, lewidi):
+    project = studio.project("pos neg", overlap=2)
+    lewidi("reopen", project.id, "--top=1", "--yes")
+    studio.people[2].vote(project.ids[0], "oth", was_cancelled=True)
+    for _ in range(2):
+        assert lewidi("sync", project.id, "--json").json["finished"] == 1
 
 
 def test_a_users_own_field_is_not_taken_for_a_column(studio, lewidi):

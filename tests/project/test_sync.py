@@ -132,7 +132,7 @@ def test_a_fill_that_fails_does_not_keep_rewriting_the_summary(
     traffic.before = lambda request: httpx.Response(500) if b'"meta"' in request.content else None
     lewidi("sync", project.id)
     traffic.clear()
-    assert lewidi("sync", project.id, "--json").json["unwritten"] == 2
+    assert "No task could be written" in lewidi("sync", project.id).refusal(1)
     assert traffic.writes == []
 
 

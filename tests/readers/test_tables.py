@@ -203,7 +203,10 @@ REFUSED = {
     "day or the month first": "item,annotator,label,updated_at\n1,a,x,1/2/26\n1,a,y,2/1/26\n",
     "'soon' in updated_at": "item,annotator,label,updated_at\n1,a,x,soon\n1,a,y,2026-01-01\n",
     "lead_time in row 2": "item,annotator,label,lead_time\n1,a,x,1:30\n",
-    "5,000 different labels": LONG + "".join(f"{n},b,text {n}\n" for n in range(5000)),
+    "2,000 different labels": LONG + "".join(f"{n},b,text {n}\n" for n in range(2000)),
+    "too many for so many annotators": LONG
+    + "".join(f"{n % 9},p{n},{n % 1900}\n" for n in range(16_000)),
+    "20,000 annotators": LONG + "".join(f"{n},p{n},pos\n" for n in range(20_000)),
 }
 
 

@@ -84,6 +84,7 @@ def test_the_settings_file_means_the_same(release):
         assert_kept(written | own, load_settings(Environment.read(), int(project)).model_dump())
 
 
+@pytest.mark.slow
 def test_a_queued_job_runs(release):
     release.install()
     job = release.project["job"]

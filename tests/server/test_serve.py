@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
-from tests.support.services import ROOT, backend, eventually, http_server
+from tests.support.services import ROOT, backend, eventually, http_server, no_studio
 from tests.support.studio import REGARD
 from tests.support.texts import labelled_texts
 
@@ -139,6 +139,35 @@ def test_a_project_that_does_not_list_the_backend_is_not_written_to(studio):
         httpx.post(f"{server.url}/setup", json={"project": f"{project.id}.1", "schema": REGARD})
         eventually(lambda: "does not list this backend" in server.log)
     assert (project.results(), project.get()["description"]) == ([None], "")
+
+
+VERSION_2 = {
+    "__init__.py": "",
+    "model.py": "class LabelStudioMLBase: ...",
+    "api.py": """import flask
+def init_app(model_class, basic_auth_user=None, basic_auth_pass=None):
+    return flask.Flask(__name__)""",
+}
+
+
+def test_under_a_stand_in_for_label_studio_ml_2(settings, word_model):
+    """Version 2 is not on PyPI. This has the signatures in which it differs."""
+    settings(pretrained=word_model)
+    Path("v2/label_studio_ml").mkdir(parents=True)
+    for name, source in VERSION_2.items():
+        Path("v2/label_studio_ml", name).write_text(source)
+    command = [sys.executable, ROOT / "backend/_wsgi.py", "--basic-auth-pass", "secret"]
+    body = {
+        "project": "1.2",
+        "label_config": REGARD,
+        "tasks": [{"id": 1, "data": {"text": "cruel"}}],
+    }
+    with backend(command, PYTHONPATH="v2", **no_studio()) as server:
+        assert httpx.post(f"{server.url}/predict", json=body).status_code == 401
+        answer = httpx.post(
+            f"{server.url}/predict", json=body, auth=("lewidi", "secret"), timeout=60
+        )
+    assert answer.json()["results"][0]["result"][0]["value"] == {"choices": ["neg"]}
 
 
 def test_under_label_studio_ml(studio, lewidi, settings, word_model, monkeypatch):

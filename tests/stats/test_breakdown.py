@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 from lewidi_plugin import Votes, analyse
-from lewidi_plugin.outputs.verdict import about_gaps
+from lewidi_plugin.outputs.verdict.bias import about_gaps
 from lewidi_plugin.stats.bias.breakdown import breakdown
 from tests.support.texts import simulated_frame
 

@@ -154,3 +154,13 @@ def test_a_damaged_model_loses_its_version_so_that_training_notices(store):
         connection.execute(sa.update(metadata.tables["models"]).values(model=b"damaged"))
     assert store.models.load(1, "label") is None
     assert store.models.versions(1)["label"] != model.version
+
+
+def test_a_lock_outlasts_postgresqls_limit_on_idle_transactions(postgres, monkeypatch):
+    limit = "?options=-c%20idle_in_transaction_session_timeout%3D100"
+    monkeypatch.setenv("LEWIDI_DATABASE_URL", postgres + limit)
+    with closing(Store(Environment.read())) as store, store.lock(Job.SYNC, 1) as is_free:
+        assert is_free
+        time.sleep(0.4)
+        with store.lock(Job.SYNC, 1) as is_free_again:
+            assert not is_free_again

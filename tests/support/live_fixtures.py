@@ -39,7 +39,7 @@ def settings(own_folder):
         return json.dumps(value, default=str)
 
     def write(**values):
-        values = {"quiet_seconds": 0, "pretrained": "none"} | values
+        values = {"quiet_seconds": 0, "drift_seconds": 0, "pretrained": "none"} | values
         lines = [f"{key} = {toml(value)}\n" for key, value in values.items() if value is not None]
         Path("new.toml").write_text("".join(lines))
         Path("new.toml").replace("lewidi.toml")

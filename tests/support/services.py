@@ -73,8 +73,8 @@ def started(command, folder=None, **variables):
 
 
 @contextmanager
-def backend(command=(*LEWIDI, "serve"), folder=None, **variables):
-    port = free_port()
+def backend(command=(*LEWIDI, "serve"), folder=None, port=None, **variables):
+    port = port or free_port()
     with started([*command, "--port", str(port)], folder, **variables) as server:
         server.url = f"http://127.0.0.1:{port}"
         wait_until_healthy("the backend", server.url, server.process)

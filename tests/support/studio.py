@@ -47,6 +47,7 @@ class Server(ExitStack):
     def __init__(self, local):
         super().__init__()
         self.url, self._password = local.url, local.password
+        self._token = None
         self._http = self.enter_context(httpx.Client(base_url=self.url, timeout=120))
         self.owner = Account(self._http, EMAIL, local.token)
         self.people = [self.sign_up(f"ann{n}@example.com") for n in (1, 2, 3)]
@@ -70,7 +71,10 @@ class Server(ExitStack):
         return self._session("/user/login/", email, password)
 
     def personal_access_token(self):
-        return self.log_in(EMAIL, self._password).post("/api/token/").json()["token"]
+        """An account can have only one."""
+        if self._token is None:
+            self._token = self.log_in(EMAIL, self._password).post("/api/token/").json()["token"]
+        return self._token
 
     def project(self, *tasks, config=REGARD, overlap=3, **fields):
         """A task is a dict to import, or Ann1's, Ann2's and Ann3's labels, as in "pos - neg"."""

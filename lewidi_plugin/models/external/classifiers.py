@@ -10,6 +10,7 @@ import scipy
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.models.hub import TORCH_FILES, TORCH_WEIGHTS, load_torch, model_folder
+from lewidi_plugin.models.linear.regression import probabilities
 
 MAX_CLASSIFIED_TOKENS = 512
 
@@ -25,7 +26,13 @@ class Classifier:
         )
         self._lock = threading.Lock()
         config = self._torch.model.config
+        if config.problem_type == "regression":
+            raise ValueError("it predicts a number, and no label")
         self.labels = tuple(str(config.id2label[code]) for code in range(config.num_labels))
+        #: Whether each label has a probability of its own, as transformers' pipeline has it.
+        self.is_multi_label = (
+            config.problem_type == "multi_label_classification" or config.num_labels == 1
+        )
         self._can_pad = None not in (self._torch.tokenizer.pad_token_id, config.pad_token_id)
 
     @cached_property
@@ -35,7 +42,8 @@ class Classifier:
             path for pattern in TORCH_FILES + TORCH_WEIGHTS for path in self._folder.glob(pattern)
         ]
         stamps = sorted((path.name, path.stat().st_size, path.stat().st_mtime) for path in files)
-        return f"{self.name}@{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+        version = f"{self.name}@{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+        return f"{version} sigmoid" if self.is_multi_label else version
 
     @cached_property
     def entailment(self) -> int | None:
@@ -44,8 +52,7 @@ class Classifier:
         return labels.index("entailment") if "entailment" in labels else None
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        found: Floats = scipy.special.softmax(self._logits(texts), axis=1)
-        return found
+        return probabilities(self._logits(texts), multiple=self.is_multi_label)
 
     def zero_shot(self, texts: Sequence[str], hypotheses: Sequence[str], multiple: bool) -> Floats:
         """Texts × hypotheses, by how far each text entails each (Yin, Hay and Roth, 2019)."""

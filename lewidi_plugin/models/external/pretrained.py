@@ -115,9 +115,15 @@ class Pretrained(BaseModel):
         """An NLI model is asked about our labels, unless the task is NLI itself."""
         return model.entailment is not None and "entailment" not in map(comparable, self.labels)
 
+    def _needs_an_opposite(self, model: Classifier) -> bool:
+        """For a single choice, a model's one output "toxic" gives "not toxic" too."""
+        return len(model.labels) == 1 and not self.multiple
+
     def _labels_of(self, model: Classifier | TrainedModel) -> Sequence[str]:
         if isinstance(model, TrainedModel):
             return model.header.labels
+        if self._needs_an_opposite(model):
+            return [*model.labels, f"not {model.labels[0]}"]
         if not self._is_zero_shot(model):
             return model.labels
         # A label's wording in `label_map` is tested in its place.
@@ -137,7 +143,8 @@ class Pretrained(BaseModel):
         first_fields = [split_fields(text[:MAX_CHARACTERS], 2)[0] for text in texts]
         masked = [mask_terms(text, self.mask_terms) for text in first_fields]
         if not self._is_zero_shot(model):
-            return cached_vectors(model.version, model.probabilities, masked, cache)
+            found = cached_vectors(model.version, model.probabilities, masked, cache)
+            return np.column_stack([found, 1 - found]) if self._needs_an_opposite(model) else found
         hypotheses = [self.hypothesis.replace("{}", label) for label in labels]
         question = digest(ascii([self.multiple, *map(digest, hypotheses)]))
         compute = partial(model.zero_shot, hypotheses=hypotheses, multiple=self.multiple)
@@ -148,6 +155,11 @@ class Pretrained(BaseModel):
         renamed = {comparable(theirs): ours for theirs, ours in self.label_map.items()}
         spelling = Spelling(self.labels)
         codes = [spelling.code(renamed.get(comparable(label), label)) for label in their_labels]
+        is_opposite = (
+            len(codes) == len(self.labels) == 2 and their_labels[1] == f"not {their_labels[0]}"
+        )
+        if is_opposite and codes[0] != MISSING and codes[1] == MISSING:
+            codes[1] = 1 - codes[0]
         unmatched = [
             label for label, code in zip(their_labels, codes, strict=True) if code == MISSING
         ]

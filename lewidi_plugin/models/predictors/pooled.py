@@ -17,6 +17,7 @@ from lewidi_plugin.models.predictor import Fit, Predictor, TrainingData
 
 class Pooled(Predictor):
     fit_type = LinearFit
+    weighs_models = True
 
     def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:
         examples, link = data.examples, data.link

@@ -33,6 +33,7 @@ _REVISIONS = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _LAYER_OUTPUT = re.compile(rb"/encoder/layer\.(\d+)/output/LayerNorm/Add_1_output_0")
 _ONLY_ERRORS = 3
 _LEAST_LENGTH = 1e-9
+_ROWS_AT_ONCE = 5_000
 
 
 class Encoder(ABC):
@@ -54,9 +55,10 @@ class Encoder(ABC):
             f"{self.name}@{self.checksum}", partial(map, self._pooled), texts, cache
         )
         layers = flat.reshape(len(texts), *self._shape)
-        lengths = np.linalg.norm(layers, axis=2, keepdims=True)
-        unit: Floats = layers / np.maximum(lengths, _LEAST_LENGTH)
-        return unit
+        for start in range(0, len(layers), _ROWS_AT_ONCE):
+            part = layers[start : start + _ROWS_AT_ONCE]
+            part /= np.maximum(np.linalg.norm(part, axis=2, keepdims=True), _LEAST_LENGTH)
+        return layers
 
     @abstractmethod
     def _pooled(self, text: str) -> Floats:
@@ -82,6 +84,8 @@ class _Onnx(Encoder):
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_ENCODED_TOKENS)
 
+        #: The runtime reads these in place, so they must live as long as it does.
+        self._external_weights: list[object] = []
         graph = weights.read_bytes()
         inner_outputs = {int(found[1]): found[0] for found in _LAYER_OUTPUT.finditer(graph)}
         in_order = [inner_outputs[layer] for layer in sorted(inner_outputs)]
@@ -92,6 +96,14 @@ class _Onnx(Encoder):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = _ONLY_ERRORS
+        # The graph is given as bytes, so the runtime cannot know where further weights are.
+        beside = sorted(weights.parent.glob(f"{weights.name}?data*"))
+        for path in beside:
+            content = np.fromfile(path, dtype=np.uint8)
+            self._external_weights.append(content)
+            options.add_external_initializers_from_files_in_memory(
+                [path.name], [content], [len(content)]
+            )
         with_early_outputs = graph + b"".join(map(_as_graph_output, early))
         self._session = onnxruntime.InferenceSession(
             with_early_outputs, options, ["CPUExecutionProvider"]
@@ -101,7 +113,7 @@ class _Onnx(Encoder):
             self._session.get_outputs()[0].name,
             *(output.decode() for output in early),
         ]
-        super().__init__(name, [weights])
+        super().__init__(name, [weights, *beside])
 
     def _pooled(self, text: str) -> Floats:
         tokens = self._tokenizer.encode(text)

@@ -113,8 +113,9 @@ class Featuriser:
         return Vocabulary(self.keys, self.idf)
 
     def features(self, encoded: EncodedTexts) -> Features:
-        return Features(
-            sentence=encoded.embeddings[:, :, 0].reshape(len(encoded), -1),
-            layers=(encoded.embeddings - self.mean) / self.scale,
-            tfidf=self.vocabulary.tfidf(encoded.ngrams),
-        )
+        tfidf = self.vocabulary.tfidf(encoded.ngrams)
+        layers = encoded.embeddings - self.mean
+        layers /= self.scale
+        # A copy, as a view would keep all layers' embeddings in memory.
+        sentence = encoded.embeddings[:, :, 0].reshape(len(encoded), -1).copy()
+        return Features(sentence, layers, tfidf)

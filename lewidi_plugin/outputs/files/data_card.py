@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +12,13 @@ from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.readers.manifest import Manifest
 
 
-def data_card(title: str, dataset: DataSet, manifest: Manifest, left_out: Sequence[str]) -> str:
+def data_card(
+    title: str,
+    dataset: DataSet,
+    manifest: Manifest,
+    left_out: Sequence[str],
+    sway: Mapping[str, Sequence[str]],
+) -> str:
     sizes = {}
     for analysis in dataset.analyses:
         counts = Counter(dataset.split_of[item] for item in analysis.votes.items)
@@ -27,6 +33,7 @@ def data_card(title: str, dataset: DataSet, manifest: Manifest, left_out: Sequen
         sizes=sizes,
         grouped=any(analysis.groups for analysis in dataset.analyses),
         left_out=left_out,
+        sway=sway,
         pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
         ties=_about_ties(dataset.settings.ties),
         version=version("lewidi"),

@@ -20,6 +20,7 @@ from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
 from lewidi_plugin.readers.manifest import (
+    CHECK_AUTHOR_COLUMN,
     CHECK_COLUMN,
     EXPORTED_SETTINGS,
     MANIFEST,
@@ -28,7 +29,7 @@ from lewidi_plugin.readers.manifest import (
     Manifest,
     control_field,
 )
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import GROUND_TRUTH, Settings
 from lewidi_plugin.stats.results import Analysis
 
 SPLITS = ("train", "validation", "test")
@@ -136,6 +137,9 @@ class DataSet:
         }.items():
             if codes is not None and (codes != MISSING).any():
                 columns[column] = decoded(codes, votes.label_set.written, label_type)
+        if CHECK_COLUMN in columns and GROUND_TRUTH in votes.details:
+            is_author = votes.details[GROUND_TRUTH].eq(True).to_numpy()
+            columns[CHECK_AUTHOR_COLUMN] = by_item(pa.array(is_author))
         for column, name in self.kept_columns.items():
             columns[column] = pa.array(map(_as_text, votes.data[name]), pa.string())
         return pa.table(columns)

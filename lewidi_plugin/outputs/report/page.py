@@ -29,6 +29,7 @@ def report_page(findings: Findings, origin: Origin) -> bytes:
         controls=[Section(control, origin.project) for control in findings.controls.values()],
         origin=origin,
         left_out=findings.answers.left_out,
+        reading=findings.answers.reading,
         read_at=datetime.fromtimestamp(origin.read_at, UTC) if origin.read_at else None,
         policy=CONTENT_POLICY,
         max_rows=MAX_SHOWN_ROWS,

@@ -7,6 +7,7 @@ stays text, so that the browser's fonts and its right-to-left layout apply.
 import base64
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
@@ -20,7 +21,7 @@ from matplotlib.ticker import PercentFormatter
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.errors import printable
-from lewidi_plugin.outputs.wording import short
+from lewidi_plugin.outputs.wording import short, told_apart
 from lewidi_plugin.stats.bootstrap import Estimate
 
 WIDTH_INCHES = 4.6
@@ -32,6 +33,8 @@ _ROOMY_MATRIX = 5
 _CROWDED_MATRIX = 8
 #: Above this value, a cell is so dark that its number is white.
 _DARK_CELL = 0.6
+#: In characters.
+_ROW_WIDTH = 26
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "lewidi",
@@ -67,7 +70,18 @@ def _axes(height: float) -> Axes:
 
 
 def _names(names: Sequence[str], width: int = 22) -> list[str]:
-    return [short(printable(name), width) for name in names]
+    shown = told_apart(map(printable, names), width)
+    return [shown[printable(name)] for name in names]
+
+
+def _row_names(names: Sequence[str]) -> list[str]:
+    """A long one takes two lines, and a pair of labels a line for each."""
+    if max(map(len, names), default=0) <= _ROW_WIDTH or any("@" in name for name in names):
+        return _names(names, _ROW_WIDTH)
+    if all(" / " in name and len(name) <= 2 * _ROW_WIDTH + 3 for name in names):
+        return [printable(name).replace(" / ", " /\n", 1) for name in names]
+    shown = _names(names, width=2 * _ROW_WIDTH - 8)
+    return [textwrap.fill(name, _ROW_WIDTH, break_on_hyphens=False) for name in shown]
 
 
 @_image
@@ -77,7 +91,9 @@ def dots(
     """Each series has a value for each row, with its interval if it has one."""
     names = list(series)[: len(_COLOURS)]
     legend_rows = math.ceil(len(names) / 2) if len(names) > 1 else 0
-    row_height = 0.17 + 0.1 * len(names)
+    row_names = _row_names(rows)
+    lines = max((name.count("\n") + 1 for name in row_names), default=1)
+    row_height = max(0.17 + 0.1 * len(names), 0.06 + 0.16 * lines)
     axes = _axes(height=0.65 + 0.22 * legend_rows + len(rows) * row_height)
     marks = []
     for place, name in enumerate(names):
@@ -88,7 +104,7 @@ def dots(
         axes.hlines(heights, low, high, color=_COLOURS[place])
         marks += axes.plot(value, heights, _MARKERS[place], color=_COLOURS[place], markersize=5)
     axes.axvline(0, color="#777", linewidth=0.8, zorder=1)
-    axes.set_yticks(range(len(rows)), _names(rows))
+    axes.set_yticks(range(len(rows)), row_names)
     axes.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
     axes.tick_params("y", which="both", length=0)
     axes.set(xlabel=short(printable(axis), 44), ylim=(len(rows) - 0.5, -0.5))
@@ -123,8 +139,9 @@ def matrix(names: Sequence[str], values: Floats) -> Axes:
         }
         axes.text(column + 0.5, row + 0.5, text, style, ha="center", va="center")
     places = np.arange(size) + 0.5
-    axes.set_xticks(places, _names(names[:-1], 14), rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_yticks(places, _names(names[1:], 14))
+    shown = _names(names, 14)
+    axes.set_xticks(places, shown[:-1], rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(places, shown[1:])
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

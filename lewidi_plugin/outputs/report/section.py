@@ -11,12 +11,12 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.models.evaluation.scores import Scores
 from lewidi_plugin.outputs.report import plots
-from lewidi_plugin.outputs.verdict import verdict
-from lewidi_plugin.outputs.wording import MEASURES
+from lewidi_plugin.outputs.verdict.opening import verdict
+from lewidi_plugin.outputs.wording import MEASURES, told_apart
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.anchoring import Anchoring
-from lewidi_plugin.stats.bias.breakdown import HARD_MAJORITY, Breakdown, Gap, LabelGap
+from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, Breakdown, Gap, LabelGap
 from lewidi_plugin.stats.bootstrap import Estimate
 
 #: What a plot or a table shows at most, so that the page stays quick and readable.
@@ -65,24 +65,18 @@ class Section:
     def contested(self) -> list[ContestedItem]:
         """Never a task that someone may still label, as they would see their colleagues' votes."""
         votes = self.votes
-        entropy = self.analysis.entropy * votes.closed
-        order = np.lexsort((-votes.sizes, -entropy.round(9)))[:MAX_CONTESTED]
+        contention = self.analysis.contention * votes.closed
+        order = np.lexsort((-votes.sizes, -contention.round(9)))[:MAX_CONTESTED]
         return [
             ContestedItem(votes.items[item], votes.text[item], _voters(votes, item))
             for item in order.tolist()
-            if entropy[item] > 0
+            if contention[item] > 0
         ]
 
     @cached_property
     def gaps(self) -> list[LabelGap]:
         """The clearest first."""
-        if self.findings.by is None:
-            return []
-        labels = self.analysis.labels
-        if len(labels) == 2 and not self.analysis.options:
-            # Their gaps mirror each other, so one says it all.
-            labels = labels[1:]
-        return [one for one in self.findings.by.clearest() if one.label in labels][:MAX_SHOWN_GAPS]
+        return self.findings.by.headline.clearest(MAX_SHOWN_GAPS) if self.findings.by else []
 
     @cached_property
     def model_rows(self) -> list[ModelRow]:
@@ -123,11 +117,12 @@ class Section:
             if chosen.issuperset(pair.annotators):
                 one, other = map(names.index, pair.annotators)
                 kappas[one, other] = kappas[other, one] = pair.agreement["cohen_kappa"].value
-        return plots.matrix(_told_apart(names), kappas) if np.isfinite(kappas).any() else None
+        return plots.matrix(names, kappas) if np.isfinite(kappas).any() else None
 
     def confusion_plot(self) -> str:
         confusions = self.analysis.confusions
-        rows = [" / ".join(label[:10] for label in one.labels) for one in confusions]
+        shown = told_apart((label for one in confusions for label in one.labels), 26)
+        rows = [" / ".join(shown[label] for label in one.labels) for one in confusions]
         values = [Estimate(one.share) for one in confusions]
         return plots.dots(rows, {"": values}, "Share of all disagreements", percent=True)
 
@@ -150,20 +145,28 @@ class Section:
         series = {"with all others": [person.kappa_with_others for person in people]}
         if self.analysis.groups:
             series["with their group"] = [person.kappa_with_group for person in people]
-        return plots.dots(_told_apart(list(self.analysis.annotators)), series, "κ with colleagues")
+        return plots.dots(list(self.analysis.annotators), series, "κ with colleagues")
 
     def share_plot(self, by: Breakdown, label: str) -> str:
+        axis = "The mean rating" if by.in_means else f"Share of “{label}”"
+        values = by.headline.values
         series = {}
         for scheme in (HARD_MAJORITY, BALANCED_SCHEME):
-            series[scheme] = [own.schemes[scheme][label] for own in by.values.values()]
+            series[scheme] = [own.schemes[scheme][label] for own in values.values()]
         for group in self.analysis.groups:
-            series[f"group {group}"] = [own.groups[group][label] for own in by.values.values()]
-        return plots.dots(list(by.values), series, f"Share of “{label}”", percent=True)
+            series[f"group {group}"] = [own.groups[group][label] for own in values.values()]
+        return plots.dots(list(values), series, axis, percent=not by.in_means)
 
-    def gap_plot(self, gap: Gap, label: str) -> str:
+    def gap_plot(self, by: Breakdown, gap: Gap, label: str) -> str:
         rows = gap.schemes | {f"group {name}": own for name, own in gap.groups.items()}
+        rows |= {f"by {name}": own for name, own in gap.annotators.items()}
         gaps = [own[label] for own in rows.values()]
-        return plots.dots(list(rows), {"": gaps}, " less ".join(gap.values), percent=True)
+        return plots.dots(
+            list(rows),
+            {"": gaps},
+            " less ".join(told_apart(gap.values, 19).values()),
+            percent=not by.in_means,
+        )
 
     def model_plot(self) -> str:
         rows = self.model_rows
@@ -175,7 +178,7 @@ class Section:
 
     def anchoring_plot(self, anchoring: Anchoring) -> str:
         people = list(anchoring.annotators)[:MAX_SHOWN_ROWS]
-        titles = ["Everyone", *(f"Group {name}" for name in anchoring.groups), *_told_apart(people)]
+        titles = ["Everyone", *(f"Group {name}" for name in anchoring.groups), *people]
         effects = [
             anchoring.overall,
             *anchoring.groups.values(),
@@ -193,9 +196,3 @@ def _voters(votes: Votes, item: int) -> dict[str, list[str]]:
             "a deleted user" if person == MISSING else votes.annotators[person]
         )
     return {label: voters[label] for label in sorted(voters, key=lambda label: -len(voters[label]))}
-
-
-def _told_apart(names: list[str]) -> list[str]:
-    """E-mail addresses without their domains, if that is enough."""
-    local_parts = [name.partition("@")[0] for name in names]
-    return local_parts if len(set(local_parts)) == len(names) else names

@@ -8,12 +8,13 @@ from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
-from lewidi_plugin.outputs.verdict import about_anchoring, about_gaps
-from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short
+from lewidi_plugin.outputs.verdict.bias import about_gaps
+from lewidi_plugin.outputs.verdict.opening import about_anchoring
+from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short, told_apart
 from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.profiles import Profile
-from lewidi_plugin.stats.bias.breakdown import Breakdown
+from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.results import Analysis
 
@@ -94,9 +95,11 @@ def _headline(analysis: Analysis) -> str:
 def _labels(analysis: Analysis) -> list[str]:
     rates = {name: label.rate for name, label in analysis.by_column.items()}
     commonest = sorted(rates, key=lambda name: -rates[name])[:MAX_ROWS]
-    text = ", ".join(f"{short(name)} {rates[name]:.0%}" for name in commonest)
-    if len(rates) > 2 and analysis.confusions:
-        text += f"; most confused: {' and '.join(map(short, analysis.confusions[0].labels))}"
+    shown = told_apart(rates, 24)
+    text = ", ".join(f"{shown[name]} {rates[name]:.0%}" for name in commonest)
+    if len(rates) > 2 and analysis.confusions and not analysis.options:
+        one, other = analysis.confusions[0].labels
+        text += f"; most confused: {shown[one]} and {shown[other]}"
     return wrapped(f"Labels: {text}", max_lines=2)
 
 
@@ -121,16 +124,19 @@ def _annotators(annotators: Mapping[str, Profile]) -> list[str]:
     if len(annotators) > MAX_ROWS:
         return _names(list(annotators))
     header = ("Annotator", "Group", "Votes", "Mostly", "κ others", "κ group", "Secs", "Checks")
-    return text_table(header, [_annotator_row(name, person) for name, person in annotators.items()])
+    labels = told_apart((label for own in annotators.values() for label in own.label_rates), 10)
+    return text_table(
+        header, [_annotator_row(name, own, labels) for name, own in annotators.items()]
+    )
 
 
-def _annotator_row(name: str, person: Profile) -> list[str]:
+def _annotator_row(name: str, person: Profile, short_labels: Mapping[str, str]) -> list[str]:
     favourite = max(person.label_rates, key=lambda label: person.label_rates[label])
     return [
         name,
         short(person.group or "", 12),
         f"{person.votes:,}",
-        f"{short(favourite, 10)} {person.label_rates[favourite]:.0%}",
+        f"{short_labels[favourite]} {person.label_rates[favourite]:.0%}",
         number(person.kappa_with_others),
         number(person.kappa_with_group) if person.group else "",
         f"{person.time.median_seconds:.1f}" if person.time else "",
@@ -144,9 +150,10 @@ def _names(names: Sequence[str]) -> list[str]:
 
 def _groups(analysis: Analysis) -> list[str]:
     first, *others = _SCHEMES_BY_GROUP
+    shown = told_apart(analysis.groups, 16)
     rows = [
         (
-            short(name, 16),
+            shown[name],
             f"{group.coverage:.0%}",
             number(group.agreement["krippendorff_alpha"]),
             *(f"{group.overruled[scheme]:,}" for scheme in _SCHEMES_BY_GROUP),
@@ -156,7 +163,7 @@ def _groups(analysis: Analysis) -> list[str]:
     lines = text_table(("Group", "Covers", "α within", f"Overruled by {first}", *others), rows)
     for pair in analysis.group_pairs[:MAX_GROUP_PAIRS]:
         lines += wrapped(
-            f"{' vs '.join(short(name, 12) for name in pair.groups)}: cross κ "
+            f"{' vs '.join(shown[name] for name in pair.groups)}: cross κ "
             f"{interval(pair.cross_kappa)}; majorities differ on {pair.differing:,}"
         )
     return lines
@@ -164,9 +171,10 @@ def _groups(analysis: Analysis) -> list[str]:
 
 def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
     labels = analysis.labels[:MAX_ROWS]
+    shown = told_apart(by.values, 24)
     rows = [
         (
-            short(value),
+            shown[value],
             f"{own.items:,}",
             *(percent(own.schemes[BALANCED_SCHEME][label]) for label in labels),
             interval(own.agreement["krippendorff_alpha"]),
@@ -174,7 +182,7 @@ def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
         for value, own in by.values.items()
     ]
     title = f"{short(analysis.votes.name, 12)} by {short(by.field, 16)}"
-    return text_table((title, "Items", *(short(label, 10) for label in labels), "α"), rows)
+    return text_table((title, "Items", *told_apart(labels, 10).values(), "α"), rows)
 
 
 def _remarks(analyses: Sequence[Analysis]) -> list[str]:

@@ -123,7 +123,8 @@ def _texts(
 
 
 def _is_wanted(task: TaskToLabel, settings: Settings) -> bool:
-    return all(
+    # Looking at a finished task asks for one too, and must not change what its voters were shown.
+    return not task.is_labeled and all(
         _as_names(lookup(task.data, field)) & _as_names(wanted)
         for field, wanted in settings.prelabel_where.items()
     )

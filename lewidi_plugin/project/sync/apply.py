@@ -3,14 +3,15 @@ lasts."""
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import msgspec
 
+from lewidi_plugin.errors import StudioError
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.project_summary import project_summary
-from lewidi_plugin.project.sync.changes import Changes, CurrentState, TaskChange
+from lewidi_plugin.project.sync.changes import Cause, Changes, CurrentState, TaskChange
 from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.project.sync.task_writer import Outcome, TaskWriter
@@ -25,6 +26,10 @@ SLICE_SECONDS = 15.0
 SLICE_TASKS = 15_000
 #: With more tasks than this to write, the summary shows the progress and columns go in bulk.
 LONG_FILL = 50
+#: Drift gets this share of a slice, so that it soon gives way to a new vote.
+DRIFT_SLICE = 0.25
+#: A round stops writing after this many refusals without a success.
+MAX_REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,10 @@ class Applied:
     refused: int = 0
     #: Seconds until there is more to write, if there is.
     again_in: float | None = None
+    #: The remedy, if Label Studio took none of the writes.
+    failure: str | None = None
+    #: The changes of the tasks that are pending or waiting.
+    left: Sequence[TaskChange] = ()
 
 
 class Applier:
@@ -50,21 +59,25 @@ class Applier:
         self._copy = copy
         self._quiet_seconds = snapshot.settings.quiet_seconds
         self._writer = TaskWriter(studio, store, snapshot.project, copy, self._quiet_seconds)
-        self._seconds_left = SLICE_SECONDS * max(1, len(copy.tasks) / SLICE_TASKS)
+        self._slice_seconds = SLICE_SECONDS * max(1, len(copy.tasks) / SLICE_TASKS)
+        self._seconds_used = 0.0
         self._outcomes: dict[int, Outcome] = {}
+        self._tally: Counter[Outcome] = Counter()
         self._waits: dict[int, float] = {}
 
-    def write_tasks(self, changes: Iterable[TaskChange]) -> None:
+    def write_tasks(self, changes: Sequence[TaskChange]) -> Applied:
         for change in changes:
             self._write(change)
+        return self._applied(changes)
 
     def apply(self, changes: Changes, desired: DesiredState, current: CurrentState) -> Applied:
         def summary_with(unwritten: int) -> str:
             shown = unwritten if unwritten > LONG_FILL else 0
             return project_summary(desired.agreement, current.report_address, shown)
 
-        save_tabs(self._studio, self._project, current.views, changes.tabs, desired.number_columns)
         due = changes.tasks
+        self.write_tasks([change for change in due if change.cause is Cause.NEW_VOTES][:LONG_FILL])
+        save_tabs(self._studio, self._project, current.views, changes.tabs, desired.number_columns)
         if self._write_columns_in_bulk(due):
             due = [change for change in due if change.is_needed(self._copy.tasks[change.task])]
         is_long_fill = len(due) > LONG_FILL
@@ -75,11 +88,11 @@ class Applier:
                 write_summary(self._studio, self._project, summary_with(len(due)))
                 shows_progress = True
 
-        left = [change.task for change in due if not self._is_settled(change.task)]
-        summary = summary_with(len(left))
+        applied = self._applied(due)
+        summary = summary_with(0 if applied.failure else len(applied.left))
         if changes.summary is not None or is_long_fill:
             write_summary(self._studio, self._project, summary)
-        return self._tally(summary, left, blocked=len(changes.blocked))
+        return replace(applied, summary=summary, refused=applied.refused + len(changes.blocked))
 
     def _write(self, change: TaskChange) -> bool:
         """Returns whether the task was written just now."""
@@ -89,31 +102,46 @@ class Applier:
         if wait := self._writer.wait_for(task):
             self._waits[task] = wait
             return False
-        if self._seconds_left <= 0:
+        share = DRIFT_SLICE if change.cause is Cause.DRIFT else 1
+        is_hopeless = (
+            self._tally[Outcome.REFUSED] >= MAX_REFUSALS and not self._tally[Outcome.WRITTEN]
+        )
+        if self._seconds_used >= share * self._slice_seconds or is_hopeless:
             return False
         started = time.monotonic()
         outcome = self._writer.write(task, change.fields)
-        self._seconds_left -= time.monotonic() - started
+        self._seconds_used += time.monotonic() - started
         self._outcomes[task] = outcome
-        if outcome is Outcome.CHANGED:
-            self._waits[task] = self._quiet_seconds
+        self._tally[outcome] += 1
         return outcome is Outcome.WRITTEN
 
-    def _is_settled(self, task: int) -> bool:
-        return self._outcomes.get(task) in (Outcome.WRITTEN, Outcome.REFUSED)
-
-    def _tally(self, summary: str, left: Sequence[int], blocked: int) -> Applied:
-        outcomes = Counter(self._outcomes.values())
-        written = outcomes[Outcome.WRITTEN]
-        waits = [self._waits[task] for task in left if task in self._waits]
+    def _applied(self, changes: Sequence[TaskChange]) -> Applied:
+        written = self._tally[Outcome.WRITTEN]
+        left = [change for change in changes if change.task not in self._outcomes]
+        waits = [self._waits[change.task] for change in left if change.task in self._waits]
         pending = len(left) - len(waits)
+        # These have changed since they were pulled, so their results must be worked out anew.
+        waits += [self._quiet_seconds] * self._tally[Outcome.CHANGED]
         return Applied(
-            summary=summary,
             written=written,
             pending=pending,
             waiting=len(waits),
-            refused=outcomes[Outcome.REFUSED] + blocked,
+            refused=self._tally[Outcome.REFUSED],
             again_in=0.0 if pending and written else min(waits, default=None),
+            failure=None if written else self._failure(),
+            left=left,
+        )
+
+    def _failure(self) -> str | None:
+        """One task that the server fails on is that task's fault, and no failure of the sync."""
+        refusal = self._writer.refusal
+        if refusal is None or (
+            self._tally[Outcome.REFUSED] == 1 and isinstance(refusal, StudioError)
+        ):
+            return None
+        return (
+            f"No task could be written. {refusal.anonymous.rstrip('.')}. Check that the token's "
+            "account may edit tasks, and that any proxy lets PATCH requests through."
         )
 
     def _write_columns_in_bulk(self, changes: Sequence[TaskChange]) -> bool:
@@ -121,7 +149,11 @@ class Applier:
         tasks = self._copy.tasks
         tasks_by_cell: dict[tuple[str, str | float], list[int]] = defaultdict(list)
         for change in changes:
-            if change.columns and not self._writer.wait_for(change.task):
+            if (
+                change.columns
+                and change.task not in self._outcomes
+                and not self._writer.wait_for(change.task)
+            ):
                 for name, value in change.columns.items():
                     if tasks[change.task].data.get(name) != value:
                         tasks_by_cell[name, value].append(change.task)

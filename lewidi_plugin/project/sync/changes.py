@@ -1,16 +1,19 @@
 """The difference between what a project shows and what it should. Nothing here reads or writes."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.outputs.task_results import TaskResult
 from lewidi_plugin.project.sync.desired_state import DesiredState
+from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.studio.description import with_summary
 from lewidi_plugin.studio.records import View
 from lewidi_plugin.studio.tabs import outdated_tabs
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
-from lewidi_plugin.studio.task_meta import has_room, needs_writing, with_results
+from lewidi_plugin.studio.task_meta import has_room, needs_writing, stored_results, with_results
 from lewidi_plugin.studio.tasks import LiveTask
 
 
@@ -24,6 +27,20 @@ class CurrentState:
     #: Whether data fields with the names of our columns are ours. Otherwise they are the user's.
     has_our_columns: bool = False
     report_address: str | None = None
+    #: When all tasks were last read. One that has changed since then is news, and no backlog.
+    read_whole_at: float = math.inf
+
+
+class Cause(IntEnum):
+    """Why a task is written. Tasks are written in this order."""
+
+    #: It is open again, or has too few votes.
+    WITHDRAWAL = auto()
+    NEW_VOTES = auto()
+    #: It had its votes before the project was read, as in a first sync.
+    BACKLOG = auto()
+    #: Its votes are the same, but a scheme was fitted again or a setting has changed.
+    DRIFT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +50,7 @@ class TaskChange:
     results: Mapping[str, TaskResult]
     #: None if the task's data is not ours to change.
     columns: TaskColumns | None
+    cause: Cause = Cause.WITHDRAWAL
 
     def is_needed(self, task: LiveTask) -> bool:
         return needs_writing(task.meta, self.results) or self._columns_differ(task)
@@ -52,7 +70,7 @@ class TaskChange:
 
 @dataclass(frozen=True)
 class Changes:
-    #: In the order of writing: first results that must go, then the most contested tasks.
+    #: In the order of writing: by their cause, and then the newest or the most contested first.
     tasks: list[TaskChange]
     #: By title, each tab that changes: the tasks that it will list, or None if it goes.
     tabs: dict[str, list[int] | None]
@@ -75,13 +93,26 @@ def plan_changes(desired: DesiredState, current: CurrentState) -> Changes:
 
 def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChange]:
     without_results = sorted(task for task in current.tasks if task not in desired.results)
+    with_lost_label = _tasks_with_a_lost_label(desired, current)
     changes = []
-    for task in (*without_results, *desired.order):
-        columns = desired.columns.get(task, {}) if current.has_our_columns else None
-        change = TaskChange(task, desired.results.get(task, {}), columns)
-        if change.is_needed(current.tasks[task]):
-            changes.append(change)
-    return changes
+    for task_id in (*without_results, *desired.order):
+        task = current.tasks[task_id]
+        results = desired.results.get(task_id, {})
+        columns = desired.columns.get(task_id, {}) if current.has_our_columns else None
+        change = TaskChange(task_id, results, columns, _cause(task, results, current))
+        if not change.is_needed(task) or task_id in with_lost_label:
+            continue
+        # Figures that moved only because votes or a model are missing for now would move back.
+        is_short_of_a_model = desired.lacks_a_model and _loses_a_scheme(task, results)
+        if change.cause is Cause.DRIFT and (with_lost_label or is_short_of_a_model):
+            continue
+        changes.append(change)
+
+    def turn(change: TaskChange) -> tuple[Cause, float]:
+        changed_at = current.tasks[change.task].updated_at.timestamp()
+        return change.cause, -changed_at if change.cause is Cause.NEW_VOTES else 0
+
+    return sorted(changes, key=turn)
 
 
 def withdrawals(tasks: Iterable[LiveTask], has_columns: bool) -> list[TaskChange]:
@@ -93,3 +124,36 @@ def withdrawals(tasks: Iterable[LiveTask], has_columns: bool) -> list[TaskChange
 def withdrawn_fields(task: LiveTask, has_columns: bool) -> dict[str, object]:
     """What to write so that this read of a task shows no results."""
     return TaskChange(task.id, results={}, columns={} if has_columns else None).fields(task)
+
+
+def _cause(task: LiveTask, results: Mapping[str, TaskResult], current: CurrentState) -> Cause:
+    if not results:
+        return Cause.WITHDRAWAL
+    stored = stored_results(task.meta)
+    if all(
+        stored.get(name, {}).get("votes_digest") == own["votes_digest"]
+        for name, own in results.items()
+    ):
+        return Cause.DRIFT
+    return Cause.NEW_VOTES if task.updated_at.timestamp() > current.read_whole_at else Cause.BACKLOG
+
+
+def _loses_a_scheme(task: LiveTask, results: Mapping[str, TaskResult]) -> bool:
+    stored = stored_results(task.meta)
+    return any(
+        stored[name]["soft"].keys() - own["soft"].keys()
+        for name, own in results.items()
+        if name in stored
+    )
+
+
+def _tasks_with_a_lost_label(desired: DesiredState, current: CurrentState) -> set[int]:
+    """Those whose results counted a vote that is now left out, as its label was renamed."""
+    tasks = set()
+    for control, left_out in desired.unknown_labels.items():
+        for task in left_out.tasks:
+            soft = stored_results(current.tasks[task].meta).get(control, {}).get("soft", {})
+            shares = soft.get(MAJORITY_SCHEME)
+            if isinstance(shares, dict) and shares.keys() - left_out.known:
+                tasks.add(task)
+    return tasks

@@ -1,5 +1,7 @@
 """Reads what a project shows now."""
 
+import math
+
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import CurrentState
 from lewidi_plugin.settings import Settings
@@ -17,6 +19,7 @@ def read_current_state(
         description=project.description,
         has_our_columns=has_our_columns(snapshot.settings, state),
         report_address=report_address(project.id, snapshot.settings, state),
+        read_whole_at=state.pulled_whole_at if state and state.pulled_whole_at else math.inf,
     )
 
 

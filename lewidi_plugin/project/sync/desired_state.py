@@ -16,6 +16,16 @@ from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, TabLists
 from lewidi_plugin.studio.task_data import TaskColumns, column_prefixes
 
+#: Tasks whose contention is equal to this many decimals go by their ids.
+_CONTENTION_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class UnknownLabels:
+    #: The tasks with an answer that is none of the control's labels, and those labels.
+    tasks: Sequence[int]
+    known: frozenset[str]
+
 
 @dataclass(frozen=True)
 class DesiredState:
@@ -29,6 +39,10 @@ class DesiredState:
     tabs: TabLists = field(default_factory=dict)
     #: The start of the summary in the project's description.
     agreement: str = ""
+    #: Whether the pretrained model failed to load, so that the results lack its schemes.
+    lacks_a_model: bool = False
+    #: By control, unless the settings list its labels, and so leave others out on purpose.
+    unknown_labels: Mapping[str, UnknownLabels] = field(default_factory=dict)
 
     @cached_property
     def number_columns(self) -> set[str]:
@@ -52,16 +66,41 @@ def desired_state(findings: Findings) -> DesiredState:
                 for name, value in task_columns(result).items():
                     columns[task][prefix + name] = value
 
-    entropy = {task: max(one["entropy"] for one in own.values()) for task, own in results.items()}
-    order = sorted(results, key=lambda task: (-entropy[task], task))
+    contention = _contention(analyses, settings)
+    order = sorted(results, key=lambda task: (-contention[task], task))
     tabs: dict[str, list[int] | None] = {
-        CONTESTED: [task for task in order if entropy[task] > 0],
+        CONTESTED: [task for task in order if contention[task] > 0],
         OVERRULED: None,
     }
     if settings.overruled_tab:
         overruled = _overruled_tasks(analyses, settings)
         tabs[OVERRULED] = [task for task in order if task in overruled]
-    return DesiredState(dict(results), dict(columns), order, tabs, agreement_summary(analyses))
+    return DesiredState(
+        results=dict(results),
+        columns=dict(columns),
+        order=order,
+        tabs=tabs,
+        agreement=agreement_summary(analyses),
+        lacks_a_model=findings.lacks_a_model,
+        unknown_labels={
+            own.votes.name: UnknownLabels(
+                list(map(int, own.votes.with_unknown_label)), frozenset(own.labels)
+            )
+            for own in analyses
+            if not settings.for_control(own.votes.name).labels
+        },
+    )
+
+
+def _contention(analyses: Sequence[Analysis], settings: Settings) -> dict[int, float]:
+    """For each finished task, that of its most contested control."""
+    highest: dict[int, float] = defaultdict(float)
+    for analysis in analyses:
+        own = analysis.contention.tolist()
+        for item in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
+            task = int(analysis.votes.items[item])
+            highest[task] = max(highest[task], round(own[item], _CONTENTION_DECIMALS))
+    return highest
 
 
 def _overruled_tasks(analyses: Sequence[Analysis], settings: Settings) -> set[int]:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.projects import ProjectState
@@ -15,6 +16,7 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
+from lewidi_plugin.studio.description import remove_summary
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
 from lewidi_plugin.studio.tasks import LiveTask
@@ -73,7 +75,12 @@ def pull(
     """
     project = studio.project(project_id)
     users = studio.users()
-    usable_controls(project, settings)
+    try:
+        usable_controls(project, settings)
+    except InputError:
+        # The summary is of a control that is gone.
+        remove_summary(studio, project)
+        raise
     copy = pull_tasks(studio, store, project, users, seconds)
     snapshot = Snapshot(project, users, dict(copy.tasks), settings)
     if copy.is_complete:

@@ -2,26 +2,31 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
-from lewidi_plugin.errors import counted
+from lewidi_plugin.errors import StudioError
 from lewidi_plugin.findings.basis import Basis, Validity
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.logs import log
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.sync.apply import Applied, Applier
-from lewidi_plugin.project.sync.changes import plan_changes, withdrawals
+from lewidi_plugin.project.sync.changes import Cause, Changes, TaskChange, plan_changes, withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
 from lewidi_plugin.project.sync.desired_state import DesiredState, desired_state
-from lewidi_plugin.project.sync.pull import pull
+from lewidi_plugin.project.sync.notes import log_notes, log_unwritable, log_writes
+from lewidi_plugin.project.sync.pacing import Pace, drift_due_in, soonest
+from lewidi_plugin.project.sync.pull import TaskCopy, pull
 from lewidi_plugin.project.training import may_train, update_models
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import Project
+from lewidi_plugin.studio.registration import webhook_secret
 
 #: `sync_to_end` gives up on tasks that people keep touching after this many waits.
 MAX_WAITS = 5
@@ -53,15 +58,32 @@ class _Computed:
     findings: Findings
     desired: DesiredState
     validity: Validity
+    last_vote_at: datetime | None
+
+
+@dataclass(frozen=True)
+class _Unwritten:
+    """The changes that a round left, with what it had pulled."""
+
+    changes: Sequence[TaskChange]
+    snapshot: Snapshot
+    copy: TaskCopy
+    pull_mark: object
 
 
 class ProjectSync:
-    """It keeps a project's findings from round to round, until its votes or settings change."""
+    """It keeps a project's findings from round to round, until its votes or settings change.
 
-    def __init__(self, store: Store, project: int) -> None:
+    `in_background`, it holds back whatever can wait while people are voting.
+    """
+
+    def __init__(self, store: Store, project: int, *, in_background: bool = False) -> None:
         self._store = store
         self._project = project
+        self._in_background = in_background
         self._computed: _Computed | None = None
+        self._unwritten: _Unwritten | None = None
+        self.pace = Pace()
 
     def round(self, studio: Studio, settings: Settings, slice_seconds: float = math.inf) -> Round:
         """The caller holds the project's lock for syncing. Any step can be cut off and done again.
@@ -69,6 +91,8 @@ class ProjectSync:
         A pull of all tasks, and a model that reads new texts, each stop after `slice_seconds`.
         """
         store, project = self._store, self._project
+        self._unwritten = None
+        started = time.monotonic()
         snapshot, copy = pull(studio, store, project, settings, slice_seconds)
         unfinished = Round(tasks=len(copy.tasks), pulled=copy.changes, again_in=0.0)
         if not copy.is_complete:
@@ -86,20 +110,67 @@ class ProjectSync:
         except OutOfTimeError:
             # Results without the pretrained model's votes would all have to be written twice.
             return unfinished
-        desired = computed.desired
         current = read_current_state(studio, snapshot, state)
-        applied = applier.apply(plan_changes(desired, current), desired, current)
+        changes, held_for = plan_changes(computed.desired, current), None
+        if self._in_background:
+            changes, held_for = self._due_now(
+                changes, settings, _seconds_since(studio, computed.last_vote_at)
+            )
+        applied = applier.apply(changes, computed.desired, current)
 
-        _log_writes(project, applied)
-        store.projects.update(project, synced_at=time.time(), failure=None, gone_at=None)
+        self.pace.pulled_at = started
+        news = [change for change in applied.left if change.cause is not Cause.DRIFT]
+        self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark)
+        log_writes(project, applied)
+        log_unwritable(project, applied)
+        store.projects.update(project, synced_at=time.time(), failure=applied.failure, gone_at=None)
         store.tidy()
         return replace(
             unfinished,
-            finished=len(desired.results),
+            finished=len(computed.desired.results),
             applied=applied,
-            again_in=applied.again_in,
+            again_in=soonest(applied.again_in, held_for),
             may_train=may_train(computed.findings),
         )
+
+    def write_between_pulls(self, studio: Studio, settings: Settings) -> float | None:
+        """Write the results whose task has fallen quiet since the last round, and nothing else.
+
+        Returns the seconds until there is more to do, or None if it is time for a whole round.
+        """
+        unwritten = self._unwritten
+        if (
+            unwritten is None
+            or not self.pace.next_pull_in(settings)
+            or settings != unwritten.snapshot.settings
+            or self._store.projects.get(self._project).pull_mark != unwritten.pull_mark
+        ):
+            return None
+        self._unwritten = None
+        applier = Applier(studio, self._store, unwritten.snapshot, unwritten.copy)
+        applied = applier.write_tasks(unwritten.changes)
+        self._unwritten = replace(unwritten, changes=applied.left)
+        log_writes(self._project, applied)
+        return soonest(applied.again_in, self.pace.next_pull_in(settings))
+
+    def _due_now(
+        self, changes: Changes, settings: Settings, seconds_since_last_vote: float
+    ) -> tuple[Changes, float | None]:
+        """With them come the seconds until the first of the others is due."""
+        waits = []
+        news = [change for change in changes.tasks if change.cause is not Cause.DRIFT]
+        if len(news) < len(changes.tasks) and (
+            wait := drift_due_in(settings, seconds_since_last_vote)
+        ):
+            changes = replace(changes, tasks=news)
+            waits.append(wait)
+        if changes.tabs or changes.summary is not None:
+            if wait := self.pace.next_overview_in(settings):
+                changes = replace(changes, tabs={}, summary=None)
+                waits.append(wait)
+            else:
+                self.pace.overview_written_at = time.monotonic()
+        return changes, soonest(*waits)
 
     def train(self) -> list[str]:
         """Train on the findings of the last round, here and now. Returns the controls trained."""
@@ -120,8 +191,10 @@ class ProjectSync:
             findings = Findings.of_project(snapshot, TimedCache(self._store.vectors, seconds))
             desired = desired_state(findings)
             validity = Validity.of(basis, findings.lacks_a_model)
-            self._computed = _Computed(snapshot.project, findings, desired, validity)
-            _log_notes(self._project, findings)
+            self._computed = _Computed(
+                snapshot.project, findings, desired, validity, snapshot.last_vote_at
+            )
+            log_notes(self._project, findings)
         return self._computed
 
 
@@ -136,7 +209,11 @@ def sync_to_end(
     with store.lock(Job.SYNC, project) as is_free, recording_sync_failure(store, project):
         if not is_free:
             return None
+        is_new_to_the_database = store.projects.get(project).identity is None
         rounds = [sync.round(studio, settings)]
+        if is_new_to_the_database and (secret := webhook_secret(studio, project)):
+            # It was connected, and the database has been lost since.
+            store.projects.update(project, webhook_secret=secret, connected=True)
         waits = 0
         while rounds[-1].again_in is not None and waits < MAX_WAITS:
             if rounds[-1].applied.pending:
@@ -146,30 +223,11 @@ def sync_to_end(
                 time.sleep(settings.quiet_seconds)
                 waits += 1
             rounds.append(sync.round(studio, settings))
-    return SyncResult(rounds, sync.train())
+    trained = sync.train()
+    if failure := rounds[-1].applied.failure:
+        raise StudioError(failure)
+    return SyncResult(rounds, trained)
 
 
-def _log_notes(project: int, findings: Findings) -> None:
-    """Log what kinds of things there are to see. The details name groups and people."""
-    analyses = findings.analyses
-    kinds = {warning.kind for analysis in analyses for warning in analysis.warnings}
-    if any(person.flags for analysis in analyses for person in analysis.annotators.values()):
-        kinds.add("signs_of_carelessness")
-    if findings.answers.left_out:
-        kinds.add("controls_left_out")
-    message = (
-        f"Project {project}: run `lewidi aggregate --project {project}` for notes on "
-        f"{', '.join(sorted(kinds)).replace('_', ' ')}."
-    )
-    warn_once(f"notes {project}", message if kinds else "")
-
-
-def _log_writes(project: int, applied: Applied) -> None:
-    refusal = (
-        f"Project {project}: could not write to {counted(applied.refused, 'task')}. Check that "
-        "their meta is a JSON object whose key `lewidi` is free, and see Label Studio's log."
-    )
-    warn_once(f"refused {project}", refusal if applied.refused else "")
-    if applied.written:
-        left = applied.pending + applied.waiting
-        log.info("Project %d: wrote %s, %d to go.", project, counted(applied.written, "task"), left)
+def _seconds_since(studio: Studio, moment: datetime | None) -> float:
+    return (studio.now() - moment).total_seconds() if moment else math.inf

@@ -41,6 +41,8 @@ class TaskWriter:
         self._project = project
         self._copy = copy
         self._quiet_seconds = quiet_seconds
+        #: What Label Studio said to the last write that it refused.
+        self.refusal: LewidiError | None = None
 
     def wait_for(self, task: int) -> float:
         """The seconds until the task has been left alone for long enough."""
@@ -83,7 +85,8 @@ class TaskWriter:
             return Outcome.CHANGED, fresh
         try:
             written = self._studio.update_task(fresh.id, **fields_for(fresh))
-        except LewidiError:
+        except LewidiError as error:
+            self.refusal = error
             # If more than this one task is at fault, reading it fails too.
             current = self._studio.task(self._project.id, fresh.id)
             if current is not None:

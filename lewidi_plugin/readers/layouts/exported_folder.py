@@ -9,6 +9,7 @@ from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.errors import InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow
 from lewidi_plugin.readers.manifest import (
+    CHECK_AUTHOR_COLUMN,
     CHECK_COLUMN,
     MANIFEST,
     PRETRAINED_COLUMN,
@@ -17,6 +18,7 @@ from lewidi_plugin.readers.manifest import (
     read_manifest,
 )
 from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.settings import GROUND_TRUTH
 
 
 def recognises(file: SourceFile) -> bool:
@@ -47,6 +49,7 @@ def read(file: SourceFile) -> Answers:
         rows=pd.concat(rows, ignore_index=True),
         data=all_data,
         texts=pd.DataFrame(texts).reindex(all_data.index),
+        marks_check_authors=True,
         reading=f"a folder from `lewidi export`, with the controls {listing(manifest.controls)}",
     )
 
@@ -62,6 +65,8 @@ def _vote_rows(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.Data
     votes = table[["item", "annotators", "labels"]].explode(["annotators", "labels"])
     rows = votes[["item", "annotators"]].rename(columns={"annotators": "annotator"})
     rows[LABEL + control] = pd.Series(map(as_answer, votes["labels"]), votes.index, object)
+    if CHECK_AUTHOR_COLUMN in table:
+        rows[GROUND_TRUTH] = table[CHECK_AUTHOR_COLUMN].explode().to_numpy()
     for other in manifest.controls:
         rows[ASKED + other] = other == control
     return rows

@@ -44,7 +44,9 @@ def find_annotators(
     candidates = _candidates(profile, values)
     if len(candidates) < 2:
         doubt = "it has no annotator column, nor one column for each"
-        refuse(profile, doubt, suggestions.as_long(profile, roles, one_person=False))
+        named = [name for name in values if _is_a_persons(name)]
+        as_wide = suggestions.as_wide(profile, named) if len(named) > 1 else None
+        refuse(profile, doubt, suggestions.as_long(profile, roles, one_person=False), as_wide)
     labels = {value for name in candidates for value in values[name]}
     if not roles and all(comparable(name) in labels for name in candidates):
         refuse(profile, "its first row holds labels, so it seems to lack a header")

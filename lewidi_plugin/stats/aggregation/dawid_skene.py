@@ -190,20 +190,21 @@ class _ExpectationMaximisation:
         self._first_response = np.flatnonzero(np.diff(self._annotator, prepend=-1))
         # The labels that a person never gave have no response, but their smoothing counts.
         self._unseen = smoothing * (labels - np.bincount(self._annotator))[:, None]
-        self._label_of = np.equal.outer(patterns.responses % labels, np.arange(labels)).astype(
-            float
-        )
+        self._label_of = sparse.eye_array(labels, format="csr")[patterns.responses % labels]
         self._fixed = np.flatnonzero(patterns.fixed_label != MISSING)
         self._fixed_label = patterns.fixed_label[self._fixed]
 
     def start(self) -> Floats:
-        return self._with_fixed_labels(shares(self._given @ self._label_of).T.copy())
+        return self._with_fixed_labels(shares((self._given @ self._label_of).toarray()).T.copy())
 
     def step(self, belief: Floats) -> Floats:
         # Maximisation: responses × true labels, the entries of the confusion matrices.
-        counts = np.maximum(self._received @ belief.T + self._smoothing, _LEAST_COUNT)
+        counts = self._received @ belief.T
+        counts += self._smoothing
+        np.maximum(counts, _LEAST_COUNT, out=counts)
         totals = np.add.reduceat(counts, self._first_response) + self._unseen
-        log_confusion = np.log(counts / totals[self._annotator])
+        counts /= totals[self._annotator]
+        log_confusion = np.log(counts, out=counts)
         log_prior = np.log(self.label_counts(belief))
         # Expectation: a softmax over the labels, in place.
         updated = np.add((self._given @ log_confusion).T, log_prior[:, None], order="C")

@@ -32,6 +32,20 @@ def vote_entropy(votes: Votes) -> Floats:
     return divide(entropy, np.log(max(len(votes.labels), 2)))
 
 
+def vote_spread(votes: Votes) -> Floats:
+    """On an ordered scale, the standard deviation of each item's votes ÷ half the scale's range.
+
+    Returns
+    -------
+    ndarray of shape (n_items,)
+        0 where all agree, and 1 where half the votes are at each end.
+    """
+    numbers, weights = votes.label_set.numbers, shares(votes.counts)
+    deviations = numbers - (weights @ numbers)[:, None]
+    half_range = np.ptp(numbers) / 2 if len(numbers) else 0.0
+    return divide(np.sqrt(row_sums(weights * deviations**2)), half_range, 0.0)
+
+
 def centres(weights: Floats, numbers: Floats) -> Centres:
     """The mean and the median of each item on an ordered scale.
 

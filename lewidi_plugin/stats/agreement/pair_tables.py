@@ -127,17 +127,19 @@ class PairTables:
 
     def _over_cells(self, values: Floats) -> Floats:
         """For each pair, the sum over its items of a value that each cell has."""
+        if values.shape[1] == 1:
+            # One value for all replicates of a cell needs no product as large as the counts.
+            return _sums(self._pair, self._counts, len(self.items), weights=values[:, 0])
         return _sums(self._pair, self._counts * values, len(self.items))
 
     def _over_slots(self, values: Floats) -> Floats:
         return _sums(self._slot_pair, values, int(self._slot_pair[-1]) + 1)
 
 
-def _sums(into: Ints, rows: Floats, size: int) -> Floats:
+def _sums(into: Ints, rows: Floats, size: int, weights: Floats | None = None) -> Floats:
     """Rows added up by their index in `into`."""
-    adder = sparse.csc_array(
-        (np.ones(len(into)), into, np.arange(len(into) + 1)), (size, len(into))
-    )
+    weights = np.ones(len(into)) if weights is None else weights.astype(float)
+    adder = sparse.csc_array((weights, into, np.arange(len(into) + 1)), (size, len(into)))
     sums: Floats = adder @ rows
     return sums
 

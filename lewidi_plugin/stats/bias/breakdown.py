@@ -1,113 +1,28 @@
 """Labels by the value of a data field, and whether the gaps depend on whose labels count."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
+from typing import Generic, TypeVar
 
 import numpy as np
-import scipy
 
 from lewidi_plugin.data.arrays import Floats, Mask, divide, shares
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.stats.aggregation.ties import leaders
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
-from lewidi_plugin.stats.bootstrap import TAIL, Z_95, Bootstrap, Estimate, estimates
+from lewidi_plugin.stats.agreement.groups import own_soft_labels
+from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, MEAN, Breakdown, Gap, Shares, ValueShares
+from lewidi_plugin.stats.bootstrap import Bootstrap, estimates
 from lewidi_plugin.stats.results import Analysis
 
 MAX_BREAKDOWN_LABELS = 50
-#: With fewer items of a value, no gap counts as standing out.
-MIN_ITEMS_FOR_A_GAP = 10
-#: Stands beside the schemes for the majority's hard labels, with a tied item shared among its
-#: leaders.
-HARD_MAJORITY = "majority"
-
-#: A shift is the difference of two gaps, so it lies within ±2.
-_LARGEST_SHIFT = 2.0
-#: Added to an interval's width, so that a gap on a few unanimous items does not look certain.
-_LEAST_WIDTH = 0.02
-_ROUNDING = 1e-9
-
-#: Label → its share, or a difference of shares.
-Shares = dict[str, Estimate]
-
-
-@dataclass(frozen=True)
-class ValueShares:
-    """The items that have one value of the field."""
-
-    items: int
-    agreement: dict[str, Estimate]
-    schemes: dict[str, Shares]
-    #: Over the items that each group voted on.
-    groups: dict[str, Shares]
-
-
-@dataclass(frozen=True)
-class Gap:
-    """The first value's shares less the second's."""
-
-    values: tuple[str, str]
-    schemes: dict[str, Shares]
-    groups: dict[str, Shares]
-    #: The gap less that under the majority vote, and less that of the last group.
-    scheme_shifts: dict[str, Shares]
-    group_shifts: dict[str, Shares]
-
-
-@dataclass(frozen=True)
-class LabelGap:
-    """A gap in one label, as the group sees it that sees it most clearly."""
-
-    gap: Gap
-    label: str
-    #: None if it is clearest with the groups balanced.
-    group: str | None
-
-    @property
-    def estimate(self) -> Estimate:
-        by_label = (
-            self.gap.schemes[BALANCED_SCHEME] if self.group is None else self.gap.groups[self.group]
-        )
-        return by_label[self.label]
-
-    @property
-    def clarity(self) -> float:
-        """Its size against the width of its interval. Without an interval it is -inf."""
-        gap = self.estimate
-        if gap.value is None or gap.low is None or gap.high is None or gap.low == gap.high == 0:
-            return -math.inf
-        return round(abs(gap.value) / (gap.high - gap.low + _LEAST_WIDTH), 9)
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    field: str
-    values: dict[str, ValueShares]
-    gaps: list[Gap]
-
-    def clearest(self) -> list[LabelGap]:
-        """Each gap in each label, the most surely large first."""
-        found = []
-        for gap in self.gaps:
-            # With two labels the gaps mirror each other, and the second is usually of interest.
-            for label in reversed(gap.schemes[BALANCED_SCHEME]):
-                views = [LabelGap(gap, label, group) for group in (None, *gap.groups)]
-                best = max(views, key=lambda view: view.clarity)
-                if best.clarity > -math.inf:
-                    found.append(best)
-        return sorted(found, key=lambda view: -view.clarity)
-
-    def stands_out(self, gap: Gap, estimate: Estimate) -> bool:
-        """Whether it is beyond chance even as the largest of all gaps, by Bonferroni's rule."""
-        items = min(self.values[value].items for value in gap.values)
-        if items < MIN_ITEMS_FOR_A_GAP or estimate.low is None or estimate.high is None:
-            return False
-        tests = len(self.gaps) * len(gap.schemes[BALANCED_SCHEME]) * (1 + len(gap.groups))
-        standard_error = (estimate.high - estimate.low) / 2 / Z_95
-        bar = scipy.special.stdtrit(items - 1, 1 - TAIL / tests)
-        return bool(abs(estimate.value or 0) > bar * standard_error + _ROUNDING)
+#: Without groups, the gaps of this many annotators are compared, the most active with enough votes.
+MAX_COMPARED_ANNOTATORS = 12
+MIN_VOTES_TO_COMPARE = 20
 
 
 def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> Breakdown:
@@ -135,42 +50,37 @@ def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> B
         raise InputError(
             f"--by takes at most {MAX_BREAKDOWN_LABELS} labels. Choose another --control."
         )
-    of_all_items = Bootstrap(votes, least_votes=1)
     of_shared_items = Bootstrap(votes)
-    soft_by_scheme = {HARD_MAJORITY: _hard_majority(analysis)}
-    soft_by_scheme.update({name: labels.soft for name, labels in analysis.schemes.items()})
-
-    def means(soft_labels: Mapping[str, Floats], chosen: Mask) -> dict[str, _Replicates]:
-        return {
-            name: _mean_shares(analysis.labels, soft, chosen, of_all_items)
-            for name, soft in soft_labels.items()
-        }
-
-    schemes = {value: means(soft_by_scheme, chosen) for value, chosen in by_value.items()}
-    groups = {value: means(analysis.group_soft, chosen) for value, chosen in by_value.items()}
-    values = {
-        value: ValueShares(
-            items=int(chosen.sum()),
-            agreement=SharedItems(votes.where(chosen[votes.item]), of_shared_items).agreement(),
-            schemes=_estimated(schemes[value]),
-            groups=_estimated(groups[value]),
-        )
+    agreement = {
+        value: SharedItems(votes.where(chosen[votes.item]), of_shared_items).agreement()
         for value, chosen in by_value.items()
     }
-    last_group = next(reversed(analysis.group_soft), "")
-    gaps = []
-    for one, other in combinations(by_value, 2):
-        scheme_gaps = {name: own - schemes[other][name] for name, own in schemes[one].items()}
-        group_gaps = {name: own - groups[other][name] for name, own in groups[one].items()}
-        gap = Gap(
-            values=(one, other),
-            schemes=_estimated(scheme_gaps),
-            groups=_estimated(group_gaps),
-            scheme_shifts=_estimated(_shifts(scheme_gaps, HARD_MAJORITY)),
-            group_shifts=_estimated(_shifts(group_gaps, last_group)),
-        )
-        gaps.append(gap)
-    return Breakdown(field, values, gaps)
+    soft_by_scheme = {HARD_MAJORITY: _hard_majority(analysis)}
+    soft_by_scheme.update({name: labels.soft for name, labels in analysis.schemes.items()})
+    views = _Views(soft_by_scheme, analysis.group_soft, _own_labels(analysis))
+    bootstrap = Bootstrap(votes, least_votes=1)
+
+    def in_terms_of(labels: tuple[str, ...], scores: Floats | None) -> Breakdown:
+        by_views = {
+            value: views.map(partial(_mean_shares, labels, scores, chosen, bootstrap))
+            for value, chosen in by_value.items()
+        }
+        values = {
+            value: ValueShares(
+                items=int(by_value[value].sum()),
+                agreement=agreement[value],
+                schemes=_estimated(own.schemes),
+                groups=_estimated(own.groups),
+            )
+            for value, own in by_views.items()
+        }
+        gaps = [_gap(one, other, by_views) for one, other in combinations(by_value, 2)]
+        return Breakdown(field, values, gaps, votes.label_set.is_multiple)
+
+    in_shares = in_terms_of(analysis.labels, None)
+    if not votes.label_set.is_ordered:
+        return in_shares
+    return replace(in_shares, in_means=in_terms_of((MEAN,), votes.label_set.numbers[:, None]))
 
 
 @dataclass(frozen=True)
@@ -186,13 +96,64 @@ class _Replicates:
 
     def estimated(self) -> Shares:
         items = np.full(len(self.labels), self.items)
-        found = estimates(self.values, items, "there is no vote", bound=_LARGEST_SHIFT)
+        found = estimates(self.values, items, "there is no vote", bound=math.inf)
         return dict(zip(self.labels, found, strict=True))
 
 
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class _Views(Generic[Part]):
+    """Something for each answer to the question whose labels count."""
+
+    schemes: Mapping[str, Part]
+    groups: Mapping[str, Part]
+    annotators: Mapping[str, Part]
+
+    def map(self, function: Callable[[Part], _Replicates]) -> "_Views[_Replicates]":
+        kinds = (self.schemes, self.groups, self.annotators)
+        return _Views(*({name: function(own) for name, own in kind.items()} for kind in kinds))
+
+
+def _gap(one: str, other: str, by_views: Mapping[str, _Views[_Replicates]]) -> Gap:
+    first, second = by_views[one], by_views[other]
+    schemes = {name: own - second.schemes[name] for name, own in first.schemes.items()}
+    groups = {name: own - second.groups[name] for name, own in first.groups.items()}
+    people = {name: own - second.annotators[name] for name, own in first.annotators.items()}
+    by_all_votes = schemes[BALANCED_SCHEME]
+    return Gap(
+        values=(one, other),
+        schemes=_estimated(schemes),
+        groups=_estimated(groups),
+        scheme_shifts=_estimated(_shifts(schemes, HARD_MAJORITY)),
+        group_shifts=_estimated(_shifts(groups, next(reversed(groups), ""))),
+        annotators=_estimated(people),
+        annotator_shifts=_estimated({name: own - by_all_votes for name, own in people.items()}),
+    )
+
+
+def _own_labels(analysis: Analysis) -> dict[str, Floats]:
+    """Without groups, each compared annotator's votes as soft labels. NaN where they gave none."""
+    votes = analysis.votes
+    if analysis.groups or len(votes.annotators) < 2:
+        return {}
+    cast = np.array([person.votes for person in analysis.annotators.values()])
+    most_active = np.argsort(-cast, kind="stable")[:MAX_COMPARED_ANNOTATORS]
+    return {
+        votes.annotators[code]: own_soft_labels(votes.where(votes.annotator == code))
+        @ votes.label_set.outcomes
+        for code in sorted(most_active)
+        if cast[code] >= MIN_VOTES_TO_COMPARE
+    }
+
+
 def _mean_shares(
-    labels: tuple[str, ...], soft: Floats, chosen: Mask, bootstrap: Bootstrap
+    labels: tuple[str, ...], scores: Floats | None, chosen: Mask, bootstrap: Bootstrap, soft: Floats
 ) -> _Replicates:
+    """`scores` turns the soft labels into a column for each of `labels`."""
+    if scores is not None:
+        soft = soft @ scores
     items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
     item = np.tile(items, len(labels))
     label = np.repeat(np.arange(len(labels)), len(items))

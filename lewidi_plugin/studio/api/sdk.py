@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -42,6 +42,21 @@ def _body(response: httpx.Response) -> object:
         return response.text
 
 
+class _RenewingToken(httpx.Auth):
+    """An access token can end before its time. A request that was refused did nothing, so even a
+    write is sent again."""
+
+    def __init__(self, new_headers: Callable[[], Mapping[str, str]]) -> None:
+        self._new_headers = new_headers
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        response = yield request
+        has_access_token = request.headers.get("Authorization", "").startswith("Bearer ")
+        if response.status_code == HTTPStatus.UNAUTHORIZED and has_access_token:
+            request.headers.update(self._new_headers())
+            yield request
+
+
 class Sdk:
     def __init__(self, environment: Environment) -> None:
         if environment.label_studio_api_key is None:
@@ -59,7 +74,8 @@ class Sdk:
         self._http = httpx.Client(
             follow_redirects=False,
             mounts=_NO_PROXY,
-            event_hooks={"response": [self._note_the_clock]},
+            auth=_RenewingToken(lambda: self._client.get_auth_headers(refresh=True)),
+            event_hooks={"response": [self._note_the_clock, self._raise_if_exchange_failed]},
         )
         if url.scheme == "http":
             # Label Studio's built-in server stalls 40 ms on each request of a kept connection.
@@ -116,6 +132,11 @@ class Sdk:
             if not response.is_success:
                 raise explain(self.url, response.status_code, _body(response))
             return response.json()
+
+    def _raise_if_exchange_failed(self, response: httpx.Response) -> None:
+        """The SDK would take a proxy's error page for JSON."""
+        if response.is_server_error and response.url.path.endswith("/token/refresh/"):
+            raise server_failure(self.url, response.status_code)
 
     def _note_the_clock(self, response: httpx.Response) -> None:
         if "date" in response.headers:

@@ -1,4 +1,4 @@
-"""Training is a job of its own, and a pull of all tasks goes in slices."""
+"""Training is a job of its own, a pull goes in slices, and the last good settings are kept."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,3 +12,4 @@ def upgrade() -> None:
     op.add_column("projects", sa.Column("training_failure", sa.Text))
     op.add_column("projects", sa.Column("votes_revision", sa.Text))
     op.add_column("projects", sa.Column("unfinished_pull", sa.Text))
+    op.add_column("projects", sa.Column("good_settings", sa.Text))

@@ -1,0 +1,1 @@
+"""The plain sentences that open a report. Each follows from the votes."""

@@ -1,0 +1,41 @@
+"""When the background sync does what, so that a team at work gets its results and little else."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from lewidi_plugin.settings import Settings
+
+#: A new vote waits `quiet_seconds` anyway, so pulls can be this share of that apart and delay none.
+PULL_GAP = 0.7
+MAX_PULL_GAP_SECONDS = 20.0
+#: While people work, the summary and the tabs are written this many `quiet_seconds` apart.
+OVERVIEW_GAP = 3
+
+
+@dataclass
+class Pace:
+    """One project's. Times are on the monotonic clock."""
+
+    pulled_at: float = -math.inf
+    overview_written_at: float = -math.inf
+
+    def next_pull_in(self, settings: Settings) -> float:
+        gap = min(PULL_GAP * settings.quiet_seconds, MAX_PULL_GAP_SECONDS)
+        return max(0.0, self.pulled_at + gap - time.monotonic())
+
+    def next_overview_in(self, settings: Settings) -> float:
+        gap = min(OVERVIEW_GAP * settings.quiet_seconds, settings.drift_seconds)
+        return max(0.0, self.overview_written_at + gap - time.monotonic())
+
+
+def drift_due_in(settings: Settings, seconds_since_last_vote: float) -> float:
+    """Each vote moves Dawid-Skene a little for all tasks, so that waits until votes stop coming."""
+    # A vote far in the future is a wrong clock's, and nothing to wait for.
+    if abs(seconds_since_last_vote) >= settings.drift_seconds:
+        return 0.0
+    return settings.drift_seconds - seconds_since_last_vote
+
+
+def soonest(*waits: float | None) -> float | None:
+    return min((wait for wait in waits if wait is not None), default=None)
