@@ -99,22 +99,22 @@ class Training:
     def fit(self, cache: VectorCache | None = None, *, hold_out: bool = True) -> TrainedModel:
         """Without `hold_out` it is quicker, but cannot be stored or predict its own items."""
         header = self.header
-        # No name holds the encoded texts, so that their memory is free during the fit.
-        prepared = self._prepare(
-            encode_texts(self.examples.texts, header.encoder, header.fields, cache)
-        )
-        return self._fit(*prepared, hold_out)
+        encoded = encode_texts(self.examples.texts, header.encoder, header.fields, cache)
+        featuriser, data = self._prepare(encoded, in_place=True)
+        # The counts of n-grams are large, and the fit needs the room.
+        del encoded
+        return self._fit(featuriser, data, hold_out)
 
     def fit_encoded(self, encoded: EncodedTexts, *, hold_out: bool = True) -> TrainedModel:
         """As `fit`, for a caller that has encoded `examples.texts` already."""
-        return self._fit(*self._prepare(encoded), hold_out)
+        return self._fit(*self._prepare(encoded, in_place=False), hold_out)
 
-    def _prepare(self, encoded: EncodedTexts) -> tuple[Featuriser, TrainingData]:
+    def _prepare(self, encoded: EncodedTexts, in_place: bool) -> tuple[Featuriser, TrainingData]:
         link = Link.of(self._votes.label_set)
         featuriser = Featuriser.fit(encoded, self._predictor.max_ngrams(self.header, link))
         data = TrainingData(
             examples=self.examples,
-            features=featuriser.features(encoded),
+            features=featuriser.features(encoded, in_place=in_place),
             ngram_fields=featuriser.vocabulary.field_slices(self.header.fields),
             link=link,
             scheme_labels=self._scheme_labels,

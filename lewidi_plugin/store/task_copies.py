@@ -34,6 +34,10 @@ class TaskCopies:
         for earlier in list(self._recent)[:-PROJECTS_IN_MEMORY]:
             del self._recent[earlier]
 
+    def forget(self, project: int) -> None:
+        """Drop the copy from memory. The stored one stays."""
+        self._recent.pop(project, None)
+
     def recall(self, state: ProjectState) -> dict[int, LiveTask]:
         """From memory, unless another process has pulled since."""
         remembered = self._recent.pop(state.id, None)

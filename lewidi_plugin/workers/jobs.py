@@ -168,9 +168,11 @@ class BackgroundJobs:
         if snapshot is None:
             return None
         cache = TimedCache(store.vectors, SLICE_SECONDS)
+        pulled, findings = snapshot.project, Findings.of_project(snapshot, cache)
+        # Training needs the room that the tasks take.
+        del snapshot
         try:
-            findings = Findings.of_project(snapshot, cache)
-            result = update_models(store, snapshot.project, findings, cache)
+            result = update_models(store, pulled, findings, cache)
         except OutOfTimeError:
             return 0.0
         validity = Validity.of(basis, result.lacks_a_model)

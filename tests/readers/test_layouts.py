@@ -77,7 +77,7 @@ READ_AT_ONCE = {
             "v.jsonl": json_lines(
                 [
                     *map(prodigy, ROWS),
-                    prodigy(ROWS[0], _annotator_id="cai", answer="reject"),
+                    prodigy(ROWS[0], _annotator_id="cai", answer="Reject."),
                     prodigy(ROWS[1], _annotator_id="cai", answer="ignore"),
                 ]
             )
@@ -328,6 +328,9 @@ def test_one_persons_labels_draw_no_word_on_dawid_skene(lewidi):
         ("v.csv", "item,annotator,label\n", [], "no rows"),
         ("v.csv", "id,Ana,Ben\n", [], "no rows"),
         ("v.json", "[]", [], "no rows"),
+        ("v.csv", "id,Q1\n", ["--items=Q1"], "no rows"),
+        ("v.csv", "id,Q1\na,1\nTotal,1\n", ["--items=Q1"], "sums up"),
+        ("v.jsonl", json.dumps(prodigy(ROWS[0], answer="fine")), [], "has the answer 'fine'"),
         ("v.csv", "id,a,b\n1,x,y\n", ["--encoding=klingon"], "no encoding 'klingon'"),
         ("v.csv", "id,a,b\n1,2,-1\n", ["--counts=a,b"], "row 2 has '-1' in 'b'"),
         ("v.csv", "id,a,b\n1,2,1e12\n", ["--counts=a,b"], "whole number of votes"),

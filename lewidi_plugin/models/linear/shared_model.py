@@ -52,7 +52,9 @@ def fit_shared(data: TrainingData, learn_from: Targets, calibrate_on: Targets) -
     fields = len(data.ngram_fields)
     fit_view = partial(_fit_view, targets=learn_from, fold=data.examples.fold, link=data.link)
     views = [fit_view(x, EMBEDDING_STRENGTH) for x in np.hsplit(data.features.dense, fields)]
-    views += [fit_view(data.features.tfidf[:, own], NGRAM_STRENGTH) for own in data.ngram_fields]
+    tfidf = data.features.tfidf
+    for own in data.ngram_fields:
+        views.append(fit_view(tfidf[:, own] if fields > 1 else tfidf, NGRAM_STRENGTH))
 
     expected = np.repeat(EXPECTED_SCALES, fields) / fields
     held_out = [view.held_out for view in views]
@@ -83,8 +85,15 @@ def _fit_fold(x: Matrix, targets: Targets, link: Link, strength: float) -> Float
     if not sparse.issparse(x) or not x.shape[1]:
         return fit_slopes(x, targets, link, strength, offset)
     relevance = _relevance(x, targets.soft, rates)
-    slopes = fit_slopes(sparse.csr_array(x * relevance), targets, link, strength, offset)
+    slopes = fit_slopes(
+        _with_values(x, x.data * relevance[x.indices]), targets, link, strength, offset
+    )
     return slopes * relevance[:, None]
+
+
+def _with_values(x: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    """It shares the indices of `x`, which scipy's own operations would copy."""
+    return sparse.csr_array((values, x.indices, x.indptr), x.shape)
 
 
 def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
@@ -93,7 +102,7 @@ def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
     This is the naive Bayes weighting of Wang and Manning (2012). It lets a rare, telling word
     escape the penalty that holds the many others down.
     """
-    present = x.sign().T
+    present = _with_values(x, np.sign(x.data)).T
     texts_with_it = present.sum(axis=1)
     own_rates = (present @ soft + PRIOR_ITEMS * rates) / (texts_with_it + PRIOR_ITEMS)[:, None]
     distance = np.sqrt((scipy.special.logit(own_rates) - scipy.special.logit(rates)) ** 2 @ rates)

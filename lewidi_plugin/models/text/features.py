@@ -21,6 +21,7 @@ Matrix = Floats | sparse.csr_array
 SKETCH_WIDTH = 256
 #: Keeps a column that hardly varies from being blown up.
 _LEAST_SPREAD = 1e-3
+_ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -72,17 +73,25 @@ class Features:
     @cached_property
     def compact(self) -> Floats:
         """A few hundred columns that sum up the rest: enough for one person's deviations."""
-        texts, fields = self.layers.shape[:2]
-        text = np.repeat(np.arange(texts), np.diff(self.tfidf.indptr))
-        # The n-grams are dealt round the columns, with the sign changing at each turn.
-        turn, column = np.divmod(self.tfidf.indices, SKETCH_WIDTH)
-        signed = np.where(turn % 2, -self.tfidf.data, self.tfidf.data)
-        sketch = cross_tabulate(text, column, (texts, SKETCH_WIDTH), signed)
-        both = np.hstack([self.layers.sum(axis=(1, 2)), sketch], dtype=np.float32)
-        return both / np.float32(np.sqrt(fields))
+        texts, fields, _, width = self.layers.shape
+        both = np.empty((texts, width + SKETCH_WIDTH), dtype=np.float32)
+        for start in range(0, texts, _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            both[rows] = np.hstack([self.layers[rows].sum(axis=(1, 2)), _sketch(self.tfidf[rows])])
+        both /= np.float32(np.sqrt(fields))
+        return both
 
     def rows(self, rows: Ints) -> "Features":
         return Features(self.sentence[rows], self.layers[rows], self.tfidf[rows])
+
+
+def _sketch(tfidf: sparse.csr_array) -> Floats:
+    """The n-grams are dealt round the columns, with the sign changing at each turn."""
+    texts = tfidf.shape[0]
+    text = np.repeat(np.arange(texts), np.diff(tfidf.indptr))
+    turn, column = np.divmod(tfidf.indices, SKETCH_WIDTH)
+    signed = np.where(turn % 2, -tfidf.data, tfidf.data)
+    return cross_tabulate(text, column, (texts, SKETCH_WIDTH), signed)
 
 
 @dataclass(frozen=True)
@@ -101,9 +110,11 @@ class Featuriser:
         embeddings = encoded.embeddings
         _, _, layers, width = embeddings.shape
         vocabulary = Vocabulary.of(encoded.ngrams, max_ngrams)
+        # One layer at a time, as numpy would work on a copy of all.
+        spread = np.stack([embeddings[:, :, layer].std(axis=0) for layer in range(layers)], axis=1)
         return cls(
             mean=embeddings.mean(axis=0),
-            scale=(embeddings.std(axis=0) + _LEAST_SPREAD) * np.float32(np.sqrt(layers * width)),
+            scale=(spread + _LEAST_SPREAD) * np.float32(np.sqrt(layers * width)),
             keys=vocabulary.keys,
             idf=vocabulary.idf,
         )
@@ -112,10 +123,11 @@ class Featuriser:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.keys, self.idf)
 
-    def features(self, encoded: EncodedTexts) -> Features:
+    def features(self, encoded: EncodedTexts, *, in_place: bool = False) -> Features:
+        """`in_place` overwrites the embeddings, for a caller that has no more use for them."""
         tfidf = self.vocabulary.tfidf(encoded.ngrams)
-        layers = encoded.embeddings - self.mean
-        layers /= self.scale
-        # A copy, as a view would keep all layers' embeddings in memory.
         sentence = encoded.embeddings[:, :, 0].reshape(len(encoded), -1).copy()
+        layers = encoded.embeddings if in_place else encoded.embeddings.copy()
+        layers -= self.mean
+        layers /= self.scale
         return Features(sentence, layers, tfidf)

@@ -7,7 +7,7 @@ vectorisers, and no word ends up in a model file.
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -50,17 +50,27 @@ class NgramCounts:
         kept = text != MISSING
         return NgramCounts(len(texts), text[kept], self.key[kept], self.count[kept])
 
+    def in_parts(self) -> Iterator["NgramCounts"]:
+        """A thousand texts at a time, each part numbered anew."""
+        for start in range(0, max(self.texts, 1), _TEXTS_AT_ONCE):
+            texts = min(_TEXTS_AT_ONCE, self.texts - start)
+            bounds = np.array([start, start + texts], dtype=self.text.dtype)
+            own = slice(*np.searchsorted(self.text, bounds))
+            yield NgramCounts(texts, self.text[own] - start, self.key[own], self.count[own])
+
 
 def count_ngrams(fields: Sequence[Sequence[str]]) -> NgramCounts:
     """`fields` holds, for each field, its value in every text."""
     texts = len(fields[0])
-    parts = []
+    text, key, counts = [], [], []
     for start in range(0, texts, _TEXTS_AT_ONCE):
         batch = [values[start : start + _TEXTS_AT_ONCE] for values in fields]
         found, count = np.unique(_texts_and_keys(batch), return_counts=True)
-        parts.append(np.array([found // _KEYS + start, found % _KEYS, count], dtype=np.int32))
-    text, key, count = np.hstack(parts)
-    return NgramCounts(texts, text, key, count)
+        text.append((found // _KEYS + start).astype(np.int32))
+        key.append((found % _KEYS).astype(np.int32))
+        # No n-gram occurs more often than a field has characters.
+        counts.append(count.astype(np.uint16))
+    return NgramCounts(texts, np.concatenate(text), np.concatenate(key), np.concatenate(counts))
 
 
 def _texts_and_keys(fields: Sequence[Sequence[str]]) -> Ints:
@@ -128,6 +138,10 @@ class Vocabulary:
 
     def tfidf(self, counts: NgramCounts) -> sparse.csr_array:
         """Texts × n-grams: (1 + log count) × idf, with each block scaled to its length."""
+        parts = [self._tfidf(part) for part in counts.in_parts()]
+        return sparse.csr_array(sparse.vstack(parts, format="csr")) if len(parts) > 1 else parts[0]
+
+    def _tfidf(self, counts: NgramCounts) -> sparse.csr_array:
         column = np.searchsorted(self.keys, counts.key)
         known = column < len(self.keys)
         known[known] = self.keys[column[known]] == counts.key[known]

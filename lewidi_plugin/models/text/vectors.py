@@ -3,7 +3,8 @@
 import hashlib
 import time
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_CHARACTERS = 10_000
 _TEXTS_AT_ONCE = 128
 _STORED_TYPE = "<f4"
 _SAVE_EVERY_SECONDS = 5
+_STORED_AT_ONCE = 5_000
 
 
 class VectorCache(Protocol):
@@ -86,11 +88,35 @@ def cached_vectors(
 
     `compute` gets texts of about the same length, so that batching them takes little padding.
     """
-    digests = [digest(text) for text in texts]
-    known = cache.get(model, digests) if cache else {}
-    new_texts = {
-        key: normalised(text) for key, text in zip(digests, texts, strict=True) if key not in known
-    }
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, text in enumerate(texts):
+        rows_of[digest(text)].append(row)
+    result = np.zeros(0, dtype=np.float32)
+    # Each part is put in its place at once, so that no second copy of all vectors is held.
+    text_of = {key: texts[rows[0]] for key, rows in rows_of.items()}
+    for part in _stored_and_computed(model, compute, text_of, cache):
+        for key, stored in part.items():
+            vector = np.frombuffer(stored, _STORED_TYPE)
+            if not len(result):
+                result = np.empty((len(texts), len(vector)), dtype=np.float32)
+            result[rows_of[key]] = vector
+    return result
+
+
+def _stored_and_computed(
+    model: str,
+    compute: Callable[[list[str]], Iterable[Floats]],
+    text_of: Mapping[str, str],
+    cache: VectorCache | None,
+) -> Iterator[Mapping[str, bytes]]:
+    digests = list(text_of)
+    new_texts = {}
+    for start in range(0, len(digests), _STORED_AT_ONCE):
+        batch = digests[start : start + _STORED_AT_ONCE]
+        known = cache.get(model, batch) if cache else {}
+        new_texts.update({key: normalised(text_of[key]) for key in batch if key not in known})
+        yield known
+
     shortest_first = sorted(new_texts, key=lambda key: len(new_texts[key]))
     unsaved = {}
     save_at = time.monotonic() + _SAVE_EVERY_SECONDS
@@ -101,14 +127,13 @@ def cached_vectors(
         done = start + len(batch)
         if time.monotonic() > save_at:
             log.info("%s has read %d of %d texts.", model.partition("@")[0], done, len(new_texts))
-        elif done < len(new_texts):
+        elif done < len(new_texts) and len(unsaved) < _STORED_AT_ONCE:
             continue
-        known.update(unsaved)
         if cache:
             cache.put(model, unsaved)
+        yield unsaved
         unsaved = {}
         save_at = time.monotonic() + _SAVE_EVERY_SECONDS
-    return np.array([np.frombuffer(known[key], _STORED_TYPE) for key in digests], dtype=np.float32)
 
 
 def text_keys(texts: Sequence[str]) -> list[str]:

@@ -176,6 +176,9 @@ class ProjectSync:
         """Train on the findings of the last round, here and now. Returns the controls trained."""
         assert self._computed is not None
         store = self._store
+        # Training needs the room that the tasks take, and not the tasks.
+        self._unwritten = None
+        store.tasks.forget(self._project)
         with (
             store.lock(Job.TRAINING, self._project, wait=True),
             recording_training_failure(store, self._project),

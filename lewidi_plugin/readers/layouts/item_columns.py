@@ -14,6 +14,7 @@ from lewidi_plugin.readers.tables.plain_table import (
     require_beside_label,
     table_answers,
 )
+from lewidi_plugin.readers.tables.row_items import refuse_totals
 
 
 def recognises(file: SourceFile) -> bool:
@@ -23,6 +24,9 @@ def recognises(file: SourceFile) -> bool:
 def read(file: SourceFile) -> Answers:
     table = file.table
     items = named_columns(table.columns, file.options.columns.items)
+    if table.empty:
+        raise InputError("it has no rows. Give a file with votes.")
+    refuse_totals(table)
     _refuse_further_headers(table[items])
     column = plain_table_roles(file).get("annotator") or _unique_column(table.drop(columns=items))
     people = as_names(table[column]) if column else row_numbers(table)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.errors import InputError
+from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_answers
 from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
 
@@ -15,27 +16,30 @@ _OWN_FIELDS = {"accept", "_input_hash", "_task_hash", "_session_id", "_view_id"}
 
 
 def recognises(file: SourceFile) -> bool:
-    table = file.table
-    if "answer" not in table or _OWN_FIELDS.isdisjoint(table.columns):
-        return False
-    is_told_otherwise = "label" in file.options.columns.named
-    return bool(table["answer"].astype("str").isin(_ANSWERS).all()) and not is_told_otherwise
+    has_its_fields = "answer" in file.table and not _OWN_FIELDS.isdisjoint(file.table.columns)
+    return has_its_fields and "label" not in file.options.columns.named
 
 
 def read(file: SourceFile) -> Answers:
     table, roles = file.table, plain_table_roles(file)
+    status = table["answer"].astype("str").map(name_gist)
+    if len(unknown := status[~status.isin(_ANSWERS)]):
+        raise InputError(
+            f"it looks like Prodigy's, but record {unknown.index[0]} has the answer "
+            f"{listing(unknown.iloc[:1])}. Name the field of the votes with --column label=NAME."
+        )
     if "_session_id" in table:
         roles.setdefault("annotator", "_session_id")
     if "accept" in table:
         # A choice among options. The buttons only say whether it counts.
         label, hashes = "accept", ["_input_hash"]
-        is_vote = table["answer"].eq("accept")
+        is_vote = status.eq("accept")
     elif "spans" in table and "label" not in table:
         raise InputError("it holds Prodigy's spans, and no choice of a label. Give another file.")
     else:
         # A question of yes or no. One text can be asked about several labels.
         label, hashes = "answer", ["_task_hash", "_input_hash"]
-        is_vote = table["answer"].ne("ignore")
+        is_vote = status.ne("ignore")
         if "_task_hash" in table and "item" not in file.options.columns.named:
             roles.pop("item", None)
     item = roles.get("item") or next((name for name in (*hashes, "text") if name in table), None)

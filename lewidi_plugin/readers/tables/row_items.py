@@ -67,4 +67,4 @@ def row_items(
 
 def refuse_totals(table: pd.DataFrame) -> None:
     if len(table) and column_key(str(table.iloc[-1, 0])).rstrip(":") in _SUMMARY_WORDS:
-        raise InputError(f"row {table.index[-1]} sums up the others, and is no item. Remove it.")
+        raise InputError(f"row {table.index[-1]} sums up the others. Remove it.")
