@@ -59,7 +59,8 @@ def _body() -> bytes:
 
 
 def create_app(environment: Environment) -> Any:
-    if "basic_auth_user" in inspect.signature(init_app).parameters:
+    is_version_2 = "basic_auth_user" in inspect.signature(init_app).parameters
+    if is_version_2:
         app = init_app(LewidiModel)
     else:
         # Version 1 looks for its own training results here. Ours are in the database.

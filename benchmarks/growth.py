@@ -73,7 +73,7 @@ class FakeStudio:
             found = self.page(json.loads(request.url.params["query"])["filters"]["items"])
         else:
             users = [{"id": user, "email": f"{user}@example.com"} for user in USERS]
-            found = users if number == "users" else self.views
+            found = {"users": users, "webhooks": []}.get(number, self.views)
         return httpx.Response(200, json=found)
 
     def task(self, number):

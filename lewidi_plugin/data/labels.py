@@ -19,7 +19,7 @@ Answer = str | frozenset[str]
 WrittenLabel = str | list[str]
 
 MAX_LABELS = 2_000
-#: Each option of a multiple choice is analysed as a question of its own.
+#: Of a multiple choice whose options nobody has listed. Each is analysed as a question of its own.
 MAX_OPTIONS = 500
 
 
@@ -169,7 +169,7 @@ def _ordered_scale(names: tuple[str, ...], scale: Scale, declared: bool) -> Labe
 
 def _multiple_choice(seen: Sequence[Answer], declared: Sequence[str] | None) -> LabelSet:
     options = tuple(declared or natural_order(option for one in seen for option in as_ticks(one)))
-    if len(options) > MAX_OPTIONS:
+    if not declared and len(options) > MAX_OPTIONS:
         raise InputError(
             f"The multiple choice has more than {MAX_OPTIONS} options. Check that its lists hold "
             "labels, and not words of the text."

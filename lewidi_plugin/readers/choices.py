@@ -26,10 +26,10 @@ def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
 
 
 def _as_multiple(answers: Answers, name: str) -> Answers:
-    """ "a;b" is then two ticks."""
+    """In a table, "a;b" is then two ticks."""
+    is_table = "answered" not in answers.rows
 
     def ticks(answer: Answer) -> Answer:
-        is_table = "answered" not in answers.rows
         if isinstance(answer, str) and is_table:
             return frozenset(filter(None, _JOINERS.split(answer)))
         return answer

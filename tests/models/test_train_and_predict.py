@@ -67,6 +67,12 @@ def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     lewidi("train", "votes.csv", "-o", "model", *options)
     model = TrainedModel.from_bytes(Path("model").read_bytes())
     assert model.header.members == ("a", "b", "c", "(pretrained)")
+    *people, pretrained = model.header.shares
+    assert 0 <= pretrained <= 1 / 4
+    assert people == approx([share * (1 - pretrained) for share in (1 / 4, 1 / 4, 1 / 2)])
+
+    lewidi("train", "votes.csv", "-o", "model", *options, "--predictor", "ensemble")
+    model = TrainedModel.from_bytes(Path("model").read_bytes())
     assert model.header.shares == approx([3 / 16, 3 / 16, 3 / 8, 1 / 4])
 
     lewidi("train", "votes.csv", "-o", "model", *options, "--predictor", "pretrained")

@@ -271,6 +271,12 @@ def test_other_columns_are_not_guessed_to_be(names, agreement, values):
         read(simulated_columns(names, agreement, values))
 
 
+def test_an_annotator_who_joins_late_in_a_long_table_is_found():
+    table = pd.DataFrame({"id": range(30_000), "Ana": "x", "Ben": "x", "Chen": None})
+    table.loc[29_990:, "Chen"] = "x"
+    assert read(csv(table)).annotators == ("Ana", "Ben", "Chen")
+
+
 def test_the_line_on_how_a_source_was_read_names_its_columns(lewidi):
     Path("v.csv").write_text("Task,Coder,Vote\n1,a,x\n")
     line = "Read 'v.csv' as a long table: item 'Task', annotator 'Coder', label 'Vote'."

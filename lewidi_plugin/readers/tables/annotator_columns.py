@@ -71,7 +71,6 @@ def _candidates(profile: TableProfile, values: Mapping[str, Counter[str]]) -> li
 def _refuse_unless_people(
     profile: TableProfile, candidates: Sequence[str], roles: Mapping[str, str]
 ) -> None:
-
     titled = [name for name in candidates if column_names.is_title_of_a_person(name)]
     named = [name for name in candidates if _is_a_persons(name)]
     others = [name for name in candidates if name not in named]
@@ -80,7 +79,6 @@ def _refuse_unless_people(
     ]
     as_wide = suggestions.as_wide(profile, candidates)
     as_tallies = suggestions.as_tallies(profile, candidates)
-
     as_long = suggestions.as_long(profile, roles, one_person=False)
 
     if as_long and len(titled) < len(candidates):
@@ -128,7 +126,7 @@ def _agree_as_people(profile: TableProfile, names: Sequence[str]) -> bool:
         rates = profile.tick_rates(names)
         if max(rates) > _MAX_TICK_RATE_RATIO * min(rates):
             return False
-    return column_agreement(profile.cells[list(names)]).is_clear
+    return column_agreement(profile.cells(names)).is_clear
 
 
 def _refuse_two_questions(profile: TableProfile, people: Sequence[str]) -> None:
@@ -145,7 +143,12 @@ def _refuse_two_questions(profile: TableProfile, people: Sequence[str]) -> None:
             for word in place & set(first)
             if not word.isdigit() and not column_names.is_given_name(word)
         ]
-        refuse(profile, "it seems to have a column for each annotator and question", *remedies)
+        refuse(
+            profile,
+            "it seems to have a column for each annotator and question",
+            *remedies,
+            suggestions.as_wide(profile, people),
+        )
 
 
 def _refuse_doubtful_columns(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,6 @@ from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED, as_answers
 from lewidi_plugin.readers.tables.column_names import is_identifier
 
-#: The evidence is taken from this many rows at the top of a table.
-ROWS_SAMPLED = 20_000
 #: A column with more different values, most of them unique, holds no labels.
 _FEW_VALUES = 20
 #: In a shorter table, a sum can be the same in every row by chance.
@@ -21,26 +18,26 @@ _MIN_SUMMED_ROWS = 3
 
 class TableProfile:
     def __init__(self, table: pd.DataFrame) -> None:
-        self._table = table.iloc[:ROWS_SAMPLED]
+        self._table = table
+        self._cells: dict[str, pd.Series[str]] = {}
         self.columns: list[str] = list(table.columns)
 
     def __len__(self) -> int:
         return len(self._table)
 
-    @cached_property
-    def cells(self) -> pd.DataFrame:
+    def cells(self, names: Sequence[str]) -> pd.DataFrame:
         """As text that is equal where two answers are, and NaN for a blank."""
-        return pd.DataFrame({name: _comparable_cells(self._table[name]) for name in self.columns})
+        return pd.DataFrame({name: self._column(name) for name in names})
 
     def counts(self, name: str) -> Counter[str]:
         """How often each value stands in the column."""
-        return Counter(self.cells[name].dropna().tolist())
+        return Counter(self._column(name).dropna().tolist())
 
     def all_differ(self, *names: str) -> bool:
-        return not self.cells.duplicated(list(names)).any()
+        return not self.cells(names).duplicated().any()
 
     def varies_within(self, name: str, item: str) -> bool:
-        return bool(self.cells.groupby(item)[name].nunique().gt(1).any())
+        return bool(self._column(name).groupby(self._column(item)).nunique().gt(1).any())
 
     def could_hold_labels(self, name: str) -> bool:
         counts = self.counts(name)
@@ -61,21 +58,27 @@ class TableProfile:
     def are_counts(self, names: Sequence[str]) -> bool:
         """Whole numbers, with zeros or blanks among them."""
         values = {value for name in names for value in self.counts(name)}
-        has_none = "0" in values or bool(self.cells[list(names)].isna().any(axis=None))
+        has_none = "0" in values or bool(self.cells(names).isna().any(axis=None))
         return has_none and all(value.isascii() and value.isdigit() for value in values)
 
     def constant_sum(self, names: Sequence[str]) -> float | None:
         """What the columns add up to, if that is the same in every row although they vary."""
         if len(self) < _MIN_SUMMED_ROWS or not self.are_numbers(names):
             return None
-        numbers = self.cells[list(names)].map(as_number, na_action="ignore").astype(float).fillna(0)
+        numbers = self.cells(names).map(as_number, na_action="ignore").astype(float).fillna(0)
         sums = numbers.sum(axis=1)
         if numbers.nunique().eq(1).all() or not np.allclose(sums, sums.iloc[0], rtol=0.02):
             return None
         return float(sums.iloc[0])
 
     def tick_rates(self, names: Sequence[str]) -> list[float]:
-        return [float(self.cells[name].isin(TICKED).mean()) for name in names]
+        return [float(self._column(name).isin(TICKED).mean()) for name in names]
+
+    def _column(self, name: str) -> "pd.Series[str]":
+        # Only on demand, as most long tables leave no doubt.
+        if name not in self._cells:
+            self._cells[name] = _comparable_cells(self._table[name])
+        return self._cells[name]
 
 
 def _comparable_cells(column: "pd.Series[str]") -> "pd.Series[str]":

@@ -8,7 +8,7 @@ import pandas as pd
 from lewidi_plugin.errors import Caution, Remedy, counted, listing, typed
 from lewidi_plugin.readers.tables import column_names
 from lewidi_plugin.readers.tables.profile import TableProfile
-from lewidi_plugin.readers.tables.suggestions import refuse, unused_columns
+from lewidi_plugin.readers.tables.suggestions import refuse
 
 _STATUS_COLUMN = re.compile(r"status|state|review|approval|decision", re.IGNORECASE)
 _UNFIT_STATUS = r"reject(ed)?|ignored?|skip(ped)?|cancell?ed|discarded|returned|timed.out|draft"
@@ -43,7 +43,10 @@ def about_unfit_rows(source: str, other_columns: pd.DataFrame) -> list[Caution]:
 def refuse_a_label_that_is_no_vote(profile: TableProfile, roles: Mapping[str, str]) -> None:
     """A column called label can hold the item's right answer, or the status of the row."""
     item, label = roles["item"], roles["label"]
-    rivals = [name for name in unused_columns(profile, roles) if column_names.has_answer_word(name)]
+    named_so = filter(column_names.has_answer_word, profile.columns)
+    rivals = [
+        name for name in named_so if name not in roles.values() and profile.could_hold_labels(name)
+    ]
     if not rivals or profile.varies_within(label, item):
         return
     shared_items = sum(rows > 1 for rows in profile.counts(item).values())
