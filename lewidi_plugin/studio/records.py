@@ -115,6 +115,7 @@ class Webhook(Record):
     headers: Fields
     is_active: bool
     send_payload: bool = True
+    send_for_all_actions: bool = True
 
 
 class View(Record):

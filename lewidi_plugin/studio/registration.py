@@ -39,7 +39,13 @@ def webhook_secret(studio: Studio, project: int) -> str | None:
 
 
 def secure_webhook(
-    studio: Studio, project: int, backend: Backend, secret: str, moved_from: Backend | None = None
+    studio: Studio,
+    project: int,
+    backend: Backend,
+    secret: str,
+    moved_from: Backend | None = None,
+    *,
+    muted: bool = False,
 ) -> bool:
     """Give the backend's webhook the secret, as Label Studio sends it no password.
 
@@ -47,7 +53,9 @@ def secure_webhook(
     count the project's tasks within each annotator's submit.
 
     `moved_from` is the backend as it was before `connect` saved it again. Its webhook is moved
-    along and turned on. Returns whether there is such a webhook.
+    along and turned on. A `muted` one is sent for no event.
+
+    Returns whether there is such a webhook.
     """
     url = webhook_url(backend)
     hooks = {hook.url: hook for hook in studio.webhooks(project)}
@@ -60,4 +68,7 @@ def secure_webhook(
         studio.save_webhook(
             project, hook.id, url=url, headers=headers, is_active=True, send_payload=False
         )
+    is_muted = not hook.send_for_all_actions
+    if is_muted != muted:
+        studio.save_webhook(project, hook.id, url=url, send_for_all_actions=not muted)
     return True

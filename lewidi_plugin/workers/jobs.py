@@ -1,6 +1,5 @@
 """The background jobs. Child processes and the RQ worker both call `run_job`."""
 
-import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -117,7 +116,8 @@ class BackgroundJobs:
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
             if (again_in := sync.write_between_pulls(studio, settings)) is not None:
                 return again_in
-            if not self._is_registered(studio, project):
+            is_muted = sync.pace.is_busy
+            if not self._is_registered(studio, project, is_muted):
                 return settings.poll_seconds
             done = sync.round(studio, settings, SLICE_SECONDS)
         if serving.fault:
@@ -126,9 +126,14 @@ class BackgroundJobs:
         warn_once(f"sync {project}", f"Project {project}: {fault}" if fault else "")
         if done.may_train or store.models.versions(project):
             store.schedule.request(Job.TRAINING, project, time.time())
-        return min(settings.poll_seconds, math.inf if done.again_in is None else done.again_in)
+        waits = [settings.poll_seconds]
+        if done.again_in is not None:
+            waits.append(done.again_in)
+        if is_muted or sync.pace.is_busy:
+            waits.append(sync.pace.next_pull_in(settings))
+        return min(waits)
 
-    def _is_registered(self, studio: Studio, project: int) -> bool:
+    def _is_registered(self, studio: Studio, project: int, muted: bool) -> bool:
         """Whether the project lists this backend. If so, its webhook is given the secret."""
         projects = self._store.projects
         backend = next(filter(is_ours, studio.backends(project)), None)
@@ -145,7 +150,7 @@ class BackgroundJobs:
             projects.update(project, connected=False, backend_url=None)
             return False
         projects.update(project, backend_url=backend.address)
-        secure_webhook(studio, project, backend, projects.get(project).webhook_secret)
+        secure_webhook(studio, project, backend, projects.get(project).webhook_secret, muted=muted)
         return True
 
     def _train(self, project: int) -> float | None:

@@ -7,7 +7,9 @@ import pytest
 
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.workers.jobs import BackgroundJobs
+from tests.support.services import backend, no_studio
 
 
 @pytest.fixture
@@ -54,3 +56,46 @@ def test_a_result_is_written_when_its_task_falls_quiet_with_no_further_pull(
     sync(project)
     assert project.results()[0]["votes"] == 3
     assert [request.method for request in traffic] == ["GET", "PATCH"]
+
+
+def test_a_vote_during_a_pull_causes_no_sweep_of_all_tasks(studio, sync, traffic, monkeypatch):
+    project = studio.project("pos pos", "neg neg")
+    sync(project)
+    studio.people[2].vote(project.ids[0], "pos")
+    pages = Studio.task_pages
+
+    def pages_and_then_a_vote(*arguments):
+        yield from pages(*arguments)
+        studio.people[2].vote(project.ids[1], "neg")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Studio, "task_pages", pages_and_then_a_vote)
+        patch.setattr(Studio, "stamps", lambda *_: pytest.fail("all tasks were swept"))
+        studio.people[0].vote(project.ids[0], "neg")
+        sync(project)
+    sync(project)
+    assert [result["votes"] for result in project.results()] == [3, 3]
+
+
+def test_a_busy_team_is_polled_with_its_webhook_muted(studio, settings, lewidi):
+    settings(poll_seconds=3600)
+    project = studio.project(*["pos pos"] * 3)
+    with (
+        backend(LEWIDI_DATA_DIR="unused", **no_studio()) as server,
+        closing(Store(Environment.read())) as store,
+    ):
+        assert lewidi("connect", project.id, "--url", server.url, "--yes").status == 0
+        jobs = BackgroundJobs(Environment.read(), store)
+
+        def after_a_round():
+            jobs.sync(project.id)
+            (hook,) = studio.owner("GET", "webhooks/", project=project.id)
+            comes_back_soon = store.projects.get(project.id).due_at < time.time() + 60
+            return {"muted": not hook["send_for_all_actions"], "soon": comes_back_soon}
+
+        assert after_a_round() == {"muted": False, "soon": False}
+        for task in project.ids:
+            studio.people[2].vote(task, "neg")
+        assert after_a_round() == {"muted": False, "soon": True}
+        assert after_a_round() == {"muted": True, "soon": True}
+        assert after_a_round() == {"muted": False, "soon": False}

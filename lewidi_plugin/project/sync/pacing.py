@@ -11,6 +11,8 @@ PULL_GAP = 0.7
 MAX_PULL_GAP_SECONDS = 20.0
 #: While people work, the summary and the tabs are written this many `quiet_seconds` apart.
 OVERVIEW_GAP = 3
+#: A team counts as busy once a pull brings this many changed tasks, and until one brings none.
+BUSY_TASKS = 3
 
 
 @dataclass
@@ -19,6 +21,14 @@ class Pace:
 
     pulled_at: float = -math.inf
     overview_written_at: float = -math.inf
+    #: Label Studio sends a webhook within each annotator's submit, which makes that a third slower.
+    #: So a busy team's project is pulled at every turn, and its webhook is muted.
+    is_busy: bool = False
+
+    def note_pull(self, started: float, changed_tasks: int) -> None:
+        is_first = self.pulled_at == -math.inf
+        self.is_busy = not is_first and changed_tasks >= (1 if self.is_busy else BUSY_TASKS)
+        self.pulled_at = started
 
     def next_pull_in(self, settings: Settings) -> float:
         gap = min(PULL_GAP * settings.quiet_seconds, MAX_PULL_GAP_SECONDS)

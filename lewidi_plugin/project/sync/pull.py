@@ -71,7 +71,9 @@ def pull(
 ) -> tuple[Snapshot, TaskCopy]:
     """The caller holds the project's lock for syncing.
 
-    A pull of all tasks stops after `seconds`, and the next call goes on from there.
+    With a limit of `seconds`, another pull is bound to follow. A pull of all tasks then stops in
+    time, and the next call goes on from there. While people are voting, the search for changes
+    that left no time stamp is also left to a later call.
     """
     project = studio.project(project_id)
     users = studio.users()
@@ -105,6 +107,8 @@ def pull_tasks(
         _pull_whole(studio, store, project.id, copy, whole, seconds)
     else:
         _pull_changes(studio, project.id, copy, since=state.pulled_at or 0.0)
+        if _needs_sweep(studio, project, copy, can_wait=math.isfinite(seconds)):
+            _sweep(studio, project.id, copy)
         store.projects.update(project.id, pulled_at=now, writing=None)
     store.tasks.remember(store.projects.get(project.id), copy.tasks)
     return copy
@@ -155,8 +159,17 @@ def _pull_changes(studio: Studio, project: int, copy: TaskCopy, since: float) ->
     changed_since = datetime.fromtimestamp(since - OVERLAP_SECONDS, UTC)
     for page in studio.task_pages(project, changed_since):
         copy.update(page)
-    if not _totals_match(studio.project(project), copy.tasks.values()):
-        _sweep(studio, project, copy)
+
+
+def _needs_sweep(studio: Studio, project: Project, copy: TaskCopy, can_wait: bool) -> bool:
+    """Whether the project's totals show a change that the copy lacks."""
+    if _totals_match(project, copy.tasks.values()):
+        return False
+    # While people vote, the totals are nearly always a vote ahead of the copy or behind it, and a
+    # sweep of a large project would stall their requests for seconds.
+    if can_wait and copy.changes and project.task_number == len(copy.tasks):
+        return False
+    return not _totals_match(studio.project(project.id), copy.tasks.values())
 
 
 def _totals_match(project: Project, tasks: Collection[LiveTask]) -> bool:

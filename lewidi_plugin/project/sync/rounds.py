@@ -118,7 +118,7 @@ class ProjectSync:
             )
         applied = applier.apply(changes, computed.desired, current)
 
-        self.pace.pulled_at = started
+        self.pace.note_pull(started, unfinished.pulled)
         news = [change for change in applied.left if change.cause is not Cause.DRIFT]
         self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark)
         log_writes(project, applied)
