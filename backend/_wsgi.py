@@ -18,7 +18,7 @@ from model import LewidiModel, backend
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 from lewidi_plugin.server.access import check_address, refusal
-from lewidi_plugin.server.backend import REPORT_HEADERS, check_setup
+from lewidi_plugin.server.backend import check_setup, is_browser
 from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
@@ -33,13 +33,14 @@ def route() -> Any:
         scope = backend().access.webhook_scope(authorization, request.headers.get(SECRET_HEADER))
         backend().webhook(_body(), scope)
         return jsonify(status="queued")
+    accept = request.headers.get("Accept")
+    is_page = request.path.startswith(("/report/", "/projects"))
+    if request.method == "GET" and (is_page or is_browser(accept)):
+        reply = backend().page(request.path, request.args.to_dict(), authorization, accept)
+        return reply.body, int(reply.status), reply.headers
     backend().access.require_password(authorization)
     if request.path == "/":
         return jsonify(status="UP")
-    if request.path.startswith("/report/"):
-        backend().access.require_set_password(authorization)
-        page = backend().report(request.path.removeprefix("/report/"), request.args.get("by"))
-        return page, REPORT_HEADERS
     if request.path == "/setup":
         setup = parse_payload(Setup, _body())
         LewidiModel.claim(setup.project)
@@ -49,7 +50,7 @@ def route() -> Any:
         call = parse_payload(Predict, _body())
         LewidiModel.claim(call.project)
         return jsonify(results=backend().predict(call, call.tasks), model_version=MODEL_VERSION)
-    return jsonify(detail="Use /health, /setup, /predict, /webhook or /report/ID."), 404
+    return jsonify(detail="Use /health, /setup, /predict, /webhook or /projects/."), 404
 
 
 def _body() -> bytes:

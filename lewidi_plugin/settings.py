@@ -27,6 +27,10 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_PREDICTOR = "pooled"
 NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
+#: In the working folder, unless LEWIDI_CONFIG names another.
+SETTINGS_FILE = Path("lewidi.toml")
+
+_ADDRESS = r"^https?://[^\s\[\]@]+$"
 
 
 def without_login(url: str) -> str:
@@ -103,12 +107,16 @@ class Settings(ControlSettings):
     groups: dict[str, list[str]] = {}
     weights: dict[str, PositiveFloat] = {}
     exclude: list[str] = []
+    #: The accounts whose answers are rulings, and no votes.
+    adjudicators: list[str] = []
     ties: str = "random"
     repeats: Literal["last", "all"] | None = None
     schemes: list[str] = []
     min_votes: PositiveInt = 2
     #: The data field that reports split their results by.
     by: str | None = None
+    #: Whether the pages and the report blur each text until it is asked for.
+    blur_text: bool = False
 
     predictor: str = DEFAULT_PREDICTOR
     train_scheme: str = "balanced"
@@ -127,7 +135,9 @@ class Settings(ControlSettings):
     overruled_tab: bool = False
     columns: bool = False
     #: The backend's address as a browser reaches it, if that is not the one Label Studio uses.
-    public_url: str | None = Field(None, pattern=r"^https?://[^\s\[\]@]+$")
+    public_url: str | None = Field(None, pattern=_ADDRESS)
+    #: Label Studio's address as a browser reaches it, if that is not the one we use.
+    label_studio_public_url: str | None = Field(None, pattern=_ADDRESS)
     quiet_seconds: float = Field(10.0, ge=0, le=3600)
     #: Figures that only drifted are written once no vote has come for this long.
     drift_seconds: float = Field(60.0, ge=0, le=86_400)
@@ -160,8 +170,7 @@ class _File(Settings):
 def settings_file(environment: Environment) -> Path | None:
     if environment.lewidi_config is not None:
         return environment.lewidi_config
-    here = Path("lewidi.toml")
-    return here if here.exists() else None
+    return SETTINGS_FILE if SETTINGS_FILE.exists() else None
 
 
 def load_settings(environment: Environment, project: int | None = None) -> Settings:

@@ -17,7 +17,7 @@ pytest_plugins = ["tests.support.live_fixtures"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 #: A test that uses one of these is left out of the quick run.
-SLOW_FIXTURES = {"server", "browser", "postgres", "tiny_bert"}
+SLOW_FIXTURES = {"server", "browser", "postgres", "tiny_bert", "viewer"}
 
 
 def pytest_configure():
@@ -121,14 +121,14 @@ class Run:
 def lewidi(capsys, monkeypatch):
     """Runs a command in this process."""
 
-    def run(*arguments, answer=""):
+    def run(*arguments, answer="", stdin=None):
         read, write = os.pipe()
         os.write(write, answer.encode())
         os.close(write)
         capsys.readouterr()
         with os.fdopen(read) as typed, monkeypatch.context() as patch:
             patch.setattr(sys, "argv", ["lewidi", *map(str, arguments)])
-            patch.setattr(sys, "stdin", typed)
+            patch.setattr(sys, "stdin", stdin or typed)
             patch.setattr(logging.root, "handlers", [])
             with pytest.raises(SystemExit) as stopped:
                 cli.main()

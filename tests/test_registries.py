@@ -38,7 +38,7 @@ def test_every_module_is_listed(package, names):
 
 @pytest.mark.parametrize("name", SCHEME_NAMES)
 def test_a_scheme_gives_each_item_probabilities_that_add_up_to_one(name):
-    votes = simulated_votes(40)
+    votes = Votes.from_frame(simulated_frame(40, people=4, per_item=3), adjudicators=["p3"])
     model_labels = dict.fromkeys(votes.items, "1")
     analysis = analyse(
         votes, groups={"one": ["p0"]}, schemes=[name], pretrained=model_labels, threshold=1

@@ -23,6 +23,7 @@ from lewidi_plugin.cli import (
     serve,
     sync,
     train,
+    view,
 )
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment
@@ -52,6 +53,7 @@ for command in (
     doctor.doctor,
     disconnect.disconnect,
     aggregate.aggregate,
+    view.view,
     export.export,
     train.train,
     predict.predict,

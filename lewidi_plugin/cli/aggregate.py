@@ -7,18 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import By, Json, Keep, PretrainedName, Ties, WithGroups
+from lewidi_plugin.cli.options import By, Checks, Json, Keep, PretrainedName, Ties, WithGroups
 from lewidi_plugin.cli.output import say, warn
-from lewidi_plugin.cli.session import environment
-from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.source import Source, SourceContents, takes_source
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import Findings
-    from lewidi_plugin.findings.snapshot import Snapshot
-
-#: A report's title names at most this many files and projects.
-_NAMES_IN_TITLE = 3
 
 
 @takes_source
@@ -35,7 +30,7 @@ def aggregate(
     ] = None,
     scheme: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="The scheme to write; balanced if not given. Repeatable."),
+        Option(metavar="NAME", help="The scheme to write; else final or balanced. Repeatable."),
     ] = None,
     min_votes: Annotated[
         int | None, Option(metavar="N", help="Write only items with this many votes.")
@@ -58,10 +53,7 @@ def aggregate(
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The label that --threshold counts.")
     ] = None,
-    checks: Annotated[
-        str | None,
-        Option(metavar="FIELD", help="The field with check items' answers, or ground_truth."),
-    ] = None,
+    checks: Checks = None,
     anchor: Annotated[
         bool, Option("--anchor", help="Hold check items at their answers in Dawid-Skene.")
     ] = False,
@@ -70,7 +62,6 @@ def aggregate(
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
     from lewidi_plugin.findings.anonymity import anonymous_reading
-    from lewidi_plugin.findings.findings import Findings, Resources
     from lewidi_plugin.outputs.files.label_formats import write_labels
     from lewidi_plugin.outputs.files.label_table import LabelTable
 
@@ -89,15 +80,12 @@ def aggregate(
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
     contents = source.read(settings, data_fields=[settings.by or ""])
-    resources = Resources(
+    findings = source.findings(
+        contents,
+        settings,
         pretrained_controls=None if pretrained is None else list(contents.answers.questions),
         with_quick_model=report is not None,
     )
-    if contents.snapshot:
-        from lewidi_plugin.findings.history import History
-
-        resources = replace(resources, history=History.of(source.session.store, contents.snapshot))
-    findings = Findings(contents.answers, settings, resources)
     if anonymise:
         findings = _anonymised(findings, with_groups)
         source.session.closing_note = anonymous_reading(contents.answers)
@@ -107,7 +95,7 @@ def aggregate(
     schemes = _schemes_to_write(findings, scheme or [], threshold)
     findings.check_breakdowns()
     if report:
-        _write_report(report, findings, source, contents.snapshot, anonymise)
+        _write_report(report, findings, source, contents, anonymise)
     if output:
         table = LabelTable(
             findings.analyses, schemes, settings.min_votes, min_votes or 1, keep or ()
@@ -156,7 +144,7 @@ def _refuse_mismatch(findings: "Findings", source: Source) -> None:
 
 def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | None) -> list[str]:
     """It refuses a scheme that the options ask for and that no control can have."""
-    from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, scheme_named
+    from lewidi_plugin.stats.aggregation.schemes import scheme_named
     from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
 
     implied = [THRESHOLD_SCHEME] if threshold else []
@@ -164,29 +152,17 @@ def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | N
         requirement = scheme_named(name).requires
         if requirement and not any(name in analysis.schemes for analysis in findings.analyses):
             raise InputError(requirement.advice(name, findings.analyses[0].votes))
-    return list(dict.fromkeys(named or implied or [BALANCED_SCHEME]))
+    return list(dict.fromkeys(named or implied or [findings.analyses[0].main_scheme]))
 
 
 def _write_report(
-    path: Path, findings: "Findings", source: Source, snapshot: "Snapshot | None", anonymous: bool
+    path: Path, findings: "Findings", source: Source, contents: SourceContents, anonymous: bool
 ) -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.report.page import Origin, report_page
 
-    if anonymous:
-        # A file's name can be its author's, and a link would lead to the votes under real names.
-        origin = Origin("Annotation report")
-    elif snapshot:
-        origin = Origin(
-            title=snapshot.project.title,
-            project=snapshot.project.id,
-            url=environment().studio_url,
-            failure=findings.resources.history.failure,
-        )
-    else:
-        names = [file.name for file in source.paths]
-        names += [f"project {project}" for project in source.project or ()]
-        origin = Origin(", ".join(names[:_NAMES_IN_TITLE]))
+    # A file's name can be its author's, and a link would lead to the votes under real names.
+    origin = Origin("Annotation report") if anonymous else source.origin(contents)
     with replacing(path) as file:
         file.write(report_page(findings, origin))
     say(f"Wrote the report to {path}.")

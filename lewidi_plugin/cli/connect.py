@@ -1,63 +1,114 @@
 """`lewidi connect`."""
 
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from lewidi_plugin.cli.options import Json, ProjectId, Yes
+from lewidi_plugin.cli.options import MAX_ID, MAX_OVERLAP, Json, Yes
 from lewidi_plugin.cli.output import ask, confirm, say, show, warn
 from lewidi_plugin.cli.session import environment, studio_and_store
-from lewidi_plugin.errors import counted
+from lewidi_plugin.cli.source import named_groups
+from lewidi_plugin.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from lewidi_plugin.project.connect import ConnectionPlan
+
+_ROW_CLICK = (
+    "Ask annotators to work only through “Label All Tasks”: a click on a row of the Data Manager "
+    "shows them a colleague's answer."
+)
 
 
 def connect(
-    project: ProjectId,
+    project: Annotated[
+        int | None,
+        Argument(min=1, max=MAX_ID, metavar="[ID]", help="Without it, you are guided."),
+    ] = None,
     url: Annotated[
         str | None, Option(metavar="BACKEND", help="Where Label Studio reaches `lewidi serve`.")
     ] = None,
     overlap: Annotated[
-        int | None, Option(min=1, max=1000, metavar="N", help="Have N people label each task.")
+        int | None,
+        Option(min=1, max=MAX_OVERLAP, metavar="N", help="Have N people label each task."),
+    ] = None,
+    group: Annotated[
+        list[str] | None, Option(metavar="NAME=ANN1,ANN2", help="Save this group. Repeatable.")
+    ] = None,
+    adjudicator: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Save this adjudicator. Repeatable.")
+    ] = None,
+    columns: Annotated[
+        bool | None,
+        Option(
+            "--columns/--no-columns", help="Show results in the Data Manager, to every account."
+        ),
     ] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Register the backend with a project, select its pre-labels and secure its webhook."""
-    from lewidi_plugin.findings.project_settings import read_settings
+    from lewidi_plugin.cli.guide import Choices, Guide
+    from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
     from lewidi_plugin.project.connect import connect_project, plan_connection
-    from lewidi_plugin.project.sync.current_state import report_address
+    from lewidi_plugin.project.saved_settings import save_project_settings
+    from lewidi_plugin.project.sync.current_state import pages_address
 
-    settings = read_settings(environment(), project)
+    if project is None and not sys.stdin.isatty():
+        raise InputError("Give the project's ID. Without it, run this on a terminal to be guided.")
     url = url or environment().local_backend_url
+    choices = Choices(overlap, named_groups(group) or None, adjudicator or None, columns)
     with studio_and_store() as (studio, store):
-        plan = plan_connection(studio, project, url, overlap, settings)
-        warn(plan.warnings)
-        before = plan.project.maximum_annotations
-        if plan.new_overlap:
-            say(
-                f"Changing the overlap from {before} to {plan.new_overlap} reopens "
-                f"{counted(plan.reopens, 'finished task')}. No annotation is lost. "
-                f"To undo it: lewidi connect {project} --url {url} --overlap {before}"
-            )
-            confirm(yes or not plan.reopens)
-        select = True
-        if plan.replaces:
-            say(plan.replaces)
-            select = yes or ask("Show lewidi's pre-labels instead?")
+        if project is None:
+            guide = Guide(studio, environment(), url)
+            project = guide.choose_project()
+            choices = guide.complete(project, choices, keep_the_rest=yes)
+        settings = read_settings(environment(), project, **choices.settings)
+        if choices.settings:
+            # A new file here would hide the one that the project is synced with.
+            check_settings_file(environment(), store.projects.find(project))
+        plan = plan_connection(studio, project, url, choices.overlap, settings)
+        select = _agree_to(plan, yes)
+        if choices.settings:
+            say(f"Saved to {save_project_settings(environment(), project, choices.settings)}.")
         connect_project(studio, store, environment(), plan, select)
-        report = report_address(project, settings, store.projects.find(project))
+        pages = pages_address(project, settings, store.projects.find(project))
 
+    say(_ROW_CLICK)
+    if not settings.columns and choices.columns is None:
+        say("The Data Manager shows no task's result unless you connect with --columns.")
     controls = ", ".join(plan.controls)
     text = f"Connected project {project} ({plan.project.title}) to {url} for {controls}"
     text += "." if select else ", without showing its pre-labels."
     if environment().basic_auth_pass:
-        text += f"\nIts report is at {report}"
+        text += f"\nIts pages are at {pages}"
+    else:
+        text += f"\nOnce `serve` and `connect` run with BASIC_AUTH_PASS, its pages are at {pages}"
     document = {
         "project": project,
         "url": url,
         "controls": plan.controls,
         "selected": select,
-        "overlap": plan.new_overlap or before,
+        "overlap": plan.new_overlap or plan.project.maximum_annotations,
         "reopened": plan.reopens,
         "warnings": plan.warnings,
+        "pages": pages,
     }
     show(text, document, as_json)
+
+
+def _agree_to(plan: "ConnectionPlan", yes: bool) -> bool:
+    """Says what will change, and asks. Returns whether our pre-labels are to be shown."""
+    warn(plan.warnings)
+    if plan.new_overlap:
+        before = plan.project.maximum_annotations
+        say(
+            f"Changing the overlap from {before} to {plan.new_overlap} reopens "
+            f"{counted(plan.reopens, 'finished task')}. No annotation is lost. "
+            f"To undo it: lewidi connect {plan.project.id} --url {plan.url} --overlap {before}"
+        )
+        confirm(yes or not plan.reopens)
+    if not plan.replaces:
+        return True
+    say(plan.replaces)
+    return yes or ask("Show lewidi's pre-labels instead?")

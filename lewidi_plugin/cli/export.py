@@ -54,9 +54,11 @@ def export(
             raise InputError(
                 "There is no vote to export. See what the source holds with `aggregate`."
             )
+        if not with_groups:
+            analyses = [analysis.hiding_groups() for analysis in analyses]
         left_out = anonymous.left_out + _also_left_out(findings, kept)
 
-        dataset = DataSet(analyses, findings.settings, with_groups, split_sizes, seed, kept)
+        dataset = DataSet(analyses, findings.settings, split_sizes, seed, kept)
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.
         for_readers = [part.partition(" (see")[0] for part in left_out]
@@ -84,15 +86,10 @@ def _sway(source: Source, contents: SourceContents, settings: "Settings") -> dic
     """For each control of a project, what is known of how pre-labels swayed its votes."""
     if contents.snapshot is None:
         return {}
-    from lewidi_plugin.findings.findings import Findings, Resources
-    from lewidi_plugin.findings.history import History
     from lewidi_plugin.outputs.verdict.opening import about_anchoring
 
     # Annotation ids tell which votes came after a pre-label, so this needs the source as it is.
-    history = History.of(source.session.store, contents.snapshot)
-    controls = Findings(
-        contents.answers, settings, Resources(history=history, pretrained_controls=())
-    ).controls
+    controls = source.findings(contents, settings, pretrained_controls=()).controls
     return {name: about_anchoring(control.anchoring) for name, control in controls.items()}
 
 

@@ -8,6 +8,7 @@ from lewidi_plugin.models.predictors import NO_TRAINING, TRAINED_PREDICTORS
 
 MAX_ID = 2**63 - 1
 MAX_PORT = 65_535
+MAX_OVERLAP = 1_000
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree to every question.")]
@@ -37,6 +38,12 @@ Ties = Annotated[
     str | None,
     Option(
         "--ties", metavar="RULE", help="random, none, pretrained, group:NAME or annotator:NAME."
+    ),
+]
+Checks = Annotated[
+    str | None,
+    Option(
+        "--checks", metavar="FIELD", help="The field with check items' answers, or ground_truth."
     ),
 ]
 Keep = Annotated[

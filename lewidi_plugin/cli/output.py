@@ -33,13 +33,17 @@ def show(text: str, document: Mapping[str, object], as_json: bool) -> None:
         print_text(text)
 
 
-def ask(question: str) -> bool:
-    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+def read_answer(question: str) -> str:
+    print(f"{printable(question)} ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not answer:
         say("")
         raise InputError("Nothing was changed, as nobody answered. Add --yes to agree.")
-    return answer.strip().lower() in ("y", "yes")
+    return answer.strip()
+
+
+def ask(question: str) -> bool:
+    return read_answer(f"{question} [y/N]").lower() in ("y", "yes")
 
 
 def confirm(agreed: bool) -> None:

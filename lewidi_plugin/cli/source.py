@@ -3,7 +3,7 @@
 import csv
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,9 +17,13 @@ from lewidi_plugin.models.predictors import check_predictor
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
-    from lewidi_plugin.findings.findings import ControlFindings
+    from lewidi_plugin.findings.findings import ControlFindings, Findings
     from lewidi_plugin.findings.snapshot import Snapshot
+    from lewidi_plugin.outputs.report.page import Origin
     from lewidi_plugin.settings import Settings
+
+#: A title names at most this many files and projects.
+_NAMES_IN_TITLE = 3
 
 Name = str | None
 Names = list[str] | None
@@ -61,6 +65,9 @@ class Source:
         Names, _option("--weight", "ANN=2", "A weight within the group. Repeatable.")
     ] = None
     exclude: Annotated[Names, _option("--exclude", "ANN", "Leave a person out. Repeatable.")] = None
+    adjudicator: Annotated[
+        Names, _option("--adjudicator", "NAME", "Their answers are rulings. Repeatable.")
+    ] = None
     key: Annotated[Name, _option("--key", "FIELD", "Match items across sources on this field.")] = (
         None
     )
@@ -109,16 +116,14 @@ class Source:
         from lewidi_plugin.findings.project_settings import read_settings
         from lewidi_plugin.readers.sources import with_exported_settings
 
-        groups: dict[str, list[str]] = {}
-        for name, members in _pairs(self.group, "--group", "NAME=ann1,ann2"):
-            groups.setdefault(name, []).extend(_split(members))
         from_file = read_settings(environment(), self.project[0] if self.project else None)
         settings = with_exported_settings(from_file, self.paths).overridden(
             control=self.control or None,
             labels=None if self.labels is None else _split(self.labels),
             scale=None if self.scale is None else self.scale.lower(),
             multiple=self.multiple or None,
-            groups=groups or None,
+            groups=named_groups(self.group) or None,
+            adjudicators=self.adjudicator or None,
             weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
             repeats=self.repeats,
@@ -162,6 +167,36 @@ class Source:
         self.session.closing_note = answers.reading
         is_one_project = len(snapshots) == 1 and not self.files and not self.key
         return SourceContents(answers, snapshots[0] if is_one_project else None)
+
+    def findings(
+        self,
+        contents: SourceContents,
+        settings: "Settings",
+        *,
+        pretrained_controls: Sequence[str] | None = None,
+        with_quick_model: bool = False,
+    ) -> "Findings":
+        """A project's draw on its stored models and its record of pre-labels."""
+        from lewidi_plugin.findings.findings import Findings, Resources
+        from lewidi_plugin.findings.history import History
+
+        history = History()
+        if contents.snapshot:
+            history = History.of(self.session.store, contents.snapshot)
+        resources = Resources(None, history, pretrained_controls, with_quick_model)
+        return Findings(contents.answers, settings, resources)
+
+    def origin(self, contents: SourceContents) -> "Origin":
+        from lewidi_plugin.outputs.report.page import Origin
+
+        if snapshot := contents.snapshot:
+            state = self.session.store.projects.find(snapshot.project.id)
+            is_its_own = state and state.identity in (None, snapshot.project.identity)
+            failure = state.failure if state and is_its_own else None
+            return replace(Origin.of_project(snapshot, environment()), failure=failure)
+        names = [file.name for file in self.paths]
+        names += [f"project {project}" for project in self.project or ()]
+        return Origin(", ".join(names[:_NAMES_IN_TITLE]))
 
     def control_to_learn(
         self, settings: "Settings", data_fields: Sequence[str] = ()
@@ -223,6 +258,14 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_source.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_source
+
+
+def named_groups(options: Sequence[str] | None) -> dict[str, list[str]]:
+    """From the values of --group."""
+    groups: dict[str, list[str]] = {}
+    for name, members in _pairs(options, "--group", "NAME=ann1,ann2"):
+        groups.setdefault(name, []).extend(_split(members))
+    return groups
 
 
 def _pairs(options: Sequence[str] | None, flag: str, form: str) -> list[tuple[str, str]]:

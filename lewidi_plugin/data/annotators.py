@@ -1,6 +1,6 @@
 """The table of annotators: who they are, their role, their group and their weight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -94,6 +94,9 @@ class Team:
         """
         group_of = group_members(groups, self.known_names)
         weight_of = _weights_by_person(weights, self.known_names)
+        refuse_grouped_adjudicators(
+            [row.name for row in self.with_role(Role.ADJUDICATOR)], group_of
+        )
         ungrouped = REST if groups else None
         rows = tuple(
             replace(
@@ -132,6 +135,22 @@ def find_person(name: str | int, known_names: Mapping[str, str], named_by: str) 
 
 def excluded_people(settings: Settings, known_names: Mapping[str, str]) -> set[str]:
     return {find_person(name, known_names, "The exclusion") for name in settings.exclude}
+
+
+def adjudicators_of(names: Iterable[str | int], known_names: Mapping[str, str]) -> list[str]:
+    return natural_order(
+        find_person(name, known_names, "The list of adjudicators") for name in names
+    )
+
+
+def refuse_grouped_adjudicators(adjudicators: Iterable[str], group_of: Mapping[str, str]) -> None:
+    for name in adjudicators:
+        if name in group_of:
+            raise InputError(
+                f"{name!r} is an adjudicator, and in the group {group_of[name]!r}. A ruling is no "
+                "vote: to do both, use a second account.",
+                anonymous="The settings put an adjudicator in a group. Use a second account.",
+            )
 
 
 def group_members(groups: Groups, known_names: Mapping[str, str]) -> dict[str, str]:

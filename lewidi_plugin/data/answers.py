@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.annotators import excluded_people
+from lewidi_plugin.data.annotators import adjudicators_of, excluded_people
 from lewidi_plugin.data.checks import right_answers, with_checks
 from lewidi_plugin.data.counting import count_votes
 from lewidi_plugin.data.labels import Answer, Scale, as_ticks
@@ -51,7 +51,7 @@ class Answers:
     #: One row for each annotation: `item`, `annotator` and a `label:NAME` for each question.
     #: Optional: `origin:NAME`, `updated_at`, `annotation_id`, `lead_time`, `ground_truth`,
     #: `skipped`, `answered` (whether any control at all has an answer) and `asked:NAME` (whether
-    #: the row's source has the question).
+    #: the row's source has the question) and `is_stale` (of a ruling).
     rows: pd.DataFrame
     #: The data fields, indexed by item.
     data: pd.DataFrame
@@ -126,7 +126,8 @@ class Answers:
 
         labels = settings.labels or question.labels
         scale = settings.scale or question.scale
-        votes = count_votes(rows, labels, scale, settings.repeats, multiple)
+        adjudicators = adjudicators_of(settings.adjudicators, self.known_names)
+        votes = count_votes(rows, labels, scale, settings.repeats, multiple, adjudicators)
         ignored.update(votes.ignored)
         items = pd.Index(votes.items, dtype="str")
         votes = replace(

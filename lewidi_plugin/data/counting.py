@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.annotators import Annotator, Team
+from lewidi_plugin.data.adjudication import GivenRulings, with_rulings
+from lewidi_plugin.data.annotators import Annotator, Team, adjudicators_of
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
 from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
@@ -27,7 +29,11 @@ _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
 
 
 def votes_from_frame(
-    frame: pd.DataFrame, labels: Iterable[object] | None, scale: Scale, repeats: Repeats | None
+    frame: pd.DataFrame,
+    labels: Iterable[object] | None,
+    scale: Scale,
+    repeats: Repeats | None,
+    adjudicators: Iterable[str | int],
 ) -> Votes:
     """As `count_votes`, for a frame that a user built."""
     renamed = {theirs: ours for theirs, ours in _CROWD_KIT_NAMES.items() if ours not in frame}
@@ -38,7 +44,13 @@ def votes_from_frame(
         )
     if not frame.columns.is_unique:
         raise InputError("The table has two columns of the same name. Rename or drop one.")
-    return count_votes(frame, declared_labels(labels), scale, repeats)
+    if isinstance(adjudicators, str):
+        raise InputError(f"Give the adjudicators as a list, not as the string {adjudicators!r}.")
+    named: list[str] = []
+    if adjudicators:
+        _, everyone = code_names(frame["annotator"])
+        named = adjudicators_of(adjudicators, {name: name for name in everyone})
+    return count_votes(frame, declared_labels(labels), scale, repeats, adjudicators=named)
 
 
 def count_votes(
@@ -47,6 +59,7 @@ def count_votes(
     scale: Scale,
     repeats: Repeats | None,
     multiple: bool | None = None,
+    adjudicators: Sequence[str] = (),
 ) -> Votes:
     """Drop the rows that are no votes, and code the others.
 
@@ -60,18 +73,24 @@ def count_votes(
     if len(annotator_names) > MAX_ANNOTATORS:
         raise InputError(f"There are more than {MAX_ANNOTATORS:,} annotators. Check their column.")
 
-    # Three ever shorter lists of rows: those answered, the current ones, and the votes.
+    # Three ever shorter lists of rows: those that people answered, the current ones, and the votes.
     answered = np.flatnonzero(answer != MISSING)
     if (nameless := answered[item[answered] == MISSING]).size:
         raise InputError(f"Row {frame.index[nameless[0]]} has a label but no item. Fill it in.")
+    empty = len(frame) - len(answered)
+    ruled = answered[:0]
+    if adjudicators:
+        is_ruling = np.isin(annotator[answered], np.flatnonzero(annotator_names.isin(adjudicators)))
+        ruled, answered = answered[is_ruling], answered[~is_ruling]
+    # Whoever gave them, only the latest ruling on an item counts.
+    rulings = order_answers(frame, ruled, item, np.zeros_like(annotator))
     history = order_answers(frame, answered, item, annotator)
     current = history.rows if repeats == "all" else history.latest_rows
 
     seen_codes, place_in_seen = distinct(answer[current])
     seen = [answers[code] for code in seen_codes]
-    if multiple is None:
-        multiple = any(isinstance(one, frozenset) for one in seen)
-    label_set = build_label_set(seen, declared, scale, multiple)
+    ruled_answers = [answers[code] for code in answer[rulings.latest_rows]]
+    label_set = _label_set(seen, ruled_answers, declared, scale, multiple)
     seen_labels = label_set.codes(seen)
     label = np.array(seen_labels, dtype=np.int32)[place_in_seen]
     kept = current[label != MISSING]
@@ -83,7 +102,7 @@ def count_votes(
     people = annotator_names[used_annotators].tolist()
 
     ignored = {
-        "empty": len(frame) - len(answered),
+        "empty": empty,
         "superseded": len(answered) - len(current),
         "unknown_label": len(current) - len(kept),
     }
@@ -91,7 +110,7 @@ def count_votes(
     if unknown := [one for one, code in zip(seen, seen_labels, strict=True) if code == MISSING]:
         cautions.append(_about_unknown_labels(unknown, ignored["unknown_label"]))
     details = frame[[column for column in DETAIL_COLUMNS if column in frame]]
-    return Votes(
+    votes = Votes(
         item=vote_item,
         annotator=new_code[annotator[kept]],
         label=label[label != MISSING],
@@ -108,6 +127,16 @@ def count_votes(
         with_unknown_label=tuple(item_names[np.unique(item[current[label == MISSING]])]),
         cautions=tuple(cautions),
     )
+    if not adjudicators:
+        return votes
+    given = GivenRulings(
+        rows=frame.iloc[rulings.latest_rows],
+        items=item_names[item[rulings.latest_rows]],
+        authors=annotator_names[annotator[rulings.latest_rows]].tolist(),
+        answers=ruled_answers,
+        order=rulings,
+    )
+    return with_rulings(votes, adjudicators, given)
 
 
 def warn_of_repeats(votes: Votes) -> None:
@@ -115,6 +144,23 @@ def warn_of_repeats(votes: Votes) -> None:
     for caution in votes.cautions:
         if caution.kind == "repeats":
             warnings.warn(caution.message, LewidiWarning, stacklevel=3)
+
+
+def _label_set(
+    voted: Sequence[Answer],
+    ruled: Sequence[Answer],
+    declared: Sequence[str] | None,
+    scale: Scale,
+    multiple: bool | None,
+) -> LabelSet:
+    seen = list(dict.fromkeys([*voted, *ruled]))
+    if multiple is None:
+        multiple = any(isinstance(one, frozenset) for one in seen)
+    label_set = build_label_set(seen, declared, scale, multiple)
+    if len(seen) == len(voted):
+        return label_set
+    of_the_votes = build_label_set(voted, declared, scale, multiple)
+    return replace(label_set, only_ruled=len(label_set.columns) - len(of_the_votes.columns))
 
 
 def _renumber(annotator: Ints, known: int) -> tuple[Ints, Ints]:

@@ -1,6 +1,7 @@
 """Items by the value of a data field."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,33 +15,79 @@ from lewidi_plugin.errors import InputError, listing
 MAX_VALUES = 30
 NO_VALUE = "(none)"
 
+#: So many items are enough to tell that a field has too many values.
+_SAMPLED_ITEMS = 500
 
-def items_by_value(votes: Votes, field: str | None) -> dict[str, Mask]:
-    """Each value of the field → which items have it. An item can have a list of values.
+
+class FieldValues:
+    """The values that items have in one field. An item can have a list of them.
 
     Spellings that differ in case or spacing are one value, under the most frequent of them.
     """
+
+    def __init__(self, votes: Votes, field: str) -> None:
+        column = Spelling([str(name) for name in votes.data.columns]).code(field)
+        if column == MISSING:
+            raise InputError(
+                f"No item has the field {listing([field])}. "
+                f"Use one of {listing(votes.data.columns)}."
+            )
+        written = _written(votes.data.iloc[:, column])
+        counts = Counter(written)
+        usual: dict[str, str] = {}
+        for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
+            usual.setdefault(_gist(spelling), spelling or NO_VALUE)
+        #: Each value, in its usual spelling.
+        self.values = list(usual.values())
+        self._code_of = {gist: code for code, gist in enumerate(usual)}
+        self._codes = written.map({one: self._code_of[_gist(one)] for one in counts}).to_numpy()
+        self._owners = written.index.to_numpy()
+        self._items = len(votes.items)
+
+    def __len__(self) -> int:
+        return len(self.values) - (NO_VALUE in self._code_of)
+
+    def in_order(self) -> list[str]:
+        return sorted(natural_order(self.values), key=lambda value: value == NO_VALUE)
+
+    def items_with(self, value: str) -> Mask:
+        chosen = np.zeros(self._items, dtype=bool)
+        chosen[self._owners[self._codes == self._code_of.get(_gist(value), MISSING)]] = True
+        return chosen
+
+
+def items_by_value(votes: Votes, field: str | None) -> dict[str, Mask]:
+    """Each value of the field → which items have it."""
     if not field or not len(votes.items):
         return {}
-    column = Spelling([str(name) for name in votes.data.columns]).code(field)
-    if column == MISSING:
+    values = FieldValues(votes, field)
+    if len(values) > MAX_VALUES:
         raise InputError(
-            f"No item has the field {field!r}. Give --by one of {listing(votes.data.columns)}."
+            f"The field {field!r} has {len(values):,} different values. "
+            f"Split by one with at most {MAX_VALUES}."
         )
-    cells = pd.Series(votes.data.iloc[:, column].to_numpy(object), dtype=object).explode()
-    written = cells.where(cells.notna(), "").map(lambda cell: encodable(as_name(cell).strip()))
+    return {value: values.items_with(value) for value in values.in_order()}
 
-    counts = Counter(written)
-    usual: dict[str, str] = {}
-    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-        if spelling:
-            usual.setdefault(comparable(spelling), spelling)
-    if len(usual) > MAX_VALUES:
-        raise InputError(
-            f"The field {field!r} has {len(usual):,} different values. "
-            f"Give --by one with at most {MAX_VALUES}."
-        )
-    value_of = written.map({one: usual.get(comparable(one), NO_VALUE) for one in counts})
-    blank_last = sorted(natural_order(value_of), key=lambda value: value == NO_VALUE)
-    items = np.arange(len(votes.items))
-    return {value: np.isin(items, value_of.index[value_of == value]) for value in blank_last}
+
+def fields_with_few_values(votes: Votes) -> dict[str, list[str]]:
+    """The fields that results can be split by, each with its values."""
+    found = {}
+    for field, cells in votes.data.items():
+        sample = _written(cells.iloc[:_SAMPLED_ITEMS]).map(comparable)
+        if sample.nunique() > MAX_VALUES + 1:
+            continue
+        values = FieldValues(votes, str(field))
+        # A field in which every item has its own value, as in a small pilot, is a text or an id.
+        if len(values) <= MAX_VALUES and 1 < len(values.values) < len(votes.items):
+            found[str(field)] = values.in_order()
+    return found
+
+
+def _written(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """A row for each value, with its item's code as the index."""
+    cells = pd.Series(column.to_numpy(object), dtype=object).explode()
+    return cells.where(cells.notna(), "").map(lambda cell: encodable(as_name(cell).strip()))
+
+
+def _gist(value: str) -> str:
+    return comparable(value) or NO_VALUE

@@ -36,6 +36,8 @@ class LabelSet:
     options: tuple[str, ...] | None = None
     #: Whether a config or the caller gave the labels. Otherwise they are those seen.
     declared: bool = False
+    #: How many of `columns` are there only because an adjudicator used them.
+    only_ruled: int = 0
 
     @property
     def is_multiple(self) -> bool:
@@ -73,11 +75,16 @@ class LabelSet:
         return np.array(ticks, dtype=float).reshape(len(self.names), len(self.options))
 
     @property
+    def choices(self) -> int:
+        """How many labels or options the votes were chosen from."""
+        return len(self.columns) - self.only_ruled
+
+    @property
     def possible_answers(self) -> float:
         """How many different answers a person could give. Beyond 2⁶⁴ it makes no difference."""
         if self.options is None:
-            return len(self.names)
-        return 2.0 ** min(len(self.options), 64)
+            return self.choices
+        return 2.0 ** min(self.choices, 64)
 
     def codes(self, answers: Iterable[Answer]) -> list[int]:
         """The code of each answer, or MISSING where it is no label."""

@@ -39,6 +39,14 @@ def certain_times(column: "pd.Series[Any]") -> NDArray[np.datetime64]:
     return certain.dt.tz_localize(None).to_numpy()
 
 
+def certain_orders(column: "pd.Series[Any]") -> list[Floats]:
+    """As `time_ranks`, but with NaN for a cell that is blank or no time."""
+    text = _stripped(column).reset_index(drop=True)
+    if (numbers := _as_numbers(text)) is not None:
+        return [numbers.to_numpy(float)]
+    return [times.rank(method="dense").to_numpy(float) for times in _readings(text)]
+
+
 def sortable(numbers: "pd.Series[float]") -> Floats:
     return numbers.astype(float).fillna(-np.inf).to_numpy()
 

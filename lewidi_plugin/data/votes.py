@@ -13,6 +13,7 @@ from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Annotator, Group
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, row_sums, shares
 from lewidi_plugin.data.labels import LabelSet, Scale
 from lewidi_plugin.data.names import Spelling, as_name
+from lewidi_plugin.data.rulings import Rulings
 from lewidi_plugin.data.times import certain_times
 from lewidi_plugin.errors import Caution, InputError
 
@@ -58,9 +59,11 @@ class Votes:
     #: Rows of (annotator, whether the answer was the same), one for each repeated answer.
     repeated: Ints
     name: str = "label"
-    #: For each of the team who is no person, the label code that they gave each item, or -1.
+    #: For each model in the team, the label code that it gave each item, or -1.
     #: These stand apart from the votes, so that no statistic counts them by accident.
     other_labels: Mapping[str, Ints] = field(default_factory=dict)
+    #: None unless there are adjudicators.
+    rulings: Rulings | None = None
     #: How many answers were no votes, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
     #: The items on which an answer was left out for its label.
@@ -75,6 +78,7 @@ class Votes:
         labels: Sequence[str | float] | None = None,
         scale: Scale = "nominal",
         repeats: Repeats | None = None,
+        adjudicators: Sequence[str | int] = (),
     ) -> "Votes":
         """Read a long table, which has one row for each answer.
 
@@ -91,6 +95,8 @@ class Votes:
         repeats : {"last", "all"}, optional
             Which of one person's several answers to an item count. By default it is the latest,
             by `updated_at`, `annotation_id` and row order, with a warning if row order decided.
+        adjudicators : sequence of str or int, default=()
+            Those whose answers are rulings, and no votes. `analyse` then adds the scheme "final".
 
         Returns
         -------
@@ -116,7 +122,7 @@ class Votes:
         # That module builds this class, so it cannot be imported before it.
         from lewidi_plugin.data.counting import votes_from_frame, warn_of_repeats
 
-        votes = votes_from_frame(frame, labels, scale, repeats)
+        votes = votes_from_frame(frame, labels, scale, repeats, adjudicators)
         warn_of_repeats(votes)
         return votes
 
@@ -161,6 +167,19 @@ class Votes:
     def sizes(self) -> Floats:
         """The number of votes on each item."""
         return row_sums(self.counts)
+
+    @cached_property
+    def is_unanimous(self) -> Mask:
+        """For each item, whether all its votes are the same."""
+        return np.asarray(np.count_nonzero(self.counts, axis=1) == 1)
+
+    @property
+    def is_unsettled(self) -> Mask:
+        """The closed items whose ruling is stale, or whose votes differ and have no ruling."""
+        if self.rulings is None:
+            return self.closed & ~self.is_unanimous
+        needs_a_ruling = ~self.is_unanimous & ~self.rulings.is_given
+        return self.closed & (needs_a_ruling | self.rulings.is_stale)
 
     @cached_property
     def starts(self) -> Ints:
@@ -210,6 +229,7 @@ class Votes:
             closed=self.closed[kept],
             check=self.check[kept],
             other_labels={name: labels[kept] for name, labels in self.other_labels.items()},
+            rulings=self.rulings and self.rulings.of_items(kept),
         )
 
     def option(self, option: str) -> Self:
@@ -222,6 +242,7 @@ class Votes:
             label=recode[self.label],
             check=recode[self.check],
             other_labels={name: recode[labels] for name, labels in self.other_labels.items()},
+            rulings=self.rulings and self.rulings.recoded(recode),
             label_set=_YES_OR_NO,
         )
 
@@ -250,10 +271,9 @@ class Votes:
         team = replace(self.team, rows=(*self.team.rows, Annotator(name, Role.MODEL)))
         return replace(self, team=team, other_labels={**self.other_labels, name: labels})
 
-    def of_people(self) -> Self:
-        """Without the rest of the team."""
-        people = tuple(self.team.with_role(Role.PERSON))
-        return replace(self, team=replace(self.team, rows=people), other_labels={})
+    def without_models(self) -> Self:
+        rows = tuple(row for row in self.team.rows if row.role is not Role.MODEL)
+        return replace(self, team=replace(self.team, rows=rows), other_labels={})
 
     def counting_as_person(self, name: str) -> Self:
         """With the labels of someone who is no person as one more person's votes."""
@@ -268,6 +288,7 @@ class Votes:
             label=np.insert(self.label, places, labels[items]),
             team=Team(people),
             other_labels={},
+            rulings=None,
             details=pd.DataFrame(index=range(len(self) + len(items))),
         )
 

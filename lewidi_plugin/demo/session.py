@@ -19,12 +19,14 @@ import httpx
 from lewidi_plugin.demo.label_studio import EMAIL, LocalStudio, local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
 from lewidi_plugin.demo.simulation import (
+    ADJUDICATOR,
     ANNOTATORS,
     BLIND_FRACTION,
     COMMUNITY,
     DEMOGRAPHICS,
     NOTICE,
     simulated_prelabels,
+    simulated_rulings,
     simulated_tasks,
 )
 from lewidi_plugin.errors import LewidiError, ModelError
@@ -94,8 +96,31 @@ def _load_project(server: LocalStudio) -> int:
             "maximum_annotations": len(ANNOTATORS),
         }
         project = int(post("projects/", fields)["id"])
-        post(f"projects/{project}/import", simulated_tasks(user_ids))
+        tasks = simulated_tasks(user_ids)
+        post(f"projects/{project}/import", tasks)
+
+        rulings = simulated_rulings(tasks)
+        adjudicator = _sign_up(server, ADJUDICATOR)
+        for task, ruling in rulings.items():
+            post(f"tasks/{task}/annotations/", ruling | {"completed_by": adjudicator})
+        # Saving a vote again makes that task's ruling stale.
+        votes = api.get(f"/api/tasks/{max(rulings)}/annotations/").raise_for_status().json()
+        vote = min(votes, key=lambda annotation: annotation["id"])
+        api.patch(
+            f"/api/annotations/{vote['id']}/", json={"result": vote["result"]}
+        ).raise_for_status()
         return project
+
+
+def _sign_up(server: LocalStudio, email: str) -> int:
+    """Returns the user's id. An account that the API makes cannot log in."""
+    with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as browser:
+        browser.get("/user/signup/")
+        form = {"email": email, "password": server.password, "how_find_us": "Other"}
+        browser.post(
+            "/user/signup/", data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        )
+        return int(browser.get("/api/current-user/whoami").raise_for_status().json()["id"])
 
 
 def _pretrained_model() -> str:
@@ -117,6 +142,7 @@ def _write_settings(path: Path, pretrained: str) -> None:
 pretrained = "{pretrained}"
 mask_terms = {json.dumps(DEMOGRAPHICS)}
 groups = {{ community = ["{COMMUNITY}"] }}
+adjudicators = ["{ADJUDICATOR}"]
 by = "demographic"
 blind_fraction = {BLIND_FRACTION}
 columns = true
@@ -165,12 +191,14 @@ def _welcome(server: LocalStudio, project: int, folder: Path, backend_url: str) 
 The demo is ready. {NOTICE}
 
   Address:   {server.url}/projects/{project}/data
+  Pages:     {backend_url}/projects/{project}/
   Report:    {backend_url}/report/{project}
   E-mail:    {EMAIL}
   Password:  {server.password}
 
 Press "Label All Tasks" to label with pre-labels, or open the tabs "Contested" and "Overruled".
-The report takes the same login. In a second terminal, try:
+The pages and the report take the same login. To give rulings, log in to Label Studio as
+{ADJUDICATOR}, with the same password. In a second terminal, try:
 
   source {shlex.quote(str(folder / "demo.sh"))}
   lewidi doctor

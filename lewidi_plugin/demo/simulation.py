@@ -2,9 +2,10 @@
 
 import random
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
 from lewidi_plugin.project.prelabel.prelabels import is_blind
@@ -13,13 +14,16 @@ from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 DEMOGRAPHICS = ("Velmari", "Oskari", "Tirune")
 ANNOTATORS = tuple(f"simulated-{number}@example.com" for number in (1, 2, 3))
 COMMUNITY = ANNOTATORS[1]
-NOTICE = "The sentences and groups are invented, and the votes are simulated."
+ADJUDICATOR = "adjudicator@example.com"
+NOTICE = "The sentences and groups are invented, and the votes and rulings are simulated."
 
 #: The label stream begins with tasks that lack one vote, and goes on with tasks that have none.
 NEARLY_FINISHED = 30
 UNTOUCHED = 70
 #: The share of the open tasks that get no pre-label.
 BLIND_FRACTION = 0.1
+#: So many contested tasks have a ruling. One of those is stale, as a vote came after it.
+RULINGS = 12
 
 _LABELS = ("negative", "neutral", "positive", "other")
 _NOUNS = ("woman", "man", "person")
@@ -52,6 +56,7 @@ _TARGETS = {
 # chance that they saw none.
 _SWAY = 0.4
 _SIMULATED_BLIND_CHANCE = 0.5
+_RULED_FOR_THE_COMMUNITY = 0.7
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,21 @@ def simulated_tasks(user_ids: Mapping[str, int]) -> list[dict[str, Any]]:
         data = {"text": sentence.text, "demographic": sentence.demographic}
         tasks.append({"data": data, "annotations": annotations})
     return tasks
+
+
+def simulated_rulings(tasks: Sequence[Mapping[str, Any]]) -> dict[int, dict[str, Any]]:
+    """By task, for the first finished ones that are contested. Most follow the community."""
+    chance = random.Random(0)
+    rulings = {}
+    for number, task in enumerate(tasks, start=1):
+        results = [annotation["result"] for annotation in task["annotations"]]
+        is_finished = len(results) == len(ANNOTATORS)
+        if is_finished and any(result != results[0] for result in results):
+            follows_community = chance.random() < _RULED_FOR_THE_COMMUNITY
+            rulings[number] = {
+                "result": results[ANNOTATORS.index(COMMUNITY) if follows_community else 0]
+            }
+    return dict(islice(rulings.items(), RULINGS))
 
 
 def simulated_prelabels() -> list[PrelabelRecord]:

@@ -3,13 +3,19 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.annotators import REST, excluded_people, find_person, group_members
+from lewidi_plugin.data.annotators import (
+    REST,
+    adjudicators_of,
+    excluded_people,
+    find_person,
+    group_members,
+)
 from lewidi_plugin.data.answers import LABEL, Answers
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import counted
@@ -37,7 +43,11 @@ class Anonymised:
 def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonymised:
     excluded = excluded_people(settings, answers.known_names)
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
-    pseudonyms = _pseudonyms(rows)
+    adjudicators = adjudicators_of(settings.adjudicators, answers.known_names)
+    people = _pseudonyms(rows[~rows["annotator"].isin(adjudicators)], "annotator")
+    pseudonyms = people | _pseudonyms(
+        rows[rows["annotator"].isin(adjudicators)], "adjudicator", also=adjudicators
+    )
     anonymous = _anonymous_answers(answers, rows, pseudonyms)
     renamed = _anonymous_settings(settings, answers.known_names, pseudonyms, with_groups)
 
@@ -51,7 +61,7 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
     if renamed.ties == "random" and settings.ties != "random":
         left_out.append("whom ties favour, so they are broken at random")
 
-    warnings = _about_small_groups(renamed.groups, len(pseudonyms))
+    warnings = _about_small_groups(renamed.groups, len(people))
     if renamed.weights or renamed.ties.startswith("annotator:"):
         warnings.append("A weight or a tie rule singles a person out. Get their consent too.")
     return Anonymised(anonymous, renamed, left_out, warnings)
@@ -69,8 +79,11 @@ def anonymous_reading(answers: Answers) -> str:
     return re.sub(r"'([^']*)'", hidden, answers.reading)
 
 
-def _pseudonyms(rows: pd.DataFrame) -> dict[str, str]:
-    """Numbered by a digest of what each person answered, which says nothing of who they are."""
+def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict[str, str]:
+    """Numbered by a digest of what each person answered, which says nothing of who they are.
+
+    Those in `also` get one even if they have answered nothing.
+    """
     answers = rows[["item", *(name for name in rows.columns if name.startswith(LABEL))]].astype(
         object
     )
@@ -78,13 +91,17 @@ def _pseudonyms(rows: pd.DataFrame) -> dict[str, str]:
     hashes = pd.util.hash_pandas_object(spelled, index=False)
     totals = hashes.groupby(rows["annotator"].to_numpy()).sum()
     order = sorted(totals.index, key=lambda name: hashlib.sha256(b"%d" % totals[name]).digest())
-    return {name: f"annotator-{place}" for place, name in enumerate(order, start=1)}
+    order += [name for name in also if name not in order]
+    return {name: f"{role}-{place}" for place, name in enumerate(order, start=1)}
 
 
 def _anonymous_answers(
     answers: Answers, rows: pd.DataFrame, pseudonyms: Mapping[str, str]
 ) -> Answers:
-    data = _with_pseudonyms(answers.data, answers.known_names, pseudonyms)
+    new_names = {
+        comparable(name): pseudonyms.get(person, EXCLUDED)
+        for name, person in answers.known_names.items()
+    }
     new_ids = _new_item_ids({*answers.data.index, *rows["item"].dropna().astype(str)})
     rows = rows.assign(annotator=rows["annotator"].map(pseudonyms).astype(object))
     if new_ids:
@@ -93,8 +110,8 @@ def _anonymous_answers(
         answers,
         source="The source",
         rows=rows,
-        data=_redacted_table(data).rename(index=new_ids),
-        texts=_redacted_table(answers.texts).rename(index=new_ids),
+        data=_anonymous_table(answers.data, new_names).rename(index=new_ids),
+        texts=_anonymous_table(answers.texts, {}).rename(index=new_ids),
         open_items=frozenset(new_ids.get(item, item) for item in answers.open_items),
         aliases={name: name for name in pseudonyms.values()},
         cautions=(),
@@ -131,60 +148,50 @@ def _anonymous_settings(
         )
     elif kind == "group" and not groups:
         ties = "random"
-    return settings.overridden(groups=groups, weights=weights, exclude=[], ties=ties)
+    adjudicators = adjudicators_of(settings.adjudicators, known_names)
+    return settings.overridden(
+        groups=groups,
+        weights=weights,
+        exclude=[],
+        adjudicators=sorted(pseudonyms[name] for name in adjudicators),
+        ties=ties,
+    )
 
 
-def _with_pseudonyms(
-    data: pd.DataFrame, known_names: Mapping[str, str], pseudonyms: Mapping[str, str]
-) -> pd.DataFrame:
-    """A field can name an annotator too, as in "first_coder".
+def _anonymous_table(table: pd.DataFrame, new_names: Mapping[str, str]) -> pd.DataFrame:
+    """Without e-mail addresses, and with pseudonyms where a cell is an annotator's name.
 
-    A user id or a single letter could be anything, so it counts only in a field named for people.
+    A user id or a single letter could be anything, so it counts only in a field named for people,
+    such as "first_coder".
     """
-    new_name = {
-        comparable(name): pseudonyms.get(person, EXCLUDED) for name, person in known_names.items()
-    }
 
-    def renamed(value: Any, is_about_people: bool) -> Any:
+    def anonymous(value: Any, is_about_people: bool) -> Any:
         if isinstance(value, list):
-            return [renamed(part, is_about_people) for part in value]
+            return [anonymous(part, is_about_people) for part in value]
         if isinstance(value, dict):
             return {
-                renamed(key, is_about_people): renamed(part, is_about_people)
+                anonymous(key, is_about_people): anonymous(part, is_about_people)
                 for key, part in value.items()
             }
-        name = comparable(as_name(value))
-        is_telling = is_about_people or (len(name) > 1 and not name.isdigit())
-        return new_name.get(name, value) if is_telling else value
+        name = comparable(as_name(value)) if new_names else ""
+        if name in new_names and (is_about_people or (len(name) > 1 and not name.isdigit())):
+            return new_names[name]
+        return _EMAIL.sub(REDACTED, value) if isinstance(value, str) and "@" in value else value
 
     columns = {}
-    for field in data.columns:
+    for field in table.columns:
         is_about_people = has_person_word(field) or words_of(field)[-1:] in (["by"], ["to"])
-        columns[field] = pd.Series(
-            [renamed(cell, is_about_people) for cell in data[field]], data.index, object
-        )
-    return pd.DataFrame(columns, data.index, data.columns, dtype=object)
+        cells = [anonymous(cell, is_about_people) for cell in table[field]]
+        columns[field] = pd.Series(cells, table.index, object)
+    return pd.DataFrame(columns, table.index, table.columns, dtype=object)
 
 
 def _new_item_ids(items: Iterable[str]) -> dict[str, str]:
     """For the items whose id holds an e-mail address, as a text that is the key can."""
     named = sorted(item for item in items if "@" in item and _EMAIL.search(item))
-    return {item: f"{_redacted(item)} #{place}" for place, item in enumerate(named, start=1)}
-
-
-def _redacted_table(table: pd.DataFrame) -> pd.DataFrame:
-    columns = {name: pd.Series(map(_redacted, table[name]), table.index, object) for name in table}
-    return pd.DataFrame(columns, table.index, table.columns, dtype=object)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_redacted(part) for part in value]
-    if isinstance(value, dict):
-        return {_redacted(key): _redacted(part) for key, part in value.items()}
-    if isinstance(value, str) and "@" in value:
-        return _EMAIL.sub(REDACTED, value)
-    return value
+    return {
+        item: f"{_EMAIL.sub(REDACTED, item)} #{place}" for place, item in enumerate(named, start=1)
+    }
 
 
 def _about_small_groups(groups: Mapping[str, list[str]], people: int) -> list[str]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, ModelError
@@ -83,6 +83,14 @@ class Findings:
     def analyses(self) -> list[Analysis]:
         return [control.analysis for control in self.controls.values()]
 
+    @cached_property
+    def unsettled_items(self) -> frozenset[str]:
+        """Those that are so on any control."""
+        all_votes = (control.counted for control in self.controls.values())
+        return frozenset(
+            item for votes in all_votes for item in compress(votes.items, votes.is_unsettled)
+        )
+
     def check_breakdowns(self) -> None:
         """Refuse a `by` that does not fit, before a command has written anything."""
         for control in self.controls.values():
@@ -113,6 +121,7 @@ class ControlFindings:
     counted: Votes
     settings: Settings
     resources: Resources
+    _breakdowns: dict[str, Breakdown] = field(default_factory=dict, init=False)
 
     @cached_property
     def votes(self) -> Votes:
@@ -152,11 +161,17 @@ class ControlFindings:
 
         return Training(self.votes, self.settings, self._aggregator)
 
-    @cached_property
+    @property
     def by(self) -> Breakdown | None:
-        if not self.settings.by or not self._items_by_value:
+        return self.split_by(self.settings.by)
+
+    def split_by(self, field: str | None) -> Breakdown | None:
+        if not field or not len(self.counted):
             return None
-        return breakdown(self.analysis, self.settings.by, self._items_by_value)
+        if field not in self._breakdowns:
+            by_value = items_by_value(self.counted, field)
+            self._breakdowns[field] = breakdown(self.analysis, field, by_value)
+        return self._breakdowns[field]
 
     @cached_property
     def anchoring(self) -> Anchoring | None:
@@ -164,15 +179,20 @@ class ControlFindings:
         return measure_anchoring(self.votes, records) if records else None
 
     @cached_property
+    def trained_model(self) -> TrainedModel | None:
+        """The stored one, or else a quick one if the resources ask for that."""
+        if self._quick_training and not self._quick_training.shortfall():
+            return self._quick_training.fit()
+        return self._stored_model
+
+    @cached_property
     def model(self) -> ModelScores | None:
-        model = self._stored_model
-        if model is None and self._quick_training and not self._quick_training.shortfall():
-            model = self._quick_training.fit()
+        model = self.trained_model
         if model is None:
             return None
         from lewidi_plugin.findings.model_scores import score_model
 
-        return score_model(self.analysis, model, self._items_by_value)
+        return score_model(self.analysis, model, items_by_value(self.counted, self.settings.by))
 
     @property
     def model_note(self) -> str | None:
@@ -181,7 +201,7 @@ class ControlFindings:
             return None
         if shortfall := self._quick_training.shortfall():
             return f"There is none to score: {shortfall}."
-        return "It was fitted for this report alone. “lewidi evaluate” scores the others."
+        return "It was fitted only to be shown here. “lewidi evaluate” scores the others."
 
     @cached_property
     def _pretrained(self) -> Pretrained | None:
@@ -194,10 +214,6 @@ class ControlFindings:
     @cached_property
     def _aggregator(self) -> Aggregator:
         return Aggregator.as_set(self.votes, self.settings)
-
-    @cached_property
-    def _items_by_value(self) -> dict[str, Mask]:
-        return items_by_value(self.counted, self.settings.by)
 
     @property
     def _stored_model(self) -> TrainedModel | None:

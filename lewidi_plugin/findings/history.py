@@ -19,8 +19,6 @@ class History:
     #: By control. None for one that is damaged.
     models: Mapping[str, TrainedModel | None] = field(default_factory=dict)
     prelabels: Sequence[PrelabelRecord] = ()
-    #: Why the latest sync failed, if it did.
-    failure: str | None = None
 
     @classmethod
     def of(cls, store: Store, snapshot: Snapshot) -> Self:
@@ -37,5 +35,4 @@ class History:
                 for name in store.models.versions(project.id)
             },
             prelabels=[one for one in records if not (one.blind and one.task in with_prediction)],
-            failure=state.failure if state else None,
         )

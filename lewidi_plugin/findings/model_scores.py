@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Mask
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.models.evaluation.scores import ScoreSheet, score_predictions
 from lewidi_plugin.models.predictor import favouring_rare_labels
 from lewidi_plugin.models.trained_model import TrainedModel
@@ -37,15 +37,16 @@ def score_model(
         return None
     items = codes[is_known]
 
-    def scores_of(soft: Floats) -> ScoreSheet[float]:
-        hard = favouring_rare_labels(header, soft)
+    def scores_of(soft: Floats, hard: Ints) -> ScoreSheet[float]:
         return score_predictions(analysis, items, soft, hard, by_value)
 
+    held_out = model.held_out
+    prior = np.tile(header.rates, (len(items), 1))
     return ModelScores(
         predictor=header.predictor,
         encoder=header.encoder,
         items=len(items),
-        out_of_fold=scores_of(model.out_of_fold[is_known]),
-        prior=scores_of(np.tile(header.rates, (len(items), 1))),
+        out_of_fold=scores_of(held_out.soft[is_known], held_out.hard[is_known]),
+        prior=scores_of(prior, favouring_rare_labels(header, prior)),
         pretrained_share=header.pretrained_share,
     )

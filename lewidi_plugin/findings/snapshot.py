@@ -10,9 +10,10 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import open_tasks, task_answers, user_names
+from lewidi_plugin.studio.annotations import task_answers, user_names
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
+from lewidi_plugin.studio.overlap import Overlaps
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.tasks import LiveTask
 
@@ -50,8 +51,17 @@ class Snapshot:
         return parse_label_config(self.project.label_config)
 
     @cached_property
+    def overlaps(self) -> Overlaps:
+        return Overlaps(self.project, self.users, self.settings)
+
+    @cached_property
     def open_tasks(self) -> set[int]:
-        return open_tasks(self.project, self.tasks.values(), self.users, self.settings)
+        return self.overlaps.open_tasks(self.tasks.values())
+
+    @cached_property
+    def raised_overlaps(self) -> dict[int, int]:
+        """By open task, the overlap that keeps it open although it has a ruling."""
+        return self.overlaps.to_raise(self.tasks[task] for task in self.open_tasks)
 
     @property
     def last_vote_at(self) -> datetime | None:

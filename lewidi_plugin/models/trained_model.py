@@ -1,7 +1,7 @@
 """A model that a predictor trained on one control's votes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -15,6 +15,7 @@ from lewidi_plugin.models.model_file import Arrays, pack, unpacked
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.predictor import Fit, Predictor, favouring_rare_labels
 from lewidi_plugin.models.predictors import predictor_named
+from lewidi_plugin.models.ruling_shift import RulingShift
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.models.text.features import EncodedTexts, Features, Featuriser, encode_texts
 from lewidi_plugin.models.text.ngrams import count_ngrams
@@ -25,7 +26,7 @@ _CELLS_AT_ONCE = 4_000_000
 #: The place in `fits` of the fit of all votes.
 _ALL_VOTES = 0
 
-Part = TypeVar("Part", bound=Featuriser | Fit)
+Part = TypeVar("Part", bound=Featuriser | Fit | RulingShift)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,17 @@ class TrainedModel:
     fits: Sequence[Fit]
     #: For each of the header's items, the soft label from the fit that did not see it.
     out_of_fold: Floats
+    #: If it has learnt from rulings: how, and the hard labels that go with `out_of_fold`.
+    rulings: RulingShift | None = None
+    ruled_out_of_fold: Ints | None = None
+
+    @property
+    def held_out(self) -> Prediction:
+        """For each of the header's items, from the fit that did not see it."""
+        hard = self.ruled_out_of_fold
+        if hard is None:
+            hard = favouring_rare_labels(self.header, self.out_of_fold)
+        return Prediction(self.header.labels, self.out_of_fold, hard)
 
     @property
     def version(self) -> str:
@@ -81,9 +93,13 @@ class TrainedModel:
         members = np.zeros((len(weights), *soft.shape)) if per_member else None
         for fit, rows in self._batches(fit_of_row):
             batch = features if len(rows) == len(soft) else features.rows(rows)
-            own = fit.members(batch, header.multiple)
+            own = self.fits[fit].members(batch, header.multiple)
             soft[rows] = (weights @ own.reshape(len(weights), -1)).reshape(len(rows), -1)
-            hard[rows] = self._predictor.hard_labels(header, own, soft[rows])
+            if self.rulings is None:
+                hard[rows] = self._predictor.hard_labels(header, own, soft[rows])
+            else:
+                ruled = self.rulings.shifted(soft[rows], batch, fit, header.multiple)
+                hard[rows] = favouring_rare_labels(header, ruled)
             if members is not None:
                 members[:, rows] = own
         if members is None:
@@ -100,6 +116,9 @@ class TrainedModel:
         for number, fit in enumerate(self.fits):
             arrays |= _arrays_of(str(number), fit)
         arrays["out_of_fold"] = self.out_of_fold
+        if self.rulings is not None and self.ruled_out_of_fold is not None:
+            arrays |= _arrays_of("rulings", self.rulings)
+            arrays["ruled_out_of_fold"] = self.ruled_out_of_fold
         return pack(self.header.model_dump(), arrays)
 
     @classmethod
@@ -117,6 +136,9 @@ class TrainedModel:
             fits=[_from_arrays(fit_type, str(number), arrays) for number in range(FOLDS + 1)],
             out_of_fold=arrays["out_of_fold"],
         )
+        if "ruled_out_of_fold" in arrays:
+            rulings = _from_arrays(RulingShift, "rulings", arrays)
+            model = replace(model, rulings=rulings, ruled_out_of_fold=arrays["ruled_out_of_fold"])
         model._try_out()
         return model
 
@@ -136,12 +158,12 @@ class TrainedModel:
         if not np.isfinite(soft).all() or self.out_of_fold.shape != (len(folds), soft.shape[1]):
             raise ValueError
 
-    def _batches(self, fit_of_row: Ints) -> Iterator[tuple[Fit, Ints]]:
+    def _batches(self, fit_of_row: Ints) -> Iterator[tuple[int, Ints]]:
         size = max(1, _CELLS_AT_ONCE // (len(self.header.members) * len(self.header.labels)))
         for number in set(fit_of_row.tolist()):
             rows = np.flatnonzero(fit_of_row == number)
             for start in range(0, len(rows), size):
-                yield self.fits[number], rows[start : start + size]
+                yield number, rows[start : start + size]
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -156,7 +178,7 @@ class TrainedModel:
         return frozenset(self.header.items.values())
 
 
-def _arrays_of(prefix: str, part: Featuriser | Fit) -> Arrays:
+def _arrays_of(prefix: str, part: Featuriser | Fit | RulingShift) -> Arrays:
     return {f"{prefix}.{array.name}": getattr(part, array.name) for array in fields(part)}
 
 

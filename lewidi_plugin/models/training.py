@@ -19,6 +19,7 @@ from lewidi_plugin.models.linear.regression import Link
 from lewidi_plugin.models.model_shares import with_models_weighed
 from lewidi_plugin.models.predictor import TrainingData
 from lewidi_plugin.models.predictors import predictor_named
+from lewidi_plugin.models.ruling_shift import fit_ruling_shift, teaching_rows
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.models.text.features import EncodedTexts, Featuriser, encode_texts
 from lewidi_plugin.models.text.ngrams import MAX_FIELDS
@@ -45,7 +46,7 @@ class Training:
         self._settings = settings.for_control(votes.name)
         self._aggregator = aggregator
         self._predictor = predictor_named(settings.predictor)
-        teachers = votes.of_people() if self._predictor.learns_a_scheme else votes
+        teachers = votes.without_models() if self._predictor.learns_a_scheme else votes
         self.examples = Examples.of(teachers, self._predictor.least_member_votes)
 
     def shortfall(self, least_votes: int = 0) -> str | None:
@@ -129,16 +130,23 @@ class Training:
             model = TrainedModel(header, featuriser, fits, np.zeros((0, len(header.labels))))
             if self._predictor.weighs_models:
                 model = with_models_weighed(model, data)
+            model = _with_rulings(model, data, hold_out)
             if not hold_out:
                 return model
-            out_of_fold = model.apply(data.features, self.examples.fold + 1).soft
-        return replace(model, out_of_fold=out_of_fold.astype(np.float32))
+            held_out = model.apply(data.features, self.examples.fold + 1)
+        return replace(
+            model,
+            out_of_fold=held_out.soft.astype(np.float32),
+            ruled_out_of_fold=held_out.hard if model.rulings else None,
+        )
 
     def _version(self, header: Header) -> str:
         """A digest of everything that the model depends on."""
         arrays: list[Ints | Floats] = [self.examples.row, self.examples.member, self.examples.label]
         if self._scheme_labels is not None:
             arrays += [self._scheme_labels.hard, self._scheme_labels.soft]
+        if self._votes.rulings and self._votes.rulings.count:
+            arrays.append(self._votes.rulings.label[self.examples.items])
         values = [array.tolist() for array in arrays]
         inputs = (
             header.model_dump(exclude={"spellings"}),
@@ -156,6 +164,16 @@ class Training:
         labels = aggregator.labels(self._settings.train_scheme)
         items = self.examples.items
         return Labels(labels.soft[items], labels.hard[items], labels.tied[items])
+
+
+def _with_rulings(model: TrainedModel, data: TrainingData, hold_out: bool) -> TrainedModel:
+    rows = teaching_rows(data)
+    if not len(rows):
+        return model
+    features = data.features.rows(rows)
+    fits = range(len(model.fits) if hold_out else 1)
+    soft_by_fit = [model.apply(features, np.full(len(rows), fit)).soft for fit in fits]
+    return replace(model, rulings=fit_ruling_shift(data, rows, soft_by_fit))
 
 
 def usual_fields(texts: Sequence[str]) -> int:

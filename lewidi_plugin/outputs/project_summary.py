@@ -15,12 +15,11 @@ def agreement_summary(analyses: Sequence[Analysis]) -> str:
     return " ".join(sentences)
 
 
-def project_summary(agreement: str, report_address: str | None, unwritten: int = 0) -> str:
-    sentences = [agreement]
+def project_summary(agreement: str, pages_address: str | None, unwritten: int = 0) -> str:
+    # The address comes first, as the card cuts off the end.
+    sentences = [f"Pages: {pages_address}", agreement] if pages_address else [agreement]
     if unwritten:
         sentences.append(f"Writing results: {counted(unwritten, 'task')} to go.")
-    if report_address:
-        sentences.append(f"Report: {report_address}")
     return " ".join(sentences)
 
 

@@ -10,32 +10,32 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.aggregation.schemes import MAIN_SCHEMES
+from lewidi_plugin.stats.results import Analysis, RulingResult
 
 #: One control's entry in `task.meta["lewidi"]["controls"]`, as docs/sync.md describes it.
 TaskResult = dict[str, Any]
 
 _DECIMALS = 4
-_COLUMN_DECIMALS = 2
+COLUMN_DECIMALS = 2
 
 
 def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult]:
     """By task, for the finished ones."""
-    schemes = analysis.shown_schemes(with_groups=settings.write_balanced)
+    if not settings.write_balanced:
+        analysis = analysis.hiding_groups()
     # A tie that goes a group's way shows that group's vote as well as a balanced label does.
     hide_ties = not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
     results = {}
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
         item = analysis.item(index)
-        tied = [scheme for scheme in schemes if scheme in item["tied"]]
-        hard = {scheme: item["hard"][scheme] for scheme in schemes}
+        tied, hard = item["tied"], item["hard"]
         if hide_ties:
             hard.update(dict.fromkeys(tied))
         result = {
             "votes": item["votes"],
-            "votes_digest": _votes_digest(analysis.votes, index),
-            "soft": {scheme: _rounded(item["soft"][scheme]) for scheme in schemes},
+            "votes_digest": _votes_digest(analysis.votes, index, item.get("ruling")),
+            "soft": {scheme: _rounded(soft) for scheme, soft in item["soft"].items()},
             "hard": hard,
             "tied": tied,
             "entropy": round(item["entropy"], _DECIMALS),
@@ -43,13 +43,17 @@ def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult
         if "mean" in item:
             result["mean"] = round(item["mean"], _DECIMALS)
             result["median"] = item["median"]
+        if "decided_by" in item:
+            result["decided_by"] = item["decided_by"]
+        if "ruling" in item:
+            result["ruling"] = {"label": item["ruling"]["label"], "stale": item["ruling"]["stale"]}
         results[int(item["id"])] = result
     return results
 
 
 def task_columns(result: TaskResult) -> dict[str, str | float]:
-    """The Data Manager's columns, from the balanced labels unless those are withheld."""
-    scheme = BALANCED_SCHEME if BALANCED_SCHEME in result["soft"] else MAJORITY_SCHEME
+    """The Data Manager's columns, from the first of `MAIN_SCHEMES` that is written."""
+    scheme = next(name for name in MAIN_SCHEMES if name in result["soft"])
     probabilities = result["soft"][scheme].values()
     label = result["hard"][scheme]
     if isinstance(label, list):
@@ -60,21 +64,28 @@ def task_columns(result: TaskResult) -> dict[str, str | float]:
         confidence = max(probabilities, default=1.0)
     if scheme in result["tied"]:
         label = f"{label} (tied)" if label else "(tied)"
-    return {
+    columns = {
         "label": label,
-        "confidence": round(confidence, _COLUMN_DECIMALS),
-        "entropy": round(result["entropy"], _COLUMN_DECIMALS),
+        "confidence": round(confidence, COLUMN_DECIMALS),
+        "entropy": round(result["entropy"], COLUMN_DECIMALS),
     }
+    if "decided_by" in result:
+        columns["decided_by"] = result["decided_by"]
+        if result.get("ruling", {}).get("stale"):
+            columns["decided_by"] += " (stale)"
+    return columns
 
 
-def _votes_digest(votes: Votes, item: int) -> str:
-    """Changes when any of the item's votes does."""
+def _votes_digest(votes: Votes, item: int, ruling: RulingResult | None) -> str:
+    """Changes when any of the item's votes does, or its ruling."""
     own = votes.on_item(item)
     people = [
         "" if code == MISSING else votes.annotators[code] for code in votes.annotator[own].tolist()
     ]
     labels = [votes.labels[code] for code in votes.label[own].tolist()]
-    ballots = sorted(zip(people, labels, strict=True))
+    ballots: list[object] = [*sorted(zip(people, labels, strict=True))]
+    if ruling:
+        ballots.append((ruling["label"], ruling["stale"]))
     return f"{zlib.crc32(ascii(ballots).encode()):08x}"
 
 

@@ -1,4 +1,4 @@
-"""The templates of the report and of the data card, and how they write numbers."""
+"""The templates of the report, the pages and the data card, and how they write numbers."""
 
 import json
 import re
@@ -11,11 +11,17 @@ from markupsafe import Markup, escape
 from lewidi_plugin.errors import counted
 from lewidi_plugin.outputs import wording
 
+CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
 
 @cache
 def load_template(name: str) -> Template:
+    return _environment(is_html=name.endswith(".html")).get_template(name)
+
+
+@cache
+def _environment(is_html: bool) -> Environment:
     """HTML is escaped by Jinja, and Markdown here."""
-    is_html = name.endswith(".html")
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=is_html,
@@ -24,18 +30,28 @@ def load_template(name: str) -> Template:
         keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     environment.filters |= {
         "counted": counted,
         "interval": wording.interval,
+        "moment": wording.moment,
         "number": wording.number,
         "percent": wording.percent,
         "points": wording.points,
+        "thousands": "{:,}".format,
+        "twice": lambda names: [(name, name) for name in names],
+        "with_code": _with_code,
         "under": _under_headings,
         "yaml": lambda value: _Verbatim(json.dumps(value, ensure_ascii=False)),
     }
-    environment.globals["wording"] = wording
-    return environment.get_template(name)
+    environment.globals.update(wording=wording, policy=CONTENT_POLICY)
+    return environment
+
+
+def _with_code(message: str) -> Markup:
+    """A message for the terminal, with what stands in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _under_headings(rows: Markup, headings: Sequence[str]) -> Markup:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -43,6 +44,13 @@ SCORES = {
     "jensen_shannon": Term("Jensen-Shannon", "How far its probabilities are off. Lower is better."),
     "entropy_correlation": Term("Entropy r", "Whether it is unsure where people disagree."),
 }
+#: What gave an item its label, as `decided_by` has it.
+DECIDED_BY = {
+    "ruling": "the ruling decides this item",
+    "unanimous": "all votes on this item agree",
+    "balanced": "the votes decide this item",
+    "tie": "this item is a tie, which the rule for ties decides",
+}
 
 
 def scheme_meaning(name: str) -> str:
@@ -65,6 +73,13 @@ def percent(value: float | Estimate | None) -> str:
     if isinstance(value, Estimate):
         value = value.value
     return "-" if value is None else f"{value:z.0%}"
+
+
+def moment(time: datetime | float | None) -> str:
+    """A time in UTC, or seconds since 1970."""
+    if isinstance(time, float):
+        time = datetime.fromtimestamp(time, UTC)
+    return "-" if time is None else f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def interval(estimate: Estimate) -> str:

@@ -4,7 +4,12 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lewidi_plugin.data.annotators import REST, group_members
+from lewidi_plugin.data.annotators import (
+    REST,
+    adjudicators_of,
+    group_members,
+    refuse_grouped_adjudicators,
+)
 from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
 from lewidi_plugin.settings import Environment, Settings
@@ -14,6 +19,7 @@ from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.api.sdk import web_address
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
+from lewidi_plugin.studio.overlap import Overlaps
 from lewidi_plugin.studio.records import Backend, Project
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, secure_webhook, webhook_url
 
@@ -45,7 +51,8 @@ def plan_connection(
     """It changes nothing."""
     _check_url(url)
     project = studio.project(project_id)
-    names = user_names(studio.users())
+    users = studio.users()
+    names = user_names(users)
     controls = usable_controls(project, settings)
     existing = next(iter(studio.backends(project_id)), None)
     if existing and not is_ours(existing) and existing.url.rstrip("/") != url.rstrip("/"):
@@ -64,7 +71,7 @@ def plan_connection(
         controls=controls,
         existing=existing,
         new_overlap=new_overlap,
-        reopens=_count_reopening(studio, project, new_overlap) if new_overlap else 0,
+        reopens=_count_reopening(studio, Overlaps(project, users, settings), new_overlap),
         replaces=_selected_now(project, existing.title if existing else BACKEND_TITLE),
         warnings=warnings,
     )
@@ -112,6 +119,9 @@ def connect_project(
 
 def overlap_warnings(overlap: int, settings: Settings, names: Mapping[str, str]) -> list[str]:
     group_of = group_members(settings.groups, names)
+    adjudicators = adjudicators_of(settings.adjudicators, names)
+    refuse_grouped_adjudicators(adjudicators, group_of)
+    voters = set(names.values()) - set(adjudicators)
     warnings = []
     if overlap == 1:
         warnings.append(
@@ -119,7 +129,7 @@ def overlap_warnings(overlap: int, settings: Settings, names: Mapping[str, str])
             "measure. Raise that with `lewidi connect --overlap`."
         )
     for group in settings.groups:
-        others = len({person for person in names.values() if group_of.get(person, REST) != group})
+        others = len({person for person in voters if group_of.get(person, REST) != group})
         if others >= overlap:
             warnings.append(
                 f"With an overlap of {overlap}, the {counted(others, 'account')} outside {group!r} "
@@ -175,14 +185,18 @@ def _check_url(url: str) -> None:
         )
 
 
-def _count_reopening(studio: Studio, project: Project, overlap: int) -> int:
+def _count_reopening(studio: Studio, overlaps: Overlaps, overlap: int | None) -> int:
+    if overlap is None:
+        return 0
+    project = overlaps.project
     all_tasks = 0
     with_own_overlap = 0
     any_has_own_overlap = False
     for page in studio.task_pages(project.id):
         for task in page:
             any_has_own_overlap |= task.overlap > 1
-            if task.is_labeled and task.completions(project.skips_count) < overlap:
+            voters = set(task.completers(project.skips_count)) - overlaps.adjudicators
+            if task.is_labeled and len(voters) < overlap:
                 all_tasks += 1
                 if task.overlap > 1:
                     with_own_overlap += 1

@@ -9,7 +9,11 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from lewidi_plugin.data.annotators import group_members
+from lewidi_plugin.data.annotators import (
+    adjudicators_of,
+    group_members,
+    refuse_grouped_adjudicators,
+)
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
 from lewidi_plugin.models.prediction import Model
@@ -183,9 +187,12 @@ class _ProjectChecks:
         check_settings_file(self._environment, self._state)
         groups = self._settings.groups
         members = group_members(groups, self._names)
-        if not members:
-            return "None is set."
-        return f"{counted(len(members), 'account')} in {counted(len(groups), 'group')}."
+        adjudicators = adjudicators_of(self._settings.adjudicators, self._names)
+        refuse_grouped_adjudicators(adjudicators, members)
+        found = "None is set."
+        if members:
+            found = f"{counted(len(members), 'account')} in {counted(len(groups), 'group')}."
+        return f"{found} {counted(len(adjudicators), 'adjudicator')}." if adjudicators else found
 
     def overlap(self) -> str:
         overlap = self._project.maximum_annotations

@@ -28,6 +28,7 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     names = user_names(snapshot.users)
     wanted = _members(snapshot.settings, group, names) if group else set(names.values())
     wanted -= excluded_people(snapshot.settings, names)
+    wanted -= {names[account] for account in snapshot.overlaps.adjudicators}
     doubts: dict[int, Doubt] = {}
     for control in Findings(snapshot.answers, snapshot.settings).controls.values():
         votes = control.counted
@@ -54,6 +55,7 @@ def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> list[int]:
         for task in snapshot.tasks.values()
     }
     everyone = {author for own in authors.values() for author in own if author is not None}
+    everyone -= snapshot.overlaps.adjudicators
     return [task for task in tasks if everyone <= authors[task]]
 
 
@@ -70,9 +72,10 @@ def reopen_tasks(
             overlap = task.completions(snapshot.project.skips_count) + 1
             return withdrawn_fields(task, has_columns) | {"overlap": overlap, "is_labeled": False}
 
-        drop_from_tabs(studio, project, set(tasks))
+        known = [task for task in tasks if task in copy.tasks]
+        drop_from_tabs(studio, project, [copy.tasks[task] for task in known])
         writer = TaskWriter(studio, store, snapshot.project, copy, settings.quiet_seconds)
-        return writer.write_all([task for task in tasks if task in copy.tasks], fields_for)
+        return writer.write_all(known, fields_for)
 
 
 def _members(settings: Settings, group: str, names: Mapping[str, str]) -> set[str]:

@@ -15,14 +15,20 @@ PRETRAINED_COLUMN = "pretrained_label"
 CHECK_COLUMN = "check_answer"
 #: For each vote, whether it set the right answer. Its author is not tested on it.
 CHECK_AUTHOR_COLUMN = "wrote_check_answer"
+#: With adjudicators: each item's ruling, its author, and whether it is stale.
+RULING_COLUMN = "ruling"
+ADJUDICATOR_COLUMN = "ruled_by"
+STALE_RULING_COLUMN = "ruling_is_stale"
 #: The settings that the labels depend on. A manifest can set no others, such as a model to load.
-EXPORTED_SETTINGS = {"groups", "weights", "ties", "exclude", "repeats", "controls"}
+EXPORTED_SETTINGS = {"groups", "weights", "ties", "exclude", "adjudicators", "repeats", "controls"}
 
 
 class ExportedControl(BaseModel):
     labels: list[str]
     scale: Scale
     multiple: bool
+    #: Whether some of the labels are there only for a ruling, so that no vote was chosen from them.
+    has_ruled_labels: bool = False
     #: Split → its file.
     files: dict[str, str]
 

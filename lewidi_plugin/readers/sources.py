@@ -48,6 +48,7 @@ def read_votes(
     multiple: bool = False,
     where: Sequence[str] = (),
     encoding: str | None = None,
+    adjudicators: Sequence[str | int] = (),
 ) -> Votes:
     """Read one control's votes from Label Studio exports, tables or an exported folder.
 
@@ -91,6 +92,8 @@ def read_votes(
         Conditions on a table's rows, such as "status!=rejected".
     encoding : str, optional
         That of text files, such as "cp1252". By default, UTF-8.
+    adjudicators : sequence of str or int, default=()
+        Those whose answers are rulings, and no votes. `analyse` then adds the scheme "final".
 
     Returns
     -------
@@ -123,6 +126,7 @@ def read_votes(
         repeats=repeats,
         checks=checks,
         exclude=exclude,
+        adjudicators=adjudicators or None,
     )
     options = ReadOptions(
         settings=settings,
@@ -152,7 +156,7 @@ def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Setting
     with _naming_the_file(paths[0]):
         stored = read_manifest(paths[0]).settings
         exported = {key: stored[key] for key in stored.keys() & EXPORTED_SETTINGS}
-        return settings.overridden(by="", text_fields=[], **exported)
+        return settings.overridden(by="", text_fields=[], **({"adjudicators": []} | exported))
 
 
 def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:

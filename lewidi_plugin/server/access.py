@@ -16,6 +16,8 @@ from lewidi_plugin.store.store import Store
 #: How often a secret for a project that the database lacks is looked into.
 UNKNOWN_PROJECT_SECONDS = 30
 
+LOGIN_HEADERS = {"WWW-Authenticate": 'Basic realm="lewidi"'}
+
 #: A webhook's secret begins with its project's id and a full stop.
 _PROJECT_IN_SECRET = re.compile(r"([0-9]{1,18})\.")
 
@@ -28,7 +30,7 @@ def refusal(error: LewidiError) -> tuple[dict[str, str], int, dict[str, str]]:
     """The body, the status and the headers, in the order that Flask and FastAPI both take."""
     body = {"detail": encodable(error.anonymous)}
     if isinstance(error, AccessError):
-        return body, HTTPStatus.UNAUTHORIZED.value, {"WWW-Authenticate": 'Basic realm="lewidi"'}
+        return body, HTTPStatus.UNAUTHORIZED.value, LOGIN_HEADERS
     if isinstance(error, InputError):
         return body, HTTPStatus.BAD_REQUEST.value, {}
     return body, HTTPStatus.SERVICE_UNAVAILABLE.value, {}
@@ -57,11 +59,11 @@ class Access:
             raise AccessError("Send BASIC_AUTH_USER and BASIC_AUTH_PASS as basic authentication.")
 
     def require_set_password(self, authorization: str | None) -> None:
-        """For the report, which names groups. Annotators can read its address in Label Studio."""
+        """For the pages, which name groups. Annotators can read their address in Label Studio."""
         if not self._accepted:
             raise InputError(
-                "The report is served only behind a password. Set BASIC_AUTH_PASS, restart and "
-                "connect again, or run `lewidi aggregate --project ID --report report.html`."
+                "The pages and the report are served only behind a password. Set BASIC_AUTH_PASS, "
+                "restart and connect again, or run `lewidi view --project ID`."
             )
         self.require_password(authorization)
 

@@ -1,19 +1,18 @@
 """The routes of `lewidi serve`."""
 
-import socket
 from contextlib import closing
 from http import HTTPStatus
 
-import uvicorn
 from anyio import CapacityLimiter, to_thread
-from fastapi import FastAPI, HTTPException, Request
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
-from lewidi_plugin.server.backend import REPORT_HEADERS, BackendService, Result, check_setup
+from lewidi_plugin.server.backend import BackendService, Result, check_setup, is_browser
+from lewidi_plugin.server.listening import as_response, listen, run_app
 from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
@@ -25,22 +24,8 @@ def create_app(backend: BackendService) -> FastAPI:
     app = FastAPI(openapi_url=None)
     # Predictions have threads of their own, so that the quick routes never queue behind them.
     predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
-    reporting = CapacityLimiter(1)
 
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "UP"}
-
-    @app.get("/")
-    async def start(request: Request) -> dict[str, str]:
-        backend.access.require_password(request.headers.get("authorization"))
-        return await health()
-
-    @app.get("/report/{project}")
-    async def report(request: Request, project: str, by: str | None = None) -> HTMLResponse:
-        backend.access.require_set_password(request.headers.get("authorization"))
-        page = await to_thread.run_sync(backend.report, project, by, limiter=reporting)
-        return HTMLResponse(page, headers=REPORT_HEADERS)
+    _add_reading_routes(app, backend)
 
     @app.post("/setup")
     async def setup(request: Request) -> dict[str, str]:
@@ -71,6 +56,36 @@ def create_app(backend: BackendService) -> FastAPI:
     return app
 
 
+def _add_reading_routes(app: FastAPI, backend: BackendService) -> None:
+    showing = CapacityLimiter(1)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "UP"}
+
+    @app.get("/", response_model=None)
+    async def start(request: Request) -> Response | dict[str, str]:
+        if is_browser(request.headers.get("accept")):
+            return await page(request)
+        backend.access.require_password(request.headers.get("authorization"))
+        return await health()
+
+    @app.get("/report/{project}")
+    @app.get("/projects")
+    @app.get("/projects/{rest:path}")
+    async def page(request: Request) -> Response:
+        headers = request.headers
+        asked = (request.scope["path"], dict(request.query_params))
+        sender = (headers.get("authorization"), headers.get("accept"))
+        return as_response(await to_thread.run_sync(backend.page, *asked, *sender, limiter=showing))
+
+    @app.exception_handler(HTTPStatus.NOT_FOUND)
+    async def elsewhere(request: Request, _: Exception) -> Response:
+        if is_browser(request.headers.get("accept")):
+            return await page(request)
+        return JSONResponse({"detail": "Not Found"}, HTTPStatus.NOT_FOUND)
+
+
 async def _refuse(_: Request, error: LewidiError) -> JSONResponse:
     return JSONResponse(*refusal(error))
 
@@ -93,20 +108,8 @@ async def _body(request: Request) -> bytes:
 def run_server(environment: Environment, host: str, port: int) -> None:
     check_address(host, environment)
     check_setup(environment)
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
-        # asyncio does not set this on a socket that it is handed, and each answer would wait 40 ms.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
-        ) from None
-    with listener, closing(BackendService(environment)) as backend:
+    with listen(host, port) as listener, closing(BackendService(environment)) as backend:
         log.info(
             "Listening on http://%s:%d. Connect a project with `lewidi connect ID`.", host, port
         )
-        config = uvicorn.Config(
-            create_app(backend), log_config=None, access_log=False, timeout_graceful_shutdown=5
-        )
-        uvicorn.Server(config).run([listener])
+        run_app(create_app(backend), listener)

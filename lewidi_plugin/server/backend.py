@@ -1,9 +1,10 @@
 """What the backend does for each call, whichever web framework takes it."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from http import HTTPStatus
 from typing import Any
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
@@ -13,8 +14,9 @@ from lewidi_plugin.findings.project_settings import (
     serving_settings,
 )
 from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect, status_of
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
-from lewidi_plugin.server.access import Access, AccessError
+from lewidi_plugin.server.access import LOGIN_HEADERS, Access, AccessError
 from lewidi_plugin.server.payloads import BareEvent, Call, Event, parse_payload, readable_task
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
 from lewidi_plugin.settings import Environment
@@ -22,13 +24,11 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import TaskToLabel
-from lewidi_plugin.workers.live_report import live_report
+from lewidi_plugin.workers.page_process import PageProcess
 from lewidi_plugin.workers.scheduler import Scheduler, make_runner
 
 #: How long a batch may take of the 100 seconds that Label Studio allows. The rest comes later.
 BATCH_SECONDS = 70.0
-
-REPORT_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
 
 _TASKS_AT_ONCE = 16
 #: An import sends all its tasks. A larger event is not read if its secret tells the project.
@@ -36,6 +36,10 @@ _MAX_READ_EVENT_BYTES = 1_000_000
 
 #: A prediction, or [] to abstain.
 Result = dict[str, Any] | list[None]
+
+
+def is_browser(accept: str | None) -> bool:
+    return "text/html" in (accept or "")
 
 
 def check_setup(environment: Environment) -> None:
@@ -58,6 +62,7 @@ class BackendService:
         self._store = Store(environment)
         self._models = ServedModels(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
+        self._pages = PageProcess()
         self.access = Access(environment, self._store, self._scheduler.request_sync)
 
     def setup(self, call: Call) -> None:
@@ -108,12 +113,23 @@ class BackendService:
             )
         self._scheduler.request_sync(project)
 
-    def report(self, project: str, by: str | None) -> bytes:
-        if not re.fullmatch(r"[0-9]{1,18}", project):
-            raise InputError("Ask for /report/ID, with the project's number.")
-        return live_report(int(project), by or None)
+    def page(self, path: str, query: Query, authorization: str | None, accept: str | None) -> Reply:
+        """A refusal is a page too, except for a program that asks for a report."""
+        try:
+            self.access.require_set_password(authorization)
+            return redirect("projects/") if path == "/" else self._pages.reply(path, query)
+        except LewidiError as error:
+            if path.startswith("/report/") and not is_browser(accept):
+                raise
+            if isinstance(error, AccessError):
+                message = "Log in with the BASIC_AUTH_USER and BASIC_AUTH_PASS of `lewidi serve`."
+                page = error_page(message, HTTPStatus.UNAUTHORIZED, home=None)
+                return replace(page, own_headers=LOGIN_HEADERS)
+            home = "../" * (path.count("/") - 1) + "projects/"
+            return error_page(error.anonymous, status_of(error), home)
 
     def close(self) -> None:
+        self._pages.close()
         self._scheduler.close()
         self._store.close()
 

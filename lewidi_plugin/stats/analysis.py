@@ -96,7 +96,7 @@ def analyse(
     'harmful'
     """
     require_votes(votes)
-    votes = votes.of_people().grouped(groups or {}, weights or {})
+    votes = votes.without_models().grouped(groups or {}, weights or {})
     if pretrained is not None:
         votes = votes.with_model(PRETRAINED_ANNOTATOR, pretrained)
     elif ties == PRETRAINED_TIES:
@@ -211,7 +211,7 @@ def _multiple_choice(
         groups=groups,
         group_pairs=pairs,
         group_soft=group_soft,
-        entropy=row_sums(entropies) / max(len(options), 1),
+        entropy=row_sums(entropies) / max(aggregator.votes.label_set.choices, 1),
         warnings=on_sets.warnings + option_warnings,
     )
 

@@ -2,16 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, NotRequired, TypedDict
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
+from typing import Any, NotRequired, Self, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, side_by_side
 from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME, scheme_named
+from lewidi_plugin.stats.aggregation.schemes import (
+    BALANCED_SCHEME,
+    FINAL_SCHEME,
+    MAIN_SCHEMES,
+    MAJORITY_SCHEME,
+    scheme_named,
+)
 from lewidi_plugin.stats.aggregation.summaries import vote_spread
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
@@ -22,6 +30,12 @@ from lewidi_plugin.stats.bootstrap import Estimate
 
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
 _REPORTED = (*_REPORTED_FOR_OPTIONS, "confusions", "annotator_pairs", "annotators", "warnings")
+
+
+class RulingResult(TypedDict):
+    label: WrittenLabel
+    stale: bool | None
+    by: str
 
 
 class ItemResult(TypedDict):
@@ -36,6 +50,8 @@ class ItemResult(TypedDict):
     mean: NotRequired[float]
     median: NotRequired[float]
     groups: NotRequired[dict[str, dict[str, float]]]
+    decided_by: NotRequired[str]
+    ruling: NotRequired[RulingResult]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,11 +136,40 @@ class Analysis:
             return self.entropy
         return vote_spread(self.votes)
 
-    def shown_schemes(self, with_groups: bool) -> list[str]:
-        """The schemes' names; without the groups, only those that do not give them away."""
-        return [
-            name for name in self.schemes if with_groups or not scheme_named(name).reveals_groups
-        ]
+    @property
+    def main_scheme(self) -> str:
+        return next(name for name in MAIN_SCHEMES if name in self.schemes)
+
+    @cached_property
+    def decided_by(self) -> NDArray[np.str_]:
+        """For each item, what gave the label of `main_scheme`."""
+        votes = self.votes
+        is_ruled = votes.rulings.is_given if votes.rulings else np.zeros(len(votes.items), bool)
+        return np.select(
+            [is_ruled, votes.is_unanimous, self.schemes[self.main_scheme].tied],
+            ["ruling", "unanimous", "tie"],
+            BALANCED_SCHEME if BALANCED_SCHEME in self.schemes else MAJORITY_SCHEME,
+        )
+
+    def hiding_groups(self) -> Self:
+        """With only the schemes that do not give the groups away. `final` falls back on `votes`."""
+        schemes = {
+            name: own for name, own in self.schemes.items() if not scheme_named(name).reveals_groups
+        }
+        if self.votes.rulings:
+            ruled = self.votes.rulings.is_given
+            schemes[FINAL_SCHEME] = self.majority.replaced(ruled, self.schemes[FINAL_SCHEME])
+        return replace(self, schemes=schemes)
+
+    def ruling(self, item: int) -> RulingResult | None:
+        votes, rulings = self.votes, self.votes.rulings
+        if rulings is None or rulings.label[item] == MISSING:
+            return None
+        return RulingResult(
+            label=votes.label_set.written[rulings.label[item]],
+            stale=rulings.stale(item),
+            by=votes.team.rows[rulings.adjudicator[item]].name,
+        )
 
     def overruled(self, group: str, scheme: str) -> Mask:
         """The items where the scheme overrules the group; for a multiple choice, on any option."""
@@ -169,6 +214,10 @@ class Analysis:
                 for name, soft in self.group_soft.items()
                 if not np.isnan(soft[index]).any()
             }
+        if self.votes.rulings:
+            result["decided_by"] = str(self.decided_by[index])
+        if ruling := self.ruling(index):
+            result["ruling"] = ruling
         return result
 
     def items(self) -> Iterator[ItemResult]:
@@ -207,6 +256,9 @@ class Analysis:
             "ignored": dict(votes.ignored),
             "ties": {name: int(scheme.tied.sum()) for name, scheme in self.schemes.items()},
         }
+        if votes.rulings:
+            document["counts"]["rulings"] = votes.rulings.count
+            document["counts"]["stale_rulings"] = int(votes.rulings.is_stale.sum())
         for key in _REPORTED:
             document[key] = as_plain_data(getattr(self, key))
         document["options"] = {

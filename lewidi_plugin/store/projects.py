@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
+from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import models, prelabels, projects, tasks
 from lewidi_plugin.studio.records import Project, User
@@ -22,7 +23,18 @@ _ABOUT_THE_COPY = (
     "votes_revision",
     "writing",
     "snapshot",
+    "figures",
 )
+
+
+class Standing(BaseModel):
+    """What the list of projects shows of one."""
+
+    tasks: int = 0
+    finished: int = 0
+    unsettled: int = 0
+    #: By control.
+    alphas: dict[str, Estimate] = {}
 
 
 @dataclass(frozen=True)
@@ -66,10 +78,16 @@ class ProjectState:
     unfinished_pull: str | None
     #: JSON: the settings of the last sync, which serve on if the file gains an error.
     good_settings: str | None
+    #: JSON: its `Standing` at the last sync.
+    figures: str | None
 
     @cached_property
     def pulled(self) -> tuple[Project, list[User]] | None:
         return None if self.snapshot is None else _PULLED.validate_json(self.snapshot)
+
+    @property
+    def standing(self) -> Standing | None:
+        return None if self.figures is None else Standing.model_validate_json(self.figures)
 
     @property
     def pull_mark(self) -> object:

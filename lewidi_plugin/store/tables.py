@@ -38,6 +38,7 @@ projects = Table(
     Column("votes_revision", Text),
     Column("unfinished_pull", Text),
     Column("good_settings", Text),
+    Column("figures", Text),
 )
 
 tasks = Table(

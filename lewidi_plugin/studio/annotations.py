@@ -1,21 +1,18 @@
 """From Label Studio's tasks to `Answers`."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers
 from lewidi_plugin.data.labels import Answer
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import listing
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import Control, LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import user_fields
-from lewidi_plugin.studio.task_meta import stored_results
-from lewidi_plugin.studio.tasks import LiveTask, Task
+from lewidi_plugin.studio.tasks import Task
 
 _COLUMNS = [
     "item",
@@ -28,8 +25,6 @@ _COLUMNS = [
     "answered",
 ]
 _NO_ANSWER = (None, None)
-#: Label Studio stamps an annotation and then its task within this time.
-_ONE_REQUEST = timedelta(seconds=0.3)
 
 
 @without_collection()
@@ -74,44 +69,6 @@ def user_names(users: Iterable[User]) -> dict[str, str]:
         if user.email:
             names[user.email] = user.email
     return names
-
-
-def open_tasks(
-    project: Project, tasks: Collection[LiveTask], users: Sequence[User], settings: Settings
-) -> set[int]:
-    """The tasks that the label stream will serve again."""
-    accounts = {str(user.id) for user in users}
-    authors = {annotation.completed_by for task in tasks for annotation in task.annotations}
-    grouped = {comparable(name) for members in settings.groups.values() for name in members}
-    active = authors & user_names(users).keys()
-    active |= {str(user.id) for user in users if {str(user.id), comparable(user.email)} & grouped}
-    skips_come_back = project.skip_queue == "REQUEUE_FOR_ME"
-
-    def someone_is_left(task: LiveTask) -> bool:
-        # An account that is in no group and never labels here counts only where it is needed.
-        is_reopened = task.overlap > project.maximum_annotations
-        needs_a_newcomer = is_reopened and not _was_skipped_since_reopening(task)
-        everyone = accounts if needs_a_newcomer or len(active) < task.overlap else active
-        done = {
-            annotation.completed_by
-            for annotation in task.annotations
-            if not (annotation.was_cancelled and skips_come_back)
-        }
-        return not everyone <= done
-
-    return {task.id for task in tasks if not task.is_labeled and someone_is_left(task)}
-
-
-def _was_skipped_since_reopening(task: LiveTask) -> bool:
-    """Reopening stamps a task and takes its results off. So a later skip is the last thing that
-    happened to it, until it gets results again."""
-    skips = [
-        str(one.updated_at) for one in task.annotations if one.was_cancelled and one.updated_at
-    ]
-    if not skips:
-        return False
-    since_skip = task.updated_at - datetime.fromisoformat(max(skips))
-    return since_skip < _ONE_REQUEST or bool(stored_results(task.meta))
 
 
 def _rows(

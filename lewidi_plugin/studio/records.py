@@ -62,6 +62,12 @@ class Page(Record):
     total: int
 
 
+class ListedProject(Record):
+    id: int
+    title: Text
+    task_number: int | None
+
+
 class Project(Record):
     id: int
     title: Text

@@ -1,21 +1,28 @@
-"""lewidi's tabs in the Data Manager, each of which lists tasks by id."""
+"""lewidi's tabs in the Data Manager.
 
+One filter selects a tab's tasks, so that those which a user adds narrow it down. It is on one of
+our columns, or else it lists an annotation of each task: a list of task ids hangs the Data Manager,
+and a filter for each id freezes it.
+"""
+
+import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from lewidi_plugin.studio.api.client import Studio, task_filter
+from lewidi_plugin.studio.api.client import Filter, Studio, task_filter
 from lewidi_plugin.studio.records import View
+from lewidi_plugin.studio.task_data import is_our_column
+from lewidi_plugin.studio.tasks import LiveTask
 
 CONTESTED = "Contested"
 OVERRULED = "Overruled"
-MAX_TAB_TASKS = 100
+MAX_LISTED_TASKS = 100
 
-#: A tab's title → the tasks that it should list, most important first, or None to remove it.
-TabLists = Mapping[str, Sequence[int] | None]
-
-# A last filter that matches no task. It tells our tab from the user's, as the page drops custom
-# keys, and keeps an emptied tab from showing every task.
+# A filter that lets every task through tells our tab from the user's. The page drops custom keys.
 _SIGNATURES = {CONTESTED: -1, OVERRULED: -2}
+_ID = "filter:tasks:id"
+_ANNOTATION_IDS = "filter:tasks:annotations_ids"
 
 # A tab made by API shows every column, colleagues' answers among them, unless told otherwise.
 # These are the ones that Label Studio's own tabs hide.
@@ -42,19 +49,42 @@ _CONTROLS_WIDTH = 90
 _LETTER_WIDTH = 8
 
 
-def outdated_tabs(views: Sequence[View], lists: TabLists) -> dict[str, list[int] | None]:
-    """The tabs that differ from what they should list. One that would begin empty is not made."""
-    outdated: dict[str, list[int] | None] = {}
-    for title, tasks in lists.items():
+@dataclass(frozen=True)
+class Tab:
+    #: The tasks that it shows, by id.
+    tasks: list[int]
+    selection: Filter
+    #: The column that it is sorted by, with the largest first.
+    sorted_by: str | None = None
+
+    @classmethod
+    def listing(cls, tasks: Sequence[LiveTask], sorted_by: str | None = None) -> Self:
+        """The first of the tasks."""
+        listed = sorted(tasks[:MAX_LISTED_TASKS], key=lambda task: task.id)
+        annotations = [min(int(one.id) for one in task.annotations) for task in listed]
+        return cls([task.id for task in listed], _listing(annotations), sorted_by)
+
+    @classmethod
+    def above_zero(cls, column: str, tasks: Sequence[int]) -> Self:
+        """`tasks` are those on which the column is above zero."""
+        return cls(sorted(tasks), task_filter(f"data.{column}", "greater", 0), sorted_by=column)
+
+
+#: By title. None for one that is removed.
+Tabs = Mapping[str, Tab | None]
+
+
+def outdated_tabs(views: Sequence[View], tabs: Tabs) -> dict[str, Tab | None]:
+    """Those that the project does not have in this form. One that would begin empty is not made."""
+    outdated = {}
+    for title, tab in tabs.items():
         ours = _find(views, title)
-        if tasks is None:
-            if ours is not None:
-                outdated[title] = None
-            continue
-        wanted = sorted(tasks[:MAX_TAB_TASKS])
-        listed = _listed_ids(ours) if ours else [_SIGNATURES[title]]
-        if listed != [*wanted, _SIGNATURES[title]]:
-            outdated[title] = wanted
+        if ours is None:
+            is_outdated = tab is not None and bool(tab.tasks)
+        else:
+            is_outdated = tab is None or not _is_current(ours.data, tab)
+        if is_outdated:
+            outdated[title] = tab
     return outdated
 
 
@@ -62,36 +92,34 @@ def save_tabs(
     studio: Studio,
     project: int,
     views: Sequence[View],
-    outdated: TabLists,
+    outdated: Tabs,
     number_columns: Collection[str] = (),
 ) -> None:
-    """A new tab sorts and filters the data fields in `number_columns` as numbers."""
+    """A tab sorts and filters the data fields in `number_columns` as numbers."""
     if outdated and not views:
         # The first saved tab replaces the default one.
         studio.save_view(project, None, _tab("Default", _HIDDEN))
-    for title, tasks in outdated.items():
+    for title, tab in outdated.items():
         ours = _find(views, title)
-        if tasks is None:
-            if ours is not None:
-                studio.delete(ours)
-            continue
-        # A saved `in_list` filter would be shorter, and hangs the project's whole Data Manager.
-        items = [task_filter("id", "equal", task) for task in (*tasks, _SIGNATURES[title])]
-        filters = {"filters": {"conjunction": "or", "items": items}}
-        if ours is None:
-            studio.save_view(project, None, _new_list_tab(title, number_columns) | filters)
-        else:
-            studio.save_view(project, ours.id, ours.data | filters)
+        if tab is not None:
+            view, data = (ours.id, ours.data) if ours else (None, _new_tab(title))
+            studio.save_view(project, view, _updated(data, title, tab, number_columns))
+        elif ours is not None:
+            studio.delete(ours)
 
 
-def drop_from_tabs(studio: Studio, project: int, tasks: Collection[int]) -> None:
+def drop_from_tabs(studio: Studio, project: int, tasks: Collection[LiveTask]) -> None:
+    """From those that list them. A tab that goes by a column loses a task with its results."""
+    dropped = {int(annotation.id) for task in tasks for annotation in task.annotations}
     views = studio.views(project)
-    lists = {}
-    for title in _SIGNATURES:
-        if ours := _find(views, title):
-            *listed, _signature = _listed_ids(ours)
-            lists[title] = [task for task in listed if task not in tasks]
-    save_tabs(studio, project, views, outdated_tabs(views, lists))
+    for ours in filter(None, (_find(views, title) for title in _SIGNATURES)):
+        items = [
+            _listing(sorted(_listed(item) - dropped)) if _is_listing(item) else item
+            for item in _filters(ours.data)
+        ]
+        if items != _filters(ours.data):
+            filters = ours.data["filters"] | {"items": items}
+            studio.save_view(project, ours.id, ours.data | {"filters": filters})
 
 
 def our_tabs(views: Sequence[View]) -> list[View]:
@@ -105,14 +133,61 @@ def our_tabs(views: Sequence[View]) -> list[View]:
     return ours
 
 
-def _new_list_tab(title: str, number_columns: Collection[str]) -> dict[str, object]:
+def _is_current(data: Mapping[str, Any], tab: Tab) -> bool:
+    selection, *others = _filters(data)
+    # On a column, the user may have raised the bar.
+    has_selection = selection.get("filter") == tab.selection["filter"] and (
+        not _is_listing(selection) or _listed(selection) == _listed(tab.selection)
+    )
+    return (
+        has_selection
+        and data["filters"].get("conjunction") == "and"
+        and all(_exists(item.get("filter"), tab) for item in others)
+        and (data.get("ordering") or []) == _ordering(data, tab)
+    )
+
+
+def _ordering(data: Mapping[str, Any], tab: Tab) -> list[str]:
+    """The user's, if they have chosen one."""
+    chosen = [key for key in data.get("ordering") or () if _exists(key, tab)]
+    return chosen or ([f"-tasks:data.{tab.sorted_by}"] if tab.sorted_by else [])
+
+
+def _exists(key: object, tab: Tab) -> bool:
+    """False for one of our columns while they are turned off."""
+    return tab.sorted_by is not None or not _is_on_our_column(key)
+
+
+def _updated(
+    data: dict[str, Any], title: str, tab: Tab, number_columns: Collection[str]
+) -> dict[str, Any]:
+    """What the user has added or restyled stays."""
+    signature = task_filter("id", "not_equal", _SIGNATURES[title])
+    items = [tab.selection, signature]
+    for place, item in enumerate(_filters(data)):
+        key = item.get("filter")
+        is_selection = _is_listing(item) or (place == 0 and _is_on_our_column(key))
+        # The first release had a filter "id equal" for each task.
+        is_our_id = key == _ID and (
+            item.get("operator") == "equal" or item.get("value") == signature["value"]
+        )
+        if _exists(key, tab) and not is_selection and not is_our_id:
+            items.append(item)
     widths = {
         f"tasks:data.{name}": _CONTROLS_WIDTH + _LETTER_WIDTH * len(name) for name in number_columns
     }
-    return _tab(title, (*_HIDDEN, *_BOOKKEEPING)) | {
-        "columnsDisplayType": dict.fromkeys(widths, "Number"),
-        "columnsWidth": widths | {"tasks:data.text": _TEXT_WIDTH},
+    return data | {
+        "filters": {"conjunction": "and", "items": items},
+        "ordering": _ordering(data, tab),
+        "columnsDisplayType": (data.get("columnsDisplayType") or {})
+        | dict.fromkeys(widths, "Number"),
+        "columnsWidth": widths | (data.get("columnsWidth") or {}),
     }
+
+
+def _new_tab(title: str) -> dict[str, Any]:
+    widths = {"columnsWidth": {"tasks:data.text": _TEXT_WIDTH}}
+    return _tab(title, (*_HIDDEN, *_BOOKKEEPING)) | widths
 
 
 def _tab(title: str, hidden: Sequence[str]) -> dict[str, object]:
@@ -124,13 +199,31 @@ def _tab(title: str, hidden: Sequence[str]) -> dict[str, object]:
 
 
 def _find(views: Sequence[View], title: str) -> View | None:
-    return next((view for view in views if _SIGNATURES[title] in _listed_ids(view)), None)
+    for view in views:
+        for item in _filters(view.data):
+            if item.get("filter") == _ID and item.get("value") == _SIGNATURES[title]:
+                return view
+    return None
 
 
-def _listed_ids(view: View) -> list[Any]:
-    filters = view.data.get("filters") or {}
-    return [
-        item.get("value")
-        for item in filters.get("items", [])
-        if item.get("filter") == "filter:tasks:id" and item.get("operator") == "equal"
-    ]
+def _filters(data: Mapping[str, Any]) -> list[Filter]:
+    return list((data.get("filters") or {}).get("items") or ())
+
+
+def _listing(annotations: Sequence[int]) -> Filter:
+    # An empty value would be no filter at all, and no annotation has the id 0.
+    ids = ",".join(map(str, sorted(annotations))) or "0"
+    return task_filter("annotations_ids", "contains", ids, "String")
+
+
+def _is_listing(item: Filter) -> bool:
+    return item.get("filter") == _ANNOTATION_IDS
+
+
+def _listed(item: Filter) -> set[int]:
+    return set(map(int, re.findall(r"[0-9]+", str(item.get("value"))))) - {0}
+
+
+def _is_on_our_column(key: object) -> bool:
+    """For a filter's or an ordering's key, such as "-tasks:data.lewidi_entropy"."""
+    return is_our_column(str(key).partition("tasks:data.")[2])

@@ -12,7 +12,11 @@ MAX_DEPTH = 50
 #: lewidi's fields in `task.data`, which the Data Manager shows as columns.
 TaskColumns = Mapping[str, str | float]
 
-_COLUMN_NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy)")
+#: How contested a task is: the entropy of its one nominal control, or else a column of its own.
+ENTROPY_COLUMN = "lewidi_entropy"
+CONTENTION_COLUMN = "lewidi_contention"
+
+_COLUMN_NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention)")
 
 
 def lookup(data: Mapping[str, Any], path: str) -> Any:
@@ -46,10 +50,12 @@ def column_prefixes(controls: Sequence[str]) -> list[str]:
     return [f"{name}_{place}_" for place, name in enumerate(names, start=1)]
 
 
+def is_our_column(name: str) -> bool:
+    return name.startswith("lewidi_") and bool(_COLUMN_NAME.fullmatch(name))
+
+
 def our_columns(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: data[key] for key in data if key.startswith("lewidi_") and _COLUMN_NAME.fullmatch(key)
-    }
+    return {key: data[key] for key in data if is_our_column(key)}
 
 
 def with_columns(data: Mapping[str, Any], columns: TaskColumns) -> dict[str, Any]:

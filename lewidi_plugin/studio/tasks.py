@@ -74,7 +74,12 @@ class LiveTask(Task, kw_only=True):
     def stamp(self) -> Stamp:
         return Stamp(*(getattr(self, name) for name in Stamp.__struct_fields__))
 
+    def completers(self, skips_count: bool) -> list[str | None]:
+        """The accounts that count against the overlap, in the order in which they came."""
+        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
+        counting.sort(key=lambda annotation: int(annotation.id or 0))
+        return list(dict.fromkeys(annotation.completed_by for annotation in counting))
+
     def completions(self, skips_count: bool) -> int:
         """What Label Studio compares with the overlap."""
-        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
-        return len({annotation.completed_by for annotation in counting})
+        return len(self.completers(skips_count))

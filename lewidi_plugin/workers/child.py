@@ -4,6 +4,7 @@ The parent writes a project's id as a line. The child answers with its log recor
 and then an empty line. It ends when its input closes, so it does not outlive the parent.
 """
 
+import io
 import json
 import logging
 import os
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from lewidi_plugin.logs import configure_logging, log, repeat_filter
 from lewidi_plugin.settings import Environment
@@ -44,21 +45,14 @@ class JobProcess:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._child: subprocess.Popen[str] | None = None
+        self._child: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self.is_stopped = False
 
-    def start(self) -> "subprocess.Popen[str] | None":
+    def start(self) -> "subprocess.Popen[bytes] | None":
         with self._starting:
             if self._child is None and not self.is_stopped:
-                self._child = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__, self._job],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                    # So that Ctrl-C reaches only the parent, which stops it.
-                    start_new_session=True,
-                )
+                self._child = start_child(__name__, self._job)
             return self._child
 
     def run(self, project: int) -> None:
@@ -112,18 +106,36 @@ class _Lane:
         self.process.reap()
 
 
-def _exchange(child: "subprocess.Popen[str]", project: int) -> bool:
+def _exchange(child: "subprocess.Popen[bytes]", project: int) -> bool:
     """Hand over a job, and log what the child says. Returns whether it lived to the end."""
     assert child.stdin is not None
     assert child.stdout is not None
     with suppress(OSError):
-        print(project, file=child.stdin, flush=True)
+        child.stdin.write(b"%d\n" % project)
+        child.stdin.flush()
         for line in child.stdout:
-            if line == "\n":
+            if line == b"\n":
                 return True
-            if line.endswith("\n"):
+            if line.endswith(b"\n"):
                 log.handle(logging.makeLogRecord(json.loads(line)))
     return False
+
+
+def start_child(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        # So that Ctrl-C reaches only the parent, which stops it.
+        start_new_session=True,
+    )
+
+
+def private_output() -> BinaryIO:
+    """In a child, the pipe to its parent. Whatever a library prints then goes to the log."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return replies
 
 
 def yield_to_the_server(job: Job) -> None:
@@ -147,9 +159,7 @@ class _Relay(logging.Handler):
 
 
 def _serve_parent(job: Job) -> None:
-    # Whatever a library prints must not end up among the replies.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    replies = io.TextIOWrapper(private_output(), encoding="utf-8", newline="\n")
     yield_to_the_server(job)
     configure_logging(Environment.read().log_level)
     log.removeFilter(repeat_filter)

@@ -18,7 +18,7 @@ def test_the_demo_from_its_start_to_ctrl_c():
         url, email, password = (
             re.search(rf"{key}:\s+(\S+)", demo.log)[1] for key in ("Address", "E-mail", "Password")
         )
-        assert "votes are simulated" in demo.log
+        assert "votes and rulings are simulated" in demo.log
         assert ("sasha/regardv3" in demo.log) == (f"uses {SENTIMENT_MODEL} instead" in demo.log)
         with httpx.Client(base_url=url.partition("/projects")[0], timeout=60) as session:
             session.get("/user/login/")
@@ -28,10 +28,8 @@ def test_the_demo_from_its_start_to_ctrl_c():
                 "csrfmiddlewaretoken": session.cookies["csrftoken"],
             }
             session.post("/user/login/", data=login)
-            assert (
-                "simulated.\n[lewidi] regard: α"
-                in session.get("/api/projects/1/").json()["description"]
-            )
+            description = session.get("/api/projects/1/").json()["description"]
+            assert "regard: α" in description
             tasks = session.get("/api/tasks/?project=1&page_size=500&include=meta").json()["tasks"]
             assert (len(tasks), sum("lewidi" in task["meta"] for task in tasks)) == (300, 200)
             assert len(session.get("/api/projects/1/next/").json()["predictions"]) == 1
@@ -40,6 +38,10 @@ def test_the_demo_from_its_start_to_ctrl_c():
         )
         for finding in ("overrules “community”", "It depends on whose", "Pre-labels sway people"):
             assert finding in report.text
+        pages = re.search(r"Pages:\s+(\S+)", demo.log)[1]
+        overview = httpx.get(pages, auth=(email, password), timeout=120).text
+        assert "Rulings decide 12 items" in overview
+        assert "1 stale ruling" in overview
         commands = re.search(r"(?s)(source .*?)\n\n", demo.log)[1]
         subprocess.run(["bash", "-ec", commands], input=b"y\n", check=True)
         assert Path("dataset/README.md").exists()

@@ -104,9 +104,16 @@ def test_the_live_report(studio, lewidi, settings, monkeypatch):
     with backend() as server:
         lewidi("connect", project.id, "--url", server.url)
         address = f"{server.url}/report/{project.id}"
-        eventually(lambda: f"Report: {address} " in project.get()["description"])
+        eventually(
+            lambda: f"Pages: {server.url}/projects/{project.id}/ " in project.get()["description"]
+        )
         (hook,) = studio.owner("GET", "webhooks/", project=project.id)
-        for url in (address, server.url):
+        for url in (
+            address,
+            server.url,
+            f"{server.url}/projects/",
+            f"{server.url}/projects/{project.id}/",
+        ):
             assert httpx.get(url, headers=hook["headers"]).status_code == 401
 
         def after_a_failed_sync():

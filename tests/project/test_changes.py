@@ -24,6 +24,7 @@ def desired_for(snapshot):
 
 def changes_for(snapshot, **current):
     current.setdefault("has_our_columns", snapshot.settings.columns)
+    current.setdefault("raised_overlaps", snapshot.raised_overlaps)
     return plan_changes(desired_for(snapshot), CurrentState(snapshot.tasks, **current))
 
 
@@ -39,9 +40,20 @@ def synced_tasks(snapshot):
     return list(tasks.values())
 
 
-def tab(*ids, signature=-1):
-    items = [task_filter("id", "equal", task) for task in (*ids, signature)]
-    return View(id=-signature, data={"title": "Renamed", "filters": {"items": items}})
+def tab(*ids, signature=-1, **data):
+    annotations = ",".join(str(task * 10 + 1) for task in ids)
+    items = [
+        task_filter("annotations_ids", "contains", annotations, "String"),
+        task_filter("id", "not_equal", signature),
+    ]
+    filters = {"conjunction": "and", "items": items}
+    return View(id=-signature, data={"title": "Renamed", "filters": filters} | data)
+
+
+def tabs_for(snapshot, **current):
+    return {
+        title: tab and tab.tasks for title, tab in changes_for(snapshot, **current).tabs.items()
+    }
 
 
 class TestTasks:
@@ -170,37 +182,58 @@ class TestColumns:
 class TestTabs:
     def test_contested_lists_finished_tasks_with_any_disagreement(self):
         snapshot = snapshot_of("pos pos pos", "pos pos neg", "pos neg")
-        assert changes_for(snapshot).tabs == {"Contested": [2]}
+        assert tabs_for(snapshot) == {"Contested": [2]}
 
     def test_it_lists_the_hundred_most_contested(self):
         snapshot = snapshot_of(*["pos pos neg"] * 100, "pos neg neu")
-        assert changes_for(snapshot).tabs == {"Contested": [*range(1, 100), 101]}
+        assert tabs_for(snapshot) == {"Contested": [*range(1, 100), 101]}
 
     def test_one_that_would_begin_empty_is_not_made(self):
-        assert changes_for(snapshot_of("pos pos pos")).tabs == {}
+        assert tabs_for(snapshot_of("pos pos pos")) == {}
 
     def test_one_that_exists_is_emptied(self):
-        assert changes_for(snapshot_of("pos pos pos"), views=[tab(1)]).tabs == {"Contested": []}
+        assert tabs_for(snapshot_of("pos pos pos"), views=[tab(1)]) == {"Contested": []}
 
     def test_one_that_is_right_stays_even_if_it_was_renamed(self):
-        assert changes_for(snapshot_of("pos pos neg"), views=[tab(1)]).tabs == {}
+        assert tabs_for(snapshot_of("pos pos neg"), views=[tab(1)]) == {}
+
+    def test_one_that_the_user_has_sorted_stays(self):
+        views = [tab(1, ordering=["-tasks:id"])]
+        assert tabs_for(snapshot_of("pos pos neg"), views=views) == {}
+
+    def test_one_with_a_filter_for_each_task_is_replaced(self):
+        items = [task_filter("id", "equal", task) for task in (1, -1)]
+        old = View(id=1, data={"filters": {"conjunction": "or", "items": items}})
+        assert tabs_for(snapshot_of("pos pos neg"), views=[old]) == {"Contested": [1]}
+
+    def test_with_columns_it_is_a_filter_on_them_and_has_no_limit(self):
+        snapshot = snapshot_of(*["pos pos neg"] * 120, columns=True)
+        contested = changes_for(snapshot, views=[tab(1)]).tabs["Contested"]
+        assert contested.selection == task_filter("data.lewidi_entropy", "greater", 0)
+        assert len(contested.tasks) == 120
+
+    def test_on_an_ordered_scale_it_is_sorted_by_distance(self):
+        snapshot = snapshot_of("neg neg neu", "neg neg oth", columns=True, scale="ordinal")
+        assert changes_for(snapshot).tabs["Contested"].sorted_by == "lewidi_contention"
+        near, far = (task.data["lewidi_contention"] for task in synced_tasks(snapshot))
+        assert 0 < near < far
 
     def test_overruled_lists_where_the_majority_goes_against_a_group(self):
         tasks = ("pos pos neg", "pos neg neg", "pos neg neu")
         snapshot = snapshot_of(*tasks, groups=COMMUNITY, overruled_tab=True)
-        assert changes_for(snapshot).tabs["Overruled"] == [1]
+        assert tabs_for(snapshot)["Overruled"] == [1]
 
     def test_overruled_goes_when_it_is_turned_off(self):
         views = [tab(1), tab(1, signature=-2)]
-        assert changes_for(snapshot_of("pos pos neg"), views=views).tabs == {"Overruled": None}
+        assert tabs_for(snapshot_of("pos pos neg"), views=views) == {"Overruled": None}
 
 
 class TestSummary:
-    def test_it_ends_with_the_reports_address(self):
+    def test_it_begins_with_the_address_of_the_pages(self):
         summary = changes_for(
-            snapshot_of("pos pos neg"), report_address="http://b/report/1"
+            snapshot_of("pos pos neg"), pages_address="http://b/projects/1/"
         ).summary
-        assert summary.endswith("3 votes on 1 task, too few to tell. Report: http://b/report/1")
+        assert summary.startswith("Pages: http://b/projects/1/ regard: α")
 
     def test_one_that_is_right_stays(self):
         snapshot = snapshot_of("pos pos neg")

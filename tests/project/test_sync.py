@@ -231,3 +231,14 @@ def test_drafts_are_counted(studio, lewidi):
     studio.owner("POST", f"tasks/{project.ids[1]}/drafts", {"result": [choice("neg")]})
     found = lewidi("aggregate", "--project", project.id, "--json").json
     assert found["controls"]["regard"]["ignored"] == {"drafts": 1}
+
+
+def test_the_tab_follows_the_columns_on_and_off(studio, lewidi, settings):
+    project = studio.project("pos pos neg", "pos pos pos", "pos neg neu")
+    for columns, ordering in [(False, []), (True, ["-tasks:data.lewidi_entropy"]), (False, [])]:
+        settings(columns=columns)
+        lewidi("sync", project.id)
+        _, tab = project.views()
+        assert project.contested() == [project.ids[0], project.ids[2]]
+        assert tab["data"]["ordering"] == ordering
+        assert len(tab["data"]["filters"]["items"]) == 2

@@ -12,7 +12,7 @@ from redis import Redis
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import Changes, CurrentState, plan_changes
-from lewidi_plugin.project.sync.current_state import report_address
+from lewidi_plugin.project.sync.current_state import pages_address
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Environment, load_settings
@@ -68,7 +68,7 @@ def test_the_stored_project_needs_no_change_and_no_training(release, store):
         views=[View(**view) for view in release.project["views"]],
         description=snapshot.project.description,
         has_our_columns=True,
-        report_address=report_address(project, settings, store.projects.get(project)),
+        pages_address=pages_address(project, settings, store.projects.get(project)),
     )
     desired = desired_state(findings)
     assert desired.results

@@ -7,11 +7,13 @@ import pytest
 
 from tests.releases import scenario
 from tests.releases.checkout import Checkout, is_in_history
-from tests.releases.comparing import key_paths
+from tests.releases.comparing import assert_kept, key_paths
 from tests.support.services import backend, no_studio
 
 
-def test_a_project_goes_on_with_nothing_rewritten(release, studio, lewidi, traffic, tmp_path):
+def test_a_project_goes_on_with_nothing_lost_or_retrained(
+    release, studio, lewidi, traffic, tmp_path
+):
     if not is_in_history(release.commit):
         pytest.skip("this copy of the project lacks the release's commit")
     old = Checkout(release.commit, tmp_path / "old")
@@ -22,14 +24,25 @@ def test_a_project_goes_on_with_nothing_rewritten(release, studio, lewidi, traff
         old.lewidi("connect", project.id, "--url", server.url, "--yes")
         assert old.json("sync", project.id)["written"] > 0
 
+        before, listed = project.tasks(), project.contested()
         taken_over = lewidi("sync", project.id, "--json").json
-        assert traffic.writes == []
         assert taken_over["trained"] == []
+        assert_kept(without_stamps(before), without_stamps(project.tasks()))
+        assert project.contested() == listed
+        assert len(project.views()) == 3, "the tabs are known again"
+        traffic.clear()
+        lewidi("sync", project.id)
+        assert traffic.writes == []
 
         for line, recorded in release.project["commands"].items():
             arguments = line.format(project=project.id, backend=server.url).split()
             run = lewidi(*arguments, "--json")
             assert stable_keys(recorded) <= stable_keys(json.loads(run.out)), line
+
+
+def without_stamps(tasks):
+    kept = ("id", "data", "meta", "annotations", "overlap", "is_labeled")
+    return [{key: task[key] for key in kept} for task in tasks]
 
 
 def stable_keys(document):

@@ -1,10 +1,13 @@
 """The whole loop, as an annotator meets it in Chromium."""
 
+import re
 from contextlib import ExitStack
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.pages import viewed, words_of
 from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, started
 from tests.support.studio import PASSWORD, REGARD
 
@@ -94,3 +97,79 @@ def test_the_ready_configs_show_their_guidelines(studio, lewidi, page, name):
     expect(page.get_by_text("Content warning")).to_be_visible()
     page.get_by_text("Guidelines", exact=True).click()
     expect(page.get_by_text("Edge cases")).to_be_visible()
+
+
+def test_a_ruling_from_the_items_page_changes_no_colleagues_annotation(
+    studio, lewidi, settings, page
+):
+    settings(adjudicators=["ann3@example.com"])
+    project = studio.project("pos neg", overlap=2)
+    before = project.tasks()[0]["annotations"]
+    with viewed("--project", str(project.id)) as pages:
+        page.goto(f"{pages.url}/item?id={project.ids[0]}")
+        page.goto(page.get_by_text("Rule on it in Label Studio").get_attribute("href"))
+        page.get_by_role("button", name="Create an annotation").click()
+        expect(page.get_by_test_id("bottombar-submit-button")).to_be_visible()
+        page.locator("input[name=Neutral]").check()
+        with page.expect_response("**/annotations*"):
+            page.get_by_test_id("bottombar-submit-button").click()
+        item = f"{pages.url}/item?id={project.ids[0]}"
+        eventually(lambda: "ann3@example.com ruled Neutral" in words_of(httpx.get(item).text))
+    [task] = project.tasks()
+    assert [
+        one for one in task["annotations"] if one["completed_by"] != studio.people[2].id
+    ] == before
+    lewidi("sync", project.id)
+    assert project.results()[0]["hard"]["final"] == "Neutral"
+
+
+def test_the_label_stream_shows_no_ruling(studio, lewidi, settings, page):
+    settings(adjudicators=[studio.owner.email])
+    project = studio.project("pos neg")
+    studio.owner.vote(project.ids[0], "oth")
+    lewidi("sync", project.id)
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    expect(page.get_by_text("Sentence 0.")).to_be_visible()
+    expect(page.locator("input[name=Other]")).not_to_be_checked()
+    assert studio.owner.email not in page.content()
+
+
+@pytest.mark.parametrize("columns", [False, True])
+def test_a_filter_that_is_added_to_the_tab_narrows_it(studio, lewidi, settings, page, columns):
+    settings(columns=columns)
+    project = studio.project("pos pos neg", "pos pos pos", "pos neg neu", "neg neg pos", "pos neg")
+    lewidi("sync", project.id)
+    page.goto(f"/projects/{project.id}/data?tab={project.views()[1]['id']}")
+    rows = page.get_by_text(re.compile(r"^Sentence \d"))
+    expect(rows).to_have_count(3)
+
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_text("Add Another Filter").click()
+    # The new one copies the last: the id must differ from a number.
+    with page.expect_response(
+        lambda response: f":{project.ids[3]}" in (response.request.post_data or "")
+    ):
+        page.locator("input[type=number]:visible").last.fill(str(project.ids[3]))
+    in_id_order = ["Sentence 0.", "Sentence 2."]
+    expect(rows).to_have_text(in_id_order[::-1] if columns else in_id_order)
+
+    studio.people[2].vote(project.ids[4], "neg")
+    lewidi("sync", project.id)
+    assert project.contested() == project.ids[::2], "the user's filter stays"
+    assert len(project.views()) == 2
+
+
+def test_the_projects_card_shows_the_whole_address_of_the_pages(studio, lewidi, settings, page):
+    settings(public_url="http://labelling.example.com:9090")
+    project = studio.project("pos pos neg", description="The pilot of our benchmark.")
+    lewidi("sync", project.id)
+    address = f"http://labelling.example.com:9090/projects/{project.id}/"
+    page.goto("/projects/")
+    ends_inside = """(card, address) => {
+        const range = document.createRange();
+        const end = card.textContent.indexOf(address) + address.length;
+        range.setStart(card.firstChild, end - 1);
+        range.setEnd(card.firstChild, end);
+        return range.getBoundingClientRect().bottom <= card.getBoundingClientRect().bottom;
+    }"""
+    assert page.get_by_text(address).evaluate(ends_inside, address)

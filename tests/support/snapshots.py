@@ -12,16 +12,16 @@ USERS = [User(id=number, email=f"ann{number}@example.com") for number in (1, 2, 
 STAMP = "2026-01-01T00:00:00Z"
 
 
-def live_task(id_, labels, overlap=3, **fields):
-    """`labels` are Ann1's, Ann2's and Ann3's, as in "pos - neg". "skip" is a skip."""
+def live_task(id_, labels, overlap=3, users=USERS, **fields):
+    """`labels` are those of the users in turn, as in "pos - neg". "skip" is a skip."""
     annotations = [
         {
-            "id": id_ * 10 + user.id,
+            "id": id_ * 10 + turn,
             "completed_by": user.id,
             "result": [] if label == "skip" else [choice(label)],
             "was_cancelled": label == "skip",
         }
-        for user, label in zip(USERS, labels.split(), strict=False)
+        for turn, (user, label) in enumerate(zip(users, labels.split(), strict=False), start=1)
         if label != "-"
     ]
     skips = labels.split().count("skip")

@@ -46,7 +46,7 @@ class Server(ExitStack):
 
     def __init__(self, local):
         super().__init__()
-        self.url, self._password = local.url, local.password
+        self.url, self.owner_password = local.url, local.password
         self._token = None
         self._http = self.enter_context(httpx.Client(base_url=self.url, timeout=120))
         self.owner = Account(self._http, EMAIL, local.token)
@@ -73,7 +73,9 @@ class Server(ExitStack):
     def personal_access_token(self):
         """An account can have only one."""
         if self._token is None:
-            self._token = self.log_in(EMAIL, self._password).post("/api/token/").json()["token"]
+            self._token = (
+                self.log_in(EMAIL, self.owner_password).post("/api/token/").json()["token"]
+            )
         return self._token
 
     def project(self, *tasks, config=REGARD, overlap=3, **fields):

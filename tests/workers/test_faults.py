@@ -1,5 +1,6 @@
 """After each fault, a project ends as after a clean run, with every annotation untouched."""
 
+import re
 import sqlite3
 from contextlib import ExitStack, closing
 from itertools import count
@@ -46,7 +47,7 @@ class Watched:
         with self._monkeypatch.context() as patch:
             patch.setenv("LEWIDI_DATABASE_URL", "sqlite:///untouched")
             found = self._lewidi("sync", self.id, "--dry-run", "--json").json
-        summary = (found["summary"] or "").partition(" Report:")[0]
+        summary = re.sub(r"^Pages: \S+ ", "", found["summary"] or "")
         return (
             not found["tasks"] + [*found["tabs"]] and summary in self.project.get()["description"]
         )

@@ -110,7 +110,7 @@ def _on_labels(labels: Ints, learner: Learner, kind: FeatureKind, fold: Fold) ->
 
 def _ensemble(learner: Learner, kind: FeatureKind, fold: Fold, *, with_models: bool) -> Prediction:
     """As in the paper, every member has the same weight."""
-    votes = fold.votes if with_models else fold.votes.of_people()
+    votes = fold.votes if with_models else fold.votes.without_models()
     examples = Examples.of(votes, MIN_MEMBER_VOTES)
     if not examples.members:
         raise TooLittleDataError(f"nobody has {MIN_MEMBER_VOTES} votes")

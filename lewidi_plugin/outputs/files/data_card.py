@@ -9,6 +9,7 @@ from pathlib import Path
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
 from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
 from lewidi_plugin.outputs.templating import load_template
+from lewidi_plugin.outputs.verdict.rulings import about_rulings
 from lewidi_plugin.readers.manifest import Manifest
 
 
@@ -34,6 +35,7 @@ def data_card(
         grouped=any(analysis.groups for analysis in dataset.analyses),
         left_out=left_out,
         sway=sway,
+        about_rulings=about_rulings,
         pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
         ties=_about_ties(dataset.settings.ties),
         version=version("lewidi"),

@@ -20,11 +20,14 @@ from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
 from lewidi_plugin.readers.manifest import (
+    ADJUDICATOR_COLUMN,
     CHECK_AUTHOR_COLUMN,
     CHECK_COLUMN,
     EXPORTED_SETTINGS,
     MANIFEST,
     PRETRAINED_COLUMN,
+    RULING_COLUMN,
+    STALE_RULING_COLUMN,
     ExportedControl,
     Manifest,
     control_field,
@@ -42,7 +45,6 @@ _CONTROL_SETTINGS = {"anchor", "threshold", "positive"}
 class DataSet:
     analyses: Sequence[Analysis]
     settings: Settings
-    with_groups: bool
     #: The relative sizes of `SPLITS`, and the seed that draws them.
     split_sizes: Sequence[float]
     seed: int
@@ -89,6 +91,7 @@ class DataSet:
                 labels=list(analysis.labels),
                 scale=votes.scale,
                 multiple=votes.label_set.is_multiple,
+                has_ruled_labels=votes.label_set.only_ruled > 0,
                 files=files,
             )
             own = self.settings.for_control(votes.name).model_dump(include=_CONTROL_SETTINGS)
@@ -124,11 +127,17 @@ class DataSet:
         if analysis.groups:
             groups = [annotator.group for annotator in votes.team.rows]
             columns["groups"] = by_item(decoded(votes.annotator, groups, pa.string()))
-        for name in analysis.shown_schemes(self.with_groups):
-            scheme = analysis.schemes[name]
+        for name, scheme in analysis.schemes.items():
             columns[f"soft_{name}"] = pa.array(scheme.soft.tolist(), pa.list_(pa.float64()))
             columns[f"hard_{name}"] = pa.array(map(analysis.hard_label, scheme.hard), label_type)
             columns[f"tied_{name}"] = pa.array(scheme.tied)
+        if rulings := votes.rulings:
+            team = [row.name for row in votes.team.rows]
+            stale = map(rulings.stale, range(len(votes.items)))
+            columns["decided_by"] = pa.array(analysis.decided_by.tolist(), pa.string())
+            columns[RULING_COLUMN] = decoded(rulings.label, votes.label_set.written, label_type)
+            columns[ADJUDICATOR_COLUMN] = decoded(rulings.adjudicator, team, pa.string())
+            columns[STALE_RULING_COLUMN] = pa.array(stale, pa.bool_())
         columns["entropy"] = pa.array(analysis.entropy)
         columns["finished"] = pa.array(analysis.finished(self.settings.min_votes))
         for column, codes in {

@@ -33,7 +33,7 @@ def write_labels(path: Path, table: LabelTable) -> None:
         _WRITERS[path.suffix.lower()](file, table)
 
 
-def _write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
+def write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
     # Without the byte-order mark, Excel garbles whatever is not ASCII.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
     writer = csv.writer(text, delimiter=delimiter)
@@ -78,7 +78,7 @@ def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
     if len(table.analyses) > 1 or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
     [analysis] = table.analyses
-    extra = ["scheme", "finished", "tied", "entropy", *table.kept_columns]
+    extra = ["scheme", "finished", "tied", "entropy", *table.ruling_columns, *table.kept_columns]
     document = {
         row["item"]: lewidi_entry(analysis, item, row, extra)
         for item, row in zip(table.items_of(analysis), table.rows(), strict=True)
@@ -91,8 +91,8 @@ def _json(value: object) -> str:
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, LabelTable], None]] = {
-    ".csv": _write_csv,
-    ".tsv": partial(_write_csv, delimiter="\t"),
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, delimiter="\t"),
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
     ".json": _write_lewidi,

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import Ints, named_values
 from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.stats.aggregation.summaries import Centres, centres
 from lewidi_plugin.stats.results import Analysis
 
@@ -36,6 +37,8 @@ _FIXED_COLUMNS = {
     "median": pa.float64(),
     "soft": pa.string(),
 }
+#: With adjudicators. They are filled in the rows of `final`.
+_RULING_COLUMNS = {"decided_by": pa.string(), "stale": pa.bool_()}
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -77,6 +80,8 @@ class LabelTable:
     least_votes: int = 1
     #: The data fields to write.
     keep: Sequence[str] = ()
+    #: The items to write and their order, if not all of one control.
+    only: Ints | None = None
 
     def __post_init__(self) -> None:
         for analysis in self.analyses:
@@ -90,16 +95,20 @@ class LabelTable:
         return {f"p_{label}": label for analysis in declared for label in analysis.labels}
 
     @cached_property
+    def ruling_columns(self) -> dict[str, pa.DataType]:
+        return _RULING_COLUMNS if any(own.votes.rulings for own in self.analyses) else {}
+
+    @cached_property
     def kept_columns(self) -> dict[str, str]:
         """A column's name → its data field."""
-        taken = {*_FIXED_COLUMNS, *self.probability_columns}
+        taken = {*_FIXED_COLUMNS, *self.ruling_columns, *self.probability_columns}
         return {(f"data.{name}" if name in taken else name): name for name in self.keep}
 
     @cached_property
     def schema(self) -> pa.Schema:
         numbers = dict.fromkeys(self.probability_columns, pa.float64())
         texts = dict.fromkeys(self.kept_columns, pa.string())
-        return pa.schema(_FIXED_COLUMNS | numbers | texts)
+        return pa.schema(_FIXED_COLUMNS | self.ruling_columns | numbers | texts)
 
     def blocks(self) -> Iterator[Block]:
         for analysis in self.analyses:
@@ -111,7 +120,8 @@ class LabelTable:
         return _as_rows(self.blocks())
 
     def items_of(self, analysis: Analysis) -> list[int]:
-        items: list[int] = np.flatnonzero(analysis.votes.sizes >= self.least_votes).tolist()
+        with_enough_votes = np.flatnonzero(analysis.votes.sizes >= self.least_votes)
+        items: list[int] = (with_enough_votes if self.only is None else self.only).tolist()
         return items
 
     def rows_of(self, analysis: Analysis, scheme: str) -> Iterator[LabelRow]:
@@ -156,6 +166,11 @@ class LabelTable:
             "median": numbers(middles.median) if middles else constant(None),
             "soft": soft,
         }
+        if votes.rulings and scheme == FINAL_SCHEME:
+            block["decided_by"] = numbers(analysis.decided_by)
+            block["stale"] = each_its_own(list(map(votes.rulings.stale, items.tolist())))
+        else:
+            block |= dict.fromkeys(self.ruling_columns, constant(None))
         own_labels = set(analysis.labels)
         for name, label in self.probability_columns.items():
             # The column of another control's label stays empty.

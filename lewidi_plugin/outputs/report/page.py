@@ -1,13 +1,19 @@
 """Renders the report."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
+from typing import TYPE_CHECKING, Self
+from urllib.parse import quote
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
 from lewidi_plugin.outputs.templating import load_template
+from lewidi_plugin.settings import Environment
 
-CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+if TYPE_CHECKING:
+    from lewidi_plugin.findings.snapshot import Snapshot
+
+MAX_REPORTED_ANNOTATORS = 1_000
 
 
 @dataclass(frozen=True)
@@ -18,10 +24,22 @@ class Origin:
     project: int | None = None
     #: Label Studio's address, for links to the tasks.
     url: str | None = None
-    #: When the votes were read, if that was not just now.
-    read_at: float | None = None
+    #: When the votes were read, unless the page is written just then.
+    read_at: datetime | None = None
     #: Why the latest sync failed, if it did.
     failure: str | None = None
+    #: Says so if the figures are behind the source.
+    notice: str | None = None
+
+    @classmethod
+    def of_project(cls, snapshot: "Snapshot", environment: Environment) -> Self:
+        url = snapshot.settings.label_studio_public_url or environment.studio_url
+        return cls(snapshot.project.title, snapshot.project.id, url.rstrip("/"))
+
+    def task_address(self, item: str) -> str | None:
+        if self.url is None:
+            return None
+        return f"{self.url}/projects/{self.project}/data?task={quote(item)}"
 
 
 def report_page(findings: Findings, origin: Origin) -> bytes:
@@ -30,8 +48,7 @@ def report_page(findings: Findings, origin: Origin) -> bytes:
         origin=origin,
         left_out=findings.answers.left_out,
         reading=findings.answers.reading,
-        read_at=datetime.fromtimestamp(origin.read_at, UTC) if origin.read_at else None,
-        policy=CONTENT_POLICY,
         max_rows=MAX_SHOWN_ROWS,
+        max_annotators=MAX_REPORTED_ANNOTATORS,
     )
     return page.encode(errors="replace")

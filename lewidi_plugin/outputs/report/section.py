@@ -1,16 +1,16 @@
-"""One control's part of the report: what the templates cannot read off its findings."""
+"""What the templates of the report and the pages cannot read off one control's findings."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.models.evaluation.scores import Scores
 from lewidi_plugin.outputs.report import plots
+from lewidi_plugin.outputs.report.items import ShownItem, most_contested_first
+from lewidi_plugin.outputs.verdict.next_steps import next_steps
 from lewidi_plugin.outputs.verdict.opening import verdict
 from lewidi_plugin.outputs.wording import MEASURES, told_apart
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
@@ -22,16 +22,7 @@ from lewidi_plugin.stats.bootstrap import Estimate
 #: What a plot or a table shows at most, so that the page stays quick and readable.
 MAX_SHOWN_ROWS = 12
 MAX_SHOWN_GAPS = 6
-MAX_SHOWN_ANNOTATORS = 1_000
 MAX_CONTESTED = 20
-
-
-@dataclass(frozen=True)
-class ContestedItem:
-    item: str
-    text: str
-    #: Label → who gave it. The most frequent label comes first.
-    voters: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +37,8 @@ class Section:
         self.findings = findings
         self.analysis = findings.analysis
         self.votes = findings.analysis.votes
-        self.verdict = verdict(findings, project)
+        self.verdict = verdict(findings)
+        self.next_steps = next_steps(findings, project)
         self.measures = [name for name in MEASURES if name in self.analysis.agreement]
         self.by_label = self.analysis.by_column
         commonest = sorted(self.by_label, key=lambda label: -self.by_label[label].rate)
@@ -59,24 +51,18 @@ class Section:
         names = list(people)
         if len(names) > MAX_SHOWN_ROWS:
             names.sort(key=lambda name: (not people[name].flags, -people[name].votes))
-        return [(name, people[name]) for name in names[:MAX_SHOWN_ANNOTATORS]]
+        return [(name, people[name]) for name in names]
 
     @cached_property
-    def contested(self) -> list[ContestedItem]:
+    def contested(self) -> list[ShownItem]:
         """Never a task that someone may still label, as they would see their colleagues' votes."""
-        votes = self.votes
-        contention = self.analysis.contention * votes.closed
-        order = np.lexsort((-votes.sizes, -contention.round(9)))[:MAX_CONTESTED]
-        return [
-            ContestedItem(votes.items[item], votes.text[item], _voters(votes, item))
-            for item in order.tolist()
-            if contention[item] > 0
-        ]
+        is_contested = self.votes.closed & ~self.votes.is_unanimous
+        first = most_contested_first(self.analysis)[:MAX_CONTESTED]
+        return [ShownItem.of(self.analysis, item) for item in first[is_contested[first]].tolist()]
 
-    @cached_property
-    def gaps(self) -> list[LabelGap]:
+    def gaps(self, by: Breakdown) -> list[LabelGap]:
         """The clearest first."""
-        return self.findings.by.headline.clearest(MAX_SHOWN_GAPS) if self.findings.by else []
+        return by.headline.clearest(MAX_SHOWN_GAPS)
 
     @cached_property
     def model_rows(self) -> list[ModelRow]:
@@ -186,13 +172,3 @@ class Section:
         ]
         series = {"": [own.effect for own in effects]}
         return plots.dots(titles, series, "More matches when shown", percent=True)
-
-
-def _voters(votes: Votes, item: int) -> dict[str, list[str]]:
-    voters = defaultdict(list)
-    own = votes.on_item(item)
-    for person, label in zip(votes.annotator[own], votes.label[own], strict=True):
-        voters[votes.labels[label]].append(
-            "a deleted user" if person == MISSING else votes.annotators[person]
-        )
-    return {label: voters[label] for label in sorted(voters, key=lambda label: -len(voters[label]))}

@@ -10,9 +10,10 @@ from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
 from lewidi_plugin.outputs.verdict.bias import about_gaps
 from lewidi_plugin.outputs.verdict.opening import about_anchoring
+from lewidi_plugin.outputs.verdict.rulings import about_rulings
 from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short, told_apart
 from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -25,7 +26,7 @@ MAX_GROUP_PAIRS = 3
 MAX_REMARKS = 3
 
 #: The schemes for which the table of groups shows how often they overrule each.
-_SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene")
+_SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene", FINAL_SCHEME)
 #: A page needs the marks that isolate right-to-left text. A terminal would print them.
 _WITHOUT_ISOLATES = str.maketrans("", "", "\u2068\u2069")
 
@@ -52,12 +53,13 @@ def _overview(analyses: Sequence[Analysis]) -> list[str]:
             f"{len(analysis.votes):,}",
             interval(analysis.alpha),
             number(analysis.agreement["pairwise"]),
+            f"{analysis.votes.rulings.count:,}" if analysis.votes.rulings else "",
         )
         for analysis in analyses[:MAX_CONTROLS]
     ]
     more = f"{len(analyses) - len(rows)} more controls. " if len(analyses) > len(rows) else ""
     return [
-        *text_table(("Control", "Items", "Votes", "α [95%]", "Pairs agree"), rows),
+        *text_table(("Control", "Items", "Votes", "α [95%]", "Pairs agree", "Rulings"), rows),
         f"{more}See one in detail with --control NAME.",
         *_names([name for analysis in analyses for name in analysis.annotators]),
     ]
@@ -72,6 +74,7 @@ def _in_detail(analysis: Analysis) -> list[str]:
     lines += _annotators(analysis.annotators)
     if analysis.groups:
         lines += _groups(analysis)
+    lines += wrapped(" ".join(about_rulings(analysis)).translate(_WITHOUT_ISOLATES))
     ties = [
         f"{name} {own.tied.sum():,}" for name, own in analysis.schemes.items() if own.tied.any()
     ]
@@ -149,14 +152,15 @@ def _names(names: Sequence[str]) -> list[str]:
 
 
 def _groups(analysis: Analysis) -> list[str]:
-    first, *others = _SCHEMES_BY_GROUP
+    schemes = [name for name in _SCHEMES_BY_GROUP if name in analysis.schemes]
+    first, *others = schemes
     shown = told_apart(analysis.groups, 16)
     rows = [
         (
             shown[name],
             f"{group.coverage:.0%}",
             number(group.agreement["krippendorff_alpha"]),
-            *(f"{group.overruled[scheme]:,}" for scheme in _SCHEMES_BY_GROUP),
+            *(f"{group.overruled[scheme]:,}" for scheme in schemes),
         )
         for name, group in islice(analysis.groups.items(), MAX_GROUPS)
     ]

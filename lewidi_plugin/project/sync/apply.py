@@ -73,7 +73,7 @@ class Applier:
     def apply(self, changes: Changes, desired: DesiredState, current: CurrentState) -> Applied:
         def summary_with(unwritten: int) -> str:
             shown = unwritten if unwritten > LONG_FILL else 0
-            return project_summary(desired.agreement, current.report_address, shown)
+            return project_summary(desired.agreement, current.pages_address, shown)
 
         due = changes.tasks
         self.write_tasks([change for change in due if change.cause is Cause.NEW_VOTES][:LONG_FILL])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
 from lewidi_plugin.outputs.project_summary import project_summary
@@ -11,7 +11,7 @@ from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.studio.description import with_summary
 from lewidi_plugin.studio.records import View
-from lewidi_plugin.studio.tabs import outdated_tabs
+from lewidi_plugin.studio.tabs import CONTESTED, Tab, outdated_tabs
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import has_room, needs_writing, stored_results, with_results
 from lewidi_plugin.studio.tasks import LiveTask
@@ -26,15 +26,17 @@ class CurrentState:
     description: str = ""
     #: Whether data fields with the names of our columns are ours. Otherwise they are the user's.
     has_our_columns: bool = False
-    report_address: str | None = None
+    pages_address: str | None = None
     #: When all tasks were last read. One that has changed since then is news, and no backlog.
     read_whole_at: float = math.inf
+    #: By task, the overlap that it needs because a ruling has taken the place of a vote.
+    raised_overlaps: Mapping[int, int] = field(default_factory=dict)
 
 
 class Cause(IntEnum):
     """Why a task is written. Tasks are written in this order."""
 
-    #: It is open again, or has too few votes.
+    #: It is open again, has too few votes, or must stay open in spite of a ruling.
     WITHDRAWAL = auto()
     NEW_VOTES = auto()
     #: It had its votes before the project was read, as in a first sync.
@@ -51,9 +53,15 @@ class TaskChange:
     #: None if the task's data is not ours to change.
     columns: TaskColumns | None
     cause: Cause = Cause.WITHDRAWAL
+    #: A higher one than it has, which keeps it open.
+    overlap: int | None = None
 
     def is_needed(self, task: LiveTask) -> bool:
-        return needs_writing(task.meta, self.results) or self._columns_differ(task)
+        return (
+            needs_writing(task.meta, self.results)
+            or self._columns_differ(task)
+            or self.overlap not in (None, task.overlap)
+        )
 
     def fields(self, task: LiveTask) -> dict[str, object]:
         """What to write, merged into this read of the task."""
@@ -62,6 +70,8 @@ class TaskChange:
             fields["meta"] = with_results(task.meta, self.results)
         if self._columns_differ(task):
             fields["data"] = with_columns(task.data, self.columns or {})
+        if self.overlap is not None:
+            fields.update(overlap=self.overlap, is_labeled=False)
         return fields
 
     def _columns_differ(self, task: LiveTask) -> bool:
@@ -72,8 +82,8 @@ class TaskChange:
 class Changes:
     #: In the order of writing: by their cause, and then the newest or the most contested first.
     tasks: list[TaskChange]
-    #: By title, each tab that changes: the tasks that it will list, or None if it goes.
-    tabs: dict[str, list[int] | None]
+    #: By title, each tab that changes, or None if it goes.
+    tabs: dict[str, Tab | None]
     #: The summary in the description, or None if that stays as it is.
     summary: str | None
     #: Finished tasks whose `meta` holds something of the user's where our results would go.
@@ -81,11 +91,11 @@ class Changes:
 
 
 def plan_changes(desired: DesiredState, current: CurrentState) -> Changes:
-    summary = project_summary(desired.agreement, current.report_address)
+    summary = project_summary(desired.agreement, current.pages_address)
     summary_differs = with_summary(current.description, summary) != current.description
     return Changes(
         tasks=task_changes(desired, current),
-        tabs=outdated_tabs(current.views, desired.tabs),
+        tabs=outdated_tabs(current.views, _tabs(desired, current)),
         summary=summary if summary_differs else None,
         blocked=[task for task in desired.order if not has_room(current.tasks[task].meta)],
     )
@@ -99,7 +109,8 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
         task = current.tasks[task_id]
         results = desired.results.get(task_id, {})
         columns = desired.columns.get(task_id, {}) if current.has_our_columns else None
-        change = TaskChange(task_id, results, columns, _cause(task, results, current))
+        cause = _cause(task, results, current)
+        change = TaskChange(task_id, results, columns, cause, current.raised_overlaps.get(task_id))
         if not change.is_needed(task) or task_id in with_lost_label:
             continue
         # Figures that moved only because votes or a model are missing for now would move back.
@@ -115,15 +126,34 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
     return sorted(changes, key=turn)
 
 
-def withdrawals(tasks: Iterable[LiveTask], has_columns: bool) -> list[TaskChange]:
-    """What takes all results off these tasks."""
-    current = CurrentState({task.id: task for task in tasks}, has_our_columns=has_columns)
+def withdrawals(
+    tasks: Iterable[LiveTask], has_columns: bool, raised_overlaps: Mapping[int, int] | None = None
+) -> list[TaskChange]:
+    """What takes all results off these tasks, and keeps them open."""
+    current = CurrentState(
+        {task.id: task for task in tasks},
+        has_our_columns=has_columns,
+        raised_overlaps=raised_overlaps or {},
+    )
     return task_changes(DesiredState(), current)
 
 
 def withdrawn_fields(task: LiveTask, has_columns: bool) -> dict[str, object]:
     """What to write so that this read of a task shows no results."""
     return TaskChange(task.id, results={}, columns={} if has_columns else None).fields(task)
+
+
+def _tabs(desired: DesiredState, current: CurrentState) -> dict[str, Tab | None]:
+    column = desired.contention_column
+    tabs: dict[str, Tab | None] = {}
+    for title, tasks in desired.tabs.items():
+        if tasks is None:
+            tabs[title] = None
+        elif title == CONTESTED and column:
+            tabs[title] = Tab.above_zero(column, tasks)
+        else:
+            tabs[title] = Tab.listing([current.tasks[task] for task in tasks], sorted_by=column)
+    return tabs
 
 
 def _cause(task: LiveTask, results: Mapping[str, TaskResult], current: CurrentState) -> Cause:

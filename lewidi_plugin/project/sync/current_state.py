@@ -18,8 +18,9 @@ def read_current_state(
         views=studio.views(project.id),
         description=project.description,
         has_our_columns=has_our_columns(snapshot.settings, state),
-        report_address=report_address(project.id, snapshot.settings, state),
+        pages_address=pages_address(project.id, snapshot.settings, state),
         read_whole_at=state.pulled_whole_at if state and state.pulled_whole_at else math.inf,
+        raised_overlaps=snapshot.raised_overlaps,
     )
 
 
@@ -27,6 +28,6 @@ def has_our_columns(settings: Settings, state: ProjectState | None) -> bool:
     return settings.columns or bool(state and state.wrote_columns)
 
 
-def report_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
+def pages_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
     backend = settings.public_url or (state.backend_url if state else None)
-    return f"{backend.rstrip('/')}/report/{project}" if backend else None
+    return f"{backend.rstrip('/')}/projects/{project}/" if backend else None

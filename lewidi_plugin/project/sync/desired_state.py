@@ -9,12 +9,22 @@ import numpy as np
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.project_summary import agreement_summary
-from lewidi_plugin.outputs.task_results import TaskResult, task_columns, task_results
+from lewidi_plugin.outputs.task_results import (
+    COLUMN_DECIMALS,
+    TaskResult,
+    task_columns,
+    task_results,
+)
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED, TabLists
-from lewidi_plugin.studio.task_data import TaskColumns, column_prefixes
+from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED
+from lewidi_plugin.studio.task_data import (
+    CONTENTION_COLUMN,
+    ENTROPY_COLUMN,
+    TaskColumns,
+    column_prefixes,
+)
 
 #: Tasks whose contention is equal to this many decimals go by their ids.
 _CONTENTION_DECIMALS = 4
@@ -36,7 +46,10 @@ class DesiredState:
     columns: Mapping[int, TaskColumns] = field(default_factory=dict)
     #: The tasks with results, the most contested first.
     order: Sequence[int] = ()
-    tabs: TabLists = field(default_factory=dict)
+    #: By title, the tasks of each tab, the most pressing first. None for one that is turned off.
+    tabs: Mapping[str, Sequence[int] | None] = field(default_factory=dict)
+    #: The one of `columns` that says how contested a task is.
+    contention_column: str | None = None
     #: The start of the summary in the project's description.
     agreement: str = ""
     #: Whether the pretrained model failed to load, so that the results lack its schemes.
@@ -68,18 +81,27 @@ def desired_state(findings: Findings) -> DesiredState:
 
     contention = _contention(analyses, settings)
     order = sorted(results, key=lambda task: (-contention[task], task))
+    contention_column = _contention_column(analyses) if settings.columns else None
+    if contention_column == CONTENTION_COLUMN:
+        for task in results:
+            # However slight a disagreement is, it is above zero.
+            least = 10**-COLUMN_DECIMALS if contention[task] else 0.0
+            columns[task][CONTENTION_COLUMN] = max(round(contention[task], COLUMN_DECIMALS), least)
+    unsettled = findings.unsettled_items
+    by_urgency = sorted(order, key=lambda task: str(task) not in unsettled)
     tabs: dict[str, list[int] | None] = {
-        CONTESTED: [task for task in order if contention[task] > 0],
+        CONTESTED: [task for task in by_urgency if contention[task] > 0],
         OVERRULED: None,
     }
     if settings.overruled_tab:
         overruled = _overruled_tasks(analyses, settings)
-        tabs[OVERRULED] = [task for task in order if task in overruled]
+        tabs[OVERRULED] = [task for task in by_urgency if task in overruled]
     return DesiredState(
         results=dict(results),
         columns=dict(columns),
         order=order,
         tabs=tabs,
+        contention_column=contention_column,
         agreement=agreement_summary(analyses),
         lacks_a_model=findings.lacks_a_model,
         unknown_labels={
@@ -101,6 +123,11 @@ def _contention(analyses: Sequence[Analysis], settings: Settings) -> dict[int, f
             task = int(analysis.votes.items[item])
             highest[task] = max(highest[task], round(own[item], _CONTENTION_DECIMALS))
     return highest
+
+
+def _contention_column(analyses: Sequence[Analysis]) -> str:
+    is_entropy = len(analyses) == 1 and not analyses[0].votes.label_set.is_ordered
+    return ENTROPY_COLUMN if is_entropy else CONTENTION_COLUMN
 
 
 def _overruled_tasks(analyses: Sequence[Analysis], settings: Settings) -> set[int]:

@@ -22,14 +22,19 @@ def preview_sync(studio: Studio, store: Store, project: int, settings: Settings)
 
 def changes_document(project: int, changes: Changes) -> dict[str, object]:
     tasks = [
-        {"id": change.task, "results": change.results, "columns": change.columns or {}}
+        {
+            "id": change.task,
+            "results": change.results,
+            "columns": change.columns or {},
+            "overlap": change.overlap,
+        }
         for change in changes.tasks
     ]
     return {
         "project": project,
         "dry_run": True,
         "tasks": tasks,
-        "tabs": changes.tabs,
+        "tabs": {title: tab and tab.tasks for title, tab in changes.tabs.items()},
         "summary": changes.summary,
     }
 
@@ -39,19 +44,24 @@ def changes_text(project: int, changes: Changes) -> str:
     lines += [f"  {_described(change)}" for change in changes.tasks[:MAX_PREVIEWED_TASKS]]
     if len(changes.tasks) > MAX_PREVIEWED_TASKS:
         lines.append("  --json shows all.")
-    for title, tasks in changes.tabs.items():
-        if tasks is None:
+    for title, tab in changes.tabs.items():
+        if tab is None:
             lines.append(f"The tab {title} is removed.")
         else:
-            lines.append(f"The tab {title} lists {counted(len(tasks), 'task')}.")
+            lines.append(f"The tab {title} lists {counted(len(tab.tasks), 'task')}.")
     if changes.summary:
         lines.append(f"The summary becomes: {changes.summary}")
     return "\n".join(lines)
 
 
 def _described(change: TaskChange) -> str:
+    if change.overlap:
+        return f"Task {change.task}: overlap raised to {change.overlap}, as a ruling is no vote"
     labels = []
     for control, result in change.results.items():
+        if "ruling" in result:
+            labels.append(f"{control}: {result['ruling']['label']} by a ruling")
+            continue
         tied = " (tied)" if MAJORITY_SCHEME in result["tied"] else ""
         labels.append(f"{control}: {result['hard'][MAJORITY_SCHEME]} by majority{tied}")
     columns = ", with columns" if change.columns else ""

@@ -22,6 +22,7 @@ from lewidi_plugin.project.sync.pacing import Pace, drift_due_in, soonest
 from lewidi_plugin.project.sync.pull import TaskCopy, pull
 from lewidi_plugin.project.training import may_train, update_models
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.projects import Standing
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
@@ -104,7 +105,8 @@ class ProjectSync:
         # Reopened tasks lose their results first, as that needs no findings and those can fail.
         applier = Applier(studio, store, snapshot, copy)
         still_open = [copy.tasks[task] for task in snapshot.open_tasks]
-        applier.write_tasks(withdrawals(still_open, has_our_columns(settings, state)))
+        has_columns = has_our_columns(settings, state)
+        applier.write_tasks(withdrawals(still_open, has_columns, snapshot.raised_overlaps))
         try:
             computed = self._up_to_date(snapshot, Basis.of(state, settings), slice_seconds)
         except OutOfTimeError:
@@ -197,6 +199,8 @@ class ProjectSync:
             self._computed = _Computed(
                 snapshot.project, findings, desired, validity, snapshot.last_vote_at
             )
+            standing = _standing(findings, len(snapshot.tasks), len(desired.results))
+            self._store.projects.update(self._project, figures=standing.model_dump_json())
             log_notes(self._project, findings)
         return self._computed
 
@@ -230,6 +234,12 @@ def sync_to_end(
     if failure := rounds[-1].applied.failure:
         raise StudioError(failure)
     return SyncResult(rounds, trained)
+
+
+def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
+    unsettled = findings.unsettled_items
+    alphas = {analysis.votes.name: analysis.alpha for analysis in findings.analyses}
+    return Standing(tasks=tasks, finished=finished, unsettled=len(unsettled), alphas=alphas)
 
 
 def _seconds_since(studio: Studio, moment: datetime | None) -> float:

@@ -6,13 +6,18 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
 from lewidi_plugin.data.labels import as_answer
+from lewidi_plugin.data.rulings import STALE_COLUMN
 from lewidi_plugin.errors import InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow
 from lewidi_plugin.readers.manifest import (
+    ADJUDICATOR_COLUMN,
     CHECK_AUTHOR_COLUMN,
     CHECK_COLUMN,
     MANIFEST,
     PRETRAINED_COLUMN,
+    RULING_COLUMN,
+    STALE_RULING_COLUMN,
+    ExportedControl,
     Manifest,
     control_field,
     read_manifest,
@@ -42,16 +47,19 @@ def read(file: SourceFile) -> Answers:
         raise InputError(f"its files do not fit its {MANIFEST} ({first_line(error)}).") from None
     return Answers(
         file.name,
-        questions={
-            name: Question(name, tuple(control.labels), control.scale, control.multiple)
-            for name, control in manifest.controls.items()
-        },
+        questions={name: _question(name, control) for name, control in manifest.controls.items()},
         rows=pd.concat(rows, ignore_index=True),
         data=all_data,
         texts=pd.DataFrame(texts).reindex(all_data.index),
+        aliases={name: name for name in manifest.settings.get("adjudicators", ())},
         marks_check_authors=True,
         reading=f"a folder from `lewidi export`, with the controls {listing(manifest.controls)}",
     )
+
+
+def _question(name: str, control: ExportedControl) -> Question:
+    labels = None if control.has_ruled_labels else tuple(control.labels)
+    return Question(name, labels, control.scale, control.multiple)
 
 
 def _split(folder: Path, split: str, file: str) -> pd.DataFrame:
@@ -67,9 +75,22 @@ def _vote_rows(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.Data
     rows[LABEL + control] = pd.Series(map(as_answer, votes["labels"]), votes.index, object)
     if CHECK_AUTHOR_COLUMN in table:
         rows[GROUND_TRUTH] = table[CHECK_AUTHOR_COLUMN].explode().to_numpy()
+    if RULING_COLUMN in table:
+        rows = pd.concat([rows, _ruling_rows(table, control)])
     for other in manifest.controls:
         rows[ASKED + other] = other == control
     return rows
+
+
+def _ruling_rows(table: pd.DataFrame, control: str) -> pd.DataFrame:
+    ruled = table[table[RULING_COLUMN].notna()]
+    columns = {
+        "item": ruled["item"].tolist(),
+        "annotator": ruled[ADJUDICATOR_COLUMN].tolist(),
+        LABEL + control: list(map(as_answer, ruled[RULING_COLUMN])),
+        STALE_COLUMN: ruled[STALE_RULING_COLUMN].tolist(),
+    }
+    return pd.DataFrame(columns, dtype=object)
 
 
 def _data_fields(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.DataFrame:

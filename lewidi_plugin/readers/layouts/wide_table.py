@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
+from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables.annotator_columns import find_annotators
@@ -36,7 +37,12 @@ def read(file: SourceFile) -> Answers:
         return table_answers(file.name, no_rows(), table, no_rows()["item"], roles)
     refuse_totals(table)
     named = named_columns(table.columns, file.options.columns.annotators)
-    people = named or find_annotators(TableProfile(table), roles, file.options.data_fields)
+    # A column of rulings has many gaps and may be named like a verdict, so it is never guessed.
+    adjudicators = set(map(comparable, file.options.settings.adjudicators))
+    rulings = [name for name in table.columns if comparable(name) in adjudicators]
+    not_people = [*file.options.data_fields, *rulings]
+    people = named or find_annotators(TableProfile(table), roles, not_people)
+    people = list(dict.fromkeys([*people, *rulings]))
     items = row_items(file, roles, people)
 
     # A blank cell says that the person was not asked, not that they gave an empty answer.

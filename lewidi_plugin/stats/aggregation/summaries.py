@@ -29,7 +29,7 @@ def vote_entropy(votes: Votes) -> Floats:
     different, places = np.unique(shares(votes.counts), return_inverse=True)
     terms = np.array([-share * math.log(share) if share else 0.0 for share in different.tolist()])
     entropy = row_sums(terms[places].reshape(votes.counts.shape))
-    return divide(entropy, np.log(max(len(votes.labels), 2)))
+    return divide(entropy, np.log(max(votes.label_set.choices, 2)))
 
 
 def vote_spread(votes: Votes) -> Floats:

@@ -24,8 +24,8 @@ def item_doubts(votes: Votes) -> list[Doubt]:
     """For each item, the chance that the runner-up would lead among many more voters.
 
     With a votes for the leader, b for the runner-up and a flat prior, it is P(Beta(a + 1, b + 1)
-    < ½). It counts as 0 where several votes all agree. A multiple choice has the chance of its
-    most doubtful option.
+    < ½). It counts as 0 where several votes all agree, or a ruling settles the item. A multiple
+    choice has the chance of its most doubtful option.
 
     Parameters
     ----------
@@ -46,6 +46,8 @@ def item_doubts(votes: Votes) -> list[Doubt]:
         leader = rising[:, -1:]
         runner_up = rising[:, -2:-1]
     is_open = (runner_up > 0) | (sizes == 1)
+    if votes.rulings:
+        is_open &= ~votes.rulings.settles[:, None]
     chances = special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
     highest = chances.max(axis=1, initial=0).round(9)
     return list(map(Doubt, highest.tolist(), (-votes.sizes).tolist()))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from itertools import count
 from typing import Self, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from lewidi_plugin.studio.api.sdk import Sdk
 from lewidi_plugin.studio.records import (
     Backend,
     Drafted,
+    ListedProject,
     Page,
     Project,
     Record,
@@ -27,6 +29,7 @@ from lewidi_plugin.studio.tasks import Annotation, LiveTask, Stamp
 
 PAGE_SIZE = 1_000
 
+_PROJECTS_A_PAGE = 100
 _BULK_ACTION = "add_data_field"
 
 Filter = dict[str, object]
@@ -54,6 +57,19 @@ class Studio:
         with self._calling(self._no_such(project)) as sdk:
             return Project.model_validate(sdk.projects.get(project))
 
+    def projects(self) -> list[ListedProject]:
+        """The newest first."""
+        include = ",".join(ListedProject.model_fields)
+        found: list[ListedProject] = []
+        with self._calling():
+            for page in count(1):
+                query = {"include": include, "page": page, "page_size": _PROJECTS_A_PAGE}
+                answer = self._sdk.read("api/projects/", query)
+                found += map(ListedProject.model_validate, answer["results"])
+                if not answer["next"]:
+                    break
+        return sorted(found, key=lambda project: -project.id)
+
     def _no_such(self, project: int) -> UnknownProjectError:
         return UnknownProjectError(
             f"Label Studio at {self.url} has no project {project}. "
@@ -79,6 +95,11 @@ class Studio:
 
     def stamps(self, project: int) -> list[Stamp]:
         return [stamp for page in self._pages(project, Stamp, []) for stamp in page]
+
+    def latest_change(self, project: int) -> tuple[int, list[Stamp]]:
+        """How many tasks there are, and the one that changed last. Any vote changes this."""
+        found, total = self._list(project, Stamp, "and", [], 1, order="-tasks:updated_at")
+        return total, found
 
     def drafts(self, project: int) -> dict[int, list[object]]:
         """By task. The server shows only those of the token's owner."""
@@ -211,12 +232,18 @@ class Studio:
             yield page
 
     def _list(
-        self, project: int, part: type[TaskPart], conjunction: str, filters: list[Filter], size: int
+        self,
+        project: int,
+        part: type[TaskPart],
+        conjunction: str,
+        filters: list[Filter],
+        size: int,
+        order: str = "tasks:id",
     ) -> tuple[list[TaskPart], int]:
         """The first `size` tasks that pass the filters, and how many pass in all."""
         query = {
             "filters": {"conjunction": conjunction, "items": filters},
-            "ordering": ["tasks:id"],
+            "ordering": [order],
         }
         parameters = {
             "project": project,

@@ -15,11 +15,15 @@ SCHEME_NAMES = (
     "dawid_skene_pretrained",
     "mace",
     "threshold",
+    "final",
 )
 
 #: Outputs measure the others against these two: the majority vote, and equal voices.
 MAJORITY_SCHEME = "votes"
 BALANCED_SCHEME = "balanced"
+FINAL_SCHEME = "final"
+#: The first of these that there is gives the items their labels, unless the user names another.
+MAIN_SCHEMES = (FINAL_SCHEME, BALANCED_SCHEME, MAJORITY_SCHEME)
 
 
 def scheme_named(name: str) -> Scheme:

@@ -1,4 +1,5 @@
-"""Training is a job of its own, a pull goes in slices, and the last good settings are kept."""
+"""Training is a job of its own, and a pull goes in slices. Each project's last good settings and
+headline figures are kept."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,3 +14,4 @@ def upgrade() -> None:
     op.add_column("projects", sa.Column("votes_revision", sa.Text))
     op.add_column("projects", sa.Column("unfinished_pull", sa.Text))
     op.add_column("projects", sa.Column("good_settings", sa.Text))
+    op.add_column("projects", sa.Column("figures", sa.Text))

@@ -1,0 +1,89 @@
+"""`lewidi view`."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from lewidi_plugin.cli.options import MAX_PORT, By, Checks, Ties
+from lewidi_plugin.cli.output import print_text, say
+from lewidi_plugin.cli.session import environment
+from lewidi_plugin.cli.source import Source, takes_source
+
+if TYPE_CHECKING:
+    from lewidi_plugin.outputs.pages.kept_pages import Reading
+
+#: Label Studio is asked at most this often whether a project has changed.
+_ASKING_SECONDS = 2.0
+
+
+@takes_source
+def view(
+    source: Source,
+    port: Annotated[
+        int | None, Option(min=1, max=MAX_PORT, help="A free one if not given.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    blur: Annotated[bool, Option("--blur", help="Blur each text until it is asked for.")] = False,
+    by: By = None,
+    ties: Ties = None,
+    checks: Checks = None,
+) -> None:
+    """Look into items, annotators and groups in a browser. Changes nothing in the source."""
+    import webbrowser
+
+    from lewidi_plugin.outputs.pages.kept_pages import KeptPages
+    from lewidi_plugin.server.listening import listen, run_app
+    from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
+
+    options = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
+    kept = KeptPages(partial(_read, source, options))
+    with listen(LOOPBACK, port or 0) as listener, suppress(KeyboardInterrupt):
+        kept.current()
+        say(source.session.closing_note)
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        print_text(f"The pages are at {address}\nCtrl-C stops them.")
+        if not no_browser:
+            # A browser that runs in the terminal returns only when it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        run_app(create_viewer(kept), listener)
+    source.session.closing_note = "Stopped."
+
+
+def _read(source: Source, options: dict[str, Any]) -> "Reading":
+    from lewidi_plugin.outputs.pages.kept_pages import Reading
+    from lewidi_plugin.outputs.pages.source_pages import SourcePages
+
+    has_changed = _watch(source)
+    settings = source.settings(**options)
+    contents = source.read(settings, data_fields=[settings.by or ""])
+    findings = source.findings(contents, settings, with_quick_model=True)
+    findings.require_named_models()
+    findings.check_breakdowns()
+    origin = replace(source.origin(contents), read_at=datetime.now(UTC))
+    return Reading(SourcePages(findings, origin), has_changed)
+
+
+def _watch(source: Source) -> Callable[[], bool]:
+    """Tells whether a file, the settings or a project's tasks have changed since this call."""
+    from lewidi_plugin.settings import SETTINGS_FILE, settings_file
+
+    def stamps() -> list[int]:
+        paths = [*source.paths, settings_file(environment()) or SETTINGS_FILE]
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+
+    @lru_cache(1)
+    def projects(_moment: int) -> list[object]:
+        return [source.session.studio.latest_change(project) for project in source.project or ()]
+
+    def state() -> object:
+        return stamps(), projects(int(time.monotonic() / _ASKING_SECONDS))
+
+    before = state()
+    return lambda: state() != before

@@ -1,0 +1,161 @@
+"""Finds a control's items: by a filter, by id, and the next one that is unsettled."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property, lru_cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from lewidi_plugin.data.arrays import Ints, Mask
+from lewidi_plugin.data.fields import FieldValues
+from lewidi_plugin.data.names import comparable
+from lewidi_plugin.data.texts import encodable
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
+from lewidi_plugin.outputs.report.items import most_contested_first
+from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
+from lewidi_plugin.stats.annotators.differences import stands_alone
+from lewidi_plugin.stats.results import Analysis
+
+#: How many selections are kept, so that turning their pages filters nothing again.
+KEPT_SELECTIONS = 32
+
+
+@dataclass(frozen=True)
+class State:
+    title: str
+    items: Callable[[Votes], Mask]
+
+
+def _stale(votes: Votes) -> Mask:
+    return votes.rulings.is_stale if votes.rulings else np.zeros(len(votes.items), dtype=bool)
+
+
+def _ruled(votes: Votes) -> Mask:
+    return votes.rulings.is_given if votes.rulings else np.zeros(len(votes.items), dtype=bool)
+
+
+STATES = {
+    "unsettled": State("Not settled", lambda votes: votes.is_unsettled),
+    "settled": State(
+        "Settled: unanimous or ruled", lambda votes: votes.closed & ~votes.is_unsettled
+    ),
+    "ruled": State("With a ruling", _ruled),
+    "stale": State("With a stale ruling", _stale),
+    "open": State("Still open for votes", lambda votes: ~votes.closed),
+}
+
+
+@dataclass(frozen=True)
+class ItemFilter:
+    """The parameters of the page of items. An item must meet all that are not empty."""
+
+    state: str = ""
+    #: A group, and the scheme that overrules it: the majority vote, unless one is named.
+    overruled: str = ""
+    scheme: str = ""
+    #: Labels that the item's votes must include.
+    label: str = ""
+    other_label: str = ""
+    #: Someone who voted on it, and whether nobody else gave their label.
+    annotator: str = ""
+    alone: str = ""
+    field: str = ""
+    value: str = ""
+    #: A part of its text, or its id.
+    text: str = ""
+
+    @classmethod
+    def asked(cls, query: Query) -> Self:
+        return cls(**{part.name: query.get(part.name, "") for part in fields(cls)})
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+class ItemIndex:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._votes = analysis.votes
+        self._order = most_contested_first(analysis)
+        self._place_of = {item: place for place, item in enumerate(self._votes.items)}
+        self.values_of = lru_cache(KEPT_SELECTIONS)(lambda field: FieldValues(self._votes, field))
+        self.select = lru_cache(KEPT_SELECTIONS)(self._select)
+
+    def find(self, item: str) -> int:
+        if item not in self._place_of:
+            raise NoSuchPageError(
+                f"No item with a vote has the id {listing([item])}. Look for it under Items."
+            )
+        return self._place_of[item]
+
+    def next_unsettled(self, item: int) -> int | None:
+        """The next less contested one, and after the last, the first."""
+        turns = self._unsettled_turns
+        if not len(turns):
+            return None
+        following = np.searchsorted(turns, self._turn_of[item], side="right") % len(turns)
+        found = int(self._order[turns[following]])
+        return None if found == item else found
+
+    @cached_property
+    def _turn_of(self) -> Ints:
+        return np.argsort(self._order)
+
+    @cached_property
+    def _unsettled_turns(self) -> Ints:
+        return np.flatnonzero(self._votes.is_unsettled[self._order])
+
+    def _select(self, wanted: ItemFilter) -> Ints:
+        """The most contested first."""
+        chosen = np.ones(len(self._order), dtype=bool)
+        for condition in self._conditions(wanted):
+            chosen &= condition
+        return self._order[chosen[self._order]]
+
+    def _conditions(self, wanted: ItemFilter) -> Iterator[Mask]:
+        analysis, votes = self._analysis, self._votes
+        if wanted.state:
+            _place(wanted.state, list(STATES), "state")
+            yield STATES[wanted.state].items(votes)
+        if wanted.overruled:
+            scheme = wanted.scheme or MAJORITY_SCHEME
+            _place(wanted.overruled, list(analysis.groups), "group")
+            _place(scheme, list(analysis.schemes), "scheme")
+            yield analysis.overruled(wanted.overruled, scheme)
+        for label in filter(None, (wanted.label, wanted.other_label)):
+            is_given_by = votes.label_set.outcomes[:, _place(label, analysis.labels, "label")]
+            yield votes.counts @ is_given_by > 0
+        if wanted.annotator:
+            person = _place(wanted.annotator, votes.annotators, "annotator")
+            voted_on = np.bincount(
+                votes.item[votes.annotator == person], minlength=len(votes.items)
+            )
+            yield stands_alone(votes, person) if wanted.alone else voted_on > 0
+        if wanted.value and not wanted.field:
+            raise InputError("Choose the data field that should have this value.")
+        if wanted.field and wanted.value:
+            yield self.values_of(wanted.field).items_with(wanted.value)
+        if wanted.text.strip():
+            yield self._with_text(wanted.text)
+
+    def _with_text(self, text: str) -> Mask:
+        part = comparable(encodable(text))
+        found = self._comparable_texts.str.contains(part, regex=False).to_numpy(bool, copy=True)
+        if text.strip() in self._place_of:
+            found[self._place_of[text.strip()]] = True
+        return found
+
+    @cached_property
+    def _comparable_texts(self) -> "pd.Series[str]":
+        return pd.Series([comparable(encodable(text)) for text in self._votes.text], dtype="str")
+
+
+def _place(name: str, names: Sequence[str], kind: str) -> int:
+    if name not in names:
+        raise InputError(f"There is no {kind} {listing([name])}. There are: {listing(names)}.")
+    return names.index(name)

@@ -1,0 +1,62 @@
+"""What a browser is sent, whichever web framework sends it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.outputs.templating import CONTENT_POLICY, load_template
+
+#: A page's query: each parameter's last value.
+Query = Mapping[str, str]
+
+_HEADERS = {
+    "Content-Type": "text/html; charset=utf-8",
+    "Content-Security-Policy": f"{CONTENT_POLICY}; form-action 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+_TITLES = {
+    HTTPStatus.UNAUTHORIZED: "These pages need the password",
+    HTTPStatus.NOT_FOUND: "There is no such page",
+    HTTPStatus.SERVICE_UNAVAILABLE: "This page cannot be shown just now",
+}
+
+
+class NoSuchPageError(InputError):
+    """The address names a page, a project, an item or a person that there is not."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes
+    status: int = HTTPStatus.OK
+    #: Those that differ from a page's.
+    own_headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return _HEADERS | dict(self.own_headers)
+
+
+def rendered(template: str, **values: object) -> bytes:
+    return load_template(template).render(values).encode(errors="replace")
+
+
+def redirect(address: str) -> Reply:
+    return Reply(b"", HTTPStatus.TEMPORARY_REDIRECT, {"Location": address})
+
+
+def status_of(error: LewidiError) -> HTTPStatus:
+    if isinstance(error, NoSuchPageError):
+        return HTTPStatus.NOT_FOUND
+    if isinstance(error, InputError):
+        return HTTPStatus.BAD_REQUEST
+    return HTTPStatus.SERVICE_UNAVAILABLE
+
+
+def error_page(message: str, status: int, home: str | None) -> Reply:
+    """`home` is the address of a page that works, if one does."""
+    title = _TITLES.get(HTTPStatus(status), "This page cannot be shown")
+    return Reply(rendered("pages/error.html", title=title, message=message, home=home), status)

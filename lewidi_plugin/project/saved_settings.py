@@ -1,0 +1,59 @@
+"""Writes a project's settings into `lewidi.toml`, and keeps the rest of the file as it is."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.outputs.files.atomic import replacing
+from lewidi_plugin.settings import SETTINGS_FILE, Environment, settings_file
+
+
+def save_project_settings(
+    environment: Environment, project: int, values: Mapping[str, object]
+) -> Path:
+    """Under `[projects.ID]`. Returns the file, which is made here if there is none."""
+    path = settings_file(environment) or SETTINGS_FILE
+    before = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+    document = tomlkit.parse(before)
+    projects = document.setdefault("projects", tomlkit.table(is_super_table=True))
+    empty = tomlkit.inline_table() if isinstance(projects, InlineTable) else tomlkit.table()
+    own = projects.setdefault(str(project), empty)
+    for key, value in values.items():
+        _set(own, key, value)
+    after = tomlkit.dumps(document)
+    if not _differs_only_in(before, after, project, values):
+        raise InputError(
+            f"{path} is laid out in a way that cannot be edited safely. Set {', '.join(values)} "
+            f"under [projects.{project}] yourself, and connect again."
+        )
+    with replacing(path) as file:
+        file.write(after.encode())
+    return path.absolute()
+
+
+def _set(table: Any, key: str, value: object) -> None:
+    """What is right already stays untouched, with its comments."""
+    if table.get(key) == value:
+        return
+    if not isinstance(value, dict):
+        table[key] = value
+        return
+    inner = table.setdefault(key, tomlkit.inline_table())
+    for name in [name for name in inner if name not in value]:
+        del inner[name]
+    for name, part in value.items():
+        _set(inner, name, part)
+
+
+def _differs_only_in(before: str, after: str, project: int, values: Mapping[str, object]) -> bool:
+    wanted = tomllib.loads(before)
+    wanted.setdefault("projects", {}).setdefault(str(project), {}).update(values)
+    try:
+        return tomllib.loads(after) == wanted
+    except tomllib.TOMLDecodeError:
+        return False

@@ -1,0 +1,31 @@
+"""The socket and the web server under `lewidi serve` and `lewidi view`."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI, Response
+
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.outputs.pages.replies import Reply
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or address."
+        ) from None
+    # asyncio does not set this on a socket that it is handed, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run_app(app: FastAPI, listener: socket.socket) -> None:
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run([listener])
+
+
+def as_response(reply: Reply) -> Response:
+    return Response(reply.body, reply.status, reply.headers)

@@ -1,0 +1,50 @@
+"""The routes of `lewidi view`: one source's pages, for this computer alone."""
+
+import re
+from dataclasses import replace
+from http import HTTPStatus
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Request, Response
+
+from lewidi_plugin.logs import log
+from lewidi_plugin.outputs.pages.kept_pages import KeptPages
+from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page
+from lewidi_plugin.server.listening import as_response
+
+LOOPBACK = "127.0.0.1"
+
+#: A web page elsewhere can point a name of its own at loopback, and must not read the votes so.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+
+
+def create_viewer(kept: KeptPages) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    one_at_a_time = CapacityLimiter(1)
+
+    def reply(page: str, query: Query) -> Reply:
+        if "/" in page:
+            return error_page("Check the address.", HTTPStatus.NOT_FOUND, home="/")
+        try:
+            pages, notice = kept.current()
+            return pages.reply(page, query, replace(pages.origin, notice=notice))
+        except Exception:
+            log.exception("A page failed.")
+            message = "The page failed. The terminal of `lewidi view` says why."
+            return error_page(message, HTTPStatus.INTERNAL_SERVER_ERROR, home="/")
+
+    @app.api_route("/{page:path}", methods=["GET", "HEAD"], response_model=None)
+    async def show(request: Request, page: str) -> Response | dict[str, str]:
+        if not _OWN_HOST.fullmatch(request.headers.get("host", "")):
+            message = f"Open these pages at {LOOPBACK} or localhost."
+            return as_response(error_page(message, HTTPStatus.BAD_REQUEST, home=None))
+        if page == "health":
+            return {"status": "UP"}
+        query = dict(request.query_params)
+        return as_response(await to_thread.run_sync(reply, page, query, limiter=one_at_a_time))
+
+    @app.exception_handler(HTTPStatus.METHOD_NOT_ALLOWED)
+    async def only_read(*_: object) -> Response:
+        return as_response(error_page("The pages only read.", HTTPStatus.METHOD_NOT_ALLOWED, "/"))
+
+    return app

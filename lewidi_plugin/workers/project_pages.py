@@ -1,0 +1,96 @@
+"""The pages of all projects, from their stored copies."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+
+from lewidi_plugin.findings.basis import Basis
+from lewidi_plugin.findings.findings import Findings, Resources
+from lewidi_plugin.findings.history import History
+from lewidi_plugin.findings.project_settings import serving_settings
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.outputs.pages.kept_pages import KeptPages, Reading
+from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, redirect, rendered
+from lewidi_plugin.outputs.pages.source_pages import SourcePages
+from lewidi_plugin.outputs.report.page import Origin
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.store import Store
+
+#: The findings of this many projects stay in memory.
+KEPT_PROJECTS = 4
+
+_PROJECT_PAGE = re.compile(r"/projects/([0-9]{1,18})(/.*)?")
+_REPORT = re.compile(r"/report/([0-9]{1,18})")
+
+
+class ProjectPages:
+    def __init__(self, environment: Environment, store: Store) -> None:
+        self._environment = environment
+        self._store = store
+        self._kept = lru_cache(KEPT_PROJECTS)(
+            lambda project: KeptPages(partial(self._read, project))
+        )
+
+    def reply(self, path: str, query: Query) -> Reply:
+        if path == "/projects":
+            return redirect("projects/")
+        if path == "/projects/":
+            return Reply(self._project_list())
+        if asked := _REPORT.fullmatch(path):
+            pages, origin = self._current(int(asked[1]))
+            return Reply(pages.report(query.get("by") or None, origin))
+        asked = _PROJECT_PAGE.fullmatch(path)
+        if asked is None:
+            raise NoSuchPageError("Ask for /projects/ID/ or /report/ID, with a project's number.")
+        project, page = asked.groups()
+        if page is None:
+            return redirect(f"{project}/")
+        if "/" in page[1:]:
+            raise NoSuchPageError("Check the address, or go on from the list of projects.")
+        pages, origin = self._current(int(project))
+        return pages.reply(page[1:], query, origin, has_projects=True)
+
+    def _project_list(self) -> bytes:
+        known = [one for one in self._store.projects.all() if one.connected or one.pulled]
+        known.sort(key=lambda state: (not state.connected, -state.id))
+        return rendered("pages/projects.html", projects=known)
+
+    def _current(self, project: int) -> tuple[SourcePages, Origin]:
+        state = self._store.projects.find(project)
+        if state is None or state.pulled is None:
+            why = state.failure if state and state.failure else f"Run `lewidi doctor {project}`."
+            raise NoSuchPageError(f"Project {project} has not been synced. {why}")
+        fault = serving_settings(self._environment, self._store, project).fault
+        pages, notice = self._kept(project).current()
+        return pages, replace(
+            pages.origin,
+            title=state.pulled[0].title,
+            read_at=pages.origin.read_at if notice else _minute(state.pulled_at),
+            failure=fault or state.failure,
+            notice=notice,
+        )
+
+    def _read(self, project: int) -> Reading:
+        store = self._store
+        version = self._version(project)
+        settings = serving_settings(self._environment, store, project).settings
+        read_at = _minute(store.projects.get(project).pulled_at)
+        snapshot = Snapshot.stored(store, project, settings)
+        if snapshot is None:
+            raise NoSuchPageError(f"Project {project} is no longer connected.")
+        resources = Resources(store.vectors, History.of(store, snapshot), with_quick_model=True)
+        origin = replace(Origin.of_project(snapshot, self._environment), read_at=read_at)
+        pages = SourcePages(Findings(snapshot.answers, settings, resources), origin)
+        return Reading(pages, is_outdated=lambda: self._version(project) != version)
+
+    def _version(self, project: int) -> object:
+        """All that the pages depend on."""
+        store = self._store
+        settings = serving_settings(self._environment, store, project).settings
+        return Basis.of(store.projects.get(project), settings), store.models.versions(project)
+
+
+def _minute(time: float | None) -> datetime | None:
+    """Pages show no seconds, and a report is kept for as long as what it shows is the same."""
+    return None if time is None else datetime.fromtimestamp(time // 60 * 60, UTC)

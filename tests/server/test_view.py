@@ -1,0 +1,147 @@
+"""`lewidi view`, and its pages in Chromium."""
+
+import signal
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.outputs.test_report import ARABIC, CUT_OFF_TABLES, MARKUP
+from tests.support.pages import serious_faults, viewed
+from tests.support.services import eventually
+from tests.support.texts import simulated_frame
+
+PAGES = [
+    "",
+    "items",
+    "items?text=nothing+has+this",
+    "item?id=1",
+    "annotators",
+    "annotator?name=p1",
+    "groups",
+    "breakdown?by=kind",
+    "model",
+    "report",
+    "no/such/page",
+]
+
+
+@pytest.fixture(scope="module")
+def viewer(tmp_path_factory):
+    frame = simulated_frame(60, people=4, per_item=4, labels=3, noise=0.4)
+    frame["text"] = frame.text.where(frame.item % 2 == 0, ARABIC) + MARKUP + "x" * 200
+    frame["label"] = [f"<b>{label}</b>" for label in frame.label]
+    frame["annotator"] = frame.annotator.replace({"p0": f"<i>p0{ARABIC}"})
+    frame["kind"] = [f"<u>{item % 2}{ARABIC}" for item in frame.item]
+    rulings = frame.drop_duplicates("item").head(5).assign(annotator="<s>lead")
+    folder = tmp_path_factory.mktemp("view")
+    pd.concat([frame, rulings]).to_csv(folder / "<em>votes.csv", index=False)
+    options = ["--group=<em>=p1,p2", "--adjudicator=<s>lead", "--blur"]
+    with viewed("<em>votes.csv", *options, folder=folder) as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, viewer):
+    """Without script, as the pages need none."""
+    window = browser.new_context(base_url=viewer.url, java_script_enabled=False)
+    yield window.new_page()
+    window.close()
+
+
+@pytest.mark.parametrize(("width", "colours"), [(360, "dark"), (1200, "light")])
+def test_each_page_fits_keeps_markup_as_text_and_passes_axe(browser, viewer, width, colours):
+    page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=colours)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    for address in PAGES:
+        page.goto(f"{viewer.url}/{address}")
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+        assert page.locator("i, u, s, em, svg, script, b b, img:not([alt])").count() == 0, address
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), address
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+        assert page.evaluate(CUT_OFF_TABLES) == 0, address
+        assert serious_faults(page) == [], address
+    assert requests == [f"{viewer.url}/{address}" for address in PAGES]
+    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (background == "rgb(255, 255, 255)") == (colours == "light")
+
+
+def test_from_the_overview_to_an_items_text_by_keyboard(page):
+    page.goto("/")
+
+    def press_on(target):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if target.and_(page.locator(":focus")).count():
+                page.keyboard.press("Enter")
+                return
+        pytest.fail(f"Tab does not reach {target}")
+
+    press_on(page.get_by_role("link", name="See the unsettled items"))
+    expect(page.get_by_label("State")).to_have_value("unsettled")
+    press_on(page.locator(".item a").first)
+    text = page.locator("p.text")
+    expect(text).to_be_attached()
+    expect(text).to_be_hidden()
+    press_on(page.locator("summary"))
+    expect(text).to_contain_text(MARKUP)
+    expect(text).to_be_visible()
+
+
+def test_the_form_gives_an_address_to_share_and_a_download(page):
+    page.goto("/items")
+    page.get_by_label("Text or id").fill(ARABIC)
+    page.get_by_label("Data field").select_option("kind")
+    page.get_by_label("Its value").fill(f"<u>1{ARABIC}")
+    page.get_by_role("button", name="Filter").click()
+    page.goto(page.url)
+    expect(page.get_by_role("status")).to_contain_text("30 items of 60")
+    with page.expect_download() as download:
+        page.get_by_text("Download as CSV").click()
+    assert len(pd.read_csv(download.value.path())) == 30
+    expect(page.locator(".item p").first).to_have_css("direction", "rtl")
+    expect(page.locator(".veil span").first).not_to_have_css("filter", "none")
+
+
+def test_the_field_of_the_breakdown_is_chosen_on_the_page(page):
+    page.goto("/breakdown")
+    page.get_by_label("Data field").select_option("kind")
+    page.get_by_role("button", name="Split").click()
+    expect(page.get_by_text("The clearest gaps")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [("localhost:1", 200), ("[::1]", 200), ("example.com", 400), ("localhost.example.com", 400)],
+)
+def test_only_loopback_names_are_answered(viewer, host, status):
+    for path in ("/", "/health", "/items.csv"):
+        assert httpx.get(viewer.url + path, headers={"Host": host}).status_code == status
+
+
+def test_the_pages_only_read(viewer):
+    refused = httpx.post(f"{viewer.url}/items")
+    assert refused.status_code == 405
+    assert refused.headers["content-type"].startswith("text/html")
+
+
+@pytest.mark.slow
+def test_it_follows_the_file_and_stops_on_ctrl_c():
+    Path("votes.csv").write_text("item,annotator,label\n1,a,x\n1,b,y\n")
+    with viewed("votes.csv") as server:
+        assert f"The pages are at {server.url}/" in server.log
+        with Path("votes.csv").open("a") as file:
+            file.write("2,a,x\n")
+        eventually(lambda: "2 items" in httpx.get(f"{server.url}/items").text)
+        Path("votes.csv").unlink()
+        eventually(lambda: "could not be brought up to date" in httpx.get(server.url).text)
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(20) == 0
+    assert "Traceback" not in server.log
+
+
+def test_a_source_that_cannot_be_read_is_refused_at_once(lewidi):
+    assert "Check the path" in lewidi("view", "gone.csv", "--no-browser").refusal()

@@ -1,0 +1,32 @@
+"""Running and reading the pages."""
+
+import html
+import re
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support.services import LEWIDI, backend
+
+
+@contextmanager
+def viewed(*arguments, folder=None):
+    with backend([*LEWIDI, "view", *arguments, "--no-browser"], folder) as server:
+        yield server
+
+
+def serious_faults(page):
+    """What axe-core finds in a browser's page."""
+    violations = Axe().run(page).response["violations"]
+    serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+    return [(one["id"], one["nodes"][0]["html"]) for one in serious]
+
+
+def words_of(page):
+    """The text of an HTML page, on one line."""
+    body = page.partition("<body>")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", body)).split())
+
+
+def links_of(page):
+    return [html.unescape(link) for link in re.findall(r'<a [^>]*href="(\./[^"]*)"', page)]
