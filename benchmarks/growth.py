@@ -6,6 +6,7 @@ python -m benchmarks.growth [TASKS ...]
 import json
 import os
 import resource
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -31,10 +32,12 @@ USERS = range(1, 6)
 
 
 class FakeStudio:
-    """Only what a sync calls. Tasks are kept as JSON, so that they add little to the memory."""
+    """Only what a sync calls. Tasks are kept on disk, so that they add nothing to the memory."""
 
     def __init__(self, count):
-        self.tasks, self.stamps, self.views = [], ["2026-01-01T00:00:00.000000Z"] * count, []
+        self.stamps, self.views = ["2026-01-01T00:00:00.000000Z"] * count, []
+        self._tasks = sqlite3.connect("", check_same_thread=False)
+        self._tasks.execute("create table tasks (id integer primary key, task)")
         fixed = {
             "is_labeled": True,
             "overlap": 5,
@@ -45,7 +48,7 @@ class FakeStudio:
         for number, task in enumerate(studio_tasks(count, USERS, *QUESTION), start=1):
             for place, annotation in enumerate(task["annotations"]):
                 annotation |= {"id": number * 5 + place, "updated_at": self.stamps[0]}
-            self.tasks.append(json.dumps(task | fixed | {"id": number, "meta": {}}))
+            self.save(task | fixed | {"id": number, "meta": {}})
         self.project = {
             **dict.fromkeys(("title", "description", "model_version", "skip_queue"), ""),
             **dict.fromkeys(("task_number", "finished_task_number"), count),
@@ -62,7 +65,7 @@ class FakeStudio:
         kind, _, number = request.url.path.removeprefix("/api/").strip("/").rpartition("/")
         body = json.loads(request.read() or "{}")
         if kind == "tasks":
-            self.tasks[int(number) - 1] = json.dumps(self.task(int(number)) | body)
+            self.save(self.task(int(number)) | body)
             self.stamps[int(number) - 1] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             found = self.task(int(number))
         elif kind == "projects":
@@ -76,14 +79,18 @@ class FakeStudio:
             found = {"users": users, "webhooks": []}.get(number, self.views)
         return httpx.Response(200, json=found)
 
+    def save(self, task):
+        self._tasks.execute("replace into tasks values (?, ?)", [task["id"], json.dumps(task)])
+
     def task(self, number):
-        return json.loads(self.tasks[number - 1]) | {"updated_at": self.stamps[number - 1]}
+        [(stored,)] = self._tasks.execute("select task from tasks where id = ?", [number])
+        return json.loads(stored) | {"updated_at": self.stamps[number - 1]}
 
     def page(self, filters):
         ids = [one["value"] for one in filters]
         if filters[0]["operator"] != "equal":
             since = ids[0] if len(ids) > 1 else ""
-            ids = [n + 1 for n in range(ids[-1], len(self.tasks)) if self.stamps[n] > since]
+            ids = [n + 1 for n in range(ids[-1], len(self.stamps)) if self.stamps[n] > since]
         return {"tasks": [self.task(number) for number in ids[:1000]], "total": len(ids)}
 
 

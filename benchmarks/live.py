@@ -46,7 +46,7 @@ def load(post, count):
             "projects/",
             {"title": "Test", "label_config": config(*question), "maximum_annotations": 5},
         )
-        tasks = studio_tasks(size, users, *question)
+        tasks = list(studio_tasks(size, users, *question))
         for start in range(0, size, 2000):
             post(f"projects/{project}/import", tasks[start : start + 2000])
 

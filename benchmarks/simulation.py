@@ -73,9 +73,9 @@ def sentences(count, seed=0):
 
 
 def studio_tasks(count, users, control, labels):
-    """Tasks to import, each with a vote by every one of five users."""
+    """Tasks to import, one by one, each with a vote by every one of five users."""
     votes = crowd(count, 5, 5, len(labels)).sort_values(["item", "annotator"])
-    return [
+    return (
         {
             "data": {"text": text},
             "annotations": [
@@ -84,4 +84,4 @@ def studio_tasks(count, users, control, labels):
             ],
         }
         for text, row in zip(sentences(count), votes.label.to_numpy().reshape(-1, 5), strict=True)
-    ]
+    )

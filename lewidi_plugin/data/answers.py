@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -158,6 +158,21 @@ class Answers:
             )
         rows = self.data[list(fields)].itertuples(index=False)
         return pd.Series([join_fields(map(field_text, row)) for row in rows], self.data.index)
+
+    def compacted(self, settings: Settings) -> Self:
+        """With only what decides the votes and their texts, and that in arrays where it can be."""
+        per_control = [settings, *settings.controls.values()]
+        fields = {name for own in per_control for name in (own.checks, *own.text_fields)}
+        as_text = [
+            name
+            for name in ("item", "annotator", "annotation_id", "updated_at")
+            if name in self.rows
+        ]
+        rows = self.rows.drop(columns="lead_time", errors="ignore").astype(
+            dict.fromkeys(as_text, "str")
+        )
+        kept = [name for name in self.data.columns if name in fields]
+        return replace(self, rows=rows.copy(), data=self.data[kept].copy())
 
     def _texts_of(
         self, items: "pd.Index[str]", name: str, fields: Sequence[str]

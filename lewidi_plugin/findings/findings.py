@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Self
@@ -90,6 +90,10 @@ class Findings:
         return frozenset(
             item for votes in all_votes for item in compress(votes.items, votes.is_unsettled)
         )
+
+    def for_training(self) -> Self:
+        """Holding none of the objects that came with the tasks, so that their memory is freed."""
+        return replace(self, answers=self.answers.compacted(self.settings))
 
     def check_breakdowns(self) -> None:
         """Refuse a `by` that does not fit, before a command has written anything."""

@@ -15,7 +15,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or address."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
         ) from None
     # asyncio does not set this on a socket that it is handed, and each answer would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,11 +1,14 @@
 """Tasks and their annotations. There can be millions, so they are msgspec's compact structs."""
 
+import json
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 _NO_IDS = (dict, list)
+_SHARED_RESULTS = 4_096
 
 
 class Annotation(Struct, gc=False):
@@ -71,6 +74,11 @@ class LiveTask(Task, kw_only=True):
     meta: Any = None
     total_predictions: int = 0
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for annotation in self.annotations:
+            annotation.result = _shared(annotation.result)
+
     def stamp(self) -> Stamp:
         return Stamp(*(getattr(self, name) for name in Stamp.__struct_fields__))
 
@@ -83,3 +91,16 @@ class LiveTask(Task, kw_only=True):
     def completions(self, skips_count: bool) -> int:
         """What Label Studio compares with the overlap."""
         return len(self.completers(skips_count))
+
+
+def _shared(result: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Without the random ids of its parts, a result is mostly one of a few. Holding each only once
+    halves the memory of a large project."""
+    parts = [{key: value for key, value in part.items() if key != "id"} for part in result]
+    return _parsed(json.dumps(parts))
+
+
+@lru_cache(_SHARED_RESULTS)
+def _parsed(result: str) -> list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = json.loads(result)
+    return parts

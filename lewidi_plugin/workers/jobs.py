@@ -173,7 +173,7 @@ class BackgroundJobs:
         if snapshot is None:
             return None
         cache = TimedCache(store.vectors, SLICE_SECONDS)
-        pulled, findings = snapshot.project, Findings.of_project(snapshot, cache)
+        pulled, findings = snapshot.project, Findings.of_project(snapshot, cache).for_training()
         # Training needs the room that the tasks take.
         del snapshot
         try:

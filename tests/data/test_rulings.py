@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import InputError, Votes, analyse, read_votes
+from tests.releases.comparing import assert_kept
 from tests.support.tables import frame_of, random_frame
 
 TEAM = ["ana", "ben", "cai", "lead"]
@@ -198,8 +199,8 @@ class TestExport:
         assert again["items"][0]["ruling"] == {"label": "c", "stale": True, "by": "adjudicator-1"}
         assert again["counts"] == source["counts"]
         assert again["agreement"] == source["agreement"]
-        for key in ("soft", "hard", "decided_by"):
-            assert [item[key] for item in again["items"]] == [one[key] for one in source["items"]]
+        assert_kept([item | {"ruling": {}} for item in source["items"]][:1], again["items"][:1])
+        assert_kept(source["items"][1:], again["items"][1:])
 
     def test_a_folder_without_rulings_opens_beside_settings_with_adjudicators(self, lewidi, source):
         lewidi("export", source, "-o", "set")

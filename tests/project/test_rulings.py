@@ -118,7 +118,7 @@ def test_from_a_ruling_to_stale_and_back(studio, lewidi, settings, traffic):
 
 def test_reopen_passes_over_settled_tasks_and_waits_for_no_adjudicator(studio, lewidi, settings):
     settings(adjudicators=[studio.owner.email])
-    project = studio.project("pos neg", "pos neg", "pos neg neu", overlap=2)
+    project = studio.project("pos neg", "pos neg", overlap=2)
     studio.owner.vote(project.ids[0], "neg")
     reopened = lewidi("reopen", project.id, "--top=5", "--yes", "--json").json["reopened"]
     assert reopened == [project.ids[1]]

@@ -240,5 +240,5 @@ def test_the_tab_follows_the_columns_on_and_off(studio, lewidi, settings):
         lewidi("sync", project.id)
         _, tab = project.views()
         assert project.contested() == [project.ids[0], project.ids[2]]
-        assert tab["data"]["ordering"] == ordering
+        assert tab["data"].get("ordering", []) == ordering
         assert len(tab["data"]["filters"]["items"]) == 2

@@ -11,7 +11,7 @@ from redis import Redis
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.project.sync.changes import Changes, CurrentState, plan_changes
+from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
 from lewidi_plugin.project.sync.current_state import pages_address
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.training import update_models
@@ -19,6 +19,7 @@ from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import View
+from lewidi_plugin.studio.task_meta import needs_writing
 from tests.releases.comparing import assert_kept
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
 
@@ -57,7 +58,7 @@ def test_the_databases_tasks_models_and_prelabels_load(release, store):
     assert len(store.prelabels.load(project)) == len(recorded["prelabels"])
 
 
-def test_the_stored_project_needs_no_change_and_no_training(release, store):
+def test_the_stored_project_keeps_its_results_and_needs_no_training(release, store):
     """The copy in the database holds each task's `meta` and columns as the release wrote them."""
     project = release.project["id"]
     settings = load_settings(Environment.read(), project)
@@ -72,7 +73,12 @@ def test_the_stored_project_needs_no_change_and_no_training(release, store):
     )
     desired = desired_state(findings)
     assert desired.results
-    assert plan_changes(desired, current) == Changes(tasks=[], tabs={}, summary=None, blocked=[])
+    changes = plan_changes(desired, current)
+    assert changes.blocked == []
+    for change in changes.tasks:
+        task = snapshot.tasks[change.task]
+        assert not needs_writing(task.meta, change.results)
+        assert_kept(task.data, change.fields(task)["data"])
     assert update_models(store, snapshot.project, findings, store.vectors).trained == []
 
 

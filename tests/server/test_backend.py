@@ -137,7 +137,7 @@ def test_what_stops_the_start(lewidi, monkeypatch):
         monkeypatch.setenv(name, value)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         run = lewidi("serve", "--port", taken.getsockname()[1])
-    assert (run.status, "Choose another --host or --port" in run.err) == (2, True)
+    assert (run.status, "Choose another --port" in run.err) == (2, True)
 
 
 def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):

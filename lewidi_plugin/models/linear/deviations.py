@@ -72,15 +72,18 @@ def fit_deviations(
         for level in (groups, people):
             unit = level.unit_of_member[member]
             units = sparse.csr_array(sparse.eye_array(len(level.unit_has_slopes), dtype=np.float32))
-            unit_biases = _fit(units[unit], targets, logits, ~held, link, BIAS_STRENGTH)
+            unit_biases = _fit(
+                units[unit[~held]], targets[~held], logits[~held], link, BIAS_STRENGTH
+            )
             biases[fold] += unit_biases[level.unit_of_member]
             logits += unit_biases[unit] @ link.basis
             for chosen in np.flatnonzero(level.unit_has_slopes):
                 votes = np.flatnonzero(unit == chosen)
-                x = compact[row[votes]]
-                own = _fit(x, targets[votes], logits[votes], ~held[votes], link, SLOPE_STRENGTH)
+                seen, unseen = votes[~held[votes]], votes[held[votes]]
+                own = _fit(compact[row[seen]], targets[seen], logits[seen], link, SLOPE_STRENGTH)
                 slopes[fold, level.unit_of_member[member_of_set] == chosen] += own
-                logits[votes] += x @ own @ link.basis
+                for part in (seen, unseen):
+                    logits[part] += compact[row[part]] @ own @ link.basis
         from_biases[held] = biases[fold, member[held]] @ link.basis
         from_slopes[held] = (logits - from_shared - from_biases)[held]
 
@@ -109,8 +112,5 @@ def _levels(examples: Examples, max_people_with_slopes: int) -> tuple[_Level, _L
     return groups, _Level(np.arange(len(group)), has_slopes)
 
 
-def _fit(
-    x: Floats, targets: Floats, offset: Floats, kept: Mask, link: Link, strength: float
-) -> Floats:
-    on_kept = Targets(targets[kept], np.ones(int(kept.sum())))
-    return fit_slopes(x[kept], on_kept, link, strength, offset[kept])
+def _fit(x: Floats, targets: Floats, offset: Floats, link: Link, strength: float) -> Floats:
+    return fit_slopes(x, Targets(targets, np.ones(len(targets))), link, strength, offset)

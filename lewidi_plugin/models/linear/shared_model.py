@@ -72,15 +72,19 @@ def _fit_view(x: Matrix, strength: float, *, targets: Targets, fold: Ints, link:
     by_fold = []
     for held in range(FOLDS):
         kept = fold != held
-        own = Targets(targets.soft[kept], targets.weights[kept])
-        by_fold.append(_fit_fold(x[kept], own, link, strength))
+        if sparse.issparse(x):
+            own_x, own = x[kept], Targets(targets.soft[kept], targets.weights[kept])
+        else:
+            # A weight of zero leaves a row out as well, and spares a copy of the embeddings.
+            own_x, own = x, Targets(targets.soft, targets.weights * kept)
+        by_fold.append(_fit_fold(own_x, own, link, strength))
     slopes = np.array(by_fold)
     logits = np.array([x @ own for own in slopes]) @ link.basis
     return _View(slopes, logits, held_out=logits[fold, np.arange(len(fold))])
 
 
 def _fit_fold(x: Matrix, targets: Targets, link: Link, strength: float) -> Floats:
-    rates = targets.mean if len(targets.soft) else np.full(targets.soft.shape[1], 0.5)
+    rates = targets.mean if targets.weights.any() else np.full(targets.soft.shape[1], 0.5)
     offset = link.logits(rates)
     if not sparse.issparse(x) or not x.shape[1]:
         return fit_slopes(x, targets, link, strength, offset)

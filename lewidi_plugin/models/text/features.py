@@ -59,12 +59,18 @@ def embed_texts(
 
 @dataclass(frozen=True)
 class Features:
-    #: Texts × columns: each field's sentence embedding, side by side.
-    sentence: Floats
     #: Texts × fields × layers × width, standardised so that a field has a length of about 1.
     layers: Floats
     #: Texts × n-grams.
     tfidf: sparse.csr_array
+    #: What standardised them.
+    featuriser: "Featuriser"
+
+    @cached_property
+    def sentence(self) -> Floats:
+        """Texts × columns: each field's sentence embedding as the encoder gave it, side by side."""
+        mean, scale = self.featuriser.mean[:, 0], self.featuriser.scale[:, 0]
+        return (self.layers[:, :, 0] * scale + mean).reshape(len(self.layers), -1)
 
     @property
     def dense(self) -> Floats:
@@ -82,7 +88,7 @@ class Features:
         return both
 
     def rows(self, rows: Ints) -> "Features":
-        return Features(self.sentence[rows], self.layers[rows], self.tfidf[rows])
+        return Features(self.layers[rows], self.tfidf[rows], self.featuriser)
 
 
 def _sketch(tfidf: sparse.csr_array) -> Floats:
@@ -126,8 +132,7 @@ class Featuriser:
     def features(self, encoded: EncodedTexts, *, in_place: bool = False) -> Features:
         """`in_place` overwrites the embeddings, for a caller that has no more use for them."""
         tfidf = self.vocabulary.tfidf(encoded.ngrams)
-        sentence = encoded.embeddings[:, :, 0].reshape(len(encoded), -1).copy()
         layers = encoded.embeddings if in_place else encoded.embeddings.copy()
         layers -= self.mean
         layers /= self.scale
-        return Features(sentence, layers, tfidf)
+        return Features(layers, tfidf, self)

@@ -130,7 +130,8 @@ class ProjectSync:
         return replace(
             unfinished,
             finished=len(computed.desired.results),
-            applied=applied,
+            # Callers keep their rounds, which must not hold on to every task's results.
+            applied=replace(applied, left=()),
             again_in=soonest(applied.again_in, held_for),
             may_train=may_train(computed.findings),
         )
@@ -178,16 +179,15 @@ class ProjectSync:
         """Train on the findings of the last round, here and now. Returns the controls trained."""
         assert self._computed is not None
         store = self._store
-        # Training needs the room that the tasks take, and not the tasks.
-        self._unwritten = None
+        project, findings = self._computed.project, self._computed.findings.for_training()
+        # Training needs the room that the tasks and their results take.
+        self._computed = self._unwritten = None
         store.tasks.forget(self._project)
         with (
             store.lock(Job.TRAINING, self._project, wait=True),
             recording_training_failure(store, self._project),
         ):
-            return update_models(
-                store, self._computed.project, self._computed.findings, store.vectors
-            ).trained
+            return update_models(store, project, findings, store.vectors).trained
 
     def _up_to_date(self, snapshot: Snapshot, basis: Basis | None, seconds: float) -> _Computed:
         if self._computed is None or not self._computed.validity.holds_for(basis):
