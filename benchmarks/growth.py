@@ -29,15 +29,16 @@ from lewidi_plugin.studio.api.client import Studio
 
 QUESTION = "tone", ["harsh", "flat", "warm", "odd"]
 USERS = range(1, 6)
+FIRST_STAMP = "2026-01-01T00:00:00.000000Z"
 
 
 class FakeStudio:
     """Only what a sync calls. Tasks are kept on disk, so that they add nothing to the memory."""
 
     def __init__(self, count):
-        self.stamps, self.views = ["2026-01-01T00:00:00.000000Z"] * count, []
+        self.views = []
         self._tasks = sqlite3.connect("", check_same_thread=False)
-        self._tasks.execute("create table tasks (id integer primary key, task)")
+        self._tasks.execute("create table tasks (id integer primary key, stamp, task)")
         fixed = {
             "is_labeled": True,
             "overlap": 5,
@@ -47,14 +48,14 @@ class FakeStudio:
         }
         for number, task in enumerate(studio_tasks(count, USERS, *QUESTION), start=1):
             for place, annotation in enumerate(task["annotations"]):
-                annotation |= {"id": number * 5 + place, "updated_at": self.stamps[0]}
-            self.save(task | fixed | {"id": number, "meta": {}})
+                annotation |= {"id": number * 5 + place, "updated_at": FIRST_STAMP}
+            self.save(task | fixed | {"id": number, "meta": {}, "updated_at": FIRST_STAMP})
         self.project = {
             **dict.fromkeys(("title", "description", "model_version", "skip_queue"), ""),
             **dict.fromkeys(("task_number", "finished_task_number"), count),
             "id": 1,
             "label_config": config(*QUESTION),
-            "created_at": self.stamps[0],
+            "created_at": FIRST_STAMP,
             "maximum_annotations": 5,
             "total_annotations_number": count * 5,
             "skipped_annotations_number": 0,
@@ -65,9 +66,8 @@ class FakeStudio:
         kind, _, number = request.url.path.removeprefix("/api/").strip("/").rpartition("/")
         body = json.loads(request.read() or "{}")
         if kind == "tasks":
-            self.save(self.task(int(number)) | body)
-            self.stamps[int(number) - 1] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-            found = self.task(int(number))
+            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            self.save(found := self.task(int(number)) | body | {"updated_at": now})
         elif kind == "projects":
             found = self.project = self.project | body
         elif body:
@@ -80,17 +80,21 @@ class FakeStudio:
         return httpx.Response(200, json=found)
 
     def save(self, task):
-        self._tasks.execute("replace into tasks values (?, ?)", [task["id"], json.dumps(task)])
+        self._tasks.execute(
+            "replace into tasks values (?, ?, ?)",
+            [task["id"], task["updated_at"], json.dumps(task)],
+        )
 
     def task(self, number):
         [(stored,)] = self._tasks.execute("select task from tasks where id = ?", [number])
-        return json.loads(stored) | {"updated_at": self.stamps[number - 1]}
+        return json.loads(stored)
 
     def page(self, filters):
         ids = [one["value"] for one in filters]
         if filters[0]["operator"] != "equal":
             since = ids[0] if len(ids) > 1 else ""
-            ids = [n + 1 for n in range(ids[-1], len(self.stamps)) if self.stamps[n] > since]
+            query = "select id from tasks where id > ? and stamp > ? order by id"
+            ids = [number for (number,) in self._tasks.execute(query, [ids[-1], since])]
         return {"tasks": [self.task(number) for number in ids[:1000]], "total": len(ids)}
 
 

@@ -29,11 +29,17 @@ SIZES = (1_000, 100_000)
 REQUESTS = 30
 #: Those so common that they fill a page at either size.
 WORDS = [word for word, _ in Counter(" ".join(sentences(1_000)).split()).most_common(REQUESTS)]
+FILTERS = [
+    f"annotator={user}@example.com&label={label}&{more}"
+    for user in USERS
+    for label in ("harsh", "flat", "warm")
+    for more in ("state=unsettled", "overruled=one")
+]
 #: From the request's number to its address. Where a page has many addresses, none comes twice.
 PAGES = {
     "Overview": lambda _: "",
     "Items, page by page": lambda n: f"items?page={n + 1}",
-    "Items, filtered, page by page": lambda n: f"items?overruled=one&label=warm&page={n % 2 + 1}",
+    "Items, with new filters": lambda n: f"items?{FILTERS[n]}",
     "Items, with a new word to search": lambda n: f"items?text={WORDS[n]}",
     "An item": lambda n: f"item?id={n * 31 + 1}",
     "Annotators": lambda _: "annotators",

@@ -1,8 +1,10 @@
-"""A pause for the garbage collector."""
+"""For the steps that make, or free, millions of objects."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import pyarrow as pa
 
 
 @contextmanager
@@ -15,3 +17,9 @@ def without_collection() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def release_freed_memory() -> None:
+    """The allocator keeps freed memory for itself, where a large array cannot use it."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.memory import release_freed_memory
 from lewidi_plugin.data.texts import count_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
@@ -100,10 +101,13 @@ class Training:
     def fit(self, cache: VectorCache | None = None, *, hold_out: bool = True) -> TrainedModel:
         """Without `hold_out` it is quicker, but cannot be stored or predict its own items."""
         header = self.header
+        release_freed_memory()
         encoded = encode_texts(self.examples.texts, header.encoder, header.fields, cache)
+        release_freed_memory()
         featuriser, data = self._prepare(encoded, in_place=True)
         # The counts of n-grams are large, and the fit needs the room.
         del encoded
+        release_freed_memory()
         return self._fit(featuriser, data, hold_out)
 
     def fit_encoded(self, encoded: EncodedTexts, *, hold_out: bool = True) -> TrainedModel:

@@ -26,6 +26,7 @@ from lewidi_plugin.studio.label_config import LabelConfig
 
 MAX_FILE_BYTES = 2_000_000_000
 DEFAULT_ENCODING = "utf-8-sig"
+NO_ROWS = "it has no rows. Give a file with votes."
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson")

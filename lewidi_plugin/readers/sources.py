@@ -18,7 +18,7 @@ from lewidi_plugin.readers.choices import with_settled_choices
 from lewidi_plugin.readers.layouts import reader_for
 from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
-from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, ReadOptions, SourceFile
+from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, NO_ROWS, ReadOptions, SourceFile
 from lewidi_plugin.readers.spelling import with_one_spelling
 from lewidi_plugin.readers.tables.columns import ColumnChoices
 from lewidi_plugin.settings import Settings
@@ -173,7 +173,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
     is_empty = sources and not any(len(source.rows) or len(source.data) for source in sources)
     # With its config, the export of a new project is a source like any other.
     if is_empty and config is None and not options.texts_only:
-        raise InputError(f"{paths[0]}: it has no rows. Give a file with votes.")
+        raise InputError(f"{paths[0]}: {NO_ROWS}")
     return sources
 
 

@@ -83,6 +83,8 @@ def site(tmp_path):
         ("field=topic&value=(none)", ["../pair?"]),
         ("text=ALONE", ["../pair?", "lone"]),
         ("text=a.*", []),
+        ("text=ai++ALO", ["lone"]),
+        ("text=alone+cai", []),
         ("text=alone&overruled=community", ["lone"]),
     ],
 )

@@ -6,15 +6,13 @@ from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.fields import FieldValues
-from lewidi_plugin.data.names import comparable
-from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
+from lewidi_plugin.outputs.pages.text_search import TextSearch
 from lewidi_plugin.outputs.report.items import most_contested_first
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.differences import stands_alone
@@ -144,15 +142,14 @@ class ItemIndex:
             yield self._with_text(wanted.text)
 
     def _with_text(self, text: str) -> Mask:
-        part = comparable(encodable(text))
-        found = self._comparable_texts.str.contains(part, regex=False).to_numpy(bool, copy=True)
+        found = self._search.containing(text)
         if text.strip() in self._place_of:
             found[self._place_of[text.strip()]] = True
         return found
 
     @cached_property
-    def _comparable_texts(self) -> "pd.Series[str]":
-        return pd.Series([comparable(encodable(text)) for text in self._votes.text], dtype="str")
+    def _search(self) -> TextSearch:
+        return TextSearch(self._votes.text)
 
 
 def _place(name: str, names: Sequence[str], kind: str) -> int:

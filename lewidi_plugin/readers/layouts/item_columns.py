@@ -6,7 +6,7 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.source_file import NO_ROWS, SourceFile
 from lewidi_plugin.readers.tables.cells import as_names, filled_cells, row_numbers
 from lewidi_plugin.readers.tables.columns import named_columns
 from lewidi_plugin.readers.tables.plain_table import (
@@ -25,7 +25,7 @@ def read(file: SourceFile) -> Answers:
     table = file.table
     items = named_columns(table.columns, file.options.columns.items)
     if table.empty:
-        raise InputError("it has no rows. Give a file with votes.")
+        raise InputError(NO_ROWS)
     refuse_totals(table)
     _refuse_further_headers(table[items])
     column = plain_table_roles(file).get("annotator") or _unique_column(table.drop(columns=items))
