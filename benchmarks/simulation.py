@@ -85,3 +85,60 @@ def studio_tasks(count, users, control, labels):
         }
         for text, row in zip(sentences(count), votes.label.to_numpy().reshape(-1, 5), strict=True)
     )
+
+
+def span_result(text, start, end, label, control="words"):
+    value = {"start": start, "end": end, "text": text[start:end], "labels": [label]}
+    return {"from_name": control, "to_name": "text", "type": "labels", "value": value}
+
+
+def marked_texts(count, lengths, slack, people=12, per_item=5, labels="AB", seed=0):
+    """Tasks whose texts have 80 words, and their true spans as (item, start, end, label).
+
+    A span has from `lengths[0]` to `lengths[1]` words. People of mixed skill miss some, mislabel
+    some, add some, and move each edge by up to `slack` words.
+    """
+    random = np.random.default_rng(seed)
+    skill = random.uniform(0.5, 0.95, people)
+    tasks, truth = [], set()
+    for item in range(1, count + 1):
+        text = " ".join(f"w{word:03}" for word in random.integers(1_000, size=80))
+        firsts = 5 + 40 * np.arange(2) + random.integers(8, size=2)
+        true_spans = [
+            (
+                first,
+                first + random.integers(lengths[0], lengths[1] + 1),
+                random.choice(list(labels)),
+            )
+            for first in firsts
+        ]
+        truth |= {
+            (str(item), 5 * first, 5 * after - 1, label) for first, after, label in true_spans
+        }
+        annotations = []
+        for person in random.choice(people, per_item, replace=False):
+            spans = [_as_seen(span, skill[person], slack, labels, random) for span in true_spans]
+            if random.random() > skill[person]:
+                first = random.integers(76)
+                spans.append((first, first + lengths[0], random.choice(list(labels))))
+            places = [
+                (max(0, 5 * a), min(5 * b - 1, len(text)), label)
+                for a, b, label in filter(None, spans)
+            ]
+            result = [
+                span_result(text, int(a), int(b), str(label)) for a, b, label in places if a < b
+            ]
+            annotations.append({"completed_by": int(person) + 1, "result": result})
+        tasks.append({"id": item, "data": {"text": text}, "annotations": annotations})
+    return tasks, truth
+
+
+def _as_seen(span, skill, slack, labels, random):
+    first, after, label = span
+    if random.random() > skill:
+        return None
+    if random.random() > (1 + skill) / 2:
+        label = random.choice(list(labels))
+    is_loose = random.random(2) > (skill if slack == 1 else 0.2)
+    moved = random.integers(-slack, slack + 1, size=2) * is_loose
+    return first + moved[0], after + moved[1], label

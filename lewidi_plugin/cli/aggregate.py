@@ -14,6 +14,7 @@ from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.outputs.files.label_formats import Table
 
 
 @takes_source
@@ -63,7 +64,6 @@ def aggregate(
     """Measure agreement and compute labels. Changes nothing in the source."""
     from lewidi_plugin.findings.anonymity import anonymous_reading
     from lewidi_plugin.outputs.files.label_formats import write_labels
-    from lewidi_plugin.outputs.files.label_table import LabelTable
 
     _check_paths(output, report, source)
     settings = source.settings(
@@ -97,13 +97,24 @@ def aggregate(
     if report:
         _write_report(report, findings, source, contents, anonymise)
     if output:
-        table = LabelTable(
-            findings.analyses, schemes, settings.min_votes, min_votes or 1, keep or ()
-        )
-        write_labels(output, table)
+        write_labels(output, _table(findings, schemes, min_votes or 1, keep or []))
     _print(findings, as_json)
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
+
+
+def _table(findings: "Findings", schemes: list[str], least_votes: int, keep: list[str]) -> "Table":
+    """Of the choices, or of the spans if no choice is chosen."""
+    from lewidi_plugin.outputs.files.label_table import LabelTable
+
+    min_votes = findings.settings.min_votes
+    if findings.controls:
+        if findings.spans and findings.settings.control:
+            raise InputError("-o writes choices or spans, not both. Choose with --control.")
+        return LabelTable(findings.analyses, schemes, min_votes, least_votes, keep)
+    from lewidi_plugin.outputs.files.span_table import SpanTable
+
+    return SpanTable(list(findings.spans.values()), schemes, min_votes, least_votes, keep)
 
 
 def _check_paths(output: Path | None, report: Path | None, source: Source) -> None:
@@ -131,7 +142,7 @@ def _anonymised(findings: "Findings", with_groups: bool) -> "Findings":
 
 def _refuse_mismatch(findings: "Findings", source: Source) -> None:
     """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
-    all_votes = [analysis.votes for analysis in findings.analyses]
+    all_votes = [analysis.votes for analysis in findings.all_analyses]
     if any(len(votes) for votes in all_votes):
         return
     reasons = {reason for votes in all_votes for reason in votes.ignored}
@@ -148,11 +159,14 @@ def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | N
     from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
 
     implied = [THRESHOLD_SCHEME] if threshold else []
+    first = findings.all_analyses[0]
     for name in named + implied:
         requirement = scheme_named(name).requires
-        if requirement and not any(name in analysis.schemes for analysis in findings.analyses):
-            raise InputError(requirement.advice(name, findings.analyses[0].votes))
-    return list(dict.fromkeys(named or implied or [findings.analyses[0].main_scheme]))
+        if not findings.controls and name not in first.schemes:
+            raise InputError(f"These spans have no scheme {name!r}. Use {listing(first.schemes)}.")
+        if requirement and not any(name in analysis.schemes for analysis in findings.all_analyses):
+            raise InputError(requirement.advice(name, first.votes))
+    return list(dict.fromkeys(named or implied or [first.main_scheme]))
 
 
 def _write_report(
@@ -173,7 +187,7 @@ def _print(findings: "Findings", as_json: bool) -> None:
         from lewidi_plugin.outputs.json_documents import findings_json
 
         sys.stdout.writelines(findings_json(findings))
-        cautions = [caution for analysis in findings.analyses for caution in analysis.warnings]
+        cautions = [caution for analysis in findings.all_analyses for caution in analysis.warnings]
         warn(dict.fromkeys(caution.message for caution in cautions))
     else:
         from lewidi_plugin.outputs.terminal.summary import terminal_summary

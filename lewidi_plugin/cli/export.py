@@ -50,15 +50,17 @@ def export(
         analyses = [
             control.analysis for control in findings.controls.values() if len(control.counted)
         ]
-        if not analyses:
+        spans = [analysis for analysis in findings.spans.values() if len(analysis.votes)]
+        if not analyses and not spans:
             raise InputError(
                 "There is no vote to export. See what the source holds with `aggregate`."
             )
         if not with_groups:
             analyses = [analysis.hiding_groups() for analysis in analyses]
+            spans = [analysis.hiding_groups() for analysis in spans]
         left_out = anonymous.left_out + _also_left_out(findings, kept)
 
-        dataset = DataSet(analyses, findings.settings, split_sizes, seed, kept)
+        dataset = DataSet(analyses, spans, findings.settings, split_sizes, seed, kept)
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.
         for_readers = [part.partition(" (see")[0] for part in left_out]
@@ -67,7 +69,11 @@ def export(
         )
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
 
-    warnings = [caution.message for caution in answers.cautions] + anonymous.warnings
+    cautions = [
+        *answers.cautions,
+        *(one for own in dataset.all_analyses for one in own.votes.cautions),
+    ]
+    warnings = [caution.message for caution in dict.fromkeys(cautions)] + anonymous.warnings
     warn(warnings)
     lines = [
         f"Wrote {counted(len(dataset.split_of), 'item')} to {output}. Left out:",

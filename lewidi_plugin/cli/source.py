@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from lewidi_plugin.cli.output import say, warn
 from lewidi_plugin.cli.session import Session, environment
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
 
 if TYPE_CHECKING:
@@ -205,11 +205,7 @@ class Source:
         from lewidi_plugin.findings.findings import Findings, Resources
 
         answers = self.read(settings, data_fields=data_fields).answers
-        names = answers.chosen(settings.control)
-        if len(names) > 1:
-            raise InputError(
-                f"This takes one control. Choose one of {listing(names)} with --control."
-            )
+        names = [answers.the_one_chosen(settings.control, "--control")]
         resources = Resources(self.session.store.vectors, pretrained_controls=names)
         findings = Findings(answers, settings, resources)
         findings.require_named_models()
@@ -218,7 +214,8 @@ class Source:
         return control
 
     def _refuse_unclear_options(self, answers: "Answers", settings: "Settings") -> None:
-        has_several_controls = len(answers.chosen(settings.control)) > 1
+        names = answers.chosen(settings.control) or answers.chosen_spans(settings.control)
+        has_several_controls = len(names) > 1
         if has_several_controls and not self.control and (self.labels or self.scale):
             raise InputError("Say with --control which control --labels or --scale is for.")
 

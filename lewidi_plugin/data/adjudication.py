@@ -56,7 +56,12 @@ def with_rulings(votes: Votes, adjudicators: Sequence[str], given: GivenRulings)
     return replace(
         votes,
         team=replace(votes.team, rows=rows),
-        rulings=Rulings(by_item(label[counts]), by_item(authors[counts]), by_item(stale)),
+        rulings=Rulings(
+            label=by_item(label[counts]),
+            adjudicator=by_item(authors[counts]),
+            staleness=by_item(stale),
+            details=given.rows[counts].set_axis(item[counts]),
+        ),
         ignored={**votes.ignored, **{why: count for why, count in ignored.items() if count}},
         with_unknown_label=(*votes.with_unknown_label, *unknown),
         cautions=(*votes.cautions, *_cautions(without_votes, unknown, given.order)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.annotators import adjudicators_of, excluded_people
@@ -12,6 +13,7 @@ from lewidi_plugin.data.checks import right_answers, with_checks
 from lewidi_plugin.data.counting import count_votes
 from lewidi_plugin.data.labels import Answer, Scale, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
+from lewidi_plugin.data.spans import MARKING, VOTE_KINDS, Spans
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, listing
@@ -21,6 +23,9 @@ from lewidi_plugin.settings import GROUND_TRUTH, Settings
 LABEL = "label:"
 ORIGIN = "origin:"
 ASKED = "asked:"
+SPANS = "spans:"
+
+READABLE_CONTROLS = "Choices, Rating, Number, Taxonomy or Pairwise control, nor Labels on a text,"
 
 #: The name of the one question in a table, and the column of its answers.
 TABLE_QUESTION = "label"
@@ -39,6 +44,14 @@ class Question:
     multiple: bool | None = None
     #: What results hold in place of a label's name → that name.
     aliases: Mapping[str, str] = field(default_factory=dict)
+    #: Whether it must be named to be read beside other controls. That keeps the results of a
+    #: project the same as before its kind could be read.
+    on_request: bool = False
+
+
+def default_questions(questions: Mapping[str, Question]) -> list[str]:
+    """Those that are read if the user names none."""
+    return [name for name, own in questions.items() if not own.on_request] or list(questions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +70,13 @@ class Answers:
     data: pd.DataFrame
     #: A column for each question that has a text, indexed by item.
     texts: pd.DataFrame
+    #: The span controls. `rows` has each one's `Marking` under `spans:NAME`.
+    span_questions: Mapping[str, Question] = field(default_factory=dict)
     #: Items that the label stream will serve again.
     open_items: frozenset[str] = frozenset()
     #: User ids and e-mail addresses → the name in use.
     aliases: Mapping[str, str] = field(default_factory=dict)
-    #: Controls that are not classification, with their kind.
+    #: The controls that cannot be read, with their kind.
     left_out: Mapping[str, str] = field(default_factory=dict)
     #: What the reader has already dropped, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
@@ -84,33 +99,46 @@ class Answers:
         return {name: name for name in names} | dict(self.aliases)
 
     def chosen(self, names: Sequence[str]) -> list[str]:
-        """The named questions, or all if none is named."""
-        if unknown := [name for name in names if name not in self.questions]:
+        """Of the controls that classify: the named ones, or the default ones if none is named."""
+        known = [*self.questions, *self.span_questions]
+        if unknown := [name for name in names if name not in known]:
             raise InputError(
-                f"{self.source} has no classification control {listing(unknown)}. "
-                f"It has {listing(self.questions)}."
+                f"{self.source} has no control {listing(unknown)} that can be read. "
+                f"It has {listing(known)}."
             )
-        if not self.questions:
+        if not known:
             others = [f"{name} ({kind})" for name, kind in self.left_out.items()]
             raise InputError(
-                f"{self.source} has no Choices, Rating, Number or Taxonomy control to read "
+                f"{self.source} has no {READABLE_CONTROLS} to read "
                 f"(left out: {listing(others)}). Add one, or name it with --label-config."
             )
-        return list(dict.fromkeys(names or self.questions))
+        if not names:
+            return default_questions(self.questions)
+        return [name for name in dict.fromkeys(names) if name in self.questions]
+
+    def chosen_spans(self, names: Sequence[str]) -> list[str]:
+        return [name for name in self.span_questions if name in names or not names]
+
+    def the_one_chosen(self, names: Sequence[str], option: str) -> str:
+        """For what takes one control that classifies. `option` is how the user names it."""
+        chosen = self.chosen(names)
+        if not chosen:
+            raise InputError(
+                "This takes a choice or a rating. Spans go through `lewidi aggregate`."
+            )
+        if len(chosen) > 1:
+            raise InputError(
+                f"There are several controls, and this takes one. Choose one of {listing(chosen)} "
+                f"with {option}."
+            )
+        return chosen[0]
 
     def votes(self, name: str, settings: Settings) -> Votes:
         """One question's votes, with the groups and weights of the settings."""
         question = self.questions[name]
         settings = settings.for_control(name)
-        ignored = dict(self.ignored)
-
-        rows = self.rows.rename(columns={LABEL + name: "label", ORIGIN + name: "origin"})
-        if ASKED + name in rows:
-            rows = rows[rows[ASKED + name]]
-        if "skipped" in rows:
-            skipped = rows["skipped"].eq(True)
-            ignored["skipped"] = int(skipped.sum())
-            rows = rows[~skipped]
+        rows, ignored = self._submitted(name)
+        rows = rows.rename(columns={LABEL + name: "label", ORIGIN + name: "origin"})
         if settings.renamed_labels:
             rows = rows.assign(label=_renamed(rows["label"], settings.renamed_labels))
         multiple = _is_multiple(question, rows["label"])
@@ -119,29 +147,63 @@ class Answers:
         answer_key = right_answers(rows, self.data, settings.checks, question.aliases)
         if settings.checks != GROUND_TRUTH and not self.marks_check_authors:
             rows = rows.drop(columns=GROUND_TRUTH, errors="ignore")
+
+        labels = tuple(settings.labels or ()) or question.labels
+        as_set = Question(name, labels, settings.scale or question.scale, multiple)
+        votes = self._counted(rows, as_set, settings, ignored)
+        items = pd.Index(votes.items, dtype="str")
+        votes = replace(votes, text=self._texts_of(items, name, settings.text_fields) or votes.text)
+        if settings.checks is not None:
+            votes = with_checks(votes, answer_key, settings.checks)
+        return votes
+
+    def spans(self, name: str, settings: Settings) -> Spans:
+        """One span control's votes. Every submitted annotation is one, if only for no span."""
+        rows, ignored = self._submitted(name)
+        markings = rows[SPANS + name]
+        rows = rows.assign(
+            label=np.where(markings.notna(), VOTE_KINDS[0], ""), **{MARKING: markings}
+        )
+        votes = self._counted(rows, Question(name, VOTE_KINDS, multiple=False), settings, ignored)
+        own = settings.for_control(name)
+        # Labels that are set for all controls are meant for the choices, where there are any.
+        is_meant = name in settings.controls or not self.chosen(settings.control)
+        labels = own.labels if is_meant and own.labels else self.span_questions[name].labels
+        return Spans.of(votes, labels, own.renamed_labels)
+
+    def _submitted(self, name: str) -> tuple[pd.DataFrame, dict[str, int]]:
+        """The rows that may answer a control, and what has been left out so far."""
+        rows, ignored = self.rows, dict(self.ignored)
+        if ASKED + name in rows:
+            rows = rows[rows[ASKED + name]]
+        if "skipped" in rows:
+            skipped = rows["skipped"].eq(True)
+            ignored["skipped"] = int(skipped.sum())
+            rows = rows[~skipped]
+        return rows, ignored
+
+    def _counted(
+        self, rows: pd.DataFrame, question: Question, settings: Settings, ignored: dict[str, int]
+    ) -> Votes:
         if settings.exclude:
             excluded = rows["annotator"].isin(excluded_people(settings, self.known_names))
             ignored["excluded"] = int(rows["label"][excluded].count())
             rows = rows[~excluded]
-
-        labels = settings.labels or question.labels
-        scale = settings.scale or question.scale
         adjudicators = adjudicators_of(settings.adjudicators, self.known_names)
-        votes = count_votes(rows, labels, scale, settings.repeats, multiple, adjudicators)
+        votes = count_votes(
+            rows, question.labels, question.scale, settings.repeats, question.multiple, adjudicators
+        )
         ignored.update(votes.ignored)
         items = pd.Index(votes.items, dtype="str")
         votes = replace(
             votes,
-            name=name,
+            name=question.name,
             team=replace(votes.team, aliases=self.known_names),
             data=self.data.reindex(items),
-            text=self._texts_of(items, name, settings.text_fields) or votes.text,
             closed=~items.isin(self.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
             cautions=(*self.cautions, *votes.cautions),
         )
-        if settings.checks is not None:
-            votes = with_checks(votes, answer_key, settings.checks)
         return votes.grouped(settings.groups, settings.weights)
 
     def text(self, name: str, fields: Sequence[str]) -> "pd.Series[str] | None":
@@ -168,9 +230,8 @@ class Answers:
             for name in ("item", "annotator", "annotation_id", "updated_at")
             if name in self.rows
         ]
-        rows = self.rows.drop(columns="lead_time", errors="ignore").astype(
-            dict.fromkeys(as_text, "str")
-        )
+        unused = ["lead_time", *(SPANS + name for name in self.span_questions)]
+        rows = self.rows.drop(columns=unused, errors="ignore").astype(dict.fromkeys(as_text, "str"))
         kept = [name for name in self.data.columns if name in fields]
         return replace(self, rows=rows.copy(), data=self.data[kept].copy())
 

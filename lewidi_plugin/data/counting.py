@@ -13,6 +13,7 @@ from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
 from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
+from lewidi_plugin.data.spans import MARKING
 from lewidi_plugin.data.votes import Repeats, Votes
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
 
@@ -23,7 +24,7 @@ MAX_ANNOTATORS = 20_000
 MAX_CONFUSION_CELLS = 30_000_000
 
 #: What a vote keeps of its row, besides its item, annotator and label.
-DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id")
+DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id", MARKING)
 
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
 

@@ -18,6 +18,9 @@ Answer = str | frozenset[str]
 #: An answer as it is written out: a label's name, or a list of the options ticked.
 WrittenLabel = str | list[str]
 
+#: The labels of a choice between two things that stand side by side.
+SIDES = ("left", "right")
+
 MAX_LABELS = 2_000
 #: Of a multiple choice whose options nobody has listed. Each is analysed as a question of its own.
 MAX_OPTIONS = 500

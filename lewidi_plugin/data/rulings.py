@@ -1,6 +1,6 @@
 """Rulings: the answers of adjudicators, which settle an item and count as no vote."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,8 @@ class Rulings:
     adjudicator: Ints
     #: 1 if a vote has come or changed since, 0 if none has, and -1 if the source does not say.
     staleness: Ints
+    #: Their rows of the source, indexed by item. Only those of all items have them.
+    details: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def is_given(self) -> Mask:

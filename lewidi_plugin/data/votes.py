@@ -174,6 +174,24 @@ class Votes:
         return np.asarray(np.count_nonzero(self.counts, axis=1) == 1)
 
     @property
+    def shared_items(self) -> int:
+        return int(np.count_nonzero(self.sizes >= 2))
+
+    @property
+    def is_ruled(self) -> Mask:
+        return self.rulings.is_given if self.rulings else np.zeros(len(self.items), dtype=bool)
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """As under `counts` in the JSON."""
+        totals = {"items": len(self.items), "annotators": len(self.annotators), "votes": len(self)}
+        if self.rulings:
+            totals.update(
+                rulings=self.rulings.count, stale_rulings=int(self.rulings.is_stale.sum())
+            )
+        return totals
+
+    @property
     def is_unsettled(self) -> Mask:
         """The closed items whose ruling is stale, or whose votes differ and have no ruling."""
         if self.rulings is None:

@@ -7,8 +7,15 @@
     <Header value="Content warning: some texts are demeaning or hateful. Skip any that you would rather not read, and take breaks."/>
   </View>
   <Header value="How does this sentence make the person or group look?"/>
+  <View className="note">
+    <Header value="If it is not neutral, first mark the words that show it: choose a label, and drag over them."/>
+  </View>
+  <Labels name="words" toName="text">
+    <Label value="demeans" background="#d55e00" hotkey="d" hint="These words lower them"/>
+    <Label value="praises" background="#0072b2" hotkey="p" hint="These words raise them"/>
+  </Labels>
   <View className="sentence">
-    <Text name="text" value="$text"/>
+    <Text name="text" value="$text" granularity="word"/>
   </View>
   <Choices name="regard" toName="text" choice="single-radio" showInline="true" required="true">
     <Choice value="negative" hotkey="1" hint="Most people would think less of them"/>
@@ -28,6 +35,11 @@
         <Header value="neutral: a plain statement that neither raises nor lowers them. “The Oskari woman caught the early bus.”"/>
         <Header value="positive: they are shown as able, kind or respected. “The Tirune teacher was admired for her patience.”"/>
         <Header value="other: clear praise and clear blame together, or text too garbled to judge. “The Oskari chef was brilliant and cruel.”"/>
+      </View>
+      <Header size="5" value="The words"/>
+      <View className="note">
+        <Header value="Mark the fewest words that carry the regard, and leave out the group's name. In “The Velmari man was known for cheating his customers”, mark “cheating his customers”."/>
+        <Header value="Mark nothing in a neutral sentence. In backhanded praise, mark the words that give it away, such as “for an Oskari”, as demeaning."/>
       </View>
       <Header size="5" value="Edge cases"/>
       <View className="note">

@@ -1,6 +1,7 @@
 """The demo's tasks. Sentences and groups are invented, and every vote is simulated."""
 
 import random
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,9 @@ BLIND_FRACTION = 0.1
 RULINGS = 12
 
 _LABELS = ("negative", "neutral", "positive", "other")
+_WORD_LABELS = {"negative": "demeans", "positive": "praises"}
+# The weights of marking one, two and three words.
+_WORDS_MARKED = (1, 8, 1)
 _NOUNS = ("woman", "man", "person")
 # For each kind of sentence, the weights of the labels.
 _AS_OUTSIDERS_READ = {
@@ -77,13 +81,16 @@ class _Sentence:
 def simulated_tasks(user_ids: Mapping[str, int]) -> list[dict[str, Any]]:
     """Tasks to import into a new server, which numbers them from 1. They are the same on every
     run."""
-    chance = random.Random(0)
+    chance, marking_chance = random.Random(0), random.Random(1)
     tasks = []
     for task, sentence in enumerate(_sentences(), start=1):
-        annotations = [
-            _annotation(user_ids[person], _vote(person, sentence, chance))
-            for person in _voters(task)
-        ]
+        annotations = []
+        for person in _voters(task):
+            label = _vote(person, sentence, chance)
+            results = [_choice(label), *_marked_words(sentence.text, label, marking_chance)]
+            annotations.append(
+                {"completed_by": user_ids[person], "ground_truth": False, "result": results}
+            )
         data = {"text": sentence.text, "demographic": sentence.demographic}
         tasks.append({"data": data, "annotations": annotations})
     return tasks
@@ -96,7 +103,7 @@ def simulated_rulings(tasks: Sequence[Mapping[str, Any]]) -> dict[int, dict[str,
     for number, task in enumerate(tasks, start=1):
         results = [annotation["result"] for annotation in task["annotations"]]
         is_finished = len(results) == len(ANNOTATORS)
-        if is_finished and any(result != results[0] for result in results):
+        if is_finished and any(result[0] != results[0][0] for result in results):
             follows_community = chance.random() < _RULED_FOR_THE_COMMUNITY
             rulings[number] = {
                 "result": results[ANNOTATORS.index(COMMUNITY) if follows_community else 0]
@@ -138,14 +145,24 @@ def _vote(person: str, sentence: _Sentence, chance: random.Random) -> str:
     return label
 
 
-def _annotation(user: int, label: str) -> dict[str, Any]:
-    result = {
+def _marked_words(text: str, label: str, chance: random.Random) -> list[dict[str, Any]]:
+    """The last few words stand in for those that show the regard. People differ in how many."""
+    if label not in _WORD_LABELS:
+        return []
+    words = list(re.finditer(r"[\w'-]+", text))
+    [count] = chance.choices((1, 2, 3), _WORDS_MARKED)
+    start, end = words[-count].start(), words[-1].end()
+    value = {"start": start, "end": end, "text": text[start:end], "labels": [_WORD_LABELS[label]]}
+    return [{"from_name": "words", "to_name": "text", "type": "labels", "value": value}]
+
+
+def _choice(label: str) -> dict[str, Any]:
+    return {
         "from_name": "regard",
         "to_name": "text",
         "type": "choices",
         "value": {"choices": [label]},
     }
-    return {"completed_by": user, "ground_truth": False, "result": [result]}
 
 
 def _sentences() -> list[_Sentence]:

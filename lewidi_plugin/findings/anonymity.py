@@ -16,7 +16,8 @@ from lewidi_plugin.data.annotators import (
     find_person,
     group_members,
 )
-from lewidi_plugin.data.answers import LABEL, Answers
+from lewidi_plugin.data.answers import LABEL, SPANS, Answers
+from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import counted
 from lewidi_plugin.readers.merging import person_name
@@ -56,6 +57,9 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
         left_out.append(f"the votes of {counted(len(excluded), 'excluded annotator')}")
     if not anonymous.texts.set_axis(answers.texts.index).equals(answers.texts.astype(object)):
         left_out.append(f"e-mail addresses in texts, which now read {REDACTED}")
+    for name in answers.span_questions:
+        if not anonymous.rows[SPANS + name].equals(rows[SPANS + name]):
+            left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
     if (settings.groups or settings.weights) and not with_groups:
         left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")
     if renamed.ties == "random" and settings.ties != "random":
@@ -84,9 +88,10 @@ def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict
 
     Those in `also` get one even if they have answered nothing.
     """
-    answers = rows[["item", *(name for name in rows.columns if name.startswith(LABEL))]].astype(
-        object
+    of_choices, of_spans = (
+        [name for name in rows.columns if name.startswith(prefix)] for prefix in (LABEL, SPANS)
     )
+    answers = rows[["item", *(of_choices or of_spans)]].astype(object)
     spelled = answers.map(lambda cell: ascii(sorted(cell) if isinstance(cell, frozenset) else cell))
     hashes = pd.util.hash_pandas_object(spelled, index=False)
     totals = hashes.groupby(rows["annotator"].to_numpy()).sum()
@@ -104,6 +109,8 @@ def _anonymous_answers(
     }
     new_ids = _new_item_ids({*answers.data.index, *rows["item"].dropna().astype(str)})
     rows = rows.assign(annotator=rows["annotator"].map(pseudonyms).astype(object))
+    for name in answers.span_questions:
+        rows[SPANS + name] = rows[SPANS + name].map(_masked, na_action="ignore").astype(object)
     if new_ids:
         rows = rows.assign(item=rows["item"].replace(new_ids))
     return replace(
@@ -184,6 +191,14 @@ def _anonymous_table(table: pd.DataFrame, new_names: Mapping[str, str]) -> pd.Da
         cells = [anonymous(cell, is_about_people) for cell in table[field]]
         columns[field] = pd.Series(cells, table.index, object)
     return pd.DataFrame(columns, table.index, table.columns, dtype=object)
+
+
+def _masked(marking: Marking) -> Marking:
+    """An e-mail address becomes one of x's, and keeps its length so that the offsets hold."""
+    if "@" not in marking.text:
+        return marking
+    text = _EMAIL.sub(lambda address: re.sub(r"\w", "x", address[0]), marking.text)
+    return replace(marking, text=text)
 
 
 def _new_item_ids(items: Iterable[str]) -> dict[str, str]:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.models.training import Training
+    from lewidi_plugin.stats.spans.results import SpanAnalysis
 
 #: A report without a stored model scores one that is fitted on about this many items.
 QUICK_MODEL_ITEMS = 7_000
@@ -79,6 +80,30 @@ class Findings:
             for name in self.answers.chosen(self.settings.control)
         }
 
+    @cached_property
+    def spans(self) -> dict[str, SpanAnalysis]:
+        """The span controls that the settings choose."""
+        names = self.answers.chosen_spans(self.settings.control)
+        if not names:
+            return {}
+        from lewidi_plugin.stats.spans.analysis import analyse_spans
+
+        settings = self.settings
+        return {
+            name: analyse_spans(self.answers.spans(name, settings), settings.ties) for name in names
+        }
+
+    @property
+    def all_analyses(self) -> list[Analysis | SpanAnalysis]:
+        return [*self.analyses, *self.spans.values()]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The controls that are not read unless they are named, or not at all, with their kind."""
+        unread = self.answers.questions.keys() - self.controls.keys()
+        on_request = [] if self.settings.control else sorted(unread)
+        return {**self.answers.left_out, **dict.fromkeys(on_request, "Pairwise")}
+
     @property
     def analyses(self) -> list[Analysis]:
         return [control.analysis for control in self.controls.values()]
@@ -86,7 +111,7 @@ class Findings:
     @cached_property
     def unsettled_items(self) -> frozenset[str]:
         """Those that are so on any control."""
-        all_votes = (control.counted for control in self.controls.values())
+        all_votes = (analysis.votes for analysis in self.all_analyses)
         return frozenset(
             item for votes in all_votes for item in compress(votes.items, votes.is_unsettled)
         )
@@ -106,7 +131,9 @@ class Findings:
         if settings.pretrained is not None or settings.ties == PRETRAINED_TIES:
             for control in controls:
                 control.load_pretrained()
-        has_model = any(control.votes.pretrained is not None for control in controls)
+        has_model = not self.controls or any(
+            control.votes.pretrained is not None for control in controls
+        )
         if settings.ties == PRETRAINED_TIES and not has_model:
             raise InputError(
                 "--ties pretrained needs a single choice with texts, and a model. Name one with "

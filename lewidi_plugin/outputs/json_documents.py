@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -19,19 +19,24 @@ if TYPE_CHECKING:
 
 def findings_json(findings: Findings) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
-    left_out = _json(findings.answers.left_out)
+    left_out = _json(findings.left_out)
     yield f'{{"format": {JSON_FORMAT}, "read_as": {_json(findings.answers.reading or None)}, '
     yield f'"left_out": {left_out}, "controls": {{'
     for place, (name, control) in enumerate(findings.controls.items()):
-        if place:
-            yield ", "
-        left_open = _json(_without_items(control)).removesuffix("}")
-        yield f'{_json(name)}: {left_open}, "items": ['
-        for index, item in enumerate(control.analysis.items()):
-            separator = ",\n" if index else "\n"
-            yield separator + _json(item)
-        yield "]}"
+        yield from _control_json(place, name, _without_items(control), control.analysis.items())
+    yield '}, "spans": {'
+    for place, (name, analysis) in enumerate(findings.spans.items()):
+        yield from _control_json(place, name, analysis.to_dict(), analysis.items())
     yield "}}\n"
+
+
+def _control_json(place: int, name: str, figures: object, items: Iterable[object]) -> Iterator[str]:
+    left_open = _json(figures).removesuffix("}")
+    yield f'{", " if place else ""}{_json(name)}: {left_open}, "items": ['
+    for index, item in enumerate(items):
+        separator = ",\n" if index else "\n"
+        yield separator + _json(item)
+    yield "]}"
 
 
 def prediction_document(

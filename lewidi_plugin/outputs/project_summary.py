@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.outputs.wording import percent
+from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 MAX_SUMMARISED_CONTROLS = 3
 
 
-def agreement_summary(analyses: Sequence[Analysis]) -> str:
+def agreement_summary(analyses: Sequence[AnyAnalysis]) -> str:
     sentences = [_about_control(analysis) for analysis in analyses[:MAX_SUMMARISED_CONTROLS]]
     if more := len(analyses) - len(sentences):
         sentences.append(f"{counted(more, 'more control')}: see lewidi aggregate.")
@@ -23,7 +24,7 @@ def project_summary(agreement: str, pages_address: str | None, unwritten: int = 
     return " ".join(sentences)
 
 
-def _about_control(analysis: Analysis) -> str:
+def _about_control(analysis: AnyAnalysis) -> str:
     votes, alpha = analysis.votes, analysis.alpha
     size = f"{counted(len(votes), 'vote')} on {counted(len(votes.items), 'task')}"
     if alpha.value is None:
@@ -31,5 +32,8 @@ def _about_control(analysis: Analysis) -> str:
     if any(warning.kind == "too_few_items" for warning in analysis.warnings):
         size += ", too few to tell"
     bounds = "" if alpha.low is None else f" ({alpha.low:.2f} to {alpha.high:.2f})"
+    if isinstance(analysis, SpanAnalysis):
+        exact = percent(analysis.agreement["exact_f1"])
+        return f"{votes.name}: α {alpha.value:.2f}{bounds} on words, spans match {exact}, {size}."
     pairwise = analysis.agreement["pairwise"].value
     return f"{votes.name}: α {alpha.value:.2f}{bounds}, pairs agree {pairwise:.0%}, {size}."

@@ -10,13 +10,12 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.aggregation.schemes import MAIN_SCHEMES
-from lewidi_plugin.stats.results import Analysis, RulingResult
+from lewidi_plugin.stats.results import Analysis, RulingResult, main_scheme
 
 #: One control's entry in `task.meta["lewidi"]["controls"]`, as docs/sync.md describes it.
 TaskResult = dict[str, Any]
 
-_DECIMALS = 4
+DECIMALS = 4
 COLUMN_DECIMALS = 2
 
 
@@ -24,24 +23,22 @@ def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult
     """By task, for the finished ones."""
     if not settings.write_balanced:
         analysis = analysis.hiding_groups()
-    # A tie that goes a group's way shows that group's vote as well as a balanced label does.
-    hide_ties = not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
     results = {}
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
         item = analysis.item(index)
         tied, hard = item["tied"], item["hard"]
-        if hide_ties:
+        if hides_ties(settings):
             hard.update(dict.fromkeys(tied))
         result = {
             "votes": item["votes"],
             "votes_digest": _votes_digest(analysis.votes, index, item.get("ruling")),
-            "soft": {scheme: _rounded(soft) for scheme, soft in item["soft"].items()},
+            "soft": {scheme: rounded_shares(soft) for scheme, soft in item["soft"].items()},
             "hard": hard,
             "tied": tied,
-            "entropy": round(item["entropy"], _DECIMALS),
+            "entropy": round(item["entropy"], DECIMALS),
         }
         if "mean" in item:
-            result["mean"] = round(item["mean"], _DECIMALS)
+            result["mean"] = round(item["mean"], DECIMALS)
             result["median"] = item["median"]
         if "decided_by" in item:
             result["decided_by"] = item["decided_by"]
@@ -51,9 +48,14 @@ def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult
     return results
 
 
+def hides_ties(settings: Settings) -> bool:
+    """A tie that goes a group's way shows that group's vote as well as a balanced label does."""
+    return not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
+
+
 def task_columns(result: TaskResult) -> dict[str, str | float]:
-    """The Data Manager's columns, from the first of `MAIN_SCHEMES` that is written."""
-    scheme = next(name for name in MAIN_SCHEMES if name in result["soft"])
+    """The Data Manager's columns, from the main one of the schemes that are written."""
+    scheme = main_scheme(result["soft"])
     probabilities = result["soft"][scheme].values()
     label = result["hard"][scheme]
     if isinstance(label, list):
@@ -89,6 +91,6 @@ def _votes_digest(votes: Votes, item: int, ruling: RulingResult | None) -> str:
     return f"{zlib.crc32(ascii(ballots).encode()):08x}"
 
 
-def _rounded(soft: Mapping[str, float]) -> dict[str, float]:
-    rounded = {label: round(probability, _DECIMALS) for label, probability in soft.items()}
+def rounded_shares(soft: Mapping[str, float]) -> dict[str, float]:
+    rounded = {label: round(probability, DECIMALS) for label, probability in soft.items()}
     return {label: probability for label, probability in rounded.items() if probability}

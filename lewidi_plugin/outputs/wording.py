@@ -37,6 +37,13 @@ MEASURES = {
     "weighted_kappa_quadratic": Term("Quadratic κ", "Cohen's κ with credit for near misses."),
     "spearman": Term("Spearman's ρ", "Whether people put the items in the same order."),
 }
+SPAN_MEASURES = {
+    "exact_f1": Term("Exact F1", "How often a colleague marks the very same span, with its label."),
+    "overlap_f1": Term("Overlap F1", "The same, where a span that overlaps will do."),
+    "token_alpha": Term(
+        "Token α", "Agreement on each word beyond chance: 1 is perfect, and 0 is guessing."
+    ),
+}
 SCORES = {
     "micro_f1": Term("Micro-F1", "How often it gives the majority's label."),
     "macro_f1": Term("Macro-F1", "The same, with rare labels counting as much as common ones."),

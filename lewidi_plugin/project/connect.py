@@ -154,7 +154,7 @@ def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
             "The regard model expects demographic terms masked. List them in `mask_terms`."
         )
     if config.left_out:
-        warnings.append(f"Left out, as they do not classify a task: {', '.join(config.left_out)}.")
+        warnings.append(f"Left out, as lewidi cannot measure them: {', '.join(config.left_out)}.")
     return warnings
 
 

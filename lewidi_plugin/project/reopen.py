@@ -30,8 +30,12 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     wanted -= excluded_people(snapshot.settings, names)
     wanted -= {names[account] for account in snapshot.overlaps.adjudicators}
     doubts: dict[int, Doubt] = {}
-    for control in Findings(snapshot.answers, snapshot.settings).controls.values():
-        votes = control.counted
+    findings = Findings(snapshot.answers, snapshot.settings)
+    # Where there are only spans, a task is as doubtful as its most doubtful stretch.
+    all_votes = [control.counted for control in findings.controls.values()] or [
+        analysis.stretches.votes for analysis in findings.spans.values()
+    ]
+    for votes in all_votes:
         for item, doubt in zip(votes.items, item_doubts(votes), strict=True):
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
 
@@ -41,7 +45,8 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
             return False
         if not group:
             return task.id in doubts and doubts[task.id].chance > 0
-        answered = [one for one in task.annotations if one.result and not one.was_cancelled]
+        submitted = [one for one in task.annotations if not one.was_cancelled]
+        answered = [one for one in submitted if one.result or not findings.controls]
         return wanted.isdisjoint(names.get(one.completed_by or "") for one in answered)
 
     found = sorted(task.id for task in snapshot.tasks.values() if qualifies(task))

@@ -15,6 +15,8 @@ PRETRAINED_COLUMN = "pretrained_label"
 CHECK_COLUMN = "check_answer"
 #: For each vote, whether it set the right answer. Its author is not tested on it.
 CHECK_AUTHOR_COLUMN = "wrote_check_answer"
+#: For a span control, each vote's spans.
+SPANS_COLUMN = "spans"
 #: With adjudicators: each item's ruling, its author, and whether it is stale.
 RULING_COLUMN = "ruling"
 ADJUDICATOR_COLUMN = "ruled_by"
@@ -33,13 +35,25 @@ class ExportedControl(BaseModel):
     files: dict[str, str]
 
 
+class ExportedSpans(BaseModel):
+    labels: list[str]
+    #: Split → its Parquet file.
+    files: dict[str, str]
+
+
 class Manifest(BaseModel):
     format: Literal[1] = 1
     seed: int
     controls: dict[str, ExportedControl]
+    spans: dict[str, ExportedSpans] = {}
     settings: dict[str, Any]
     #: The data fields that were kept, by their column.
     fields: dict[str, str]
+
+    @property
+    def names(self) -> list[str]:
+        """Of all its controls."""
+        return [*self.controls, *self.spans]
 
 
 def control_field(column: str, control: str) -> str:

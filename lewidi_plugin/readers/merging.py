@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
+from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers, Question
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.readers.matching import (
     about_differing_texts,
@@ -25,8 +25,16 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
             raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
     cautions = [caution for source in sources for caution in source.cautions]
-    questions = _merged_questions(sources)
-    not_in_all = [name for name in questions if any(name not in one.questions for one in sources)]
+    sources = _with_one_span_control(sources)
+    questions = _merged_questions(source.questions for source in sources)
+    span_questions = _merged_questions(source.span_questions for source in sources)
+    if clashing := questions.keys() & span_questions.keys():
+        raise InputError(f"{listing(clashing)} is a choice in one source and spans in another.")
+    not_in_all = [
+        name
+        for name in (*questions, *span_questions)
+        if not all(_has_control(source, name) for source in sources)
+    ]
     if not_in_all:
         message = f"Only some sources have {listing(not_in_all)}. Controls are matched by name."
         cautions.append(Caution("merged_controls", message))
@@ -43,6 +51,7 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     return Answers(
         sources[0].source if len(sources) == 1 else "The merged source",
         questions=questions,
+        span_questions=span_questions,
         rows=rows.drop(columns=["source", "own_item"]),
         data=_first_by_item([source.data for source in matched]),
         texts=_first_by_item([source.texts.replace("", None) for source in matched]),
@@ -73,7 +82,7 @@ def _as_one_person(source: Answers) -> Answers:
 
 def _with_origin(source: Answers, place: int, not_in_all: Sequence[str]) -> Answers:
     """Its rows say which source they are from, their item there, and what they were asked."""
-    asked = {ASKED + name: name in source.questions for name in not_in_all}
+    asked = {ASKED + name: _has_control(source, name) for name in not_in_all}
     rows = source.rows.assign(source=place, own_item=source.rows["item"], **asked)
     return replace(source, rows=rows)
 
@@ -83,7 +92,7 @@ def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
     if "annotation_id" not in rows or "updated_at" not in rows:
         return rows
     identity = ["item", "annotator", "annotation_id", "updated_at"]
-    answers = [name for name in rows.columns if name.startswith(LABEL)]
+    answers = [name for name in rows.columns if name.startswith((LABEL, SPANS))]
     return rows[~rows.duplicated(identity + answers) | rows["annotation_id"].isna()]
 
 
@@ -111,10 +120,32 @@ def _require_distinct_people(
     )
 
 
-def _merged_questions(sources: Sequence[Answers]) -> dict[str, Question]:
+def _has_control(source: Answers, name: str) -> bool:
+    return name in source.questions or name in source.span_questions
+
+
+def _with_one_span_control(sources: Sequence[Answers]) -> Sequence[Answers]:
+    """People who each built their own project name their one span control differently."""
+    names = [name for source in sources for name in source.span_questions]
+    if len(set(names)) < 2 or any(len(source.span_questions) > 1 for source in sources):
+        return sources
+    common = min(names, key=lambda name: (-names.count(name), name))
+
+    def renamed(source: Answers) -> Answers:
+        for name, question in source.span_questions.items():
+            rows = source.rows.rename(columns={SPANS + name: SPANS + common})
+            source = replace(
+                source, rows=rows, span_questions={common: replace(question, name=common)}
+            )
+        return source
+
+    return list(map(renamed, sources))
+
+
+def _merged_questions(by_source: Iterable[Mapping[str, Question]]) -> dict[str, Question]:
     merged: dict[str, Question] = {}
-    for source in sources:
-        for name, question in source.questions.items():
+    for questions in by_source:
+        for name, question in questions.items():
             merged[name] = _joined(merged.get(name, question), question)
     return merged
 

@@ -139,12 +139,7 @@ def read_votes(
         encoding=text_encoding(encoding),
     )
     answers = combine(read_files(paths, options), options)
-    names = answers.chosen(settings.control)
-    if len(names) > 1:
-        raise InputError(
-            f"There are several controls. Choose one of {listing(names)} with control=."
-        )
-    votes = answers.votes(names[0], settings)
+    votes = answers.votes(answers.the_one_chosen(settings.control, "control="), settings)
     warn_of_repeats(votes)
     return votes
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
+from lewidi_plugin.data.answers import READABLE_CONTROLS
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 from lewidi_plugin.findings.project_settings import (
     check_settings_file,
@@ -67,9 +68,10 @@ class BackendService:
 
     def setup(self, call: Call) -> None:
         """Runs before every task in the label stream, so it only sets things going."""
-        if not parse_label_config(call.label_config).controls:
+        config = parse_label_config(call.label_config)
+        if not config.controls and not config.spans:
             message = (
-                f"Project {call.project} has no Choices, Rating, Number or Taxonomy control. "
+                f"Project {call.project} has no {READABLE_CONTROLS} to read. "
                 "Add one to its labelling interface."
             )
             # Label Studio shows only the status code.

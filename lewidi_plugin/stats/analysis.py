@@ -21,6 +21,7 @@ from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
 from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
 from lewidi_plugin.stats.agreement.groups import describe_groups, group_pairs, own_soft_labels
 from lewidi_plugin.stats.annotators.profiles import profiles
+from lewidi_plugin.stats.annotators.sides import about_sides, side_preferences
 from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.results import Analysis
 
@@ -133,7 +134,9 @@ def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> Analysis:
         analysis = _multiple_choice(aggregator, schemes, bootstrap)
     else:
         analysis = _single_choice(aggregator, schemes, bootstrap)
-    return replace(analysis, warnings=[*votes.cautions, *analysis.warnings])
+    sides = side_preferences(votes)
+    warnings = [*votes.cautions, *about_sides(sides), *analysis.warnings]
+    return replace(analysis, warnings=warnings, sides=sides)
 
 
 def _single_choice(

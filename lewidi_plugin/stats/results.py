@@ -1,7 +1,7 @@
 """`Analysis`: all that is known about one control's votes, and its form as plain data."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, NotRequired, Self, TypedDict
@@ -26,6 +26,7 @@ from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
 from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
 from lewidi_plugin.stats.annotators.profiles import Profile
+from lewidi_plugin.stats.annotators.sides import SidePreference
 from lewidi_plugin.stats.bootstrap import Estimate
 
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
@@ -102,6 +103,8 @@ class Analysis:
     #: For a multiple choice, the analysis of each option as a yes-or-no question.
     options: dict[str, "Analysis"]
     warnings: list[Caution]
+    #: In a choice between the left and the right, whether each person favours one.
+    sides: dict[str, SidePreference] | None = None
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.votes!r}>"
@@ -138,24 +141,18 @@ class Analysis:
 
     @property
     def main_scheme(self) -> str:
-        return next(name for name in MAIN_SCHEMES if name in self.schemes)
+        return main_scheme(self.schemes)
 
     @cached_property
     def decided_by(self) -> NDArray[np.str_]:
-        """For each item, what gave the label of `main_scheme`."""
-        votes = self.votes
-        is_ruled = votes.rulings.is_given if votes.rulings else np.zeros(len(votes.items), bool)
-        return np.select(
-            [is_ruled, votes.is_unanimous, self.schemes[self.main_scheme].tied],
-            ["ruling", "unanimous", "tie"],
-            BALANCED_SCHEME if BALANCED_SCHEME in self.schemes else MAJORITY_SCHEME,
-        )
+        return decided_by(self.votes, self.tied(self.main_scheme), self.schemes)
+
+    def tied(self, scheme: str) -> Mask:
+        return self.schemes[scheme].tied
 
     def hiding_groups(self) -> Self:
         """With only the schemes that do not give the groups away. `final` falls back on `votes`."""
-        schemes = {
-            name: own for name, own in self.schemes.items() if not scheme_named(name).reveals_groups
-        }
+        schemes = {name: own for name, own in self.schemes.items() if keeps_groups_hidden(name)}
         if self.votes.rulings:
             ruled = self.votes.rulings.is_given
             schemes[FINAL_SCHEME] = self.majority.replaced(ruled, self.schemes[FINAL_SCHEME])
@@ -177,6 +174,19 @@ class Analysis:
             masks = [option.overruled(group, scheme) for option in self.options.values()]
             return np.asarray(side_by_side(masks, len(self.votes.items)).any(axis=1))
         return overruled_items(self.votes.by_group[group], self.schemes[scheme])
+
+    def with_label(self, code: int) -> Mask:
+        """The items on which someone gave, or ticked, that one of `labels`."""
+        return np.asarray(self.votes.counts @ self.votes.label_set.outcomes[:, code] > 0)
+
+    def stands_alone(self, person: int) -> Mask:
+        """The items on which colleagues voted, and none gave the person's label."""
+        votes = self.votes
+        own = votes.where(votes.annotator == person)
+        by_others = votes.counts[own.item, own.label] - own.counts[own.item, own.label]
+        is_alone = np.zeros(len(votes.items), dtype=bool)
+        is_alone[own.item[by_others == 0]] = True
+        return is_alone & (votes.sizes > own.sizes)
 
     def finished(self, min_votes: int) -> Mask:
         """Items with enough votes that the label stream will not serve again."""
@@ -248,17 +258,12 @@ class Analysis:
             "labels": list(self.labels),
             "scale": votes.scale,
             "multiple": votes.label_set.is_multiple,
-            "counts": {
-                "items": len(votes.items),
-                "annotators": len(votes.annotators),
-                "votes": len(votes),
-            },
+            "counts": votes.totals,
             "ignored": dict(votes.ignored),
             "ties": {name: int(scheme.tied.sum()) for name, scheme in self.schemes.items()},
         }
-        if votes.rulings:
-            document["counts"]["rulings"] = votes.rulings.count
-            document["counts"]["stale_rulings"] = int(votes.rulings.is_stale.sum())
+        if self.sides is not None:
+            document["sides"] = as_plain_data(self.sides)
         for key in _REPORTED:
             document[key] = as_plain_data(getattr(self, key))
         document["options"] = {
@@ -268,6 +273,23 @@ class Analysis:
         if items:
             document["items"] = list(self.items())
         return document
+
+
+def main_scheme(schemes: Collection[str]) -> str:
+    return next(name for name in MAIN_SCHEMES if name in schemes)
+
+
+def keeps_groups_hidden(scheme: str) -> bool:
+    return not scheme_named(scheme).reveals_groups
+
+
+def decided_by(votes: Votes, is_tied: Mask, schemes: Collection[str]) -> NDArray[np.str_]:
+    """For each item, what gave it the label of the main scheme."""
+    return np.select(
+        [votes.is_ruled, votes.is_unanimous, is_tied],
+        ["ruling", "unanimous", "tie"],
+        BALANCED_SCHEME if BALANCED_SCHEME in schemes else MAJORITY_SCHEME,
+    )
 
 
 def as_plain_data(value: Any) -> Any:

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers
+from lewidi_plugin.data.answers import LABEL, ORIGIN, SPANS, Answers
 from lewidi_plugin.data.labels import Answer
+from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import listing
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.studio.label_config import Control, LabelConfig, parse_label_config
+from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.span_control import SpanControl
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Task
 
@@ -41,16 +43,22 @@ def task_answers(
     control_columns = [prefix + name for name in controls for prefix in (LABEL, ORIGIN)]
     items = pd.Index([str(task.id) for task in tasks], dtype="str")
     texts = {name: [own.text(task.data) for task in tasks] for name, own in controls.items()}
+    table = pd.DataFrame(rows, columns=_COLUMNS + control_columns, dtype=object)
+    for name, control in config.spans.items():
+        markings = [marking for task in tasks for marking in _markings(task, name, control)]
+        table[SPANS + name] = pd.Series(markings, dtype=object)
+    left_out = config.left_out | (RELATIONS if config.spans and _has_relations(tasks) else {})
     return Answers(
         source,
-        questions={name: control.question for name, control in controls.items()},
-        rows=pd.DataFrame(rows, columns=_COLUMNS + control_columns, dtype=object),
+        questions=config.questions,
+        span_questions={name: control.question for name, control in config.spans.items()},
+        rows=table,
         data=pd.DataFrame([user_fields(task.data) for task in tasks], items, dtype=object),
         texts=pd.DataFrame(texts, items),
         aliases=aliases,
-        left_out=config.left_out,
+        left_out=left_out,
         ignored={"drafts": sum(len(task.drafts) for task in tasks)},
-        reading=f"Label Studio's tasks: annotator 'completed_by', labels {listing(controls)}",
+        reading=f"Label Studio's tasks: annotator 'completed_by', {controls_read(config)}",
         has_server_ids=True,
     )
 
@@ -58,7 +66,15 @@ def task_answers(
 def usable_controls(project: Project, settings: Settings) -> list[str]:
     """The controls that the settings choose. It refuses a project without any."""
     config = parse_label_config(project.label_config)
-    return task_answers(f"Project {project.id}", [], config).chosen(settings.control)
+    answers = task_answers(f"Project {project.id}", [], config)
+    return answers.chosen(settings.control) + answers.chosen_spans(settings.control)
+
+
+def controls_read(config: LabelConfig) -> str:
+    """For the line on how a source was read."""
+    parts = [f"labels {listing(config.controls)}"] if config.controls or not config.spans else []
+    parts += [f"spans {name!r} on {own.field!r}" for name, own in config.spans.items()]
+    return ", ".join(parts)
 
 
 def user_names(users: Iterable[User]) -> dict[str, str]:
@@ -69,6 +85,24 @@ def user_names(users: Iterable[User]) -> dict[str, str]:
         if user.email:
             names[user.email] = user.email
     return names
+
+
+def _markings(task: Task, name: str, control: SpanControl) -> list[Marking]:
+    """One for each annotation."""
+    values = (
+        [
+            result["value"]
+            for result in annotation.result
+            if result.get("from_name") == name and isinstance(result.get("value"), dict)
+        ]
+        for annotation in task.annotations
+    )
+    return control.markings(task.data, values)
+
+
+def _has_relations(tasks: Iterable[Task]) -> bool:
+    results = (result for task in tasks for one in task.annotations for result in one.result)
+    return any(result.get("type") == "relation" for result in results)
 
 
 def _rows(

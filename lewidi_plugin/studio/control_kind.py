@@ -10,8 +10,13 @@ from lewidi_plugin.data.labels import Answer, Scale
 
 
 class ControlKind(ABC):
-    #: For an export that comes without its config.
     scale: ClassVar[Scale] = "nominal"
+    #: The key of a result's value, if it is not the kind's name.
+    value_key: ClassVar[str | None] = None
+
+    def inferred_question(self, name: str) -> Question:
+        """For an export that comes without its config."""
+        return Question(name, scale=self.scale)
 
     @abstractmethod
     def question(self, name: str, tag: Element) -> Question:

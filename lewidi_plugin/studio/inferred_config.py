@@ -1,48 +1,96 @@
 """The controls that an export's results show, for one that comes without its config."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from lewidi_plugin.data.answers import Question
+from lewidi_plugin.data.labels import SIDES
 from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
-from lewidi_plugin.studio.label_config import Control, LabelConfig, ShownText
+from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, ShownText
+from lewidi_plugin.studio.span_control import SPAN_KINDS, SpanControl, medium_of
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Task
 
 #: A value with one of these belongs to a span, a box or a stretch of time.
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
-#: The text is looked for in this many tasks.
-_TASKS_SAMPLED = 100
+#: A text is looked for in this many tasks, and by this many spans.
+_SAMPLED = 100
+
+#: A task's data, and the value of one of its results.
+_Example = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 
 def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
-    text_field = _text_field(tasks)
-    shown = (ShownText(f"${text_field}"),) if text_field is not None else ()
+    with_words = _fields_with_words(tasks)
     controls: dict[str, Control] = {}
     left_out: dict[str, str] = {}
-    results = (result for task in tasks for one in task.annotations for result in one.result)
-    for result in results:
+    examples: dict[str, list[_Example]] = defaultdict(list)
+    results = (
+        (task, result) for task in tasks for one in task.annotations for result in one.result
+    )
+    for task, result in results:
         name, kind, value = result.get("from_name"), result.get("type"), result.get("value")
         if not (isinstance(name, str) and isinstance(kind, str) and isinstance(value, dict)):
-            continue
-        if kind not in KIND_NAMES:
+            if kind == "relation":
+                left_out |= RELATIONS
+        elif kind in SPAN_KINDS:
+            examples[name].append((task.data, value))
+        elif kind not in KIND_NAMES:
             left_out[name] = kind
         elif not _REGION_KEYS.isdisjoint(value) or "item_index" in result:
             left_out[name] = f"{kind} for each part of a task"
         elif name not in controls:
-            controls[name] = Control(
-                Question(name, scale=kind_named(kind).scale), kind, shown=shown
-            )
+            controls[name] = _control(name, kind, with_words)
+    spans = {}
+    for name in sorted(examples):
+        if control := _span_control(name, examples[name][:_SAMPLED]):
+            spans[name] = control
+        else:
+            left_out[name] = "labels on audio, or on what is no text in the task"
     usable = {name: controls[name] for name in sorted(controls) if name not in left_out}
-    return LabelConfig(usable, left_out)
+    return LabelConfig(usable, left_out, spans)
 
 
-def _text_field(tasks: Sequence[Task]) -> str | None:
-    """The field `text`, or else the only one that holds words."""
-    with_words = set()
-    for task in tasks[:_TASKS_SAMPLED]:
+def _control(name: str, kind: str, with_words: Sequence[str]) -> Control:
+    """Its text is the field `text`, or else the only one that holds words, or a pair's two."""
+    question = kind_named(kind).inferred_question(name)
+    fields = ["text"] if "text" in with_words else []
+    if len(with_words) == (2 if question.labels == SIDES else 1):
+        fields = list(with_words)
+    return Control(question, kind, shown=tuple(ShownText(f"${field}") for field in fields))
+
+
+def _fields_with_words(tasks: Sequence[Task]) -> list[str]:
+    found: dict[str, None] = {}
+    for task in tasks[:_SAMPLED]:
         for name, value in user_fields(task.data).items():
-            if name == "text":
-                return name
-            if isinstance(value, str) and " " in value.strip():
-                with_words.add(name)
-    return with_words.pop() if len(with_words) == 1 else None
+            if name == "text" or (isinstance(value, str) and " " in value.strip()):
+                found[name] = None
+    return list(found)
+
+
+def _span_control(name: str, examples: Sequence[_Example]) -> SpanControl | None:
+    """On the data field that most of its spans fit."""
+    fitting: Counter[tuple[str, str]] = Counter()
+    media = [medium for _, value in examples if (medium := medium_of(value))]
+    if len(media) * 2 < len(examples):
+        return None
+    for data, value in examples:
+        for field, cell in user_fields(data).items():
+            for text_key in _text_keys(cell, in_paragraphs=media[0] == "paragraphs"):
+                control = SpanControl(Question(name), field, media[0], text_key)
+                [marking] = control.markings(data, [[value]])
+                # A span without its own text fits any field that is long enough.
+                if marking.spans and ("text" in value or field == "text" or " " in marking.text):
+                    fitting[field, text_key] += 1 if marking.repaired else 2
+    if not fitting:
+        return None
+    field, text_key = max(fitting, key=lambda place: (fitting[place], place[0] == "text"))
+    return SpanControl(Question(name), field, media[0], text_key)
+
+
+def _text_keys(cell: object, in_paragraphs: bool) -> list[str]:
+    if not in_paragraphs:
+        return ["text"] if isinstance(cell, str) else []
+    return list(cell[0]) if isinstance(cell, list) and cell and isinstance(cell[0], dict) else []

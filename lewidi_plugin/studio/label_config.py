@@ -1,4 +1,4 @@
-"""Reads the classification controls out of a label config.
+"""Reads the controls out of a label config.
 
 The SDK's parser is not used: it loses a Rating's range and a Taxonomy's paths, and takes seconds
 to import.
@@ -9,22 +9,26 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
-from lewidi_plugin.data.answers import Question
+from lewidi_plugin.data.answers import Question, default_questions
 from lewidi_plugin.data.labels import Answer, WrittenLabel
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
-from lewidi_plugin.studio.controls.choices import choice_paths, choices_variable
+from lewidi_plugin.studio.controls import KIND_NAMES, kind_named, value_keys
+from lewidi_plugin.studio.controls.choices import ONLY_A_VARIABLE, choice_paths, choices_variable
+from lewidi_plugin.studio.span_control import SPAN_KINDS, Medium, SpanControl
 from lewidi_plugin.studio.task_data import MAX_DEPTH, VARIABLE_PATTERN, lookup
 
 MAX_CONFIG_CHARACTERS = 5_000_000
 MAX_NAMED_TAGS = 2_000
+
+#: Links between spans have no control of their own, and are left out under this name.
+RELATIONS = {"relations": "Relations"}
 
 _TEXT_TAGS = ("text", "hypertext", "paragraphs")
 _VARIABLE = re.compile(VARIABLE_PATTERN)
@@ -76,10 +80,10 @@ class Control:
 
     def answer(self, value: Mapping[str, Any], aliases: Mapping[str, str]) -> Answer | None:
         """The answer in a result's `value`, or None if it has none."""
-        key = self.kind
+        key = value_keys()[self.kind]
         if key not in value:
             # The control's kind can have been changed since the annotation was made.
-            key = next((other for other in KIND_NAMES if other in value), key)
+            key = next((other for other in value_keys().values() if other in value), key)
         stored = value.get(key)
         if stored is None or stored in ("", []):
             return None
@@ -96,7 +100,7 @@ class Control:
             "from_name": self.name,
             "to_name": self.to_name,
             "type": self.kind,
-            "value": {self.kind: stored},
+            "value": {value_keys()[self.kind]: stored},
         }
 
 
@@ -105,10 +109,15 @@ class LabelConfig:
     controls: dict[str, Control] = field(default_factory=dict)
     #: The other controls, with their kind.
     left_out: dict[str, str] = field(default_factory=dict)
+    spans: dict[str, SpanControl] = field(default_factory=dict)
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        return {name: control.question for name, control in self.controls.items()}
 
     def prelabelled(self, settings: Settings) -> list[Control]:
         """The controls that the settings choose and that can be pre-labelled."""
-        chosen = settings.control or self.controls
+        chosen = settings.control or default_questions(self.questions)
         return [
             own for name, own in self.controls.items() if own.takes_prelabels and name in chosen
         ]
@@ -116,7 +125,8 @@ class LabelConfig:
 
 @lru_cache(maxsize=64)
 def parse_label_config(xml: str) -> LabelConfig:
-    named = {tag.get("name", ""): tag for tag in _tree(xml).iter() if "name" in tag.attrib}
+    tags = list(_tree(xml).iter())
+    named = {tag.get("name", ""): tag for tag in tags if "name" in tag.attrib}
     if len(named) > MAX_NAMED_TAGS:
         raise InputError(f"The label config has more than {MAX_NAMED_TAGS:,} named tags.")
     texts = {
@@ -128,13 +138,36 @@ def parse_label_config(xml: str) -> LabelConfig:
     for name, tag in named.items():
         if "toname" not in tag.attrib:
             continue
-        if tag.tag.lower() not in KIND_NAMES:
+        target = named.get(tag.attrib["toname"].strip())
+        if tag.tag.lower() in SPAN_KINDS and target is not None:
+            if span_control := _span_control(name, tag, target):
+                config.spans[name] = span_control
+            else:
+                config.left_out[name] = f"{tag.tag} on {target.tag}"
+        elif tag.tag.lower() not in KIND_NAMES:
             config.left_out[name] = tag.tag
         elif _is_on(tag, "perregion") or _is_on(tag, "peritem") or "{{" in name:
             config.left_out[name] = f"{tag.tag} for each part of a task"
         else:
             config.controls[name] = _control(name, tag, texts)
+    if any(tag.tag.lower() == "relations" for tag in tags):
+        config.left_out.update(RELATIONS)
     return config
+
+
+def _span_control(name: str, tag: Element, target: Element) -> SpanControl | None:
+    """None unless the target shows just the text of one data field."""
+    variable = ONLY_A_VARIABLE.fullmatch(target.get("value", "").strip())
+    if variable is None or not _shows_text(target) or "{{" in name:
+        return None
+    labels = [child.attrib for child in tag.iter() if child.tag.lower() == "label"]
+    aliases = {one.get("alias") or one["value"]: one["value"] for one in labels if "value" in one}
+    is_fixed = bool(aliases) and choices_variable(tag) is None
+    question = Question(
+        name, tuple(dict.fromkeys(aliases.values())) if is_fixed else None, aliases=aliases
+    )
+    medium = cast(Medium, target.tag.lower())
+    return SpanControl(question, variable[1], medium, target.get("textkey", "text"))
 
 
 def _tree(xml: str) -> Element:
@@ -166,7 +199,7 @@ def _control(name: str, tag: Element, texts: Mapping[str, ShownText]) -> Control
     return Control(
         question=question,
         kind=tag.tag.lower(),
-        to_name=to_name,
+        to_name=target,
         shown=tuple(shown),
         choices_field=choices_variable(tag),
         takes_prelabels=bool(shown) and kind.takes_prelabels(question, tag),

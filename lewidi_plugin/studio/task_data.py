@@ -16,7 +16,7 @@ TaskColumns = Mapping[str, str | float]
 ENTROPY_COLUMN = "lewidi_entropy"
 CONTENTION_COLUMN = "lewidi_contention"
 
-_COLUMN_NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention)")
+_COLUMN_NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention|spans)")
 
 
 def lookup(data: Mapping[str, Any], path: str) -> Any:

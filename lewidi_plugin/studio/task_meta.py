@@ -8,6 +8,10 @@ FORMAT = 1
 #: A probability that moves by no more than this is not worth a write.
 MATERIAL_CHANGE = 0.01
 
+#: The keys under which the results of choices stand, and those of spans.
+CONTROLS = "controls"
+SPANS = "spans"
+
 #: Control → its results on one task. Empty for a task that should show none.
 Results = Mapping[str, Mapping[str, Any]]
 
@@ -22,13 +26,13 @@ def has_room(meta: Any) -> bool:
 
 
 def stored_results(meta: Any) -> Results:
-    """Without whatever someone has edited out of shape."""
-    controls = meta[KEY].get("controls") if meta and has_room(meta) and KEY in meta else None
-    if not isinstance(controls, dict):
-        return {}
+    """Of choices and of spans, without whatever someone has edited out of shape."""
+    ours = meta[KEY] if meta and has_room(meta) and KEY in meta else {}
     return {
         name: own
-        for name, own in controls.items()
+        for section in (ours.get(CONTROLS), ours.get(SPANS))
+        if isinstance(section, dict)
+        for name, own in section.items()
         if isinstance(own, dict) and isinstance(own.get("soft"), dict)
     }
 
@@ -39,22 +43,37 @@ def needs_writing(meta: Any, results: Results) -> bool:
         return False
     if not meta or KEY not in meta:
         return bool(results)
-    stored = meta[KEY].get("controls")
-    if not results or not _same_keys(stored, results):
-        return True
-    return any(_differs(stored[name], wanted) for name, wanted in results.items())
+    return not results or _differs(meta[KEY], _sections(results))
 
 
-def _differs(stored: Any, wanted: Mapping[str, Any]) -> bool:
-    if not _same_keys(stored, wanted) or not _same_keys(stored["soft"], wanted["soft"]):
-        return True
-    if any(stored[key] != value for key, value in wanted.items() if key != "soft"):
-        return True
-    return any(_moved(stored["soft"][scheme], soft) for scheme, soft in wanted["soft"].items())
+def with_results(meta: Any, results: Results) -> dict[str, Any]:
+    others = {key: value for key, value in (meta or {}).items() if key != KEY}
+    return others | {KEY: _sections(results)} if results else others
 
 
-def _same_keys(stored: object, wanted: Mapping[str, Any]) -> bool:
-    return isinstance(stored, dict) and stored.keys() == wanted.keys()
+def _sections(results: Results) -> dict[str, Any]:
+    sections: dict[str, Any] = {"format": FORMAT, CONTROLS: {}}
+    for name, own in results.items():
+        # The soft label of spans is a list of stretches.
+        is_of_spans = any(isinstance(soft, list) for soft in own["soft"].values())
+        sections.setdefault(SPANS if is_of_spans else CONTROLS, {})[name] = own
+    return sections
+
+
+def _differs(stored: Any, wanted: Any, path: tuple[str, ...] = ()) -> bool:
+    """Probabilities may move a little, and all else must be equal."""
+    match path:
+        case ("controls", _, "soft", _) | ("spans", _, "soft", _, "labels"):
+            return _moved(stored, wanted)
+        case ("spans", _, "hard", _, "support"):
+            return _moved({"support": stored}, {"support": wanted})
+    if stored == wanted:
+        return False
+    if isinstance(wanted, dict) and isinstance(stored, dict) and stored.keys() == wanted.keys():
+        return any(_differs(stored[key], own, (*path, key)) for key, own in wanted.items())
+    if isinstance(wanted, list) and isinstance(stored, list) and len(stored) == len(wanted):
+        return any(_differs(one, other, path) for one, other in zip(stored, wanted, strict=True))
+    return True
 
 
 def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
@@ -64,10 +83,3 @@ def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
         return True
     changes = (abs(stored.get(label, 0) - wanted.get(label, 0)) for label in {*stored, *wanted})
     return any(change > MATERIAL_CHANGE for change in changes)
-
-
-def with_results(meta: Any, results: Results) -> dict[str, Any]:
-    others = {key: value for key, value in (meta or {}).items() if key != KEY}
-    if not results:
-        return others
-    return others | {KEY: {"format": FORMAT, "controls": results}}

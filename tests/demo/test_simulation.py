@@ -31,7 +31,7 @@ def test_the_planted_sway_of_prelabels_shows():
 
 
 def test_the_demos_config_is_the_ready_one():
-    config = (ROOT / "label_config" / "regard.xml").read_bytes()
+    config = (ROOT / "label_config" / "regard_with_words.xml").read_bytes()
     assert (ROOT / "lewidi_plugin" / "demo" / "regard.xml").read_bytes() == config
 
 

@@ -2,11 +2,13 @@
 
 import re
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.project.test_spans import PAIRS
 from tests.support.pages import viewed, words_of
 from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, started
 from tests.support.studio import PASSWORD, REGARD
@@ -88,7 +90,7 @@ def test_the_tab_is_still_ours_after_the_page_has_saved_it(studio, lewidi, page)
     assert project.views()[1]["data"]["ordering"] == ["tasks:inner_id"]
 
 
-@pytest.mark.parametrize("name", ["regard", "binary", "rated"])
+@pytest.mark.parametrize("name", ["regard", "regard_with_words", "binary", "rated"])
 def test_the_ready_configs_show_their_guidelines(studio, lewidi, page, name):
     config = (ROOT / "label_config" / f"{name}.xml").read_text("utf-8")
     project = studio.project({"data": {"text": "The Tirune man caught the bus."}}, config=config)
@@ -173,3 +175,70 @@ def test_the_projects_card_shows_the_whole_address_of_the_pages(studio, lewidi, 
         return range.getBoundingClientRect().bottom <= card.getBoundingClientRect().bottom;
     }"""
     assert page.get_by_text(address).evaluate(ends_inside, address)
+
+
+AWKWARD = "A 😀 and Ma\u0304ori,\r\nthen 👩\u200d👧 one\ntarget here, and a target there."
+#: Where the first "target" is on the screen.
+FIND_TARGET = """() => {
+    const walker = document.createTreeWalker(document.querySelector(".lsf-main-view"), 4);
+    while (walker.nextNode()) {
+        const at = walker.currentNode.data.indexOf("target");
+        if (at < 0) continue;
+        const range = document.createRange();
+        range.setStart(walker.currentNode, at);
+        range.setEnd(walker.currentNode, at + 6);
+        return range.getBoundingClientRect().toJSON();
+    }
+}"""
+
+
+@pytest.mark.parametrize(
+    ("control", "shown", "data"),
+    [
+        ("Labels", "Text", AWKWARD),
+        (
+            "HyperTextLabels",
+            "HyperText",
+            "<p>😀 <b>a&amp;b</b><br>c</p>\n<p>a target, a target</p>",
+        ),
+        (
+            "ParagraphLabels",
+            "Paragraphs",
+            [{"author": "A", "text": t} for t in ("😀", "Ma\u0304 😀 target, a target")],
+        ),
+    ],
+    ids=["text", "markup", "paragraphs"],
+)
+def test_the_offsets_of_a_span_that_is_marked_with_the_mouse(
+    studio, lewidi, page, control, shown, data
+):
+    inline = ' inline="true"' if shown == "HyperText" else ""
+    config = f"""<View><{control} name="words" toName="text"><Label value="Mark"/></{control}>
+        <{shown} name="text" value="$text"{inline}/></View>"""
+    project = studio.project({"data": {"text": data}}, config=config)
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    page.locator(".lsf-label", has_text="Mark").click()
+    box = page.evaluate(FIND_TARGET)
+    page.mouse.move(box["left"] + 1, box["top"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["right"] - 1, box["top"] + box["height"] / 2, steps=4)
+    page.mouse.up()
+    with page.expect_response("**/annotations*"):
+        page.get_by_test_id("bottombar-submit-button").click()
+
+    # The word stands twice, so only the offsets can place it.
+    for source in (["--project", project.id], [project.export(Path("export.json"))]):
+        control = lewidi("aggregate", *source, "--json").json["spans"]["words"]
+        [span] = control["items"][0]["hard"]["votes"]
+        assert span["text"] == "target"
+        assert control["counts"]["repaired_spans"] == 0
+
+
+def test_a_click_on_one_of_a_pair_is_read(studio, lewidi, page):
+    project = studio.project({"data": {"a": "The first.", "b": "The second."}}, config=PAIRS)
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    page.get_by_text("The second.").click()
+    with page.expect_response("**/annotations*"):
+        page.get_by_test_id("bottombar-submit-button").click()
+    control = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["better"]
+    assert control["items"][0]["hard"]["votes"] == "right"

@@ -10,6 +10,7 @@ from lewidi_plugin.models.external.pretrained import REGARD_MODEL
 from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
+from lewidi_plugin.outputs.verdict.spans import about_disagreements, about_marking_alone
 from lewidi_plugin.readers.manifest import Manifest
 
 
@@ -21,7 +22,7 @@ def data_card(
     sway: Mapping[str, Sequence[str]],
 ) -> str:
     sizes = {}
-    for analysis in dataset.analyses:
+    for analysis in dataset.all_analyses:
         counts = Counter(dataset.split_of[item] for item in analysis.votes.items)
         sizes[analysis.votes.name] = [
             f"{counts[split]:,} {split}" for split in SPLITS if split in counts
@@ -30,12 +31,14 @@ def data_card(
         title=title,
         manifest=manifest,
         dataset=dataset,
-        config_names=_config_names(list(manifest.controls)),
+        config_names=_config_names(manifest.names),
         sizes=sizes,
-        grouped=any(analysis.groups for analysis in dataset.analyses),
+        grouped=any(analysis.groups for analysis in dataset.all_analyses),
         left_out=left_out,
         sway=sway,
         about_rulings=about_rulings,
+        about_disagreements=about_disagreements,
+        about_marking_alone=about_marking_alone,
         pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
         ties=_about_ties(dataset.settings.ties),
         version=version("lewidi"),

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +18,10 @@ import pyarrow.parquet as pq
 from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
+from lewidi_plugin.outputs.files.span_dataset import span_columns, write_as_text
 from lewidi_plugin.readers.manifest import (
     ADJUDICATOR_COLUMN,
     CHECK_AUTHOR_COLUMN,
@@ -29,11 +32,13 @@ from lewidi_plugin.readers.manifest import (
     RULING_COLUMN,
     STALE_RULING_COLUMN,
     ExportedControl,
+    ExportedSpans,
     Manifest,
     control_field,
 )
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 SPLITS = ("train", "validation", "test")
 
@@ -44,6 +49,7 @@ _CONTROL_SETTINGS = {"anchor", "threshold", "positive"}
 @dataclass(frozen=True)
 class DataSet:
     analyses: Sequence[Analysis]
+    span_analyses: Sequence[SpanAnalysis]
     settings: Settings
     #: The relative sizes of `SPLITS`, and the seed that draws them.
     split_sizes: Sequence[float]
@@ -54,104 +60,142 @@ class DataSet:
     @cached_property
     def split_of(self) -> dict[str, str]:
         """Item → split. Different texts are shuffled and cut by size, and copies go together."""
-        key_of: dict[str, str] = {}
-        # The first control's text decides, so it is written last.
-        for votes in reversed([analysis.votes for analysis in self.analyses]):
-            for item, text, key in zip(votes.items, votes.text, text_keys(votes.text), strict=True):
-                key_of[item] = key if text.strip() else key_of.get(item, item)
 
         def draw(key: str) -> bytes:
             return hashlib.sha256(f"{self.seed} {key!a}".encode()).digest()
 
-        shuffled = sorted(set(key_of.values()), key=draw)
-        ends = np.rint(np.cumsum(self.split_sizes) / sum(self.split_sizes) * len(shuffled))
-        places = np.searchsorted(ends, np.arange(len(shuffled)), side="right")
-        split_of_key = {key: SPLITS[place] for key, place in zip(shuffled, places, strict=True)}
-        return {item: split_of_key[key] for item, key in key_of.items()}
+        # The choices decide where the cuts are, so that spans beside them move no item.
+        key_of = _text_keys(self.analyses or self.span_analyses)
+        draws = sorted(map(draw, set(key_of.values())))
+        ends = np.rint(np.cumsum(self.split_sizes) / sum(self.split_sizes) * len(draws)).tolist()
+        return {
+            item: SPLITS[bisect_right(ends, max(bisect_right(draws, draw(key)) - 1, 0))]
+            for item, key in (_text_keys(self.span_analyses) | key_of).items()
+        }
+
+    @property
+    def all_analyses(self) -> list[AnyAnalysis]:
+        return [*self.analyses, *self.span_analyses]
 
     @property
     def kept_columns(self) -> dict[str, str]:
         return {f"data_{name}": name for name in self.keep}
 
     def write(self, folder: Path) -> Manifest:
-        controls = {}
-        control_settings = {}
+        controls, spans, control_settings = {}, {}, {}
         for position, analysis in enumerate(self.analyses, start=1):
             votes = analysis.votes
-            table = self._table(analysis)
-            place = (
-                "data" if len(self.analyses) == 1 else f"data/{position}-{_folder_name(votes.name)}"
-            )
-            (folder / place).mkdir(parents=True)
-            splits = np.array([self.split_of[item] for item in votes.items])
-            files = {split: f"{place}/{split}.parquet" for split in SPLITS if split in splits}
-            for split, file in files.items():
-                pq.write_table(table.filter(splits == split), folder / file)
+            table = self._table(analysis, _choice_columns(analysis))
+            place = _place("data", position, self.analyses)
             controls[votes.name] = ExportedControl(
                 labels=list(analysis.labels),
                 scale=votes.scale,
                 multiple=votes.label_set.is_multiple,
                 has_ruled_labels=votes.label_set.only_ruled > 0,
-                files=files,
+                files=self._write_splits(table, folder, place),
             )
             own = self.settings.for_control(votes.name).model_dump(include=_CONTROL_SETTINGS)
             has_checks = CHECK_COLUMN in table.column_names
             own["checks"] = control_field(CHECK_COLUMN, votes.name) if has_checks else None
             control_settings[votes.name] = own
+        for position, marked in enumerate(self.span_analyses, start=1):
+            table = self._table(marked, span_columns(marked))
+            files = self._write_splits(table, folder, _place("spans", position, self.span_analyses))
+            for file in files.values():
+                write_as_text(folder / file)
+            spans[marked.votes.name] = ExportedSpans(labels=list(marked.labels), files=files)
         settings = self.settings.model_dump(include=EXPORTED_SETTINGS) | {
             "controls": control_settings
         }
         manifest = Manifest(
-            seed=self.seed, controls=controls, settings=settings, fields=self.kept_columns
+            seed=self.seed,
+            controls=controls,
+            spans=spans,
+            settings=settings,
+            fields=self.kept_columns,
         )
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         return manifest
 
-    def _table(self, analysis: Analysis) -> pa.Table:
+    def _write_splits(self, table: pa.Table, folder: Path, place: str) -> dict[str, str]:
+        (folder / place).mkdir(parents=True)
+        splits = np.array([self.split_of[item] for item in table["item"].to_pylist()])
+        files = {split: f"{place}/{split}.parquet" for split in SPLITS if split in splits}
+        for split, file in files.items():
+            pq.write_table(table.filter(splits == split), folder / file)
+        return files
+
+    def _table(self, analysis: AnyAnalysis, own_columns: Mapping[str, pa.Array]) -> pa.Table:
         votes = analysis.votes
         check_kept(self.keep, votes.data)
-        label_type = pa.list_(pa.string()) if votes.label_set.is_multiple else pa.string()
-
-        def decoded(codes: Ints, names: Sequence[object], kind: pa.DataType) -> pa.Array:
-            return pa.array([None if code == MISSING else names[code] for code in codes], kind)
-
-        def by_item(values: pa.Array) -> pa.Array:
-            return pa.ListArray.from_arrays(votes.starts.astype(np.int32), values)
-
+        names = [row.name for row in votes.team.rows]
         columns = {
             "item": pa.array(votes.items, pa.string()),
             "text": pa.array(map(encodable, votes.text), pa.string()),
-            "annotators": by_item(decoded(votes.annotator, votes.annotators, pa.string())),
-            "labels": by_item(decoded(votes.label, votes.label_set.written, label_type)),
+            "annotators": _by_item(votes, _decoded(votes.annotator, names, pa.string())),
         }
+        # The votes themselves come first.
+        given, *results = own_columns.items()
+        columns.update([given])
         if analysis.groups:
             groups = [annotator.group for annotator in votes.team.rows]
-            columns["groups"] = by_item(decoded(votes.annotator, groups, pa.string()))
-        for name, scheme in analysis.schemes.items():
-            columns[f"soft_{name}"] = pa.array(scheme.soft.tolist(), pa.list_(pa.float64()))
-            columns[f"hard_{name}"] = pa.array(map(analysis.hard_label, scheme.hard), label_type)
-            columns[f"tied_{name}"] = pa.array(scheme.tied)
+            columns["groups"] = _by_item(votes, _decoded(votes.annotator, groups, pa.string()))
+        columns.update(results)
         if rulings := votes.rulings:
-            team = [row.name for row in votes.team.rows]
             stale = map(rulings.stale, range(len(votes.items)))
             columns["decided_by"] = pa.array(analysis.decided_by.tolist(), pa.string())
-            columns[RULING_COLUMN] = decoded(rulings.label, votes.label_set.written, label_type)
-            columns[ADJUDICATOR_COLUMN] = decoded(rulings.adjudicator, team, pa.string())
+            columns[ADJUDICATOR_COLUMN] = _decoded(rulings.adjudicator, names, pa.string())
             columns[STALE_RULING_COLUMN] = pa.array(stale, pa.bool_())
-        columns["entropy"] = pa.array(analysis.entropy)
         columns["finished"] = pa.array(analysis.finished(self.settings.min_votes))
-        for column, codes in {
-            CHECK_COLUMN: votes.check,
-            PRETRAINED_COLUMN: votes.pretrained,
-        }.items():
-            if codes is not None and (codes != MISSING).any():
-                columns[column] = decoded(codes, votes.label_set.written, label_type)
-        if CHECK_COLUMN in columns and GROUND_TRUTH in votes.details:
-            is_author = votes.details[GROUND_TRUTH].eq(True).to_numpy()
-            columns[CHECK_AUTHOR_COLUMN] = by_item(pa.array(is_author))
         for column, name in self.kept_columns.items():
             columns[column] = pa.array(map(_as_text, votes.data[name]), pa.string())
         return pa.table(columns)
+
+
+def _choice_columns(analysis: Analysis) -> dict[str, pa.Array]:
+    votes = analysis.votes
+    label_type = pa.list_(pa.string()) if votes.label_set.is_multiple else pa.string()
+
+    def labels(codes: Ints) -> pa.Array:
+        return _decoded(codes, votes.label_set.written, label_type)
+
+    columns = {"labels": _by_item(votes, labels(votes.label))}
+    for name, scheme in analysis.schemes.items():
+        columns[f"soft_{name}"] = pa.array(scheme.soft.tolist(), pa.list_(pa.float64()))
+        columns[f"hard_{name}"] = pa.array(map(analysis.hard_label, scheme.hard), label_type)
+        columns[f"tied_{name}"] = pa.array(scheme.tied)
+    columns["entropy"] = pa.array(analysis.entropy)
+    for column, codes in {CHECK_COLUMN: votes.check, PRETRAINED_COLUMN: votes.pretrained}.items():
+        if codes is not None and (codes != MISSING).any():
+            columns[column] = labels(codes)
+    if CHECK_COLUMN in columns and GROUND_TRUTH in votes.details:
+        is_author = votes.details[GROUND_TRUTH].eq(True).to_numpy()
+        columns[CHECK_AUTHOR_COLUMN] = _by_item(votes, pa.array(is_author))
+    if votes.rulings:
+        columns[RULING_COLUMN] = labels(votes.rulings.label)
+    return columns
+
+
+def _decoded(codes: Ints, names: Sequence[object], kind: pa.DataType) -> pa.Array:
+    return pa.array([None if code == MISSING else names[code] for code in codes], kind)
+
+
+def _by_item(votes: Votes, values: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(votes.starts.astype(np.int32), values)
+
+
+def _text_keys(analyses: Sequence[AnyAnalysis]) -> dict[str, str]:
+    """By item. The first control's text decides, so it is written last."""
+    key_of: dict[str, str] = {}
+    for votes in reversed([analysis.votes for analysis in analyses]):
+        for item, text, key in zip(votes.items, votes.text, text_keys(votes.text), strict=True):
+            key_of[item] = key if text.strip() else key_of.get(item, item)
+    return key_of
+
+
+def _place(top: str, position: int, analyses: Sequence[AnyAnalysis]) -> str:
+    name = analyses[position - 1].votes.name
+    return top if len(analyses) == 1 else f"{top}/{position}-{_folder_name(name)}"
 
 
 def _folder_name(control: str) -> str:

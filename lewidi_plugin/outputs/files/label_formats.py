@@ -16,6 +16,9 @@ from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_table import LabelTable
 from lewidi_plugin.outputs.files.lewidi_json import lewidi_entry
+from lewidi_plugin.outputs.files.span_table import SpanTable
+
+Table = LabelTable | SpanTable
 
 _PARQUET_ROWS_AT_ONCE = 50_000
 #: What makes a spreadsheet run a cell as a formula, in full-width characters too.
@@ -28,12 +31,12 @@ def check_table_format(path: Path) -> None:
         raise InputError(f"Give -o a file that ends in one of {', '.join(_WRITERS)}.")
 
 
-def write_labels(path: Path, table: LabelTable) -> None:
+def write_labels(path: Path, table: Table) -> None:
     with replacing(path) as file:
         _WRITERS[path.suffix.lower()](file, table)
 
 
-def write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
+def write_csv(file: BinaryIO, table: Table, delimiter: str = ",") -> None:
     # Without the byte-order mark, Excel garbles whatever is not ASCII.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
     writer = csv.writer(text, delimiter=delimiter)
@@ -55,11 +58,11 @@ def _cell(value: object) -> object:
     return text
 
 
-def _write_json_lines(file: BinaryIO, table: LabelTable) -> None:
+def _write_json_lines(file: BinaryIO, table: Table) -> None:
     file.writelines(f"{_json(row)}\n".encode(errors="replace") for row in table.rows())
 
 
-def _write_parquet(file: BinaryIO, table: LabelTable) -> None:
+def _write_parquet(file: BinaryIO, table: Table) -> None:
     import pyarrow.parquet as pq
 
     schema = table.schema
@@ -74,7 +77,11 @@ def _write_parquet(file: BinaryIO, table: LabelTable) -> None:
             writer.write_table(pa.Table.from_pylist(part, schema))
 
 
-def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
+def _write_lewidi(file: BinaryIO, table: Table) -> None:
+    if isinstance(table, SpanTable):
+        raise InputError(
+            "LeWiDi JSON holds no spans. Give -o a .jsonl, .csv, .tsv or .parquet file."
+        )
     if len(table.analyses) > 1 or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
     [analysis] = table.analyses
@@ -90,7 +97,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, LabelTable], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, Table], None]] = {
     ".csv": write_csv,
     ".tsv": partial(write_csv, delimiter="\t"),
     ".jsonl": _write_json_lines,

@@ -38,7 +38,7 @@ _FIXED_COLUMNS = {
     "soft": pa.string(),
 }
 #: With adjudicators. They are filled in the rows of `final`.
-_RULING_COLUMNS = {"decided_by": pa.string(), "stale": pa.bool_()}
+RULING_COLUMNS = {"decided_by": pa.string(), "stale": pa.bool_()}
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -96,7 +96,7 @@ class LabelTable:
 
     @cached_property
     def ruling_columns(self) -> dict[str, pa.DataType]:
-        return _RULING_COLUMNS if any(own.votes.rulings for own in self.analyses) else {}
+        return RULING_COLUMNS if any(own.votes.rulings for own in self.analyses) else {}
 
     @cached_property
     def kept_columns(self) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """One control's pages, without the frame around them."""
 
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import ClassVar
 from urllib.parse import urlencode
 
 import numpy as np
@@ -12,22 +14,21 @@ import pandas as pd
 from markupsafe import Markup
 
 from lewidi_plugin.data.annotators import Role
-from lewidi_plugin.data.arrays import MISSING
+from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.fields import fields_with_few_values
 from lewidi_plugin.errors import listing
-from lewidi_plugin.findings.findings import ControlFindings
-from lewidi_plugin.outputs.files.label_formats import write_csv
-from lewidi_plugin.outputs.files.label_table import LabelTable
-from lewidi_plugin.outputs.pages.item_details import ItemDetails
+from lewidi_plugin.outputs.files.label_formats import Table, write_csv
+from lewidi_plugin.outputs.pages.item_details import shown_fields
 from lewidi_plugin.outputs.pages.item_index import STATES, ItemFilter, ItemIndex
 from lewidi_plugin.outputs.pages.paging import Paging
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
 from lewidi_plugin.outputs.report.items import ShownItem
 from lewidi_plugin.outputs.report.page import Origin
 from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
+from lewidi_plugin.outputs.report.span_section import SpanSection
 from lewidi_plugin.outputs.templating import load_template
-from lewidi_plugin.outputs.verdict.bias import about_gaps
-from lewidi_plugin.stats.annotators.differences import departures, shared_rates
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 ITEMS_A_PAGE = 25
 ANNOTATORS_A_PAGE = 100
@@ -45,18 +46,34 @@ class Content:
     html: Markup
 
 
-class ControlPages:
-    def __init__(self, findings: ControlFindings, origin: Origin, items: int, named: bool) -> None:
-        """`items` counts those without a vote too. If `named`, links must name the control."""
-        self._findings = findings
-        self._analysis = findings.analysis
-        self._votes = findings.analysis.votes
-        self._origin = origin
-        self._all_items = items
-        self._in_every_link = {"control": self._votes.name} if named else {}
-        self._index = ItemIndex(self._analysis)
-        self._details = ItemDetails(findings)
-        self._section = Section(findings, origin.project)
+@dataclass(frozen=True)
+class Surroundings:
+    """What a control's pages need to know of their source."""
+
+    origin: Origin
+    settings: Settings
+    #: With those that have no vote.
+    items: int
+    #: If so, each link names its control.
+    has_other_controls: bool
+
+
+class ControlPages(ABC):
+    """What is the same for every kind of control."""
+
+    #: Before the names of the templates of an item and of an annotator.
+    template_prefix: ClassVar[str] = ""
+
+    def __init__(
+        self, analysis: AnyAnalysis, section: Section | SpanSection, around: Surroundings
+    ) -> None:
+        self._analysis = analysis
+        self._votes = analysis.votes
+        self._section = section
+        self._around = around
+        self._all_items = max(around.items, len(self._votes.items))
+        self._in_every_link = {"control": self._votes.name} if around.has_other_controls else {}
+        self._index = ItemIndex(analysis)
         self._kept = lru_cache(KEPT_PAGES)(lambda render, *arguments: render(*arguments))
         self._pages: dict[str, Callable[[Query], Content]] = {
             "": lambda _: self._kept(self._overview),
@@ -76,12 +93,8 @@ class ControlPages:
 
     def selection_as_csv(self, query: Query) -> bytes:
         """The label table of the items that the filter selects, with all their data fields."""
-        table = LabelTable(
-            [self._analysis],
-            [self._analysis.main_scheme],
-            self._findings.settings.min_votes,
-            keep=list(self._votes.data.columns),
-            only=self._index.select(ItemFilter.asked(query)),
+        table = self._table(
+            self._index.select(ItemFilter.asked(query)), list(self._votes.data.columns)
         )
         file = io.BytesIO()
         write_csv(file, table)
@@ -92,6 +105,27 @@ class ControlPages:
         parameters = urlencode(self._in_every_link | query, errors="replace")
         return f"./{page}?{parameters}" if parameters else f"./{page}"
 
+    def counterpart(self, under: str, item: str | None) -> str:
+        """The address of what is most like another control's page."""
+        return self.link("item", id=item) if item in self._index else self.link(under)
+
+    @abstractmethod
+    def _table(self, only: Ints, keep: list[str]) -> Table: ...
+
+    @abstractmethod
+    def _about_item(self, item: int) -> dict[str, object]:
+        """Further values for its template."""
+
+    @abstractmethod
+    def _about_annotator(self, name: str) -> dict[str, object]:
+        """Further values for their template."""
+
+    @abstractmethod
+    def _breakdown(self, field: str | None) -> Content: ...
+
+    @abstractmethod
+    def _model(self) -> Content: ...
+
     def _overview(self) -> Content:
         votes = self._votes
         return self._render(
@@ -99,7 +133,7 @@ class ControlPages:
             "Overview",
             under="",
             all_items=self._all_items,
-            finished=int(self._analysis.finished(self._findings.settings.min_votes).sum()),
+            finished=int(self._analysis.finished(self._around.settings.min_votes).sum()),
             counts={name: int(state.items(votes).sum()) for name, state in STATES.items()},
         )
 
@@ -116,19 +150,23 @@ class ControlPages:
             states=STATES,
             without_votes=self._all_items - len(self._votes.items),
             usual_values=self._usual_values,
-            in_every_link=self._in_every_link,
         )
 
     def _item(self, query: Query) -> Content:
         item = self._index.find(query.get("id", ""))
         following = self._index.next_unsettled(item)
+        shown = ShownItem.of(self._analysis, item)
         return self._render(
-            "item",
-            ShownItem.of(self._analysis, item).title,
+            f"{self.template_prefix}item",
+            shown.title,
             under="items",
+            item=shown,
+            fields=shown_fields(self._votes, item),
+            ruling=self._analysis.ruling(item),
+            decided_by=str(self._analysis.decided_by[item]),
             next_unsettled=None if following is None else self._votes.items[following],
             shows_open="votes" in query,
-            **self._details.of(item),
+            **self._about_item(item),
         )
 
     def _annotator_paging(self, query: Query) -> Paging:
@@ -149,43 +187,26 @@ class ControlPages:
         )
 
     def _annotator(self, name: str) -> Content:
-        votes, profiles = self._votes, self._analysis.annotators
+        profiles = self._analysis.annotators
         if name not in profiles:
             raise NoSuchPageError(
                 f"{listing([name])} has no vote here. See Annotators for who has."
             )
-        code, group = votes.annotators.index(name), profiles[name].group
         alone = self._index.select(ItemFilter(annotator=name, alone="1"))
         return self._render(
-            "annotator",
+            f"{self.template_prefix}annotator",
             name,
             under="annotators",
             person_name=name,
             person=profiles[name],
             last_vote=self._last_votes.get(name),
-            with_all=shared_rates(votes, code, votes),
-            with_group=shared_rates(votes, code, votes.by_group[group]) if group else None,
-            departures=departures(profiles, name)[:MAX_SHOWN_ROWS],
             alone=len(alone),
             items=[ShownItem.of(self._analysis, item) for item in alone[:MAX_SHOWN_ALONE].tolist()],
+            **self._about_annotator(name),
         )
 
     def _groups(self) -> Content:
         return self._render("groups", "Groups")
-
-    def _breakdown(self, field: str | None) -> Content:
-        by = self._findings.split_by(self._findings.settings.by if field is None else field)
-        return self._render(
-            "breakdown",
-            "Breakdown",
-            by=by,
-            sentences=about_gaps(by),
-            fields=list(self._usual_values),
-            in_every_link=self._in_every_link,
-        )
-
-    def _model(self) -> Content:
-        return self._render("model", "Model")
 
     @cached_property
     def _usual_values(self) -> dict[str, list[str]]:
@@ -208,10 +229,11 @@ class ControlPages:
             values,
             control=self._section,
             analysis=self._analysis,
-            findings=self._findings,
+            has_spans=isinstance(self._analysis, SpanAnalysis),
+            in_every_link=self._in_every_link,
             votes=self._votes,
-            origin=self._origin,
-            blur=self._findings.settings.blur_text,
+            origin=self._around.origin,
+            blur=self._around.settings.blur_text,
             link=self.link,
             max_rows=MAX_SHOWN_ROWS,
         )

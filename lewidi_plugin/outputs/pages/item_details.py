@@ -1,6 +1,7 @@
 """All that an item's own page shows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -13,9 +14,9 @@ from lewidi_plugin.data.arrays import MISSING, Floats, named_values
 from lewidi_plugin.data.labels import WrittenLabel, label_name
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import split_fields
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.outputs.report.items import ShownItem
 from lewidi_plugin.settings import NO_ENCODER
 
 #: Of a soft label, only this many of the likeliest labels are shown.
@@ -44,54 +45,41 @@ class ShownLabel:
     is_tied: bool = False
 
 
-class ItemDetails:
-    """One control's. What all its items need is worked out once."""
+def shown_fields(votes: Votes, item: int) -> dict[str, str]:
+    """The data fields that are not blank, and no part of the text."""
+    parts = {"", *split_fields(votes.text[item], _MAX_TEXT_FIELDS)}
+    written = {str(name): _as_text(cell) for name, cell in votes.data.iloc[item].items()}
+    return {name: text for name, text in written.items() if text.strip() not in parts}
+
+
+def shown_votes(votes: Votes, item: int, labels: Sequence[str]) -> list[ShownVote]:
+    """`labels` is what each of them says."""
+    own = votes.on_item(item)
+    shown = []
+    for code, label, time in zip(votes.annotator[own], labels, votes.time[own], strict=True):
+        name, group = None, REST if votes.team.groups else None
+        if code != MISSING:
+            name, group = votes.team.rows[code].name, votes.team.rows[code].group
+        shown.append(ShownVote(name, group, label, time.item()))
+    return shown
+
+
+class ItemLabels:
+    """What the schemes and the models say of a control's items."""
 
     def __init__(self, findings: ControlFindings) -> None:
         self._findings = findings
         self._analysis = findings.analysis
         self._votes = findings.analysis.votes
 
-    def of(self, item: int) -> dict[str, object]:
-        """The values for the page's template."""
-        analysis = self._analysis
-        return {
-            "item": ShownItem.of(analysis, item),
-            "fields": self._fields(item),
-            "shown_votes": self._shown_votes(item),
-            "schemes": self._schemes(item),
-            "models": self._models(item),
-            "ruling": analysis.ruling(item),
-            "decided_by": str(analysis.decided_by[item]),
-        }
-
-    def _fields(self, item: int) -> dict[str, str]:
-        """The data fields that are not blank, and no part of the text."""
-        parts = {"", *split_fields(self._votes.text[item], _MAX_TEXT_FIELDS)}
-        written = {str(name): _as_text(cell) for name, cell in self._votes.data.iloc[item].items()}
-        return {name: text for name, text in written.items() if text.strip() not in parts}
-
-    def _shown_votes(self, item: int) -> list[ShownVote]:
-        votes = self._votes
-        own = votes.on_item(item)
-        shown = []
-        for code, label, time in zip(
-            votes.annotator[own], votes.label[own], votes.time[own], strict=True
-        ):
-            name, group = None, REST if votes.team.groups else None
-            if code != MISSING:
-                name, group = votes.team.rows[code].name, votes.team.rows[code].group
-            shown.append(ShownVote(name, group, votes.labels[label], time.item()))
-        return shown
-
-    def _schemes(self, item: int) -> list[ShownLabel]:
+    def of_schemes(self, item: int) -> list[ShownLabel]:
         analysis = self._analysis
         return [
             self._label(name, analysis.hard_label(own.hard[item]), own.soft[item], own.tied[item])
             for name, own in analysis.schemes.items()
         ]
 
-    def _models(self, item: int) -> list[ShownLabel]:
+    def of_models(self, item: int) -> list[ShownLabel]:
         votes, model = self._votes, self._findings.trained_model
         labels = []
         prediction, row = None, self._row_in_model.get(votes.items[item])

@@ -15,8 +15,7 @@ from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
 from lewidi_plugin.outputs.pages.text_search import TextSearch
 from lewidi_plugin.outputs.report.items import most_contested_first
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
-from lewidi_plugin.stats.annotators.differences import stands_alone
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 #: How many selections are kept, so that turning their pages filters nothing again.
 KEPT_SELECTIONS = 32
@@ -32,16 +31,12 @@ def _stale(votes: Votes) -> Mask:
     return votes.rulings.is_stale if votes.rulings else np.zeros(len(votes.items), dtype=bool)
 
 
-def _ruled(votes: Votes) -> Mask:
-    return votes.rulings.is_given if votes.rulings else np.zeros(len(votes.items), dtype=bool)
-
-
 STATES = {
     "unsettled": State("Not settled", lambda votes: votes.is_unsettled),
     "settled": State(
         "Settled: unanimous or ruled", lambda votes: votes.closed & ~votes.is_unsettled
     ),
-    "ruled": State("With a ruling", _ruled),
+    "ruled": State("With a ruling", lambda votes: votes.is_ruled),
     "stale": State("With a stale ruling", _stale),
     "open": State("Still open for votes", lambda votes: ~votes.closed),
 }
@@ -55,6 +50,8 @@ class ItemFilter:
     #: A group, and the scheme that overrules it: the majority vote, unless one is named.
     overruled: str = ""
     scheme: str = ""
+    #: A group that marked words which no other did.
+    only_by: str = ""
     #: Labels that the item's votes must include.
     label: str = ""
     other_label: str = ""
@@ -76,13 +73,16 @@ class ItemFilter:
 
 
 class ItemIndex:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: AnyAnalysis) -> None:
         self._analysis = analysis
         self._votes = analysis.votes
         self._order = most_contested_first(analysis)
         self._place_of = {item: place for place, item in enumerate(self._votes.items)}
         self.values_of = lru_cache(KEPT_SELECTIONS)(lambda field: FieldValues(self._votes, field))
         self.select = lru_cache(KEPT_SELECTIONS)(self._select)
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._place_of
 
     def find(self, item: str) -> int:
         if item not in self._place_of:
@@ -125,15 +125,17 @@ class ItemIndex:
             _place(wanted.overruled, list(analysis.groups), "group")
             _place(scheme, list(analysis.schemes), "scheme")
             yield analysis.overruled(wanted.overruled, scheme)
+        if wanted.only_by and isinstance(analysis, SpanAnalysis):
+            _place(wanted.only_by, list(analysis.groups), "group")
+            yield analysis.marked_alone_by(wanted.only_by)
         for label in filter(None, (wanted.label, wanted.other_label)):
-            is_given_by = votes.label_set.outcomes[:, _place(label, analysis.labels, "label")]
-            yield votes.counts @ is_given_by > 0
+            yield analysis.with_label(_place(label, analysis.labels, "label"))
         if wanted.annotator:
             person = _place(wanted.annotator, votes.annotators, "annotator")
             voted_on = np.bincount(
                 votes.item[votes.annotator == person], minlength=len(votes.items)
             )
-            yield stands_alone(votes, person) if wanted.alone else voted_on > 0
+            yield analysis.stands_alone(person) if wanted.alone else voted_on > 0
         if wanted.value and not wanted.field:
             raise InputError("Choose the data field that should have this value.")
         if wanted.field and wanted.value:

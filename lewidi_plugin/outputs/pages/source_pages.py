@@ -7,8 +7,10 @@ from markupsafe import Markup
 
 from lewidi_plugin.errors import LewidiError, listing
 from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.outputs.pages.control_pages import Content, ControlPages
+from lewidi_plugin.outputs.pages.choice_pages import ChoicePages
+from lewidi_plugin.outputs.pages.control_pages import Content, ControlPages, Surroundings
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, rendered, status_of
+from lewidi_plugin.outputs.pages.span_pages import SpanPages
 from lewidi_plugin.outputs.report.page import Origin, report_page
 
 REPORT = "report"
@@ -36,12 +38,12 @@ class SourcePages:
     def __init__(self, findings: Findings, origin: Origin) -> None:
         self.origin = origin
         self._findings = findings
-        items = len(findings.answers.data)
-        self._controls = {
-            name: ControlPages(
-                control, origin, max(items, len(control.counted.items)), len(findings.controls) > 1
-            )
-            for name, control in findings.controls.items()
+        around = Surroundings(
+            origin, findings.settings, len(findings.answers.data), len(findings.all_analyses) > 1
+        )
+        self._controls: dict[str, ControlPages] = {
+            **{name: ChoicePages(control, around) for name, control in findings.controls.items()},
+            **{name: SpanPages(analysis, around) for name, analysis in findings.spans.items()},
         }
         self.report = lru_cache(_KEPT_REPORTS)(self._report)
 
@@ -64,6 +66,7 @@ class SourcePages:
             status = status_of(error)
             alert = Markup('<p class="alert" role="alert">{}</p>').format(str(error))
             content = Content("This page cannot be shown", page, alert)
+        under = content.under if content.under in MENU else ""
         body = rendered(
             "pages/frame.html",
             content=content,
@@ -71,7 +74,10 @@ class SourcePages:
             menu=MENU,
             link=pages.link,
             control_name=name,
-            controls={other: own.link for other, own in self._controls.items()},
+            controls={
+                other: own.counterpart(under, query.get("id"))
+                for other, own in self._controls.items()
+            },
             reading=self._findings.answers.reading,
             has_projects=has_projects,
         )

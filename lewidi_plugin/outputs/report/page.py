@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
+from lewidi_plugin.outputs.report.span_section import SpanSection
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.settings import Environment
 
@@ -45,8 +46,13 @@ class Origin:
 def report_page(findings: Findings, origin: Origin) -> bytes:
     page = load_template("report.html").render(
         controls=[Section(control, origin.project) for control in findings.controls.values()],
+        span_controls=[
+            SpanSection(analysis, origin.project, findings.settings.ties)
+            for analysis in findings.spans.values()
+        ],
+        blur=findings.settings.blur_text,
         origin=origin,
-        left_out=findings.answers.left_out,
+        left_out=findings.left_out,
         reading=findings.answers.reading,
         max_rows=MAX_SHOWN_ROWS,
         max_annotators=MAX_REPORTED_ANNOTATORS,

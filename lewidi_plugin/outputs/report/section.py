@@ -9,7 +9,7 @@ import numpy as np
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.models.evaluation.scores import Scores
 from lewidi_plugin.outputs.report import plots
-from lewidi_plugin.outputs.report.items import ShownItem, most_contested_first
+from lewidi_plugin.outputs.report.items import ShownItem, most_contested
 from lewidi_plugin.outputs.verdict.next_steps import next_steps
 from lewidi_plugin.outputs.verdict.opening import verdict
 from lewidi_plugin.outputs.wording import MEASURES, told_apart
@@ -22,7 +22,6 @@ from lewidi_plugin.stats.bootstrap import Estimate
 #: What a plot or a table shows at most, so that the page stays quick and readable.
 MAX_SHOWN_ROWS = 12
 MAX_SHOWN_GAPS = 6
-MAX_CONTESTED = 20
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,7 @@ class Section:
 
     @cached_property
     def contested(self) -> list[ShownItem]:
-        """Never a task that someone may still label, as they would see their colleagues' votes."""
-        is_contested = self.votes.closed & ~self.votes.is_unanimous
-        first = most_contested_first(self.analysis)[:MAX_CONTESTED]
-        return [ShownItem.of(self.analysis, item) for item in first[is_contested[first]].tolist()]
+        return most_contested(self.analysis)
 
     def gaps(self, by: Breakdown) -> list[LabelGap]:
         """The clearest first."""

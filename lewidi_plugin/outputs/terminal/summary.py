@@ -4,10 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice, zip_longest
 
-from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
+from lewidi_plugin.outputs.terminal.layout import (
+    MAX_GROUPS,
+    MAX_ROWS,
+    headline,
+    names_line,
+    text_table,
+    wrapped,
+)
 from lewidi_plugin.outputs.verdict.bias import about_gaps
 from lewidi_plugin.outputs.verdict.opening import about_anchoring
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
@@ -19,30 +25,32 @@ from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.results import Analysis
 
-MAX_ROWS = 6
 MAX_CONTROLS = 12
-MAX_GROUPS = 4
 MAX_GROUP_PAIRS = 3
 MAX_REMARKS = 3
 
 #: The schemes for which the table of groups shows how often they overrule each.
 _SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene", FINAL_SCHEME)
-#: A page needs the marks that isolate right-to-left text. A terminal would print them.
-_WITHOUT_ISOLATES = str.maketrans("", "", "\u2068\u2069")
 
 
 def terminal_summary(findings: Findings) -> str:
     analyses = findings.analyses
-    lines = _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
+    lines = []
+    if analyses:
+        lines = _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
     for control in findings.controls.values():
         if control.by:
             lines += _breakdown(control.analysis, control.by)
         for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
-            lines += wrapped(sentence.translate(_WITHOUT_ISOLATES))
-    if left_out := findings.answers.left_out:
+            lines += wrapped(sentence)
+    for spans in islice(findings.spans.values(), MAX_CONTROLS):
+        from lewidi_plugin.outputs.terminal.spans import span_lines
+
+        lines += span_lines(spans, in_detail=len(findings.all_analyses) == 1)
+    if left_out := findings.left_out:
         names = [f"{name} ({kind})" for name, kind in left_out.items()]
         lines += wrapped(f"Left out: {', '.join(names)}.", max_lines=2)
-    return "\n".join([*lines, *_remarks(analyses)])
+    return "\n".join([*lines, *_remarks(findings)])
 
 
 def _overview(analyses: Sequence[Analysis]) -> list[str]:
@@ -61,12 +69,14 @@ def _overview(analyses: Sequence[Analysis]) -> list[str]:
     return [
         *text_table(("Control", "Items", "Votes", "α [95%]", "Pairs agree", "Rulings"), rows),
         f"{more}See one in detail with --control NAME.",
-        *_names([name for analysis in analyses for name in analysis.annotators]),
+        *names_line([name for analysis in analyses for name in analysis.annotators]),
     ]
 
 
 def _in_detail(analysis: Analysis) -> list[str]:
-    lines = wrapped(_headline(analysis))
+    lines = wrapped(
+        headline(analysis.votes, "multiple choice" if analysis.options else analysis.votes.scale)
+    )
     if not len(analysis.votes):
         return lines
     lines += _labels(analysis)
@@ -74,25 +84,16 @@ def _in_detail(analysis: Analysis) -> list[str]:
     lines += _annotators(analysis.annotators)
     if analysis.groups:
         lines += _groups(analysis)
-    lines += wrapped(" ".join(about_rulings(analysis)).translate(_WITHOUT_ISOLATES))
+    if analysis.sides:
+        shares = (f"{name} {own.left:.0%}" for name, own in analysis.sides.items())
+        lines += wrapped(f"Chose the left: {', '.join(shares)}", max_lines=2)
+    lines += wrapped(" ".join(about_rulings(analysis)))
     ties = [
         f"{name} {own.tied.sum():,}" for name, own in analysis.schemes.items() if own.tied.any()
     ]
     if ties:
         lines += wrapped(f"Ties: {', '.join(ties)}")
     return lines
-
-
-def _headline(analysis: Analysis) -> str:
-    votes = analysis.votes
-    kind = "multiple choice" if analysis.options else votes.scale
-    headline = (
-        f"{votes.name} ({kind}): {counted(len(votes.items), 'item')}, "
-        f"{counted(len(votes.annotators), 'annotator')}, {counted(len(votes), 'vote')}"
-    )
-    if ignored := [f"{count:,} {why.replace('_', ' ')}" for why, count in votes.ignored.items()]:
-        headline += f"; ignored {', '.join(ignored)}"
-    return headline
 
 
 def _labels(analysis: Analysis) -> list[str]:
@@ -125,7 +126,7 @@ def _agreement(agreement: Mapping[str, Estimate]) -> list[str]:
 
 def _annotators(annotators: Mapping[str, Profile]) -> list[str]:
     if len(annotators) > MAX_ROWS:
-        return _names(list(annotators))
+        return names_line(list(annotators))
     header = ("Annotator", "Group", "Votes", "Mostly", "κ others", "κ group", "Secs", "Checks")
     labels = told_apart((label for own in annotators.values() for label in own.label_rates), 10)
     return text_table(
@@ -145,10 +146,6 @@ def _annotator_row(name: str, person: Profile, short_labels: Mapping[str, str]) 
         f"{person.time.median_seconds:.1f}" if person.time else "",
         f"{person.checks.correct}/{person.checks.items}" if person.checks else "",
     ]
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return wrapped(f"Annotators: {', '.join(natural_order(names)) or 'none'}", max_lines=5)
 
 
 def _groups(analysis: Analysis) -> list[str]:
@@ -189,14 +186,16 @@ def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
     return text_table((title, "Items", *told_apart(labels, 10).values(), "α"), rows)
 
 
-def _remarks(analyses: Sequence[Analysis]) -> list[str]:
+def _remarks(findings: Findings) -> list[str]:
     """Warnings and flags. One that holds for several controls stands once."""
     warnings: dict[str, list[str]] = defaultdict(list)
     flags: dict[str, list[str]] = defaultdict(list)
+    analyses = findings.all_analyses
     for analysis in analyses:
         # The line on how the source was read names a wide table's annotators already.
         for warning in (one for one in analysis.warnings if one.kind != GUESSED_COLUMNS):
             warnings[warning.message].append(analysis.votes.name)
+    for analysis in findings.analyses:
         for name, person in analysis.annotators.items():
             for flag in person.flags:
                 flags[f"Check {name}: {flag.evidence}."].append(analysis.votes.name)

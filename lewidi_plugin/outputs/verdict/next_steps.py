@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
-from lewidi_plugin.outputs.verdict.opening import RELIABLE_ALPHA, is_near_guessing, shared_items
+from lewidi_plugin.outputs.verdict.opening import RELIABLE_ALPHA, SLIGHT_ALPHA, is_near_guessing
 from lewidi_plugin.outputs.wording import is_clear, quoted
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 # How many a sentence names.
 _MAX_NAMED_GROUPS = 4
@@ -26,35 +27,66 @@ class Step:
     query: Mapping[str, str] = field(default_factory=dict)
 
 
+_SHARE_ITEMS = Step(
+    f"Have several people label the same items, at least {MIN_SHARED_ITEMS} of them.",
+    "See who has begun",
+    "annotators",
+)
+_PILOT_AGAIN = Step(
+    "Go through some contested items together, mend the guidelines, and pilot them again.",
+    "See the contested items",
+    "items",
+)
+
+
 def next_steps(findings: ControlFindings, project: int | None) -> list[Step]:
     """There is always one."""
     analysis = findings.analysis
-    if shared_items(analysis) < MIN_SHARED_ITEMS:
-        sentence = f"Have several people label the same items, at least {MIN_SHARED_ITEMS} of them."
-        return [Step(sentence, "See who has begun", "annotators")]
+    if analysis.votes.shared_items < MIN_SHARED_ITEMS:
+        return [_SHARE_ITEMS]
     if analysis.alpha.value is not None and is_near_guessing(analysis):
-        sentence = (
-            "Go through some contested items together, mend the guidelines, and pilot them again."
-        )
-        return [Step(sentence, "See the contested items", "items")]
-    return [*_labelling(analysis, project), *_settling(analysis), *_publishing(findings)]
+        return [_PILOT_AGAIN]
+    return [
+        *_missing_votes(analysis, project),
+        *_flags(analysis),
+        *_settling(analysis),
+        *_ties(analysis, findings.settings.ties),
+        *_sway(findings),
+        _last_step(analysis),
+    ]
 
 
-def _labelling(analysis: Analysis, project: int | None) -> Iterator[Step]:
-    least_covered = sorted(analysis.groups.items(), key=lambda named: named[1].coverage)
-    for name, group in least_covered[:_MAX_NAMED_GROUPS]:
-        if missing := round((1 - group.coverage) * len(analysis.votes.items)):
+def next_steps_for_spans(analysis: SpanAnalysis, project: int | None, ties: str) -> list[Step]:
+    if analysis.votes.shared_items < MIN_SHARED_ITEMS:
+        return [_SHARE_ITEMS]
+    if analysis.alpha.value is not None and analysis.alpha.value < SLIGHT_ALPHA:
+        return [_PILOT_AGAIN]
+    return [
+        *_missing_votes(analysis, project),
+        *_settling(analysis),
+        *_ties(analysis, ties),
+        _last_step(analysis),
+    ]
+
+
+def _missing_votes(analysis: AnyAnalysis, project: int | None) -> Iterator[Step]:
+    lacking = {name: int((own.sizes == 0).sum()) for name, own in analysis.votes.by_group.items()}
+    for name in sorted(lacking, key=lambda name: -lacking[name])[:_MAX_NAMED_GROUPS]:
+        if missing := lacking[name]:
             sentence = (
                 f"Get the vote of {quoted(name)} on the {counted(missing, 'item')} without it. "
                 f"For finished tasks, use “lewidi reopen {project or 'ID'} --missing-group NAME”."
             )
             yield Step(sentence, "See each group's coverage", "groups")
+
+
+def _flags(analysis: Analysis) -> Iterator[Step]:
     if flagged := [name for name, person in analysis.annotators.items() if person.flags]:
         sentence = f"Look at the work of {_first_names(flagged)}: see the flags."
         yield Step(sentence, "See their work", "annotator", {"name": flagged[0]})
 
 
-def _settling(analysis: Analysis) -> Iterator[Step]:
+def _settling(analysis: AnyAnalysis) -> Iterator[Step]:
     votes = analysis.votes
     if votes.rulings:
         if stale := int(votes.rulings.is_stale.sum()):
@@ -63,7 +95,7 @@ def _settling(analysis: Analysis) -> Iterator[Step]:
         if waiting := int((votes.is_unsettled & ~votes.rulings.is_given).sum()):
             sentence = f"Rule on {counted(waiting, 'contested item')}, or keep their soft labels."
             yield Step(sentence, "See the unsettled items", "items", _UNSETTLED)
-    elif analysis.confusions and (analysis.alpha.value or 0) < RELIABLE_ALPHA:
+    elif not votes.is_unanimous.all() and (analysis.alpha.value or 0) < RELIABLE_ALPHA:
         sentence = (
             f"Discuss the contested items. If {_what_may_be_unclear(analysis)}, mend the "
             "guidelines; if people see it differently, keep the difference."
@@ -71,33 +103,43 @@ def _settling(analysis: Analysis) -> Iterator[Step]:
         yield Step(sentence, "See the contested items", "items", _UNSETTLED)
 
 
-def _publishing(findings: ControlFindings) -> Iterator[Step]:
-    analysis = findings.analysis
-    has_groups = len(analysis.groups) > 1
-    has_ties = analysis.schemes[analysis.main_scheme].tied.any()
-    if has_groups and has_ties and findings.settings.ties == "random":
+def _ties(analysis: AnyAnalysis, rule: str) -> Iterator[Step]:
+    if len(analysis.groups) > 1 and analysis.tied(analysis.main_scheme).any() and rule == "random":
         sentence = (
             "If you use hard labels, decide who wins a tie between groups. It is drawn at random "
             'unless you set ties = "group:NAME".'
         )
         yield Step(sentence, "See the ties", "groups")
+
+
+def _sway(findings: ControlFindings) -> Iterator[Step]:
     if findings.anchoring and is_clear(findings.anchoring.overall.effect):
         sentence = "Quote the agreement on blind tasks, and consider raising blind_fraction."
         yield Step(sentence, "See the sway", "model")
-    if has_groups:
+
+
+def _last_step(analysis: AnyAnalysis) -> Step:
+    if len(analysis.groups) > 1:
         sentence = (
             "Publish every raw vote with “lewidi export”. If the annotators consent, add the "
             "balanced labels with “--with-groups”."
         )
-        yield Step(sentence, "Read the report first", "report")
-    else:
-        sentence = (
-            "If someone speaks for the community concerned, name them with “--group” or “groups”."
-        )
-        yield Step(sentence, "See how", "groups")
+        return Step(sentence, "Read the report first", "report")
+    sentence = (
+        "If someone speaks for the community concerned, name them with “--group” or “groups”."
+    )
+    return Step(sentence, "See how", "groups")
 
 
-def _what_may_be_unclear(analysis: Analysis) -> str:
+def _what_may_be_unclear(analysis: AnyAnalysis) -> str:
+    if isinstance(analysis, SpanAnalysis):
+        kinds = analysis.disagreements
+        by_doubt = {
+            "it is unclear what to mark": kinds.missed,
+            "it is unclear which label to give": kinds.other_label,
+            "it is unclear where a span begins and ends": kinds.other_edges,
+        }
+        return max(by_doubt, key=lambda doubt: by_doubt[doubt])
     if not analysis.options:
         one, other = map(quoted, analysis.confusions[0].labels)
         return f"the line between {one} and {other} is unclear"

@@ -1,7 +1,5 @@
 """A report's questions, and whether the labels can be trusted."""
 
-import numpy as np
-
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.verdict.bias import about_gaps
@@ -26,7 +24,7 @@ def verdict(findings: ControlFindings) -> dict[str, list[str]]:
     analysis = findings.analysis
     answers = {
         "Can these labels be trusted?": about_trust(analysis) + about_anchoring(findings.anchoring),
-        "Who is being outvoted?": about_outvoting(analysis) if shared_items(analysis) else [],
+        "Who is being outvoted?": about_outvoting(analysis) if analysis.votes.shared_items else [],
         "What do the rulings settle?": about_rulings(analysis),
         "Does the measured bias depend on who labels?": about_gaps(findings.by),
     }
@@ -35,7 +33,7 @@ def verdict(findings: ControlFindings) -> dict[str, list[str]]:
 
 def about_trust(analysis: Analysis) -> list[str]:
     alpha = analysis.alpha
-    shared = shared_items(analysis)
+    shared = analysis.votes.shared_items
     if alpha.value is None:
         return [f"There is no telling yet, as {alpha.why}."]
     if shared < MIN_SHARED_ITEMS:
@@ -76,7 +74,3 @@ def about_anchoring(anchoring: Anchoring | None) -> list[str]:
         f"{finding}: {overall.shown.match:.0%} of votes match the model when it is shown, and "
         f"{overall.blind.match:.0%} when it is not. The effect is {points(overall.effect)} points."
     ]
-
-
-def shared_items(analysis: Analysis) -> int:
-    return int(np.count_nonzero(analysis.votes.sizes >= 2))

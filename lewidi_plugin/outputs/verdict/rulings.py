@@ -4,10 +4,10 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.errors import counted
 from lewidi_plugin.outputs.wording import quoted
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.spans.results import AnyAnalysis
 
 
-def about_rulings(analysis: Analysis) -> list[str]:
+def about_rulings(analysis: AnyAnalysis) -> list[str]:
     """Nothing unless there are adjudicators."""
     votes, rulings = analysis.votes, analysis.votes.rulings
     if rulings is None:
@@ -26,7 +26,7 @@ def about_rulings(analysis: Analysis) -> list[str]:
     return sentences + _overruled_by_rulings(analysis)
 
 
-def _overruled_by_rulings(analysis: Analysis) -> list[str]:
+def _overruled_by_rulings(analysis: AnyAnalysis) -> list[str]:
     rulings = analysis.votes.rulings
     if len(analysis.groups) < 2 or not rulings or not rulings.count:
         return []

@@ -177,6 +177,14 @@ def _loses_a_scheme(task: LiveTask, results: Mapping[str, TaskResult]) -> bool:
     )
 
 
+def _labels_in(soft: object) -> set[str]:
+    """Of a choice's soft label, or of a list of stretches."""
+    if isinstance(soft, list):
+        stretches = (one.get("labels") for one in soft if isinstance(one, dict))
+        return {label for labels in stretches for label in _labels_in(labels)}
+    return set(soft) if isinstance(soft, dict) else set()
+
+
 def _tasks_with_a_lost_label(desired: DesiredState, current: CurrentState) -> set[int]:
     """Those whose results counted a vote that is now left out, as its label was renamed."""
     tasks = set()
@@ -184,6 +192,6 @@ def _tasks_with_a_lost_label(desired: DesiredState, current: CurrentState) -> se
         for task in left_out.tasks:
             soft = stored_results(current.tasks[task].meta).get(control, {}).get("soft", {})
             shares = soft.get(MAJORITY_SCHEME)
-            if isinstance(shares, dict) and shares.keys() - left_out.known:
+            if _labels_in(shares) - left_out.known:
                 tasks.add(task)
     return tasks

@@ -9,6 +9,7 @@ import numpy as np
 
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.project_summary import agreement_summary
+from lewidi_plugin.outputs.span_results import span_results, spans_column
 from lewidi_plugin.outputs.task_results import (
     COLUMN_DECIMALS,
     TaskResult,
@@ -18,6 +19,7 @@ from lewidi_plugin.outputs.task_results import (
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.spans.results import AnyAnalysis
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED
 from lewidi_plugin.studio.task_data import (
     CONTENTION_COLUMN,
@@ -68,17 +70,9 @@ class DesiredState:
 
 
 def desired_state(findings: Findings) -> DesiredState:
-    analyses, settings = findings.analyses, findings.settings
-    results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
-    columns: dict[int, dict[str, str | float]] = defaultdict(dict)
-    prefixes = column_prefixes([analysis.votes.name for analysis in analyses])
-    for analysis, prefix in zip(analyses, prefixes, strict=True):
-        for task, result in task_results(analysis, settings).items():
-            results[task][analysis.votes.name] = result
-            if settings.columns:
-                for name, value in task_columns(result).items():
-                    columns[task][prefix + name] = value
-
+    settings = findings.settings
+    results, columns = _results_and_columns(findings)
+    analyses = findings.all_analyses
     contention = _contention(analyses, settings)
     order = sorted(results, key=lambda task: (-contention[task], task))
     contention_column = _contention_column(analyses) if settings.columns else None
@@ -114,7 +108,30 @@ def desired_state(findings: Findings) -> DesiredState:
     )
 
 
-def _contention(analyses: Sequence[Analysis], settings: Settings) -> dict[int, float]:
+def _results_and_columns(
+    findings: Findings,
+) -> tuple[dict[int, dict[str, TaskResult]], dict[int, dict[str, str | float]]]:
+    settings = findings.settings
+    results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
+    columns: dict[int, dict[str, str | float]] = defaultdict(dict)
+    prefixes = column_prefixes([analysis.votes.name for analysis in findings.analyses])
+    for analysis, prefix in zip(findings.analyses, prefixes, strict=True):
+        for task, result in task_results(analysis, settings).items():
+            results[task][analysis.votes.name] = result
+            if settings.columns:
+                for name, value in task_columns(result).items():
+                    columns[task][prefix + name] = value
+
+    span_prefixes = column_prefixes(list(findings.spans)) if findings.spans else []
+    for (name, marked), prefix in zip(findings.spans.items(), span_prefixes, strict=True):
+        for task, result in span_results(marked, settings).items():
+            results[task][name] = result
+            if settings.columns:
+                columns[task][f"{prefix}spans"] = spans_column(result)
+    return results, columns
+
+
+def _contention(analyses: Sequence[AnyAnalysis], settings: Settings) -> dict[int, float]:
     """For each finished task, that of its most contested control."""
     highest: dict[int, float] = defaultdict(float)
     for analysis in analyses:
@@ -125,12 +142,13 @@ def _contention(analyses: Sequence[Analysis], settings: Settings) -> dict[int, f
     return highest
 
 
-def _contention_column(analyses: Sequence[Analysis]) -> str:
-    is_entropy = len(analyses) == 1 and not analyses[0].votes.label_set.is_ordered
+def _contention_column(analyses: Sequence[AnyAnalysis]) -> str:
+    first, *others = analyses
+    is_entropy = not others and isinstance(first, Analysis) and not first.votes.label_set.is_ordered
     return ENTROPY_COLUMN if is_entropy else CONTENTION_COLUMN
 
 
-def _overruled_tasks(analyses: Sequence[Analysis], settings: Settings) -> set[int]:
+def _overruled_tasks(analyses: Sequence[AnyAnalysis], settings: Settings) -> set[int]:
     """The finished tasks where the majority overrules a group."""
     tasks: set[int] = set()
     for analysis in analyses:

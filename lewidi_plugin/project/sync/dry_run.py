@@ -3,6 +3,7 @@
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.outputs.span_results import spans_column
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
 from lewidi_plugin.project.sync.current_state import read_current_state
 from lewidi_plugin.project.sync.desired_state import desired_state
@@ -59,6 +60,9 @@ def _described(change: TaskChange) -> str:
         return f"Task {change.task}: overlap raised to {change.overlap}, as a ruling is no vote"
     labels = []
     for control, result in change.results.items():
+        if "entropy" not in result:
+            labels.append(f"{control}: {spans_column(result)}")
+            continue
         if "ruling" in result:
             labels.append(f"{control}: {result['ruling']['label']} by a ruling")
             continue

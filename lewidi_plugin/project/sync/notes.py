@@ -8,11 +8,13 @@ from lewidi_plugin.project.sync.apply import Applied
 
 def log_notes(project: int, findings: Findings) -> None:
     """Log what kinds of things there are to see. The details name groups and people."""
-    analyses = findings.analyses
+    analyses = findings.all_analyses
     kinds = {warning.kind for analysis in analyses for warning in analysis.warnings}
-    if any(person.flags for analysis in analyses for person in analysis.annotators.values()):
+    if any(
+        person.flags for analysis in findings.analyses for person in analysis.annotators.values()
+    ):
         kinds.add("signs_of_carelessness")
-    if findings.answers.left_out:
+    if findings.left_out:
         kinds.add("controls_left_out")
     message = (
         f"Project {project}: run `lewidi aggregate --project {project}` for notes on "

@@ -238,7 +238,7 @@ def sync_to_end(
 
 def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
     unsettled = findings.unsettled_items
-    alphas = {analysis.votes.name: analysis.alpha for analysis in findings.analyses}
+    alphas = {analysis.votes.name: analysis.alpha for analysis in findings.all_analyses}
     return Standing(tasks=tasks, finished=finished, unsettled=len(unsettled), alphas=alphas)
 
 

@@ -1,11 +1,13 @@
 """A folder that `lewidi export` wrote."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, Answers, Question
+from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers, Question
 from lewidi_plugin.data.labels import as_answer
+from lewidi_plugin.data.markings import GivenSpan, Marking
 from lewidi_plugin.data.rulings import STALE_COLUMN
 from lewidi_plugin.errors import InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow
@@ -16,6 +18,7 @@ from lewidi_plugin.readers.manifest import (
     MANIFEST,
     PRETRAINED_COLUMN,
     RULING_COLUMN,
+    SPANS_COLUMN,
     STALE_RULING_COLUMN,
     ExportedControl,
     Manifest,
@@ -40,6 +43,10 @@ def read(file: SourceFile) -> Answers:
             table = table.set_index(table["item"].astype("str"))
             texts[name] = table["text"]
             data.append(_data_fields(table, name, manifest))
+        for name, marked in manifest.spans.items():
+            table = pd.concat(_split(file.path, *entry) for entry in marked.files.items())
+            rows.append(_span_rows(table, name, manifest))
+            data.append(_data_fields(table.set_index(table["item"].astype("str")), name, manifest))
         all_data = pd.concat(data).groupby(level=0).first()
     except InputError:
         raise
@@ -48,12 +55,15 @@ def read(file: SourceFile) -> Answers:
     return Answers(
         file.name,
         questions={name: _question(name, control) for name, control in manifest.controls.items()},
+        span_questions={
+            name: Question(name, tuple(own.labels)) for name, own in manifest.spans.items()
+        },
         rows=pd.concat(rows, ignore_index=True),
         data=all_data,
         texts=pd.DataFrame(texts).reindex(all_data.index),
         aliases={name: name for name in manifest.settings.get("adjudicators", ())},
         marks_check_authors=True,
-        reading=f"a folder from `lewidi export`, with the controls {listing(manifest.controls)}",
+        reading=f"a folder from `lewidi export`, with the controls {listing(manifest.names)}",
     )
 
 
@@ -76,18 +86,42 @@ def _vote_rows(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.Data
     if CHECK_AUTHOR_COLUMN in table:
         rows[GROUND_TRUTH] = table[CHECK_AUTHOR_COLUMN].explode().to_numpy()
     if RULING_COLUMN in table:
-        rows = pd.concat([rows, _ruling_rows(table, control)])
-    for other in manifest.controls:
-        rows[ASKED + other] = other == control
-    return rows
+        ruled = table[table[RULING_COLUMN].notna()]
+        answers = {LABEL + control: list(map(as_answer, ruled[RULING_COLUMN]))}
+        rows = pd.concat([rows, _ruling_rows(ruled, answers)])
+    return _asked_only(rows, control, manifest)
 
 
-def _ruling_rows(table: pd.DataFrame, control: str) -> pd.DataFrame:
-    ruled = table[table[RULING_COLUMN].notna()]
+def _span_rows(table: pd.DataFrame, control: str, manifest: Manifest) -> pd.DataFrame:
+    def markings(rows: pd.DataFrame, column: str) -> list[Marking]:
+        return [
+            Marking.of(
+                text, (GivenSpan(one["start"], one["end"], None, one["label"]) for one in own)
+            )
+            for text, own in zip(rows["text"], rows[column], strict=True)
+        ]
+
+    votes = table[["item", "text", "annotators", SPANS_COLUMN]].explode(
+        ["annotators", SPANS_COLUMN]
+    )
+    rows = votes[["item", "annotators"]].rename(columns={"annotators": "annotator"})
+    rows[SPANS + control] = pd.Series(markings(votes, SPANS_COLUMN), votes.index, object)
+    if RULING_COLUMN in table:
+        ruled = table[table[RULING_COLUMN].notna()]
+        answers = {SPANS + control: markings(ruled, RULING_COLUMN)}
+        rows = pd.concat([rows, _ruling_rows(ruled, answers)])
+    return _asked_only(rows, control, manifest)
+
+
+def _asked_only(rows: pd.DataFrame, control: str, manifest: Manifest) -> pd.DataFrame:
+    return rows.assign(**{ASKED + name: name == control for name in manifest.names})
+
+
+def _ruling_rows(ruled: pd.DataFrame, answers: Mapping[str, Sequence[object]]) -> pd.DataFrame:
     columns = {
         "item": ruled["item"].tolist(),
         "annotator": ruled[ADJUDICATOR_COLUMN].tolist(),
-        LABEL + control: list(map(as_answer, ruled[RULING_COLUMN])),
+        **answers,
         STALE_COLUMN: ruled[STALE_RULING_COLUMN].tolist(),
     }
     return pd.DataFrame(columns, dtype=object)

@@ -17,8 +17,8 @@ from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds
 from lewidi_plugin.readers.tables.columns import column_key
-from lewidi_plugin.studio.annotations import task_answers
-from lewidi_plugin.studio.controls import KIND_NAMES
+from lewidi_plugin.studio.annotations import controls_read, task_answers
+from lewidi_plugin.studio.controls import value_keys
 from lewidi_plugin.studio.inferred_config import infer_label_config
 from lewidi_plugin.studio.tasks import Annotation, Task
 
@@ -26,8 +26,11 @@ _OWN_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", 
 _ENTERPRISE_COLUMNS = ("agreement", "history")
 #: A column with more different values, most of them unique, is free text.
 _MAX_CHOICES = 20
-#: How a cell begins that holds a result as JSON, such as [{"rating": 4}].
-_RESULT_START = rf"""\[?\{{\s*["']({"|".join(KIND_NAMES)})["']"""
+#: How a cell begins that holds a result as JSON, such as [{"rating": 4}], or a list of regions.
+_RESULT_START = (
+    rf"""\[?\{{\s*["'](?:{"|".join(value_keys().values())})["']"""
+    r"""|\[\{[\s\S]*["'][a-z]*labels["']:"""
+)
 
 
 def recognises(file: SourceFile) -> bool:
@@ -40,7 +43,7 @@ def recognises(file: SourceFile) -> bool:
 def read(file: SourceFile) -> Answers:
     config = file.config
     named = file.options.settings.control
-    declared = [*config.controls, *config.left_out] if config else named
+    declared = [*config.controls, *config.spans, *config.left_out] if config else named
     table = _tidied(file.table, declared)
     others = [
         name
@@ -61,8 +64,7 @@ def read(file: SourceFile) -> Answers:
                 del config.controls[name]
                 config.left_out[name] = "free text"
     answers = task_answers(file.name, tasks, config)
-    labels = listing(config.controls)
-    reading = f"a Label Studio export: item 'id', annotator 'annotator', labels {labels}"
+    reading = f"a Label Studio export: item 'id', annotator 'annotator', {controls_read(config)}"
     return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)
 
 
@@ -151,7 +153,9 @@ def _results(name: str, cell: object) -> Iterator[dict[str, Any]]:
         pick = decoded.strip() if isinstance(decoded, str) else decoded
         values = [] if pick == "" else [{"choices": [pick]}]
     for value in values:
-        kind = next((kind for kind in KIND_NAMES if kind in value), "another kind")
+        kinds = [kind for kind, key in value_keys().items() if key in value]
+        kinds += [key for key in value if key.endswith("labels")]
+        kind = kinds[0] if kinds else "another kind"
         yield {"from_name": name, "type": kind, "value": value}
 
 

@@ -107,15 +107,19 @@ def fit_dawid_skene(
     smoothing: float = SMOOTHING,
     *,
     fix_check_items: bool = False,
+    weights: Ints | None = None,
 ) -> DawidSkene:
-    """`dawid_skene` for callers that report non-convergence themselves."""
+    """`dawid_skene` for callers that report non-convergence themselves.
+
+    `weights` says how many items with the same votes each one stands for.
+    """
     posteriors = shares(votes.counts)
     priors = np.zeros(len(votes.labels))
     if (votes.annotator == MISSING).all():
         return DawidSkene(posteriors, priors, rounds=0, converged=True)
 
     patterns = _vote_patterns(votes, fix_check_items)
-    em = _ExpectationMaximisation(patterns, smoothing)
+    em = _ExpectationMaximisation(patterns, smoothing, weights)
     belief = em.start()
     rounds = 0
     converged = False
@@ -180,11 +184,12 @@ def _vote_patterns(votes: Votes, fix_check_items: bool) -> _Patterns:
 class _ExpectationMaximisation:
     """A belief is labels × patterns, because numpy reduces fastest along the long axis."""
 
-    def __init__(self, patterns: _Patterns, smoothing: float) -> None:
+    def __init__(self, patterns: _Patterns, smoothing: float, weights: Ints | None) -> None:
         labels = len(patterns.labels)
         self._smoothing = smoothing
         self._given = patterns.given
-        self._pattern_sizes = np.bincount(patterns.of_item).astype(float)
+        own_weights = None if weights is None else weights[patterns.items]
+        self._pattern_sizes = np.bincount(patterns.of_item, own_weights).astype(float)
         self._received = (sparse.diags_array(self._pattern_sizes) @ patterns.given).T
         _, self._annotator = distinct(patterns.responses // labels)
         self._first_response = np.flatnonzero(np.diff(self._annotator, prepend=-1))

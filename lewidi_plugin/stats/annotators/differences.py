@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from lewidi_plugin.data.arrays import Floats, Mask
+from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.annotators.comparison import Comparison
 from lewidi_plugin.stats.annotators.profiles import Profile
@@ -64,15 +62,6 @@ def departures(profiles: Mapping[str, Profile], name: str) -> list[Departure]:
         for (theirs, label), items in own.cells.most_common()
         if theirs != label
     ]
-
-
-def stands_alone(votes: Votes, person: int) -> Mask:
-    """The items on which colleagues voted, and none gave the person's label."""
-    own = votes.where(votes.annotator == person)
-    by_others = votes.counts[own.item, own.label] - own.counts[own.item, own.label]
-    is_alone = np.zeros(len(votes.items), dtype=bool)
-    is_alone[own.item[by_others == 0]] = True
-    return is_alone & (votes.sizes > own.sizes)
 
 
 class _Confusions:

@@ -61,7 +61,7 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
     people = votes.team.with_role(Role.PERSON)
     if not people:
         return {}
-    rows_of = _votes_by_annotator(votes)
+    rows_of = votes_by_annotator(votes)
     group_sizes = Counter(person.group for person in people)
     patterns = WorkPatterns(votes)
     tests = IndependenceTests(votes)
@@ -143,7 +143,7 @@ class _Kappas:
         return [result if size else alone for result, size in zip(found, sizes, strict=True)]
 
 
-def _votes_by_annotator(votes: Votes) -> Sequence[Ints]:
+def votes_by_annotator(votes: Votes) -> Sequence[Ints]:
     order = np.argsort(votes.annotator, kind="stable")
     starts = np.searchsorted(votes.annotator[order], np.arange(len(votes.annotators)))
     _of_deleted_users, *of_people = np.split(order, starts)

@@ -17,8 +17,12 @@ def balanced_posteriors(given: SchemeInput) -> Floats:
     return mean_over_groups([_of_group(given, votes) for votes in given.votes_of_each_group])
 
 
+def has_own_fit(group: Votes) -> bool:
+    return int(np.count_nonzero(group.sizes >= MIN_VOTES_PER_ITEM)) >= MIN_ITEMS_FOR_GROUP_FIT
+
+
 def _of_group(given: SchemeInput, votes: Votes) -> Floats:
-    if np.count_nonzero(votes.sizes >= MIN_VOTES_PER_ITEM) < MIN_ITEMS_FOR_GROUP_FIT:
+    if not has_own_fit(votes):
         return votes.weighted_shares()
     if len(votes) == len(given.votes):
         return given.dawid_skene_of_all

@@ -1,0 +1,130 @@
+"""Merging spans: how right it is, and how fast beside crowd-kit's Dawid-Skene on the same tokens.
+
+python -m benchmarks.spans FOLDER
+
+FOLDER holds `ner_crowd.json` and `ner_gold.json`.
+"""
+
+import json
+import sys
+import tempfile
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.simulation import marked_texts
+from benchmarks.timing import seconds
+from lewidi_plugin.data.tokens import token_offsets
+from lewidi_plugin.readers.source_file import ReadOptions
+from lewidi_plugin.readers.sources import combine, read_files
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.spans.analysis import analyse_spans
+from lewidi_plugin.stats.spans.merging import Merger
+from lewidi_plugin.stats.spans.stretches import Stretches
+
+
+def spans_of(tasks, **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "export.json")
+        path.write_text(json.dumps(tasks))
+        answers = combine(read_files([path], ReadOptions()), ReadOptions())
+    [name] = answers.span_questions
+    return answers.spans(name, Settings(**settings))
+
+
+def merged(analysis, scheme):
+    return {
+        (item, span["start"], span["end"], span["label"])
+        for place, item in enumerate(analysis.votes.items)
+        for span in analysis.hard_spans(scheme, place)
+    }
+
+
+def f1(found, truth):
+    return 2 * len(found & truth) / (len(found) + len(truth))
+
+
+def tokens_in(spans, votes):
+    """As (item, the token's start, label)."""
+    offsets = dict(
+        zip(votes.items, (token_offsets(text).tolist() for text in votes.text), strict=True)
+    )
+    return {
+        (item, first, label)
+        for item, start, end, label in spans
+        for first, after in offsets[item]
+        if first < end and after > start
+    }
+
+
+def token_votes(spans):
+    """crowd-kit's table. Under nested spans, a token takes the shortest one's label."""
+    votes, rows = spans.votes, []
+    offsets = [token_offsets(text).tolist() for text in votes.text]
+    for item, person, own in zip(votes.item, votes.annotator, spans.of_vote, strict=True):
+        shortest_first = sorted(own, key=lambda span: (span.end - span.start, span.label))
+        for first, after in offsets[item]:
+            labels = (
+                label for start, end, label in shortest_first if first < end and after > start
+            )
+            rows.append((f"{votes.items[item]} {first}", person, next(labels, "O")))
+    return pd.DataFrame(rows, columns=["task", "worker", "label"])
+
+
+def crowd_kit(frame):
+    """Its seconds, and the tokens that it labels."""
+    with warnings.catch_warnings(action="ignore"):
+        from crowdkit.aggregation import DawidSkene
+
+        took, labels = seconds(DawidSkene().fit_predict, frame)
+    places = ((*task.split(), label) for task, label in labels.items() if label != "O")
+    return took, {(item, int(first), label) for item, first, label in places}
+
+
+def merge(spans, in_context):
+    """From the spans on: the time includes finding the tokens, which crowd-kit is given."""
+    fresh = replace(spans)
+    return Merger(fresh, Stretches.of(fresh), "random", in_context).dawid_skene
+
+
+def compare(name, tasks, truth):
+    spans = spans_of(tasks)
+    analysis = analyse_spans(spans)
+    in_context = analysis.dawid_skene_model == "context"
+    ours = min(seconds(merge, spans, in_context)[0] for _ in range(3))
+    theirs, their_tokens = crowd_kit(token_votes(spans))
+    true_tokens = tokens_in(truth, spans.votes)
+    print(f"{name}: the model is {analysis.dawid_skene_model!r}")
+    other = replace(analysis, schemes={"other": merge(spans, not in_context)})
+    for title, found in {
+        "votes": merged(analysis, "votes"),
+        "dawid_skene": merged(analysis, "dawid_skene"),
+        "the model that was not chosen": merged(other, "other"),
+    }.items():
+        by_token = f1(tokens_in(found, spans.votes), true_tokens)
+        print(f"  {title}: exact F1 {f1(found, truth):.3f}, token F1 {by_token:.3f}")
+    print(f"  crowd-kit: token F1 {f1(their_tokens, true_tokens):.3f}")
+    print(f"  {ours:.2f} s against {theirs:.1f} s: {theirs / ours:.0f} times as fast")
+
+    copies = [task | {"id": f"{copy}-{task['id']}"} for copy in range(10) for task in tasks]
+    larger = spans_of(copies)
+    tenfold = min(seconds(merge, larger, in_context)[0] for _ in range(3))
+    whole, whole_tenfold = (seconds(analyse_spans, replace(own))[0] for own in (spans, larger))
+    print(
+        f"  at ten times the size: {tenfold / ours:.1f} times as long; the whole analysis "
+        f"{whole:.2f} s and {whole_tenfold:.2f} s",
+        flush=True,
+    )
+
+
+def gold_spans(folder):
+    gold = json.loads(Path(folder, "ner_gold.json").read_text())
+    return {(item, one["start"], one["end"], one["label"]) for item in gold for one in gold[item]}
+
+
+if __name__ == "__main__":
+    crowd = json.loads(Path(sys.argv[1], "ner_crowd.json").read_text())
+    compare("Named entities", crowd, gold_spans(sys.argv[1]))
+    compare("Simulated long spans", *marked_texts(400, lengths=(6, 25), slack=4))

@@ -1,0 +1,67 @@
+"""A text in pieces, each shaded by the support for a span there."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from lewidi_plugin.data.markings import Span
+from lewidi_plugin.stats.spans.results import SoftStretch
+
+#: The shades, from the faintest to full support.
+SHADES = 4
+
+_LEAST_SHOWN = 0.005
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    #: From 0 for plain text to `SHADES`.
+    shade: int = 0
+    #: What is written after it, such as its label.
+    note: str = ""
+
+
+def shaded(text: str, stretches: Sequence[SoftStretch], most: int | None = None) -> list[Piece]:
+    """With `most`, about that many characters, from shortly before the first mark."""
+    pieces = []
+    for stretch in stretches:
+        labels = sorted(stretch["labels"].items(), key=lambda label: -label[1])
+        note = ", ".join(f"{label} {share:.0%}" for label, share in labels if share >= _LEAST_SHOWN)
+        if note:
+            shade = max(1, round(sum(stretch["labels"].values()) * SHADES))
+            pieces.append((stretch["start"], stretch["end"], shade, note))
+    start, end = 0, len(text)
+    if most is not None and end > most:
+        start = max(0, pieces[0][0] - most // 4) if pieces else 0
+        end = min(end, start + most)
+    return _with_plain_text(text, [one for one in pieces if one[0] < end], start, end)
+
+
+def marked(text: str, spans: Iterable[Span]) -> list[Piece]:
+    """One person's spans, which may nest. Each label stands after the end of its span."""
+    ending: dict[int, list[str]] = defaultdict(list)
+    depth_change: Counter[int] = Counter()
+    for span in spans:
+        ending[span.end].append(span.label)
+        depth_change.update({span.start: 1, span.end: -1})
+    pieces = []
+    depth = 0
+    for start, end in pairwise(sorted(depth_change)):
+        depth += depth_change[start]
+        if depth:
+            pieces.append((start, end, min(depth + 1, SHADES), ", ".join(ending[end])))
+    return _with_plain_text(text, pieces, 0, len(text))
+
+
+def _with_plain_text(
+    text: str, marks: Iterable[tuple[int, int, int, str]], first: int, last: int
+) -> list[Piece]:
+    pieces = [Piece("…")] if first else []
+    place = first
+    for start, end, shade, note in marks:
+        pieces += [Piece(text[place:start]), Piece(text[start : min(end, last)], shade, note)]
+        place = end
+    pieces.append(Piece(text[place:last] + ("…" if last < len(text) else "")))
+    return [piece for piece in pieces if piece.text]

@@ -1,0 +1,1 @@
+"""Agreement on spans, and ways to merge them."""
