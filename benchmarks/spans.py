@@ -6,6 +6,7 @@ FOLDER holds `ner_crowd.json` and `ner_gold.json`.
 """
 
 import json
+import math
 import sys
 import tempfile
 import warnings
@@ -20,8 +21,10 @@ from lewidi_plugin.data.tokens import token_offsets
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
 from lewidi_plugin.stats.spans.analysis import analyse_spans
-from lewidi_plugin.stats.spans.merging import Merger
+from lewidi_plugin.stats.spans.in_context import ROUNDS
+from lewidi_plugin.stats.spans.merging import MAX_ROUNDS, Merger
 from lewidi_plugin.stats.spans.stretches import Stretches
 
 
@@ -73,12 +76,12 @@ def token_votes(spans):
     return pd.DataFrame(rows, columns=["task", "worker", "label"])
 
 
-def crowd_kit(frame):
+def crowd_kit(frame, **options):
     """Its seconds, and the tokens that it labels."""
     with warnings.catch_warnings(action="ignore"):
         from crowdkit.aggregation import DawidSkene
 
-        took, labels = seconds(DawidSkene().fit_predict, frame)
+        took, labels = seconds(DawidSkene(**options).fit_predict, frame)
     places = ((*task.split(), label) for task, label in labels.items() if label != "O")
     return took, {(item, int(first), label) for item, first, label in places}
 
@@ -86,7 +89,17 @@ def crowd_kit(frame):
 def merge(spans, in_context):
     """From the spans on: the time includes finding the tokens, which crowd-kit is given."""
     fresh = replace(spans)
-    return Merger(fresh, Stretches.of(fresh), "random", in_context).dawid_skene
+    return fit(fresh, Stretches.of(fresh), in_context)
+
+
+def fit(spans, stretches, in_context):
+    return Merger(spans, stretches, "random", in_context).dawid_skene
+
+
+def our_rounds(stretches, in_context):
+    if in_context:
+        return ROUNDS
+    return fit_dawid_skene(stretches.votes, MAX_ROUNDS, weights=stretches.tokens).rounds
 
 
 def compare(name, tasks, truth):
@@ -94,7 +107,10 @@ def compare(name, tasks, truth):
     analysis = analyse_spans(spans)
     in_context = analysis.dawid_skene_model == "context"
     ours = min(seconds(merge, spans, in_context)[0] for _ in range(3))
-    theirs, their_tokens = crowd_kit(token_votes(spans))
+    our_fit = min(seconds(fit, spans, analysis.stretches, in_context)[0] for _ in range(3))
+    frame, rounds = token_votes(spans), our_rounds(analysis.stretches, in_context)
+    theirs, their_tokens = min(crowd_kit(frame) for _ in range(3))
+    same_rounds, _ = crowd_kit(frame, n_iter=rounds, tol=-math.inf)
     true_tokens = tokens_in(truth, spans.votes)
     print(f"{name}: the model is {analysis.dawid_skene_model!r}")
     other = replace(analysis, schemes={"other": merge(spans, not in_context)})
@@ -106,7 +122,9 @@ def compare(name, tasks, truth):
         by_token = f1(tokens_in(found, spans.votes), true_tokens)
         print(f"  {title}: exact F1 {f1(found, truth):.3f}, token F1 {by_token:.3f}")
     print(f"  crowd-kit: token F1 {f1(their_tokens, true_tokens):.3f}")
-    print(f"  {ours:.2f} s against {theirs:.1f} s: {theirs / ours:.0f} times as fast")
+    print(f"  the fit takes {our_fit:.3f} s, and {ours:.3f} s with finding the tokens")
+    print(f"  crowd-kit's defaults: {theirs / our_fit:.1f} and {theirs / ours:.1f} times that")
+    print(f"  with our {rounds} rounds: {same_rounds / our_fit:.1f} and {same_rounds / ours:.1f}")
 
     copies = [task | {"id": f"{copy}-{task['id']}"} for copy in range(10) for task in tasks]
     larger = spans_of(copies)

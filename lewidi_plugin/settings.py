@@ -18,6 +18,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    model_validator,
 )
 
 from lewidi_plugin.errors import InputError, first_line
@@ -113,6 +114,10 @@ class Settings(ControlSettings):
     repeats: Literal["last", "all"] | None = None
     schemes: list[str] = []
     min_votes: PositiveInt = 2
+    #: The most votes on an item, if items get votes only until those settle them.
+    adaptive: int | None = Field(None, ge=2, le=100)
+    #: A field that names each vote's round, or the dates on which the guidelines changed.
+    rounds: str | None = None
     #: The data field that reports split their results by.
     by: str | None = None
     #: Whether the pages and the report blur each text until it is asked for.
@@ -143,6 +148,14 @@ class Settings(ControlSettings):
     drift_seconds: float = Field(60.0, ge=0, le=86_400)
     poll_seconds: float = Field(60.0, ge=1, le=86_400)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_vote_can_finish(cls, values: object) -> object:
+        """Under the adaptive rule, unless the user asks for more."""
+        if isinstance(values, dict) and values.get("adaptive"):
+            return {"min_votes": 1} | values
+        return values
+
     def for_control(self, name: str) -> Self:
         """With the keys under `controls.NAME` in place of the general ones."""
         if name not in self.controls:
@@ -156,8 +169,9 @@ class Settings(ControlSettings):
             name: control.model_dump(exclude_unset=True, exclude=set(given))
             for name, control in self.controls.items()
         }
+        own = self.model_dump(exclude_unset=True)
         try:
-            return self.model_validate(self.model_dump() | {"controls": controls} | given)
+            return self.model_validate(own | {"controls": controls} | given)
         except ValidationError as error:
             raise _refusal(error, "the options") from None
 

@@ -38,13 +38,13 @@ def test_every_module_is_listed(package, names):
 
 @pytest.mark.parametrize("name", SCHEME_NAMES)
 def test_a_scheme_gives_each_item_probabilities_that_add_up_to_one(name):
-    votes = Votes.from_frame(simulated_frame(40, people=4, per_item=3), adjudicators=["p3"])
+    votes = Votes.from_frame(simulated_frame(80, people=4, per_item=3), adjudicators=["p3"])
     model_labels = dict.fromkeys(votes.items, "1")
     analysis = analyse(
         votes, groups={"one": ["p0"]}, schemes=[name], pretrained=model_labels, threshold=1
     )
     soft = analysis.schemes[name].soft
-    assert soft.shape == (40, 2)
+    assert soft.shape == (80, 2)
     assert soft.min() >= 0
     assert soft.sum(axis=1) == approx(1)
 

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import By, Checks, Json, Keep, PretrainedName, Ties, WithGroups
+from lewidi_plugin.cli.options import (
+    By,
+    Checks,
+    Json,
+    Keep,
+    PlanFiles,
+    PretrainedName,
+    RoundsBy,
+    Ties,
+    WasAdaptive,
+    WithGroups,
+)
 from lewidi_plugin.cli.output import say, warn
 from lewidi_plugin.cli.source import Source, SourceContents, takes_source
 from lewidi_plugin.errors import InputError, listing
@@ -42,6 +53,9 @@ def aggregate(
         Option(metavar="FILE.html", help="Write the report, a page that works offline."),
     ] = None,
     by: By = None,
+    rounds: RoundsBy = None,
+    plan: PlanFiles = None,
+    adaptive: WasAdaptive = None,
     anonymise: Annotated[
         bool, Option("--anonymise", help="Put pseudonyms for people, and leave out the groups.")
     ] = False,
@@ -76,18 +90,20 @@ def aggregate(
         anchor=anchor or None,
         pretrained=pretrained,
         by=by,
+        rounds=rounds,
+        adaptive=adaptive,
     )
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
     contents = source.read(settings, data_fields=[settings.by or ""])
     findings = source.findings(
         contents,
-        settings,
+        plan_files=plan,
         pretrained_controls=None if pretrained is None else list(contents.answers.questions),
         with_quick_model=report is not None,
     )
     if anonymise:
-        findings = _anonymised(findings, with_groups)
+        findings = _anonymised(findings, with_groups, pools_groups=bool(source.group_by))
         source.session.closing_note = anonymous_reading(contents.answers)
 
     findings.require_named_models()
@@ -129,11 +145,11 @@ def _check_paths(output: Path | None, report: Path | None, source: Source) -> No
         raise InputError("Give --report a file that ends in .html.")
 
 
-def _anonymised(findings: "Findings", with_groups: bool) -> "Findings":
+def _anonymised(findings: "Findings", with_groups: bool, pools_groups: bool) -> "Findings":
     from lewidi_plugin.findings.anonymity import anonymise
     from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 
-    anonymous = anonymise(findings.answers, findings.settings, with_groups)
+    anonymous = anonymise(findings.answers, findings.settings, with_groups, pools_groups)
     warn(one.message for one in findings.answers.cautions if one.kind != GUESSED_COLUMNS)
     warn(anonymous.warnings)
     say(f"Left out: {'; '.join(anonymous.left_out)}.")

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -49,6 +50,34 @@ Checks = Annotated[
 Keep = Annotated[
     list[str] | None,
     Option("--keep", metavar="FIELD", help="Write this data field too. Repeatable."),
+]
+Budget = Annotated[
+    int | None, Option("--budget", min=1, metavar="N", help="Plan one more vote on N items.")
+]
+MissingGroup = Annotated[
+    str | None,
+    Option("--missing-group", metavar="NAME", help="Only items that lack this group's vote."),
+]
+PlanAdaptively = Annotated[
+    int | None,
+    Option("--adaptive", min=2, max=100, metavar="N", help="All unsettled items, up to N votes."),
+]
+PlanSeed = Annotated[int, Option("--seed", metavar="N", help="Another seed draws other items.")]
+WasAdaptive = Annotated[
+    int | None,
+    Option("--adaptive", metavar="N", help="The votes were collected with `plan --adaptive N`."),
+]
+PlanFiles = Annotated[
+    list[Path] | None,
+    Option("--plan", metavar="FILE", help="The votes were collected by this plan. Repeatable."),
+]
+RoundsBy = Annotated[
+    str | None,
+    Option(
+        "--rounds",
+        metavar="FIELD|DATE,DATE",
+        help="Compare rounds: by a field, or by the days on which the guidelines changed.",
+    ),
 ]
 WithGroups = Annotated[
     bool, Option("--with-groups", help="Keep the groups, although that can identify people.")

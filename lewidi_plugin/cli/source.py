@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import ControlFindings, Findings
     from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.outputs.report.page import Origin
+    from lewidi_plugin.readers.source_file import ReadOptions
     from lewidi_plugin.settings import Settings
 
 #: A title names at most this many files and projects.
@@ -36,6 +37,8 @@ def _option(flag: str, metavar: str | None, text: str) -> Any:
 @dataclass(frozen=True)
 class SourceContents:
     answers: "Answers"
+    #: Those that it was read with, and the groups of --group-by.
+    settings: "Settings"
     #: The project, if it is the whole source and its tasks are the items.
     snapshot: "Snapshot | None"
 
@@ -60,6 +63,12 @@ class Source:
     )
     group: Annotated[
         Names, _option("--group", "NAME=ANN1,ANN2", "A group of annotators. Repeatable.")
+    ] = None
+    people: Annotated[
+        Path | None, _option("--people", "FILE", "A table of the annotators and their attributes.")
+    ] = None
+    group_by: Annotated[
+        Name, _option("--group-by", "COLUMN", "Make the groups from this column of --people.")
     ] = None
     weight: Annotated[
         Names, _option("--weight", "ANN=2", "A weight within the group. Repeatable.")
@@ -166,25 +175,33 @@ class Source:
             self._refuse_unclear_options(answers, settings)
         self.session.closing_note = answers.reading
         is_one_project = len(snapshots) == 1 and not self.files and not self.key
-        return SourceContents(answers, snapshots[0] if is_one_project else None)
+        if self.people or self.group_by:
+            answers, settings = self._with_people(answers, options)
+        return SourceContents(answers, settings, snapshots[0] if is_one_project else None)
 
     def findings(
         self,
         contents: SourceContents,
-        settings: "Settings",
         *,
+        plan_files: Sequence[Path] | None = None,
         pretrained_controls: Sequence[str] | None = None,
         with_quick_model: bool = False,
     ) -> "Findings":
-        """A project's draw on its stored models and its record of pre-labels."""
+        """A project's draw on its stored models, its plans and its record of pre-labels."""
         from lewidi_plugin.findings.findings import Findings, Resources
         from lewidi_plugin.findings.history import History
+        from lewidi_plugin.findings.planning import plan_for_source
 
         history = History()
         if contents.snapshot:
             history = History.of(self.session.store, contents.snapshot)
+        if plan_files:
+            plans = [
+                plan_for_source(path, contents.answers, contents.settings) for path in plan_files
+            ]
+            history = replace(history, plans=plans)
         resources = Resources(None, history, pretrained_controls, with_quick_model)
-        return Findings(contents.answers, settings, resources)
+        return Findings(contents.answers, contents.settings, resources)
 
     def origin(self, contents: SourceContents) -> "Origin":
         from lewidi_plugin.outputs.report.page import Origin
@@ -204,14 +221,28 @@ class Source:
         """The one control, with the pretrained model in its team, and its cautions said."""
         from lewidi_plugin.findings.findings import Findings, Resources
 
-        answers = self.read(settings, data_fields=data_fields).answers
-        names = [answers.the_one_chosen(settings.control, "--control")]
+        contents = self.read(settings, data_fields=data_fields)
+        names = [contents.answers.the_one_chosen(settings.control, "--control")]
         resources = Resources(self.session.store.vectors, pretrained_controls=names)
-        findings = Findings(answers, settings, resources)
+        findings = Findings(contents.answers, contents.settings, resources)
         findings.require_named_models()
         [control] = findings.controls.values()
         warn(caution.message for caution in control.counted.cautions)
         return control
+
+    def _with_people(
+        self, answers: "Answers", options: "ReadOptions"
+    ) -> tuple["Answers", "Settings"]:
+        from lewidi_plugin.data.attributes import groups_by
+        from lewidi_plugin.readers.people import with_people
+
+        if self.people is None:
+            raise InputError("--group-by names a column of --people FILE. Give that file too.")
+        if self.group_by and self.group:
+            raise InputError("Give --group-by or --group, not both.")
+        answers = with_people(answers, self.people, options.encoding)
+        groups = groups_by(answers, self.group_by, options.settings) if self.group_by else None
+        return answers, options.settings.overridden(groups=groups)
 
     def _refuse_unclear_options(self, answers: "Answers", settings: "Settings") -> None:
         names = answers.chosen(settings.control) or answers.chosen_spans(settings.control)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lewidi_plugin.cli.options import MAX_PORT, By, Checks, Ties
+from lewidi_plugin.cli.options import MAX_PORT, By, Checks, PlanFiles, RoundsBy, Ties, WasAdaptive
 from lewidi_plugin.cli.output import print_text, say
 from lewidi_plugin.cli.session import environment
 from lewidi_plugin.cli.source import Source, takes_source
@@ -34,6 +35,9 @@ def view(
     by: By = None,
     ties: Ties = None,
     checks: Checks = None,
+    rounds: RoundsBy = None,
+    plan: PlanFiles = None,
+    adaptive: WasAdaptive = None,
 ) -> None:
     """Look into items, annotators and groups in a browser. Changes nothing in the source."""
     import webbrowser
@@ -42,8 +46,9 @@ def view(
     from lewidi_plugin.server.listening import listen, run_app
     from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
 
-    options = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
-    kept = KeptPages(partial(_read, source, options))
+    options: dict[str, Any] = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
+    options |= {"rounds": rounds, "adaptive": adaptive}
+    kept = KeptPages(partial(_read, source, options, plan))
     with listen(LOOPBACK, port or 0) as listener, suppress(KeyboardInterrupt):
         kept.current()
         say(source.session.closing_note)
@@ -56,14 +61,14 @@ def view(
     source.session.closing_note = "Stopped."
 
 
-def _read(source: Source, options: dict[str, Any]) -> "Reading":
+def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None) -> "Reading":
     from lewidi_plugin.outputs.pages.kept_pages import Reading
     from lewidi_plugin.outputs.pages.source_pages import SourcePages
 
     has_changed = _watch(source)
     settings = source.settings(**options)
     contents = source.read(settings, data_fields=[settings.by or ""])
-    findings = source.findings(contents, settings, with_quick_model=True)
+    findings = source.findings(contents, plan_files=plan_files, with_quick_model=True)
     findings.require_named_models()
     findings.check_breakdowns()
     origin = replace(source.origin(contents), read_at=datetime.now(UTC))
@@ -75,7 +80,8 @@ def _watch(source: Source) -> Callable[[], bool]:
     from lewidi_plugin.settings import SETTINGS_FILE, settings_file
 
     def stamps() -> list[int]:
-        paths = [*source.paths, settings_file(environment()) or SETTINGS_FILE]
+        settings = settings_file(environment()) or SETTINGS_FILE
+        paths = [*source.paths, *filter(None, [source.people]), settings]
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
     @lru_cache(1)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,9 @@ LABEL = "label:"
 ORIGIN = "origin:"
 ASKED = "asked:"
 SPANS = "spans:"
+
+#: The column of `Answers.rows` with each answer's round, if a long table has one.
+ROUND = "round"
 
 READABLE_CONTROLS = "Choices, Rating, Number, Taxonomy or Pairwise control, nor Labels on a text,"
 
@@ -76,6 +80,8 @@ class Answers:
     open_items: frozenset[str] = frozenset()
     #: User ids and e-mail addresses → the name in use.
     aliases: Mapping[str, str] = field(default_factory=dict)
+    #: By person, what is known of them, such as their age.
+    attributes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     #: The controls that cannot be read, with their kind.
     left_out: Mapping[str, str] = field(default_factory=dict)
     #: What the reader has already dropped, by reason.
@@ -195,10 +201,13 @@ class Answers:
         )
         ignored.update(votes.ignored)
         items = pd.Index(votes.items, dtype="str")
+        team = tuple(
+            replace(row, attributes=self.attributes.get(row.name, {})) for row in votes.team.rows
+        )
         votes = replace(
             votes,
             name=question.name,
-            team=replace(votes.team, aliases=self.known_names),
+            team=replace(votes.team, rows=team, aliases=self.known_names),
             data=self.data.reindex(items),
             closed=~items.isin(self.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
@@ -220,6 +229,18 @@ class Answers:
             )
         rows = self.data[list(fields)].itertuples(index=False)
         return pd.Series([join_fields(map(field_text, row)) for row in rows], self.data.index)
+
+    def with_least_votes(self, least: int, settings: Settings) -> Self:
+        """Each control only on the items that have that many votes for it."""
+        counted = [self.votes(name, settings) for name in self.chosen(settings.control)]
+        counted += [
+            self.spans(name, settings).votes for name in self.chosen_spans(settings.control)
+        ]
+        rows = self.rows.copy()
+        for votes in counted:
+            has_enough = rows["item"].isin(list(compress(votes.items, votes.sizes >= least)))
+            rows[ASKED + votes.name] = has_enough & rows.get(ASKED + votes.name, True)
+        return replace(self, rows=rows)
 
     def compacted(self, settings: Settings) -> Self:
         """With only what decides the votes and their texts, and that in arrays where it can be."""

@@ -20,12 +20,11 @@ from lewidi_plugin.data.answers import LABEL, SPANS, Answers
 from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.pooling import SMALL_GROUP, pooled_attributes, with_pooled_groups
 from lewidi_plugin.readers.merging import person_name
 from lewidi_plugin.readers.tables.column_names import has_person_word, words_of
 from lewidi_plugin.settings import Settings
 
-#: In a group with fewer people, each of them is easy to identify.
-SMALL_GROUP = 5
 REDACTED = "[e-mail]"
 EXCLUDED = "an excluded annotator"
 
@@ -41,7 +40,10 @@ class Anonymised:
     warnings: list[str]
 
 
-def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonymised:
+def anonymise(
+    answers: Answers, settings: Settings, with_groups: bool, pools_groups: bool = False
+) -> Anonymised:
+    """`pools_groups` is for those made from an attribute, which nobody has chosen one by one."""
     excluded = excluded_people(settings, answers.known_names)
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
     adjudicators = adjudicators_of(settings.adjudicators, answers.known_names)
@@ -49,7 +51,11 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
     pseudonyms = people | _pseudonyms(
         rows[rows["annotator"].isin(adjudicators)], "adjudicator", also=adjudicators
     )
+    attributes = {new: answers.attributes.get(name, {}) for name, new in people.items()}
     anonymous = _anonymous_answers(answers, rows, pseudonyms)
+    anonymous = replace(anonymous, attributes=pooled_attributes(attributes))
+    if pools_groups:
+        settings = with_pooled_groups(settings, list(people))
     renamed = _anonymous_settings(settings, answers.known_names, pseudonyms, with_groups)
 
     left_out = ["the annotators' names, e-mail addresses and user ids"]
@@ -62,6 +68,8 @@ def anonymise(answers: Answers, settings: Settings, with_groups: bool) -> Anonym
             left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
     if (settings.groups or settings.weights) and not with_groups:
         left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")
+    if anonymous.attributes:
+        left_out.append(f"attributes that fewer than {SMALL_GROUP} people share, which are pooled")
     if renamed.ties == "random" and settings.ties != "random":
         left_out.append("whom ties favour, so they are broken at random")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import items_by_value
+from lewidi_plugin.data.rounds import votes_by_round
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.findings.history import History
@@ -24,10 +26,16 @@ from lewidi_plugin.findings.pretrained_annotator import (
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
+from lewidi_plugin.stats.agreement.rounds import Rounds, compare_rounds
 from lewidi_plugin.stats.analysis import analyse_as_set
 from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
 from lewidi_plugin.stats.bias.breakdown import breakdown
 from lewidi_plugin.stats.bias.gaps import Breakdown
+from lewidi_plugin.stats.bias.people import PeopleWithValue, by_attribute
+from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.estimation.estimated import Estimated, estimate
+from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.planning.progress import Progress, progress
 from lewidi_plugin.stats.results import Analysis
 
 # The models are imported on first use, as most commands need none.
@@ -53,7 +61,7 @@ class Resources:
     history: History = field(default_factory=History)
     #: The controls whose team the pretrained model joins. If None, it joins where the settings
     #: ask for its labels, or where an exported folder has them.
-    pretrained_controls: Collection[str] | None = None
+    pretrained_controls: Sequence[str] | None = None
     #: Whether a model that needs no download is fitted to be scored, where none is stored.
     with_quick_model: bool = False
 
@@ -65,17 +73,20 @@ class Findings:
     resources: Resources = field(default_factory=Resources)
 
     @classmethod
-    def of_project(cls, snapshot: Snapshot, cache: VectorCache) -> Self:
+    def of_project(
+        cls, snapshot: Snapshot, cache: VectorCache, history: History | None = None
+    ) -> Self:
         """As jobs see it: the pretrained model joins every control that is pre-labelled."""
         names = [control.name for control in snapshot.config.prelabelled(snapshot.settings)]
-        return cls(snapshot.answers, snapshot.settings, Resources(cache, pretrained_controls=names))
+        resources = Resources(cache, history or History(), pretrained_controls=names)
+        return cls(snapshot.answers, snapshot.settings, resources)
 
     @cached_property
     def controls(self) -> dict[str, ControlFindings]:
         """Those that the settings choose."""
         return {
             name: ControlFindings(
-                self.answers.votes(name, self.settings), self.settings, self.resources
+                self.answers.votes(name, self.settings), self.settings, self.resources, self.answers
             )
             for name in self.answers.chosen(self.settings.control)
         }
@@ -121,9 +132,9 @@ class Findings:
         return replace(self, answers=self.answers.compacted(self.settings))
 
     def check_breakdowns(self) -> None:
-        """Refuse a `by` that does not fit, before a command has written anything."""
+        """Refuse a `by` or `rounds` that does not fit, before a command has written anything."""
         for control in self.controls.values():
-            _ = control.by
+            _ = control.by, control.rounds
 
     def require_named_models(self) -> None:
         """For a command. Jobs go on without a model that is missing, and so does the default."""
@@ -152,6 +163,8 @@ class ControlFindings:
     counted: Votes
     settings: Settings
     resources: Resources
+    #: What they were counted from. Rounds need the answers that later ones have replaced.
+    answers: Answers
     _breakdowns: dict[str, Breakdown] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -205,6 +218,50 @@ class ControlFindings:
         return self._breakdowns[field]
 
     @cached_property
+    def collection(self) -> Collection:
+        return Collection(self.settings.adaptive, self.resources.history.plans)
+
+    @cached_property
+    def estimated(self) -> Estimated | None:
+        """None unless a plan or the adaptive rule chose which items got more votes."""
+        if not self.collection or not len(self.counted):
+            return None
+        return estimate(self.counted, self.collection, self._aggregator.foresight)
+
+    @property
+    def alpha(self) -> Estimate:
+        """The one to quote: the estimated one, if there is that."""
+        if self.estimated and self.estimated.alpha.value is not None:
+            return self.estimated.alpha
+        return self.analysis.alpha
+
+    @cached_property
+    def plan_progress(self) -> list[Progress]:
+        """Of the latest plan for each group, and for anyone."""
+        latest = self.collection.latest(self.counted.team.groups)
+        return [progress(plan, self.counted) for plan in latest.values()]
+
+    @cached_property
+    def from_text(self) -> Floats | None:
+        """Items × labels: the stored model's soft labels, each from a fit without the item."""
+        model, votes = self._stored_model, self.counted
+        if model is None or votes.label_set.is_multiple:
+            return None
+        row_of = {item: row for row, item in enumerate(model.header.items)}
+        soft = np.vstack([model.out_of_fold, model.header.rates])
+        return soft[[row_of.get(item, -1) for item in votes.items]]
+
+    @cached_property
+    def rounds(self) -> Rounds | None:
+        if not self.settings.rounds or not len(self.counted):
+            return None
+        return compare_rounds(votes_by_round(self.answers, self.counted, self.settings))
+
+    @cached_property
+    def people(self) -> dict[str, dict[str, PeopleWithValue]] | None:
+        return by_attribute(self.counted) if self.answers.attributes else None
+
+    @cached_property
     def anchoring(self) -> Anchoring | None:
         records = self.resources.history.prelabels
         return measure_anchoring(self.votes, records) if records else None
@@ -244,7 +301,7 @@ class ControlFindings:
 
     @cached_property
     def _aggregator(self) -> Aggregator:
-        return Aggregator.as_set(self.votes, self.settings)
+        return Aggregator.as_set(self.votes, self.settings, self.from_text)
 
     @property
     def _stored_model(self) -> TrainedModel | None:

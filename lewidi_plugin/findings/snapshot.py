@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.planning.adaptive import wants_a_vote
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import task_answers, user_names
 from lewidi_plugin.studio.api.client import Studio
@@ -75,8 +77,23 @@ class Snapshot:
     @cached_property
     def answers(self) -> Answers:
         """With people named by their e-mail addresses, and open tasks marked."""
-        source = f"Project {self.project.id}"
-        answers = task_answers(
-            source, list(self.tasks.values()), self.config, user_names(self.users)
-        )
-        return replace(answers, open_items=frozenset(map(str, self.open_tasks)))
+        open_items = frozenset(map(str, [*self.open_tasks, *self.adaptive_overlaps]))
+        return replace(self._given_answers, open_items=open_items)
+
+    @cached_property
+    def adaptive_overlaps(self) -> dict[int, int]:
+        """By task that the adaptive rule opens again, its new overlap."""
+        settings, wanting = self.settings, set[int]()
+        if settings.adaptive is None:
+            return {}
+        for name in self._given_answers.chosen(settings.control):
+            votes = self._given_answers.votes(name, settings)
+            wants = wants_a_vote(votes, settings.adaptive, settings.min_votes)
+            wanting.update(map(int, compress(votes.items, wants)))
+        tasks = (self.tasks[task] for task in wanting)
+        return self.overlaps.for_one_more_vote(tasks, self.tasks.values(), settings.adaptive)
+
+    @cached_property
+    def _given_answers(self) -> Answers:
+        source, tasks = f"Project {self.project.id}", list(self.tasks.values())
+        return task_answers(source, tasks, self.config, user_names(self.users))

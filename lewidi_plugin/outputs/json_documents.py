@@ -86,7 +86,15 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
 
 def _without_items(control: ControlFindings) -> dict[str, Any]:
     document = control.analysis.to_dict(items=False)
-    optional = {"by": control.by, "model": control.model, "anchoring": control.anchoring}
+    optional = {
+        "by": control.by,
+        "model": control.model,
+        "anchoring": control.anchoring,
+        "estimated": control.estimated,
+        "plans": control.plan_progress or None,
+        "rounds": control.rounds,
+        "people": control.people,
+    }
     for key, part in optional.items():
         if part is not None:
             document[key] = as_plain_data(part)

@@ -40,6 +40,8 @@ def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult
         if "mean" in item:
             result["mean"] = round(item["mean"], DECIMALS)
             result["median"] = item["median"]
+        if "imputed" in item:
+            result["imputed"] = bool(item["imputed"])
         if "decided_by" in item:
             result["decided_by"] = item["decided_by"]
         if "ruling" in item:

@@ -38,6 +38,7 @@ def _environment(is_html: bool) -> Environment:
         "moment": wording.moment,
         "number": wording.number,
         "percent": wording.percent,
+        "percent_interval": wording.percent_interval,
         "points": wording.points,
         "thousands": "{:,}".format,
         "twice": lambda names: [(name, name) for name in names],

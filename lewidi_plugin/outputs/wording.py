@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from lewidi_plugin.errors import counted
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.bootstrap import Estimate
 
 #: An interval's end that is nearer to zero than this is zero, but for rounding.
 _ROUNDING = 1e-9
+_HOUR = 3_600
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,19 @@ def interval(estimate: Estimate) -> str:
     if estimate.low is None:
         return number(estimate)
     return f"{number(estimate)} [{estimate.low:z.2f}, {estimate.high:z.2f}]"
+
+
+def percent_interval(estimate: Estimate) -> str:
+    """As in 14% [11%, 17%]."""
+    if estimate.low is None or estimate.low == estimate.high:
+        return percent(estimate)
+    return f"{percent(estimate)} [{percent(estimate.low)}, {percent(estimate.high)}]"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= _HOUR:
+        return f"about {seconds / _HOUR:,.1f} hours"
+    return f"about {counted(max(round(seconds / 60), 1), 'minute')}"
 
 
 def points(estimate: Estimate) -> str:

@@ -12,6 +12,7 @@ from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.planning.doubt import WITHOUT_VOTES, Doubt, item_doubts
+from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
@@ -26,9 +27,7 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     A task that nobody is left to label is not among them: the stream serves no one twice.
     """
     names = user_names(snapshot.users)
-    wanted = _members(snapshot.settings, group, names) if group else set(names.values())
-    wanted -= excluded_people(snapshot.settings, names)
-    wanted -= {names[account] for account in snapshot.overlaps.adjudicators}
+    wanted = _voters(snapshot, group)
     doubts: dict[int, Doubt] = {}
     findings = Findings(snapshot.answers, snapshot.settings)
     # Where there are only spans, a task is as doubtful as its most doubtful stretch.
@@ -53,6 +52,28 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     return sorted(found, key=lambda task: doubts.get(task, WITHOUT_VOTES), reverse=True)[:most]
 
 
+def tasks_left_for(snapshot: Snapshot, group: str | None) -> set[str]:
+    """Those that someone of the group, or anyone, has neither labelled nor skipped."""
+    names, voters = user_names(snapshot.users), _voters(snapshot, group)
+    return {
+        str(task.id)
+        for task in snapshot.tasks.values()
+        if not voters <= {names.get(one.completed_by or "") for one in task.annotations}
+    }
+
+
+def open_to_others(snapshot: Snapshot, tasks: Collection[int], group: str) -> list[int]:
+    """Those of the tasks that someone outside the group, who works in the project, could take."""
+    names = user_names(snapshot.users)
+    authors = {
+        task.id: {names.get(one.completed_by or "") for one in task.annotations}
+        for task in snapshot.tasks.values()
+    }
+    others = _voters(snapshot, None) - _voters(snapshot, group)
+    others &= {author for own in authors.values() for author in own}
+    return [task for task in tasks if not others <= authors[task]]
+
+
 def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> list[int]:
     """Those of the tasks that everyone who has worked in the project has already had."""
     authors = {
@@ -65,12 +86,20 @@ def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> list[int]:
 
 
 def reopen_tasks(
-    studio: Studio, store: Store, project: int, settings: Settings, tasks: Collection[int]
+    studio: Studio,
+    store: Store,
+    project: int,
+    settings: Settings,
+    tasks: Collection[int],
+    plan: Plan | None = None,
 ) -> list[int]:
     """Returns those that it reopened. Their results go in the same write, so that an open task
     never shows any."""
     with store.lock(Job.SYNC, project, wait=True):
         snapshot, copy = pull(studio, store, project, settings)
+        if plan:
+            # It is stored first, so that a run that is cut off goes on with the same plan.
+            store.plans.add(project, plan)
         has_columns = has_our_columns(settings, store.projects.get(project))
 
         def fields_for(task: LiveTask) -> dict[str, object]:
@@ -81,6 +110,14 @@ def reopen_tasks(
         drop_from_tabs(studio, project, [copy.tasks[task] for task in known])
         writer = TaskWriter(studio, store, snapshot.project, copy, settings.quiet_seconds)
         return writer.write_all(known, fields_for)
+
+
+def _voters(snapshot: Snapshot, group: str | None) -> set[str]:
+    """The accounts whose answers count as votes, of a group or of all."""
+    names = user_names(snapshot.users)
+    voters = _members(snapshot.settings, group, names) if group else set(names.values())
+    voters -= excluded_people(snapshot.settings, names)
+    return voters - {names[account] for account in snapshot.overlaps.adjudicators}
 
 
 def _members(settings: Settings, group: str, names: Mapping[str, str]) -> set[str]:

@@ -56,7 +56,9 @@ class ReadOptions:
     @property
     def data_fields(self) -> list[str]:
         """All columns that the user has named as data."""
-        named = [self.key, self.settings.checks, *self.settings.text_fields, *self.more_data_fields]
+        settings = self.settings
+        named = [self.key, settings.checks, settings.rounds, *settings.text_fields]
+        named += self.more_data_fields
         return [name for name in named if name]
 
 

@@ -148,7 +148,7 @@ def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Setting
     """An exported folder brings the settings that its labels were made with."""
     if len(paths) != 1 or not paths[0].is_dir():
         return settings
-    with _naming_the_file(paths[0]):
+    with naming_the_file(paths[0]):
         stored = read_manifest(paths[0]).settings
         exported = {key: stored[key] for key in stored.keys() & EXPORTED_SETTINGS}
         return settings.overridden(by="", text_fields=[], **({"adjudicators": []} | exported))
@@ -159,11 +159,11 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
         raise InputError("A file is named twice, which would double its votes. Name each once.")
     config = None
     if options.label_config is not None:
-        with _naming_the_file(options.label_config):
+        with naming_the_file(options.label_config):
             config = parse_label_config(options.label_config.read_text(encoding="utf-8-sig"))
     sources = []
     for path, name in zip(paths, _short_names(paths), strict=True):
-        with _naming_the_file(path):
+        with naming_the_file(path):
             sources.append(_read(SourceFile(path, name, options, config)))
     is_empty = sources and not any(len(source.rows) or len(source.data) for source in sources)
     # With its config, the export of a new project is a source like any other.
@@ -227,7 +227,7 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
 
 
 @contextmanager
-def _naming_the_file(path: Path) -> Iterator[None]:
+def naming_the_file(path: Path) -> Iterator[None]:
     """Puts the file's name before whatever goes wrong in reading it."""
     try:
         yield

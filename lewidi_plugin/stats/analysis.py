@@ -13,8 +13,9 @@ from lewidi_plugin.errors import InputError
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.imputation import imputations
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
-from lewidi_plugin.stats.aggregation.schemes import scheme_named
+from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME, scheme_named
 from lewidi_plugin.stats.aggregation.summaries import centres, vote_entropy
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
@@ -114,7 +115,7 @@ def analyse(
 
 def analyse_as_set(aggregator: Aggregator, settings: Settings) -> Analysis:
     """With the schemes that the settings name, less those that this control cannot have."""
-    requested = [name for name in settings.schemes if not scheme_named(name).requires]
+    requested = [name for name in settings.schemes if _is_to_be_added(name, aggregator)]
     analysis = _analyse(aggregator, requested)
     votes = analysis.votes
     is_nominal_by_default = (
@@ -124,6 +125,12 @@ def analyse_as_set(aggregator: Aggregator, settings: Settings) -> Analysis:
         hints = cautions.about_scale(votes, analysis.alpha)
         return replace(analysis, warnings=[*hints, *analysis.warnings])
     return analysis
+
+
+def _is_to_be_added(name: str, aggregator: Aggregator) -> bool:
+    """The other schemes that can be had are there anyway, and keep their usual order."""
+    scheme = scheme_named(name)
+    return scheme.requires is None or (scheme.on_request and aggregator.can_have(name))
 
 
 def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> Analysis:
@@ -136,7 +143,9 @@ def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> Analysis:
         analysis = _single_choice(aggregator, schemes, bootstrap)
     sides = side_preferences(votes)
     warnings = [*votes.cautions, *about_sides(sides), *analysis.warnings]
-    return replace(analysis, warnings=warnings, sides=sides)
+    warnings += cautions.about_coverage(votes)
+    imputed = imputations(aggregator) if IMPUTED_SCHEME in schemes else None
+    return replace(analysis, warnings=warnings, sides=sides, imputation=imputed)
 
 
 def _single_choice(

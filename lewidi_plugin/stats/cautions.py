@@ -15,6 +15,7 @@ from lewidi_plugin.stats.agreement.groups import GroupPair
 from lewidi_plugin.stats.bootstrap import Estimate
 
 MIN_SHARED_ITEMS = 30
+PARTIAL_COVERAGE = "partial_coverage"
 
 #: A scheme sides with a group if, on this many items where two differ, it gives the other's
 #: label less than this probability.
@@ -54,6 +55,24 @@ def about_overlap(shared_items: int, shared_by_a_pair: float) -> list[Caution]:
         )
         return [Caution("sparse_pairs", message)]
     return []
+
+
+def about_coverage(votes: Votes) -> list[Caution]:
+    """An item that is still open can yet get the group's vote, and does not count."""
+    items = int(votes.closed.sum())
+    seen = {
+        name: int(np.count_nonzero(own.sizes[votes.closed])) for name, own in votes.by_group.items()
+    }
+    lacking = sorted((name for name in seen if seen[name] < items), key=lambda name: seen[name])
+    if not lacking:
+        return []
+    least, *others = lacking
+    also = f", and {counted(len(others), 'more group')} on a part" if others else ""
+    message = (
+        f"{least!r} has voted on only {seen[least]:,} of {counted(items, 'item')}{also}. "
+        "Elsewhere, the balanced labels lack that voice."
+    )
+    return [Caution(PARTIAL_COVERAGE, message)]
 
 
 def about_prevalence(

@@ -13,9 +13,11 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values,
 from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
+from lewidi_plugin.stats.aggregation.imputation import Imputation
 from lewidi_plugin.stats.aggregation.schemes import (
     BALANCED_SCHEME,
     FINAL_SCHEME,
+    IMPUTED_SCHEME,
     MAIN_SCHEMES,
     MAJORITY_SCHEME,
     scheme_named,
@@ -51,6 +53,7 @@ class ItemResult(TypedDict):
     mean: NotRequired[float]
     median: NotRequired[float]
     groups: NotRequired[dict[str, dict[str, float]]]
+    imputed: NotRequired[list[str]]
     decided_by: NotRequired[str]
     ruling: NotRequired[RulingResult]
 
@@ -105,6 +108,8 @@ class Analysis:
     warnings: list[Caution]
     #: In a choice between the left and the right, whether each person favours one.
     sides: dict[str, SidePreference] | None = None
+    #: With the scheme `balanced_imputed`, how well each group's label is predicted.
+    imputation: dict[str, Imputation] | None = None
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.votes!r}>"
@@ -157,6 +162,10 @@ class Analysis:
             ruled = self.votes.rulings.is_given
             schemes[FINAL_SCHEME] = self.majority.replaced(ruled, self.schemes[FINAL_SCHEME])
         return replace(self, schemes=schemes)
+
+    def imputed(self, item: int) -> list[str]:
+        """The groups whose label `balanced_imputed` predicts there."""
+        return [name for name, own in self.votes.by_group.items() if not own.sizes[item]]
 
     def ruling(self, item: int) -> RulingResult | None:
         votes, rulings = self.votes, self.votes.rulings
@@ -224,6 +233,8 @@ class Analysis:
                 for name, soft in self.group_soft.items()
                 if not np.isnan(soft[index]).any()
             }
+        if IMPUTED_SCHEME in self.schemes:
+            result["imputed"] = self.imputed(index)
         if self.votes.rulings:
             result["decided_by"] = str(self.decided_by[index])
         if ruling := self.ruling(index):
@@ -264,6 +275,8 @@ class Analysis:
         }
         if self.sides is not None:
             document["sides"] = as_plain_data(self.sides)
+        if self.imputation is not None:
+            document["imputation"] = as_plain_data(self.imputation)
         for key in _REPORTED:
             document[key] = as_plain_data(getattr(self, key))
         document["options"] = {

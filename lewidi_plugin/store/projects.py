@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import models, prelabels, projects, tasks
+from lewidi_plugin.store.tables import models, plans, prelabels, projects, tasks
 from lewidi_plugin.studio.records import Project, User
 
 _PULLED = TypeAdapter(tuple[Project, list[User]])
@@ -138,7 +138,10 @@ class Projects:
         """If another project had this id before, forget all that it has left."""
         if self.get(project).identity not in (None, identity):
             self._clear(
-                project, (tasks, models, prelabels), earlier_selection=None, wrote_columns=False
+                project,
+                (tasks, models, prelabels, plans),
+                earlier_selection=None,
+                wrote_columns=False,
             )
         self.update(project, identity=identity)
 
@@ -147,7 +150,7 @@ class Projects:
         self._clear(project, (tasks, models))
 
     def delete(self, project: int) -> None:
-        self._clear(project, (tasks, models, prelabels))
+        self._clear(project, (tasks, models, prelabels, plans))
         with self._database.transaction() as connection:
             connection.execute(sa.delete(projects).filter_by(id=project))
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.database import Database
+from lewidi_plugin.store.plans import StoredPlans
 from lewidi_plugin.store.prelabels import PrelabelRecords
 from lewidi_plugin.store.projects import Projects
 from lewidi_plugin.store.schedule import Job, Schedule
@@ -25,6 +26,7 @@ class Store:
         self.tasks = TaskCopies(self.database)
         self.models = TrainedModels(self.database)
         self.prelabels = PrelabelRecords(self.database)
+        self.plans = StoredPlans(self.database)
         self.vectors = StoredVectors(self.database)
         self._tidy_at = 0.0
 

@@ -73,6 +73,14 @@ prelabels = Table(
     Column("made_at", Double, nullable=False),
 )
 
+plans = Table(
+    "plans",
+    metadata,
+    Column("project", BigInteger, primary_key=True),
+    Column("made_at", Double, primary_key=True),
+    Column("plan", Text, nullable=False),
+)
+
 vectors = Table(
     "vectors",
     metadata,

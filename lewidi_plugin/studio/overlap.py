@@ -74,6 +74,19 @@ class Overlaps:
         unlabelled = (task for task in tasks if not task.is_labeled or task.id in raised)
         return {task.id for task in unlabelled if someone_is_left(task)}
 
+    def for_one_more_vote(
+        self, wanting: Iterable[LiveTask], all_tasks: Collection[LiveTask], most: int
+    ) -> dict[int, int]:
+        """By task, the overlap that opens it again, if anyone is left to label it."""
+        active = self._active_people(all_tasks)
+        accounts = {str(user.id) for user in self.users} - self.adjudicators
+        everyone = active if len(active) >= most else accounts
+        return {
+            task.id: task.completions(self.project.skips_count) + 1
+            for task in wanting
+            if task.is_labeled and not everyone <= {one.completed_by for one in task.annotations}
+        }
+
     def _rulings(self, task: LiveTask) -> int:
         """How many places of the overlap adjudicators take."""
         if not self.adjudicators:

@@ -41,6 +41,7 @@ _HIDDEN = (
     "avg_lead_time",
     "draft_exists",
 )
+_BY_ID = "tasks:id"
 _BOOKKEEPING = ("completed_at", "cancelled_annotations", "total_predictions", "annotators")
 
 # Widths in pixels. A column of numbers is as wide as its name and its controls.
@@ -149,8 +150,13 @@ def _is_current(data: Mapping[str, Any], tab: Tab) -> bool:
 
 def _ordering(data: Mapping[str, Any], tab: Tab) -> list[str]:
     """The user's, if they have chosen one."""
-    chosen = [key for key in data.get("ordering") or () if _exists(key, tab)]
-    return chosen or ([f"-tasks:data.{tab.sorted_by}"] if tab.sorted_by else [])
+    current = data.get("ordering") or []
+    if chosen := [key for key in current if _exists(key, tab) and key != _BY_ID]:
+        return chosen
+    if tab.sorted_by:
+        return [f"-tasks:data.{tab.sorted_by}"]
+    # Label Studio takes an empty ordering to mean that it stays as it is.
+    return [_BY_ID] if current else []
 
 
 def _exists(key: object, tab: Tab) -> bool:

@@ -88,7 +88,8 @@ class ProjectPages:
         """All that the pages depend on."""
         store = self._store
         settings = serving_settings(self._environment, store, project).settings
-        return Basis.of(store.projects.get(project), settings), store.models.versions(project)
+        basis = Basis.of(store.projects.get(project), settings)
+        return basis, store.models.versions(project), store.plans.count(project)
 
 
 def _minute(time: float | None) -> datetime | None:

@@ -235,7 +235,8 @@ def test_drafts_are_counted(studio, lewidi):
 
 def test_the_tab_follows_the_columns_on_and_off(studio, lewidi, settings):
     project = studio.project("pos pos neg", "pos pos pos", "pos neg neu")
-    for columns, ordering in [(False, []), (True, ["-tasks:data.lewidi_entropy"]), (False, [])]:
+    by_entropy = (True, ["-tasks:data.lewidi_entropy"])
+    for columns, ordering in [(False, []), by_entropy, (False, ["tasks:id"]), by_entropy]:
         settings(columns=columns)
         lewidi("sync", project.id)
         _, tab = project.views()

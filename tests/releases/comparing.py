@@ -11,7 +11,13 @@ CORRECTED = {
 }
 
 
+#: Kinds of warning that a later release has added.
+NEW_WARNINGS = {"partial_coverage"}
+
+
 def differences(recorded, found, tolerance=1e-6, place=""):
+    if place.endswith(".warnings") and isinstance(found, list):
+        found = [one for one in found if one in recorded or not _is_new_warning(one)]
     if isinstance(recorded, dict) and isinstance(found, dict):
         for key, value in recorded.items():
             if key in found:
@@ -26,6 +32,10 @@ def differences(recorded, found, tolerance=1e-6, place=""):
             yield f"{place} was {recorded}, and is {found}"
     elif recorded != found and not place.endswith(PROSE) and place not in CORRECTED:
         yield f"{place} was {recorded!r}, and is {found!r}"
+
+
+def _is_new_warning(entry):
+    return isinstance(entry, dict) and entry.get("kind") in NEW_WARNINGS
 
 
 def assert_kept(recorded, found, tolerance=1e-6):

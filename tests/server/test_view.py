@@ -21,6 +21,7 @@ PAGES = [
     "annotators",
     "annotator?name=p1",
     "groups",
+    "plan",
     "breakdown?by=kind",
     "model",
     "report",
@@ -36,9 +37,12 @@ def viewer(tmp_path_factory):
     frame["annotator"] = frame.annotator.replace({"p0": f"<i>p0{ARABIC}"})
     frame["kind"] = [f"<u>{item % 2}{ARABIC}" for item in frame.item]
     rulings = frame.drop_duplicates("item").head(5).assign(annotator="<s>lead")
+    people = pd.DataFrame({"annotator": frame.annotator.unique(), "<u>age": ["<i>20", "30"] * 2})
     folder = tmp_path_factory.mktemp("view")
     pd.concat([frame, rulings]).to_csv(folder / "<em>votes.csv", index=False)
     options = ["--group=<em>=p1,p2", "--adjudicator=<s>lead", "--blur"]
+    options += ["--adaptive=5", "--rounds=kind", "--people=people.csv"]
+    people.to_csv(folder / "people.csv", index=False)
     with viewed("<em>votes.csv", *options, folder=folder) as running:
         yield running
 

@@ -11,6 +11,7 @@ from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
 from lewidi_plugin.outputs.verdict.spans import about_disagreements, about_marking_alone
+from lewidi_plugin.outputs.verdict.spending import about_imputation, about_sizes
 from lewidi_plugin.readers.manifest import Manifest
 
 
@@ -19,8 +20,9 @@ def data_card(
     dataset: DataSet,
     manifest: Manifest,
     left_out: Sequence[str],
-    sway: Mapping[str, Sequence[str]],
+    collection: Mapping[str, Sequence[str]],
 ) -> str:
+    """`collection` has sentences on how each control's votes were collected."""
     sizes = {}
     for analysis in dataset.all_analyses:
         counts = Counter(dataset.split_of[item] for item in analysis.votes.items)
@@ -33,14 +35,16 @@ def data_card(
         dataset=dataset,
         config_names=_config_names(manifest.names),
         sizes=sizes,
-        grouped=any(analysis.groups for analysis in dataset.all_analyses),
+        grouped=dataset.names_voters and any(analysis.groups for analysis in dataset.all_analyses),
         left_out=left_out,
-        sway=sway,
+        collection=collection,
+        about_imputation=about_imputation,
+        about_sizes=about_sizes,
         about_rulings=about_rulings,
         about_disagreements=about_disagreements,
         about_marking_alone=about_marking_alone,
         pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
-        ties=_about_ties(dataset.settings.ties),
+        ties=_about_ties(dataset.settings.ties, dataset.names_voters),
         version=version("lewidi"),
     )
 
@@ -58,10 +62,10 @@ def _model_name(name: str) -> str:
     return Path(name).name if Path(name).expanduser().exists() else name
 
 
-def _about_ties(rule: str) -> str:
+def _about_ties(rule: str, names_voters: bool) -> str:
     if rule == "none":
         return "A tied item has no hard label."
     if rule == "random":
         return "A tie is broken at random, seeded by the item."
-    voice = rule.replace(":", " ")
+    voice = rule.replace(":", " ") if names_voters else f"one {rule.partition(':')[0]}"
     return f"A tie is broken by the vote of {voice}, or else at random, seeded by the item."

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lewidi_plugin.data.arrays import MISSING, Ints
+from lewidi_plugin.data.arrays import MISSING, Ints, divide
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
 from lewidi_plugin.outputs.files.span_dataset import span_columns, write_as_text
@@ -37,6 +39,7 @@ from lewidi_plugin.readers.manifest import (
     control_field,
 )
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
+from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
@@ -56,6 +59,10 @@ class DataSet:
     seed: int
     #: The data fields to write.
     keep: Sequence[str]
+    #: The votes that an item needs to be in the test split.
+    least_test_votes: int = 1
+    #: If not, nothing says who gave a vote, or who is in which group.
+    names_voters: bool = True
 
     @cached_property
     def split_of(self) -> dict[str, str]:
@@ -68,10 +75,38 @@ class DataSet:
         key_of = _text_keys(self.analyses or self.span_analyses)
         draws = sorted(map(draw, set(key_of.values())))
         ends = np.rint(np.cumsum(self.split_sizes) / sum(self.split_sizes) * len(draws)).tolist()
-        return {
-            item: SPLITS[bisect_right(ends, max(bisect_right(draws, draw(key)) - 1, 0))]
-            for item, key in (_text_keys(self.span_analyses) | key_of).items()
+        draw_of = {
+            item: draw(key) for item, key in (_text_keys(self.span_analyses) | key_of).items()
         }
+        if self.least_test_votes > 1:
+            return self._with_a_well_voted_test(draw_of)
+        return {
+            item: SPLITS[bisect_right(ends, max(bisect_right(draws, own) - 1, 0))]
+            for item, own in draw_of.items()
+        }
+
+    def _with_a_well_voted_test(self, draw_of: Mapping[str, bytes]) -> dict[str, str]:
+        """The test split is drawn first, from the texts whose every item has enough votes."""
+        lacking = {
+            draw_of[item]
+            for analysis in self.all_analyses
+            for item in compress(analysis.votes.items, analysis.votes.sizes < self.least_test_votes)
+        }
+        draws = sorted(set(draw_of.values()))
+        train, validation, test = self.split_sizes
+        wanted = round(test / sum(self.split_sizes) * len(draws))
+        fit_for_test = [own for own in reversed(draws) if own not in lacking]
+        if len(fit_for_test) < wanted:
+            raise InputError(
+                f"The test split needs {counted(wanted, 'text')}, and {len(fit_for_test):,} have "
+                f"{self.least_test_votes} votes. Lower --test-min-votes, or its share in --splits."
+            )
+        split_of = dict.fromkeys(fit_for_test[:wanted], "test")
+        others = [own for own in draws if own not in split_of]
+        in_train = round(float(divide(train, train + validation, 0.0)) * len(others))
+        split_of |= dict.fromkeys(others[:in_train], "train")
+        split_of |= dict.fromkeys(others[in_train:], "validation")
+        return {item: split_of[own] for item, own in draw_of.items()}
 
     @property
     def all_analyses(self) -> list[AnyAnalysis]:
@@ -107,6 +142,8 @@ class DataSet:
         settings = self.settings.model_dump(include=EXPORTED_SETTINGS) | {
             "controls": control_settings
         }
+        if not self.names_voters:
+            settings.update(groups={}, weights={}, ties="random", repeats=None)
         manifest = Manifest(
             seed=self.seed,
             controls=controls,
@@ -137,7 +174,11 @@ class DataSet:
         # The votes themselves come first.
         given, *results = own_columns.items()
         columns.update([given])
-        if analysis.groups:
+        if not self.names_voters:
+            columns["annotators"] = _by_item(votes, pa.nulls(len(votes), pa.string()))
+            columns[given[0]] = _in_order_of_content(votes, given[1])
+            results = [entry for entry in results if entry[0] != CHECK_AUTHOR_COLUMN]
+        elif analysis.groups:
             groups = [annotator.group for annotator in votes.team.rows]
             columns["groups"] = _by_item(votes, _decoded(votes.annotator, groups, pa.string()))
         columns.update(results)
@@ -164,6 +205,9 @@ def _choice_columns(analysis: Analysis) -> dict[str, pa.Array]:
         columns[f"soft_{name}"] = pa.array(scheme.soft.tolist(), pa.list_(pa.float64()))
         columns[f"hard_{name}"] = pa.array(map(analysis.hard_label, scheme.hard), label_type)
         columns[f"tied_{name}"] = pa.array(scheme.tied)
+    if IMPUTED_SCHEME in analysis.schemes:
+        imputed = [bool(analysis.imputed(item)) for item in range(len(votes.items))]
+        columns["imputed"] = pa.array(imputed)
     columns["entropy"] = pa.array(analysis.entropy)
     for column, codes in {CHECK_COLUMN: votes.check, PRETRAINED_COLUMN: votes.pretrained}.items():
         if codes is not None and (codes != MISSING).any():
@@ -182,6 +226,13 @@ def _decoded(codes: Ints, names: Sequence[object], kind: pa.DataType) -> pa.Arra
 
 def _by_item(votes: Votes, values: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays(votes.starts.astype(np.int32), values)
+
+
+def _in_order_of_content(votes: Votes, by_item: pa.Array) -> pa.Array:
+    """A vote's place among an item's would tell its author."""
+    given = by_item.flatten()
+    written = np.array([ascii(vote) for vote in given.to_pylist()])
+    return _by_item(votes, given.take(np.lexsort((written, votes.item))))
 
 
 def _text_keys(analyses: Sequence[AnyAnalysis]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import Ints, named_values
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME, IMPUTED_SCHEME
 from lewidi_plugin.stats.aggregation.summaries import Centres, centres
 from lewidi_plugin.stats.results import Analysis
 
@@ -95,20 +95,23 @@ class LabelTable:
         return {f"p_{label}": label for analysis in declared for label in analysis.labels}
 
     @cached_property
-    def ruling_columns(self) -> dict[str, pa.DataType]:
-        return RULING_COLUMNS if any(own.votes.rulings for own in self.analyses) else {}
+    def optional_columns(self) -> dict[str, pa.DataType]:
+        has_rulings = any(own.votes.rulings for own in self.analyses)
+        return (RULING_COLUMNS if has_rulings else {}) | (
+            {"imputed": pa.string()} if IMPUTED_SCHEME in self.schemes else {}
+        )
 
     @cached_property
     def kept_columns(self) -> dict[str, str]:
         """A column's name → its data field."""
-        taken = {*_FIXED_COLUMNS, *self.ruling_columns, *self.probability_columns}
+        taken = {*_FIXED_COLUMNS, *self.optional_columns, *self.probability_columns}
         return {(f"data.{name}" if name in taken else name): name for name in self.keep}
 
     @cached_property
     def schema(self) -> pa.Schema:
         numbers = dict.fromkeys(self.probability_columns, pa.float64())
         texts = dict.fromkeys(self.kept_columns, pa.string())
-        return pa.schema(_FIXED_COLUMNS | self.ruling_columns | numbers | texts)
+        return pa.schema(_FIXED_COLUMNS | self.optional_columns | numbers | texts)
 
     def blocks(self) -> Iterator[Block]:
         for analysis in self.analyses:
@@ -166,11 +169,12 @@ class LabelTable:
             "median": numbers(middles.median) if middles else constant(None),
             "soft": soft,
         }
+        block |= dict.fromkeys(self.optional_columns, constant(None))
+        if scheme == IMPUTED_SCHEME:
+            block["imputed"] = each_its_own(list(map(analysis.imputed, items.tolist())))
         if votes.rulings and scheme == FINAL_SCHEME:
             block["decided_by"] = numbers(analysis.decided_by)
             block["stale"] = each_its_own(list(map(votes.rulings.stale, items.tolist())))
-        else:
-            block |= dict.fromkeys(self.ruling_columns, constant(None))
         own_labels = set(analysis.labels)
         for name, label in self.probability_columns.items():
             # The column of another control's label stays empty.

@@ -5,8 +5,10 @@ from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.files.label_table import LabelTable
 from lewidi_plugin.outputs.pages.control_pages import Content, ControlPages, Surroundings
 from lewidi_plugin.outputs.pages.item_details import ItemLabels, shown_votes
+from lewidi_plugin.outputs.pages.plan_offers import offers
 from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
 from lewidi_plugin.outputs.verdict.bias import about_gaps
+from lewidi_plugin.outputs.verdict.spending import about_plans
 from lewidi_plugin.stats.annotators.differences import departures, shared_rates
 
 
@@ -27,6 +29,7 @@ class ChoicePages(ControlPages):
             "shown_votes": shown_votes(votes, item, labels),
             "schemes": self._labels.of_schemes(item),
             "models": self._labels.of_models(item),
+            "imputed": self._findings.analysis.imputed(item),
         }
 
     def _about_annotator(self, name: str) -> dict[str, object]:
@@ -47,6 +50,16 @@ class ChoicePages(ControlPages):
             by=by,
             sentences=about_gaps(by),
             fields=list(self._usual_values),
+        )
+
+    def _plan(self) -> Content:
+        findings = self._findings
+        return self._render(
+            "plan",
+            "Plan",
+            findings=findings,
+            under_way=about_plans(findings),
+            offers=offers(findings, self._around.origin.project, self._around.has_other_controls),
         )
 
     def _model(self) -> Content:

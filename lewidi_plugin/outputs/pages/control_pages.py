@@ -28,6 +28,7 @@ from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
 from lewidi_plugin.outputs.report.span_section import SpanSection
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES
 from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 ITEMS_A_PAGE = 25
@@ -82,6 +83,7 @@ class ControlPages(ABC):
             "annotators": lambda query: self._kept(self._annotators, self._annotator_paging(query)),
             "annotator": lambda query: self._kept(self._annotator, query.get("name", "")),
             "groups": lambda _: self._kept(self._groups),
+            "plan": lambda _: self._kept(self._plan),
             "breakdown": lambda query: self._kept(self._breakdown, query.get("by")),
             "model": lambda _: self._kept(self._model),
         }
@@ -122,6 +124,9 @@ class ControlPages(ABC):
 
     @abstractmethod
     def _breakdown(self, field: str | None) -> Content: ...
+
+    @abstractmethod
+    def _plan(self) -> Content: ...
 
     @abstractmethod
     def _model(self) -> Content: ...
@@ -235,6 +240,7 @@ class ControlPages(ABC):
             origin=self._around.origin,
             blur=self._around.settings.blur_text,
             link=self.link,
+            judged_from=MIN_JUDGED_VOTES,
             max_rows=MAX_SHOWN_ROWS,
         )
         return Content(title, page if under is None else under, Markup(html))

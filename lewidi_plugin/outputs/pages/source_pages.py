@@ -21,6 +21,7 @@ MENU = {
     "items": "Items",
     "annotators": "Annotators",
     "groups": "Groups",
+    "plan": "Plan",
     "breakdown": "Breakdown",
     "model": "Model",
 }

@@ -52,5 +52,8 @@ class SpanPages(ControlPages):
     def _breakdown(self, field: str | None) -> Content:
         return self._render("not_for_spans", "Breakdown", under="breakdown")
 
+    def _plan(self) -> Content:
+        return self._render("not_for_spans", "Plan", under="plan")
+
     def _model(self) -> Content:
         return self._render("not_for_spans", "Model", under="model")

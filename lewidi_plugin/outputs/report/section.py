@@ -56,6 +56,12 @@ class Section:
     def contested(self) -> list[ShownItem]:
         return most_contested(self.analysis)
 
+    def group_rate(self, group: str, label: str) -> float:
+        """How often the group gives a label, or ticks an option."""
+        if options := self.analysis.options:
+            return options[label].groups[group].label_rates.get("yes", 0.0)
+        return self.analysis.groups[group].label_rates.get(label, 0.0)
+
     def gaps(self, by: Breakdown) -> list[LabelGap]:
         """The clearest first."""
         return by.headline.clearest(MAX_SHOWN_GAPS)

@@ -16,13 +16,17 @@ from lewidi_plugin.outputs.terminal.layout import (
 )
 from lewidi_plugin.outputs.verdict.bias import about_gaps
 from lewidi_plugin.outputs.verdict.opening import about_anchoring
+from lewidi_plugin.outputs.verdict.people import about_people
+from lewidi_plugin.outputs.verdict.rounds import about_rounds
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
+from lewidi_plugin.outputs.verdict.spending import about_estimates, about_imputation, about_plans
 from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short, told_apart
 from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
 from lewidi_plugin.stats.results import Analysis
 
 MAX_CONTROLS = 12
@@ -36,13 +40,25 @@ _SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene", FINAL_SCHE
 def terminal_summary(findings: Findings) -> str:
     analyses = findings.analyses
     lines = []
+    for name, control in findings.controls.items():
+        scope = f"({short(name)}) " if len(analyses) > 1 else ""
+        for sentence in about_estimates(control):
+            lines += wrapped(scope + sentence)
     if analyses:
-        lines = _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
+        lines += _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
     for control in findings.controls.values():
         if control.by:
             lines += _breakdown(control.analysis, control.by)
-        for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
-            lines += wrapped(sentence)
+        sentences = [
+            *about_gaps(control.by),
+            *about_anchoring(control.anchoring),
+            *about_imputation(control.analysis),
+            *about_rounds(control.rounds),
+            *about_people(control.people),
+        ]
+        lines += [line for sentence in sentences for line in wrapped(sentence)]
+    for control in islice(findings.controls.values(), 1):
+        lines += [line for sentence in about_plans(control) for line in wrapped(sentence)]
     for spans in islice(findings.spans.values(), MAX_CONTROLS):
         from lewidi_plugin.outputs.terminal.spans import span_lines
 
@@ -199,8 +215,15 @@ def _remarks(findings: Findings) -> list[str]:
         for name, person in analysis.annotators.items():
             for flag in person.flags:
                 flags[f"Check {name}: {flag.evidence}."].append(analysis.votes.name)
+    # That a group has seen only part of the items is never among the warnings that are cut.
+    on_coverage = {
+        one.message: warnings[one.message]
+        for analysis in analyses
+        for one in analysis.warnings
+        if one.kind == PARTIAL_COVERAGE
+    }
     return [
-        *_first_few(warnings, "warning", len(analyses)),
+        *_first_few(on_coverage | warnings, "warning", len(analyses)),
         *_first_few(flags, "flag", len(analyses)),
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.verdict.opening import RELIABLE_ALPHA, SLIGHT_ALPHA, is_near_guessing
+from lewidi_plugin.outputs.verdict.spending import about_plans
 from lewidi_plugin.outputs.wording import is_clear, quoted
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
 from lewidi_plugin.stats.results import Analysis
@@ -44,10 +45,11 @@ def next_steps(findings: ControlFindings, project: int | None) -> list[Step]:
     analysis = findings.analysis
     if analysis.votes.shared_items < MIN_SHARED_ITEMS:
         return [_SHARE_ITEMS]
-    if analysis.alpha.value is not None and is_near_guessing(analysis):
+    if analysis.alpha.value is not None and is_near_guessing(analysis, findings.alpha):
         return [_PILOT_AGAIN]
+    under_way = [Step(sentence, "See the plan", "plan") for sentence in about_plans(findings)]
     return [
-        *_missing_votes(analysis, project),
+        *(under_way or _missing_votes(analysis, project)),
         *_flags(analysis),
         *_settling(analysis),
         *_ties(analysis, findings.settings.ties),
@@ -77,7 +79,12 @@ def _missing_votes(analysis: AnyAnalysis, project: int | None) -> Iterator[Step]
                 f"Get the vote of {quoted(name)} on the {counted(missing, 'item')} without it. "
                 f"For finished tasks, use “lewidi reopen {project or 'ID'} --missing-group NAME”."
             )
-            yield Step(sentence, "See each group's coverage", "groups")
+            if isinstance(analysis, SpanAnalysis):
+                yield Step(sentence, "See each group's coverage", "groups")
+            else:
+                yield Step(
+                    f"{sentence} If that is too many, make a plan.", "Plan the votes", "plan"
+                )
 
 
 def _flags(analysis: Analysis) -> Iterator[Step]:

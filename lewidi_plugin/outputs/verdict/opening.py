@@ -4,9 +4,13 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.verdict.bias import about_gaps
 from lewidi_plugin.outputs.verdict.outvoting import about_outvoting
+from lewidi_plugin.outputs.verdict.people import about_people
+from lewidi_plugin.outputs.verdict.rounds import about_rounds
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
+from lewidi_plugin.outputs.verdict.spending import about_estimates, about_imputation
 from lewidi_plugin.outputs.wording import is_clear, number, points
 from lewidi_plugin.stats.bias.anchoring import Anchoring
+from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
 from lewidi_plugin.stats.results import Analysis
 
@@ -23,16 +27,21 @@ def verdict(findings: ControlFindings) -> dict[str, list[str]]:
     """Question → sentences."""
     analysis = findings.analysis
     answers = {
-        "Can these labels be trusted?": about_trust(analysis) + about_anchoring(findings.anchoring),
+        "What would all the votes give?": about_estimates(findings),
+        "Can these labels be trusted?": about_trust(analysis, findings.alpha)
+        + about_anchoring(findings.anchoring),
+        "Did agreement rise from round to round?": about_rounds(findings.rounds),
         "Who is being outvoted?": about_outvoting(analysis) if analysis.votes.shared_items else [],
         "What do the rulings settle?": about_rulings(analysis),
         "Does the measured bias depend on who labels?": about_gaps(findings.by),
+        "Do the labels depend on who people are?": about_people(findings.people),
+        "How good are the predicted labels?": about_imputation(analysis),
     }
     return {question: sentences for question, sentences in answers.items() if sentences}
 
 
-def about_trust(analysis: Analysis) -> list[str]:
-    alpha = analysis.alpha
+def about_trust(analysis: Analysis, estimated: Estimate | None = None) -> list[str]:
+    alpha = estimated or analysis.alpha
     shared = analysis.votes.shared_items
     if alpha.value is None:
         return [f"There is no telling yet, as {alpha.why}."]
@@ -42,12 +51,14 @@ def about_trust(analysis: Analysis) -> list[str]:
         opening = "Yes: people agree enough for one label to stand for an item."
     elif alpha.value >= TENTATIVE_ALPHA:
         opening = "For tentative conclusions, yes. Keep the soft labels beside the hard ones."
-    elif not is_near_guessing(analysis):
+    elif not is_near_guessing(analysis, alpha):
         opening = "As soft labels, yes. People differ too much for one label to stand for an item."
     elif alpha.low is not None and alpha.low > 0:
         opening = "Not yet: people agree barely more than by guessing. Check the guidelines first."
     else:
         opening = "No: people agree no more than chance would have them."
+    if alpha is not analysis.alpha:
+        return [opening, f"The usual bar for α is {RELIABLE_ALPHA}."]
     bounds = "" if alpha.low is None else f" ({number(alpha.low)} to {number(alpha.high)})"
     figures = (
         f"Two annotators agree {analysis.agreement['pairwise'].value:.0%} of the time. "
@@ -56,11 +67,11 @@ def about_trust(analysis: Analysis) -> list[str]:
     return [opening, figures]
 
 
-def is_near_guessing(analysis: Analysis) -> bool:
+def is_near_guessing(analysis: Analysis, alpha: Estimate) -> bool:
     within_groups = [group.agreement["krippendorff_alpha"] for group in analysis.groups.values()]
-    if any((alpha.low or 0) >= COHERENT_GROUP_ALPHA for alpha in within_groups):
+    if any((own.low or 0) >= COHERENT_GROUP_ALPHA for own in within_groups):
         return False
-    return (analysis.alpha.value or 0) < SLIGHT_ALPHA or (analysis.alpha.low or 0) <= 0
+    return (alpha.value or 0) < SLIGHT_ALPHA or (alpha.low or 0) <= 0
 
 
 def about_anchoring(anchoring: Anchoring | None) -> list[str]:

@@ -36,7 +36,7 @@ class CurrentState:
 class Cause(IntEnum):
     """Why a task is written. Tasks are written in this order."""
 
-    #: It is open again, has too few votes, or must stay open in spite of a ruling.
+    #: It is open again, has too few votes, or must be opened for another vote.
     WITHDRAWAL = auto()
     NEW_VOTES = auto()
     #: It had its votes before the project was read, as in a first sync.
@@ -110,7 +110,8 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
         results = desired.results.get(task_id, {})
         columns = desired.columns.get(task_id, {}) if current.has_our_columns else None
         cause = _cause(task, results, current)
-        change = TaskChange(task_id, results, columns, cause, current.raised_overlaps.get(task_id))
+        overlap = current.raised_overlaps.get(task_id) or desired.overlaps.get(task_id)
+        change = TaskChange(task_id, results, columns, cause, overlap)
         if not change.is_needed(task) or task_id in with_lost_label:
             continue
         # Figures that moved only because votes or a model are missing for now would move back.

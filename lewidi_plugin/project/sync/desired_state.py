@@ -54,6 +54,8 @@ class DesiredState:
     contention_column: str | None = None
     #: The start of the summary in the project's description.
     agreement: str = ""
+    #: By task that the adaptive rule opens again, its new overlap.
+    overlaps: Mapping[int, int] = field(default_factory=dict)
     #: Whether the pretrained model failed to load, so that the results lack its schemes.
     lacks_a_model: bool = False
     #: By control, unless the settings list its labels, and so leave others out on purpose.
@@ -69,7 +71,7 @@ class DesiredState:
         }
 
 
-def desired_state(findings: Findings) -> DesiredState:
+def desired_state(findings: Findings, overlaps: Mapping[int, int] | None = None) -> DesiredState:
     settings = findings.settings
     results, columns = _results_and_columns(findings)
     analyses = findings.all_analyses
@@ -96,7 +98,8 @@ def desired_state(findings: Findings) -> DesiredState:
         order=order,
         tabs=tabs,
         contention_column=contention_column,
-        agreement=agreement_summary(analyses),
+        agreement=agreement_summary(findings),
+        overlaps=overlaps or {},
         lacks_a_model=findings.lacks_a_model,
         unknown_labels={
             own.votes.name: UnknownLabels(

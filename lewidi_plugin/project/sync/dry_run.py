@@ -2,6 +2,7 @@
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.span_results import spans_column
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
@@ -17,7 +18,8 @@ MAX_PREVIEWED_TASKS = 10
 
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
     snapshot = Snapshot.read(studio, project, settings)
-    desired = desired_state(Findings.of_project(snapshot, store.vectors))
+    findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
+    desired = desired_state(findings, snapshot.adaptive_overlaps)
     return plan_changes(desired, read_current_state(studio, snapshot, store.projects.find(project)))
 
 
@@ -57,7 +59,7 @@ def changes_text(project: int, changes: Changes) -> str:
 
 def _described(change: TaskChange) -> str:
     if change.overlap:
-        return f"Task {change.task}: overlap raised to {change.overlap}, as a ruling is no vote"
+        return f"Task {change.task}: overlap raised to {change.overlap}, as it needs another vote"
     labels = []
     for control, result in change.results.items():
         if "entropy" not in result:

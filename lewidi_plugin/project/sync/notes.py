@@ -14,6 +14,8 @@ def log_notes(project: int, findings: Findings) -> None:
         person.flags for analysis in findings.analyses for person in analysis.annotators.values()
     ):
         kinds.add("signs_of_carelessness")
+    if any(own.taken for control in findings.controls.values() for own in control.plan_progress):
+        kinds.add("planned_tasks_taken_by_others")
     if findings.left_out:
         kinds.add("controls_left_out")
     message = (

@@ -9,6 +9,7 @@ from datetime import datetime
 from lewidi_plugin.errors import StudioError
 from lewidi_plugin.findings.basis import Basis, Validity
 from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
@@ -193,8 +194,10 @@ class ProjectSync:
         if self._computed is None or not self._computed.validity.holds_for(basis):
             # The old findings go first, so that a large project never has two in memory.
             self._computed = None
-            findings = Findings.of_project(snapshot, TimedCache(self._store.vectors, seconds))
-            desired = desired_state(findings)
+            cache = TimedCache(self._store.vectors, seconds)
+            history = History.for_results(self._store, snapshot)
+            findings = Findings.of_project(snapshot, cache, history)
+            desired = desired_state(findings, snapshot.adaptive_overlaps)
             validity = Validity.of(basis, findings.lacks_a_model)
             self._computed = _Computed(
                 snapshot.project, findings, desired, validity, snapshot.last_vote_at
@@ -238,7 +241,8 @@ def sync_to_end(
 
 def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
     unsettled = findings.unsettled_items
-    alphas = {analysis.votes.name: analysis.alpha for analysis in findings.all_analyses}
+    alphas = {name: control.alpha for name, control in findings.controls.items()}
+    alphas |= {name: analysis.alpha for name, analysis in findings.spans.items()}
     return Standing(tasks=tasks, finished=finished, unsettled=len(unsettled), alphas=alphas)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers, Question
+from lewidi_plugin.data.answers import ROUND, TABLE_LABEL, TABLE_QUESTION, Answers, Question
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds
@@ -83,6 +83,10 @@ def row_answers(
             rows[role] = as_names(table[roles[role]])
     if "lead_time" in rows:
         rows["lead_time"] = as_seconds(rows["lead_time"])
+    for column in table.columns:
+        # An item can be labelled in several rounds, so here the round belongs to the answer.
+        if column_key(column) == column_key(file.options.settings.rounds or "") != "":
+            rows[ROUND] = as_names(table[column])
     if more_details is not None:
         rows = rows.join(more_details)
 

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import side_by_side
+from lewidi_plugin.data.arrays import Floats, side_by_side
 from lewidi_plugin.data.votes import YES, Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.scheme import Scheme, SchemeInput, SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes import SCHEME_NAMES, scheme_named
 from lewidi_plugin.stats.aggregation.ties import Labels, TieRule
+from lewidi_plugin.stats.planning.foresight import Foresight
 
 
 class Aggregator:
@@ -30,7 +31,7 @@ class Aggregator:
         }
 
     @classmethod
-    def as_set(cls, votes: Votes, settings: Settings) -> Self:
+    def as_set(cls, votes: Votes, settings: Settings, from_text: Floats | None = None) -> Self:
         """With the options of the settings. A threshold applies only where it can."""
         settings = settings.for_control(votes.name)
         is_binary = len(votes.labels) == 2 or votes.label_set.is_multiple
@@ -39,6 +40,7 @@ class Aggregator:
             threshold=settings.threshold if is_binary else None,
             positive=settings.positive,
             fix_check_items=settings.anchor,
+            from_text=from_text,
         )
         return cls(votes, options)
 
@@ -49,15 +51,23 @@ class Aggregator:
         possible = [
             name
             for name, scheme in schemes.items()
-            if scheme.requires and scheme.requires.is_met(self._input)
+            if scheme.requires and not scheme.on_request and self.can_have(name)
         ]
         return list(dict.fromkeys([*defaults, *requested, *possible]))
+
+    def can_have(self, name: str) -> bool:
+        requirement = scheme_named(name).requires
+        return requirement is None or requirement.is_met(self._input)
+
+    def foresight(self, group: str) -> Foresight:
+        return self._input.foresight(group)
 
     def labels(self, name: str) -> Labels:
         if name not in self._labels:
             scheme = scheme_named(name)
             if scheme.requires and not scheme.requires.is_met(self._input):
-                raise InputError(scheme.requires.advice(name, self.votes))
+                advice = scheme.requires.advice(name, self.votes)
+                raise InputError(advice, anonymous=scheme.requires.anonymous_advice)
             if self.votes.label_set.is_multiple:
                 self._labels[name] = self._option_by_option(name)
             else:

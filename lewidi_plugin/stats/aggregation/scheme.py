@@ -1,12 +1,13 @@
 """What a scheme is, and what it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
+from lewidi_plugin.stats.planning.foresight import Foresight, foresee
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class SchemeOptions:
     positive: str | None = None
     #: Whether Dawid-Skene holds check items at their right answers.
     fix_check_items: bool = False
+    #: Items × labels: a text model's soft labels, each from a fit that did not see the item.
+    from_text: Floats | None = None
 
 
 @dataclass
@@ -28,6 +31,7 @@ class SchemeInput:
     options: SchemeOptions
     #: How many fits of Dawid-Skene have run out of rounds so far.
     unsettled_fits: int = 0
+    _foresights: dict[str, Foresight] = field(default_factory=dict)
 
     @property
     def votes_of_each_group(self) -> list[Votes]:
@@ -41,6 +45,11 @@ class SchemeInput:
             self.unsettled_fits += 1
         return fitted.posteriors
 
+    def foresight(self, group: str) -> Foresight:
+        if group not in self._foresights:
+            self._foresights[group] = foresee(self.votes, group, self.options.from_text)
+        return self._foresights[group]
+
     @cached_property
     def dawid_skene_of_all(self) -> Floats:
         return self.dawid_skene(self.votes)
@@ -48,11 +57,13 @@ class SchemeInput:
 
 @dataclass(frozen=True)
 class Requirement:
-    """Something that a scheme needs besides votes. Whenever it is there, the scheme is computed."""
+    """Something that a scheme needs besides votes."""
 
     is_met: Callable[[SchemeInput], bool]
     #: From the scheme's name and the votes to what a user who asked for it in vain should do.
     advice: Callable[[str, Votes], str]
+    #: For a log, if the advice can name a group.
+    anonymous_advice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,9 @@ class Scheme:
     soft_labels: Callable[[SchemeInput], Floats]
     #: Whether it is computed without being asked for.
     is_default: bool = False
+    #: Whenever this is met, the scheme is computed, unless it is only `on_request`.
     requires: Requirement | None = None
+    on_request: bool = False
     #: Whether its labels, beside the votes, show who is in which group. Such labels are withheld
     #: where groups are.
     reveals_groups: bool = False

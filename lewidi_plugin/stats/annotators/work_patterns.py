@@ -26,7 +26,7 @@ class WorkPatterns:
     def __init__(self, votes: Votes) -> None:
         details = votes.details
         self._label = votes.label
-        self._seconds = _seconds(details["lead_time"]) if "lead_time" in details else None
+        self._seconds = timed_seconds(details["lead_time"]) if "lead_time" in details else None
         self._relative = None if self._seconds is None else _relative_times(votes, self._seconds)
         self._origin = details["origin"].to_numpy() if "origin" in details else None
         self._right_label = votes.check[votes.item]
@@ -77,7 +77,7 @@ class WorkPatterns:
         return float(kept / (kept + changed)) if kept + changed else None
 
 
-def _seconds(lead_times: "pd.Series[Any]") -> Floats:
+def timed_seconds(lead_times: "pd.Series[Any]") -> Floats:
     """NaN where a vote was not timed."""
     seconds = pd.to_numeric(lead_times, errors="coerce").to_numpy(dtype=float)
     return np.where(np.isfinite(seconds) & (seconds > 0), seconds, np.nan)

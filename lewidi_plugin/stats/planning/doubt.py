@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.votes import Votes
 
 
@@ -18,6 +19,18 @@ class Doubt:
 
 
 WITHOUT_VOTES = Doubt(chance=1.0, fewer_votes=0.0)
+
+
+def leading_counts(votes: Votes) -> tuple[Floats, Floats]:
+    """Each item's votes for the leader and for the runner-up: one column, or one for each
+    option."""
+    if votes.label_set.is_multiple:
+        ticks = votes.counts @ votes.label_set.outcomes
+        unticked = votes.sizes[:, None] - ticks
+        return np.maximum(ticks, unticked), np.minimum(ticks, unticked)
+    # Two columns of zeros stand in where there are fewer than two labels.
+    rising = np.sort(np.pad(votes.counts, ((0, 0), (2, 0))), axis=1)
+    return rising[:, -1:], rising[:, -2:-1]
 
 
 def item_doubts(votes: Votes) -> list[Doubt]:
@@ -35,17 +48,8 @@ def item_doubts(votes: Votes) -> list[Doubt]:
     -------
     list of Doubt
     """
-    sizes = votes.sizes[:, None]
-    if votes.label_set.is_multiple:
-        ticks = votes.counts @ votes.label_set.outcomes
-        leader = np.maximum(ticks, sizes - ticks)
-        runner_up = np.minimum(ticks, sizes - ticks)
-    else:
-        # Two columns of zeros stand in where there are fewer than two labels.
-        rising = np.sort(np.pad(votes.counts, ((0, 0), (2, 0))), axis=1)
-        leader = rising[:, -1:]
-        runner_up = rising[:, -2:-1]
-    is_open = (runner_up > 0) | (sizes == 1)
+    leader, runner_up = leading_counts(votes)
+    is_open = (runner_up > 0) | (votes.sizes[:, None] == 1)
     if votes.rulings:
         is_open &= ~votes.rulings.settles[:, None]
     chances = special.betainc(leader + 1, runner_up + 1, 0.5) * is_open

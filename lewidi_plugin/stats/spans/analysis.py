@@ -11,7 +11,7 @@ from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.spans import Spans
 from lewidi_plugin.stats.annotators.profiles import votes_by_annotator
 from lewidi_plugin.stats.annotators.work_patterns import WorkPatterns
-from lewidi_plugin.stats.cautions import about_overlap
+from lewidi_plugin.stats.cautions import about_coverage, about_overlap
 from lewidi_plugin.stats.spans.agreement import SpanAgreement
 from lewidi_plugin.stats.spans.matching import marked_alone
 from lewidi_plugin.stats.spans.merging import Merger, are_short_and_sharp
@@ -57,7 +57,7 @@ def analyse_spans(spans: Spans, ties: str = "random") -> SpanAnalysis:
         schemes=Merger(spans, stretches, ties, in_context).all_schemes(),
         dawid_skene_model="context" if in_context else "tokens",
         contention=measured.contention(),
-        warnings=[*votes.cautions, *about_overlap(votes.shared_items, 0)],
+        warnings=[*votes.cautions, *about_overlap(votes.shared_items, 0), *about_coverage(votes)],
     )
     return _with_groups(analysis, measured) if votes.team.groups else analysis
 

@@ -7,13 +7,14 @@ crowd, and with three annotators falls far below the majority vote.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 import scipy
 from scipy import sparse
 
-from lewidi_plugin.data.arrays import Floats, Ints, Mask, distinct, shares
+from lewidi_plugin.data.arrays import Floats, Ints, Mask, distinct, row_sums, shares
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.spans.stretches import NO_SPAN, Stretches
 
@@ -53,6 +54,7 @@ class _Totals:
 
     def __init__(self, keys: Ints) -> None:
         self._keys = keys
+        self.is_shared = np.bincount(keys)[keys] > 1
         self._sums = sparse.csr_array((np.ones(len(keys)), (keys, np.arange(len(keys)))))
 
     def __call__(self, table: Floats) -> Floats:
@@ -93,10 +95,15 @@ def _from_words(belief: Floats, of_the_words: _Totals) -> Floats:
     """The log of how much more often than others the same words have each label elsewhere."""
     rates = (belief.sum(axis=0) + SMOOTHING) / len(belief)
     elsewhere = np.maximum(of_the_words(belief) - belief, 0)
-    seen = elsewhere.sum(axis=1, keepdims=True)
-    predictions = (np.log((elsewhere + prior * rates) / (seen + prior)) for prior in WORDS_PRIORS)
-    best = max(predictions, key=lambda prediction: float((belief * prediction).sum()))
-    return np.asarray(best - np.log(rates))
+    # Words that stand only once are most of all, and say nothing.
+    repeated = np.flatnonzero(of_the_words.is_shared)
+    counts, own = elsewhere[repeated], belief[repeated]
+    seen = row_sums(counts)[:, None]
+    predictions = (np.log((counts + prior * rates) / (seen + prior)) for prior in WORDS_PRIORS)
+    best = max(predictions, key=lambda prediction: float(np.vdot(own, prediction)))
+    evidence = np.zeros_like(belief)
+    evidence[repeated] = best - np.log(rates)
+    return evidence
 
 
 def _from_neighbours(belief: Floats, runs_on: Ints) -> Floats:
@@ -105,5 +112,5 @@ def _from_neighbours(belief: Floats, runs_on: Ints) -> Floats:
     evidence[runs_on] += np.log(belief[runs_on - 1] + NEIGHBOUR_DOUBT)
     evidence[runs_on - 1] += np.log(belief[runs_on] + NEIGHBOUR_DOUBT)
     # They bear on which label a stretch has, and not on whether it has one.
-    evidence[:, NO_SPAN] = evidence[:, NO_SPAN + 1 :].max(axis=1)
+    evidence[:, NO_SPAN] = reduce(np.maximum, evidence.T[NO_SPAN + 1 :])
     return evidence

@@ -16,12 +16,14 @@ SCHEME_NAMES = (
     "mace",
     "threshold",
     "final",
+    "balanced_imputed",
 )
 
 #: Outputs measure the others against these two: the majority vote, and equal voices.
 MAJORITY_SCHEME = "votes"
 BALANCED_SCHEME = "balanced"
 FINAL_SCHEME = "final"
+IMPUTED_SCHEME = "balanced_imputed"
 #: The first of these that there is gives the items their labels, unless the user names another.
 MAIN_SCHEMES = (FINAL_SCHEME, BALANCED_SCHEME, MAJORITY_SCHEME)
 

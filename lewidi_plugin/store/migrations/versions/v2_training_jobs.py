@@ -1,5 +1,5 @@
-"""Training is a job of its own, and a pull goes in slices. Each project's last good settings and
-headline figures are kept."""
+"""Training is a job of its own, and a pull goes in slices. Each project's last good settings,
+headline figures and plans are kept."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +15,9 @@ def upgrade() -> None:
     op.add_column("projects", sa.Column("unfinished_pull", sa.Text))
     op.add_column("projects", sa.Column("good_settings", sa.Text))
     op.add_column("projects", sa.Column("figures", sa.Text))
+    op.create_table(
+        "plans",
+        sa.Column("project", sa.BigInteger, primary_key=True),
+        sa.Column("made_at", sa.Double, primary_key=True),
+        sa.Column("plan", sa.Text, nullable=False),
+    )

@@ -1,0 +1,63 @@
+"""`lewidi plan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from lewidi_plugin.cli.options import Budget, Json, MissingGroup, PlanAdaptively, PlanSeed
+from lewidi_plugin.cli.output import say, show, warn
+from lewidi_plugin.cli.source import Source, takes_source
+
+_HOUR = 3_600
+
+
+@takes_source
+def plan(
+    source: Source,
+    budget: Budget = None,
+    missing_group: MissingGroup = None,
+    adaptive: PlanAdaptively = None,
+    seed: PlanSeed = 0,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save it, for `aggregate --plan`."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which items should get another vote, and why. Changes nothing in the source."""
+    from lewidi_plugin.findings.planning import PlanRequest, make_plan
+    from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
+    from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
+    from lewidi_plugin.outputs.verdict.spending import about_plans
+    from lewidi_plugin.stats.planning.progress import seconds_a_vote
+
+    request = PlanRequest(budget, missing_group, adaptive, seed)
+    if output:
+        refuse_overwriting(output, source.paths)
+    contents = source.read(source.settings(adaptive=adaptive))
+    name = contents.answers.the_one_chosen(contents.settings.control, "--control")
+    control = source.findings(contents).controls[name]
+    available = None
+    if contents.snapshot:
+        from lewidi_plugin.project.reopen import tasks_left_for
+
+        available = tasks_left_for(contents.snapshot, missing_group)
+    made = make_plan(control, request, available)
+    warn([*(caution.message for caution in control.counted.cautions), *about_plans(control)])
+    if output:
+        with replacing(output) as file:
+            file.write(made.model_dump_json(indent=1).encode())
+
+    pace = seconds_a_vote(control.counted, missing_group)
+    lines = [plan_preview(made, pace)]
+    if made.items:
+        lines.append(listed_items(made))
+    hours = None if pace is None else pace * len(made.items) / _HOUR
+    show("\n".join(lines), made.model_dump(mode="json") | {"hours": hours}, as_json)
+    if made.items and contents.snapshot:
+        say(f"`lewidi reopen {contents.snapshot.project.id}` with these options carries it out.")
+    elif made.items:
+        option = f"--adaptive {adaptive}" if adaptive else f"--plan {output or 'FILE'}"
+        saving = "" if adaptive or output else "Save it with -o FILE. "
+        say(f"{saving}Once the votes are in, give `lewidi aggregate` the option {option}.")

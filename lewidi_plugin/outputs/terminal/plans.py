@@ -1,0 +1,40 @@
+"""What `plan` and `reopen` say of a plan."""
+
+from collections import Counter
+
+from lewidi_plugin.errors import counted
+from lewidi_plugin.outputs.wording import duration, quoted
+from lewidi_plugin.stats.planning.plans import Plan, Reason
+
+MAX_LISTED_ITEMS = 10
+
+_REASONS = {
+    Reason.HARD_TO_FORESEE: "where its label is hard to foresee",
+    Reason.IN_DOUBT: "where the majority is in doubt",
+    Reason.UNSETTLED: "unsettled",
+    Reason.RANDOM: "by lot, which keeps the estimates right",
+}
+
+
+def plan_preview(plan: Plan, seconds_a_vote: float | None) -> str:
+    if not plan.items:
+        return "No item needs another vote, or nobody is left to give one."
+    counts = Counter(item.reason for item in plan.items)
+    reasons = ", ".join(f"{counts[why]:,} {_REASONS[why]}" for why in _REASONS if counts[why])
+    voter = f"by {quoted(plan.group)} " if plan.group else ""
+    return (
+        f"One more vote {voter}on {len(plan.items):,} of {counted(plan.candidates, 'item')}: "
+        f"{reasons}.\n{time_needed(len(plan.items), seconds_a_vote)}"
+    )
+
+
+def time_needed(votes: int, seconds_a_vote: float | None) -> str:
+    if seconds_a_vote is None:
+        return "The source does not say how long a vote takes."
+    return f"That takes {duration(votes * seconds_a_vote)}, at {seconds_a_vote:.0f} s a vote."
+
+
+def listed_items(plan: Plan) -> str:
+    first = ", ".join(item.id for item in plan.items[:MAX_LISTED_ITEMS])
+    more = " …; -o and --json have them all" if len(plan.items) > MAX_LISTED_ITEMS else ""
+    return f"Items: {first}{more}."

@@ -1,0 +1,63 @@
+"""The table of `--people`: a row for each annotator, and a column for each attribute."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.arrays import MISSING
+from lewidi_plugin.data.names import Spelling, comparable
+from lewidi_plugin.errors import Caution, InputError, counted, listing
+from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
+from lewidi_plugin.readers.sources import naming_the_file
+from lewidi_plugin.readers.tables.cells import as_names
+
+MAX_ATTRIBUTES = 100
+
+
+def with_people(answers: Answers, path: Path, encoding: str) -> Answers:
+    """Rows of people who are not in the source are passed over."""
+    options = ReadOptions(encoding=encoding)
+    with naming_the_file(path):
+        table = SourceFile(path, path.name, options, config=None).table
+        column = options.columns.roles(table.columns).get("annotator")
+        if column is None or not 1 < len(table.columns) <= MAX_ATTRIBUTES + 1:
+            raise InputError(
+                f"it needs a column called annotator, and 1 to {MAX_ATTRIBUTES} attributes beside "
+                f"it. It has {listing(table.columns)}."
+            )
+        people = _people_named(as_names(table[column]), answers)
+    cells = table.drop(columns=column).loc[people.index].apply(_in_one_spelling)
+    attributes = {
+        person: {str(name): value for name, value in row.items() if value}
+        for person, row in zip(people, cells.to_dict("records"), strict=True)
+    }
+    cautions = list(answers.cautions)
+    if absent := set(answers.rows["annotator"].dropna()) - attributes.keys():
+        message = (
+            f"{path.name} has no row for {counted(len(absent), 'annotator')}. They count for no "
+            "attribute, and in the group 'rest'."
+        )
+        cautions.append(Caution("people_without_attributes", message))
+    return replace(answers, attributes=attributes, cautions=tuple(cautions))
+
+
+def _people_named(written: "pd.Series[str]", answers: Answers) -> "pd.Series[str]":
+    """The name in use, for the rows that have one."""
+    aliases = list(answers.known_names)
+    codes = written.map(Spelling(aliases).code)
+    people = codes[codes != MISSING].map(lambda code: answers.known_names[aliases[code]])
+    if people.empty:
+        raise InputError(f"it names none of the annotators, who are {listing(aliases)}.")
+    if len(twice := people.index[people.duplicated()]):
+        raise InputError(
+            f"row {twice[0]} names {listing([written[twice[0]]])} again. Keep one row."
+        )
+    return people
+
+
+def _in_one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Values that differ only in case or spacing all get the most frequent spelling."""
+    written = as_names(cells)
+    return written.groupby(written.map(comparable)).transform(lambda own: own.mode().iloc[0])

@@ -1,0 +1,85 @@
+"""The three kinds of plan."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import Floats, Ints, Mask
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.planning.adaptive import chance_by_lot, is_unsettled
+from lewidi_plugin.stats.planning.doubt import item_doubts
+from lewidi_plugin.stats.planning.foresight import foresee
+from lewidi_plugin.stats.planning.lots import chances_by_size, draw, lots
+from lewidi_plugin.stats.planning.plans import Plan, PlannedItem, Reason
+
+#: The share of a budget that is spread evenly over all candidates.
+RANDOM_SHARE = 0.25
+
+
+def plan_for_group(
+    votes: Votes,
+    group: str,
+    budget: int,
+    is_available: Mask,
+    from_text: Floats | None = None,
+    seed: int = 0,
+) -> Plan:
+    """Items for a group that has not voted on them, likelier where its label is hard to foresee.
+
+    How hard that is, is the chance that two draws from the predicted label differ.
+    """
+    foresight = foresee(votes, group, from_text)
+    candidates = np.flatnonzero(is_available & ~foresight.is_seen)
+    items = []
+    if len(candidates):
+        doubts = (1 - (foresight.soft[candidates] ** 2).sum(axis=1)).clip(min=1e-6) ** 2
+        sizes = (RANDOM_SHARE + (1 - RANDOM_SHARE) * doubts / doubts.mean()).round(6)
+        chances = chances_by_size(sizes, budget)
+        drawn = draw(_ids(votes, candidates), chances, seed)
+        for place in drawn[np.argsort(-chances[drawn], kind="stable")].tolist():
+            reason = Reason.HARD_TO_FORESEE if sizes[place] > 1 else Reason.RANDOM
+            items.append(_planned(votes, candidates[place], reason, chances[place]))
+    return Plan(control=votes.name, group=group, candidates=len(candidates), items=items)
+
+
+def plan_for_anyone(votes: Votes, budget: int, is_available: Mask, seed: int = 0) -> Plan:
+    """The items whose majority is most in doubt, and some of the others by lot."""
+    doubts, lot = item_doubts(votes), lots(votes.items, str(seed))
+    candidates = np.flatnonzero(is_available).tolist()
+    candidates.sort(key=lambda item: (doubts[item], lot[item]), reverse=True)
+    most_in_doubt = candidates[: budget - math.ceil(budget * RANDOM_SHARE)]
+    items = [
+        _planned(votes, item, Reason.IN_DOUBT, 1.0)
+        for item in most_in_doubt
+        if doubts[item].chance > 0
+    ]
+    others = np.array(candidates[len(items) :], dtype=int)
+    chances = chances_by_size(np.ones(len(others)), budget - len(items))
+    for place in draw(_ids(votes, others), chances, seed).tolist():
+        items.append(_planned(votes, others[place], Reason.RANDOM, chances[place]))
+    return Plan(control=votes.name, candidates=len(candidates), items=items)
+
+
+def plan_adaptively(
+    votes: Votes, most: int, least: int, is_available: Mask, without_votes: Sequence[str] = ()
+) -> Plan:
+    """One step of the adaptive rule."""
+    unsettled = is_unsettled(votes, most, least)
+    chances = np.where(unsettled, 1.0, chance_by_lot(votes, most)) * is_available
+    items = [PlannedItem(id=item, reason=Reason.UNSETTLED, chance=1.0) for item in without_votes]
+    for item in np.flatnonzero(chances).tolist():
+        reason = Reason.UNSETTLED if unsettled[item] else Reason.RANDOM
+        items.append(_planned(votes, item, reason, chances[item]))
+    candidates = int(is_available.sum()) + len(without_votes)
+    return Plan(control=votes.name, adaptive=most, candidates=candidates, items=items)
+
+
+def _ids(votes: Votes, items: Ints) -> list[str]:
+    return [votes.items[item] for item in items.tolist()]
+
+
+def _planned(votes: Votes, item: int, reason: Reason, chance: float) -> PlannedItem:
+    return PlannedItem(
+        id=votes.items[item], reason=reason, chance=float(chance), votes=int(votes.sizes[item])
+    )
