@@ -2,7 +2,7 @@
 
 python -m benchmarks.planning adaptive FOLDER [PLOT.png]
 python -m benchmarks.planning imputed FOLDER
-python -m benchmarks.planning coverage [RUNS]
+python -m benchmarks.planning coverage [RUNS [START OF A NAME]]
 
 FOLDER holds the corpora of SemEval-2023 Task 11.
 """
@@ -102,7 +102,7 @@ def imputed(folder):
 
 def coverage(runs=300, only=""):
     for name, scenario in SCENARIOS.items():
-        if only in name:
+        if name.startswith(only):
             results = [scenario(np.random.default_rng(seed)) for seed in range(int(runs))]
             shares = (
                 f"{figure} {np.mean([covers(*own[figure]) for own in results]):.1%}"

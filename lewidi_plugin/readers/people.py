@@ -7,10 +7,11 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.names import Spelling, comparable
+from lewidi_plugin.data.names import Spelling
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
 from lewidi_plugin.readers.sources import naming_the_file
+from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names
 
 MAX_ATTRIBUTES = 100
@@ -58,6 +59,7 @@ def _people_named(written: "pd.Series[str]", answers: Answers) -> "pd.Series[str
 
 
 def _in_one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Values that differ only in case or spacing all get the most frequent spelling."""
+    """Values that differ only as labels may, as in their case, all get the most frequent
+    spelling."""
     written = as_names(cells)
-    return written.groupby(written.map(comparable)).transform(lambda own: own.mode().iloc[0])
+    return written.groupby(written.map(name_gist)).transform(lambda own: own.mode().iloc[0])

@@ -163,7 +163,7 @@ def test_a_newcomer_gets_an_early_reading(full):
 def people():
     frame = simulated_frame(60, people=14, per_item=6, labels=4, noise=0.4)
     frame.to_csv("votes.csv", index=False)
-    ages = ["young"] * 5 + [" Young"] + ["old"] * 5 + ["ancient"] * 2 + ["teen"]
+    ages = ["young"] * 5 + [" Young."] + ["old"] * 5 + ["ancient"] * 2 + ["teen"]
     rows = [f"P{person};{age}" for person, age in enumerate(ages)]
     Path("people.csv").write_text(
         "\n".join(["Who is who", "Annotator;Age", *rows, "", "absent;old"])

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from lewidi_plugin.data.markings import GivenSpan, Marking
@@ -123,3 +124,11 @@ def test_beside_a_choice_spans_and_pairs_change_no_default(lewidi):
     both = ["--control=regard", "--control=words", "-o", "labels.csv"]
     assert "not both" in lewidi("aggregate", "e.json", *both).refusal()
     assert "takes a choice" in lewidi("train", "e.json", "--control=words", "-o", "m").refusal()
+
+
+@pytest.mark.parametrize("damaged", ['[{"start": 0, "end": 2, "te', "rude"])
+def test_a_damaged_cell_of_spans_is_refused_and_not_read_as_a_label(lewidi, damaged):
+    whole = json.dumps([{"start": 0, "end": 2, "text": "So", "labels": ["A"]}])
+    rows = {"id": 1, "annotator": [1, 2], "annotation_id": [1, 2], "words": [whole, damaged]}
+    pd.DataFrame(rows).assign(text="So rude.").to_csv("e.csv", index=False)
+    assert "row 3 of the column 'words'" in lewidi("aggregate", "e.csv").refusal()

@@ -41,24 +41,21 @@ def terminal_summary(findings: Findings) -> str:
     analyses = findings.analyses
     lines = []
     for name, control in findings.controls.items():
-        scope = f"({short(name)}) " if len(analyses) > 1 else ""
-        for sentence in about_estimates(control):
-            lines += wrapped(scope + sentence)
+        lines += _about_one_control(about_estimates(control), name, len(analyses))
     if analyses:
         lines += _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
-    for control in findings.controls.values():
+    for name, control in findings.controls.items():
         if control.by:
             lines += _breakdown(control.analysis, control.by)
+        for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
+            lines += wrapped(sentence)
         sentences = [
-            *about_gaps(control.by),
-            *about_anchoring(control.anchoring),
             *about_imputation(control.analysis),
             *about_rounds(control.rounds),
             *about_people(control.people),
+            *about_plans(control),
         ]
-        lines += [line for sentence in sentences for line in wrapped(sentence)]
-    for control in islice(findings.controls.values(), 1):
-        lines += [line for sentence in about_plans(control) for line in wrapped(sentence)]
+        lines += _about_one_control(sentences, name, len(analyses))
     for spans in islice(findings.spans.values(), MAX_CONTROLS):
         from lewidi_plugin.outputs.terminal.spans import span_lines
 
@@ -67,6 +64,11 @@ def terminal_summary(findings: Findings) -> str:
         names = [f"{name} ({kind})" for name, kind in left_out.items()]
         lines += wrapped(f"Left out: {', '.join(names)}.", max_lines=2)
     return "\n".join([*lines, *_remarks(findings)])
+
+
+def _about_one_control(sentences: Sequence[str], name: str, controls: int) -> list[str]:
+    scope = f"({short(name)}) " if controls > 1 else ""
+    return [line for sentence in sentences for line in wrapped(scope + sentence)]
 
 
 def _overview(analyses: Sequence[Analysis]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
-from lewidi_plugin.outputs.wording import interval, percent_interval, quoted, short
+from lewidi_plugin.outputs.wording import interval, percent_interval, quoted
 from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.cautions import about_coverage
@@ -28,7 +28,7 @@ def about_estimates(findings: ControlFindings) -> list[str]:
             f"corrected, as {estimated.alpha.why}."
         ]
     sentences = [
-        f"Estimated for all the votes that a plan has saved: α is {interval(estimated.alpha)}, "
+        f"Estimated, as if each item had all its votes: α is {interval(estimated.alpha)}, "
         f"with {_rates(estimated.label_rates)}."
     ]
     planned_for = {plan.group for plan in findings.collection.for_groups}
@@ -104,4 +104,4 @@ def about_collection(findings: ControlFindings) -> list[str]:
 def _rates(rates: Mapping[str, Estimate]) -> str:
     known = [label for label, rate in rates.items() if rate.value is not None]
     commonest = sorted(known, key=lambda label: -(rates[label].value or 0))[:_MAX_NAMED_LABELS]
-    return ", ".join(f"{short(label)} {percent_interval(rates[label])}" for label in commonest)
+    return ", ".join(f"{quoted(label)} {percent_interval(rates[label])}" for label in commonest)

@@ -56,6 +56,8 @@ def read(file: SourceFile) -> Answers:
         controls, cautions = _find_controls(table, candidates, named)
     else:
         controls = [name for name in others if name in declared]
+    for name in controls:
+        _refuse_damaged_results(table[name], name)
     tasks = _tasks(table, controls, data_fields=[name for name in others if name not in controls])
     if config is None:
         config = infer_label_config(tasks)
@@ -116,6 +118,21 @@ def _find_controls(
         message = f"Read {listing(unsure)} as task data. If that is a control, use --control."
         return sure, [Caution("guessed_control", message)]
     return sure, []
+
+
+def _refuse_damaged_results(column: "pd.Series[Any]", name: str) -> None:
+    """Such as one that a spreadsheet has cut short. It would be read as a label."""
+    # JSON-MIN holds results as objects, which cannot be damaged.
+    cells = column[[isinstance(cell, str) for cell in column]].astype("str").str.strip()
+    is_result = cells.str.match(_RESULT_START)
+    are_spans = bool((is_result & cells.str.contains('"start"', regex=False)).any())
+    suspects = cells[~cells.isin(["", "[]"])] if are_spans else cells[is_result]
+    for row, cell in suspects.drop_duplicates().items():
+        if isinstance(_decoded(cell), str):
+            raise InputError(
+                f"row {row} of the column {name!r} is not as Label Studio wrote it: "
+                f"{listing([cell])}. Export it again, best as JSON."
+            )
 
 
 def _is_free_text(column: "pd.Series[Any]") -> bool:

@@ -7,6 +7,7 @@ the figures. The plan's random part is what shows the model how settled items wo
 """
 
 import numpy as np
+import scipy
 
 from lewidi_plugin.data.arrays import (
     MISSING,
@@ -18,7 +19,7 @@ from lewidi_plugin.data.arrays import (
     shares,
 )
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.bootstrap import Z_95
+from lewidi_plugin.stats.bootstrap import TAIL
 from lewidi_plugin.stats.estimation.figures import (
     EstimatedGroup,
     Figures,
@@ -86,13 +87,13 @@ class _Completion:
             drawn = cross_tabulate(self._group_of[voice], label, known_by_group.shape)
             by_group = known_by_group + drawn
             totals = np.vstack([by_group.sum(axis=0), by_group])
-            rates.append(shares(totals) @ votes.label_set.outcomes)
+            rates.append(divide(totals @ votes.label_set.outcomes, row_sums(totals)[:, None], 0.0))
 
         overall, *of_groups = (
-            rates_around(votes, own.mean(axis=0), Z_95 * own.std(axis=0))
+            rates_around(votes, _mean(own), np.array([_margin(rate) for rate in own.T]))
             for own in np.array(rates).transpose(1, 0, 2)
         )
-        alpha = around(float(np.mean(alphas)), Z_95 * float(np.std(alphas)), lowest=-1.0)
+        alpha = around(float(np.mean(alphas)), _margin(np.array(alphas)), lowest=-1.0)
         named = zip(votes.by_group, map(EstimatedGroup, of_groups), strict=False)
         return Figures(alpha, overall, dict(named))
 
@@ -122,6 +123,20 @@ class _Completion:
         """One column for each row."""
         ends = probabilities.cumsum(axis=1)[:, :-1]
         return np.asarray((ends <= self._random.random(len(ends))[:, None]).sum(axis=1))
+
+
+def _mean(draws: Floats) -> Floats:
+    """Exact where they are all the same, as for a group that has given all its votes."""
+    return np.asarray(draws[0] + (draws - draws[0]).mean(axis=0))
+
+
+def _margin(draws: Floats) -> float:
+    """Rubin's rule for multiple imputation, where draws that follow each other count for less."""
+    centred = draws - _mean(draws)
+    correlation = max(float(divide(centred[1:] @ centred[:-1], centred @ centred, 0.0)), 0.0)
+    independent = max(len(draws) * (1 - correlation) / (1 + correlation), 2.0)
+    spread = centred.std(ddof=1) * np.sqrt(1 + 1 / independent)
+    return float(scipy.special.stdtrit(independent - 1, 1 - TAIL) * spread)
 
 
 def _alpha(votes: Votes, counts: Floats) -> float:
