@@ -3,7 +3,9 @@
 import os
 import re
 import tomllib
+from dataclasses import dataclass
 from difflib import get_close_matches
+from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -18,6 +20,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -25,7 +28,9 @@ from lewidi_plugin.errors import InputError, first_line
 
 DEFAULT_PORT = 9090
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_BASE_MODEL = "distilbert/distilroberta-base"
 DEFAULT_PREDICTOR = "pooled"
+MAX_MODEL_ANNOTATORS = 50
 NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
 #: In the working folder, unless LEWIDI_CONFIG names another.
@@ -75,6 +80,51 @@ class Environment(BaseModel):
             raise InputError(f"Correct {variable}: {problem['msg']}.") from None
 
 
+class ModelKind(StrEnum):
+    """Where a model annotator's labels are."""
+
+    ANNOTATOR = "annotator"
+    COLUMN = "column"
+    PREDICTIONS = "predictions"
+    CHAT = "chat"
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    kind: ModelKind
+    name: str
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        kind, _, name = (part.strip() for part in written.partition(":"))
+        if kind.lower() not in list(ModelKind) or not name:
+            raise ValueError(
+                "write annotator:NAME, column:FIELD, predictions:VERSION or chat:NAME, "
+                f"not {written!r}"
+            )
+        return cls(ModelKind(kind.lower()), name)
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+
+class ChatSettings(BaseModel):
+    """An OpenAI-compatible endpoint."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    url: str = Field(pattern=r"^https?://[^\s@?#]+$")
+    model: str
+    #: The environment variable that holds the key, if it takes one.
+    key_variable: str | None = None
+    #: In place of the guidelines. With {text} in it, it is the whole message.
+    prompt: str | None = None
+    temperature: float = Field(0.0, ge=0, le=2)
+    max_tokens: PositiveInt = 2_000
+    #: How many calls are under way at a time.
+    parallel: int = Field(4, ge=1, le=64)
+
+
 class ControlSettings(BaseModel):
     """What can differ between the controls of one project."""
 
@@ -96,6 +146,8 @@ class ControlSettings(BaseModel):
     positive: str | None = None
     #: The data fields that models read, in place of the text that the control labels.
     text_fields: list[str] = []
+    #: What a chat model is told. Empty, it is a project's instructions.
+    guidelines: str = ""
 
 
 class Settings(ControlSettings):
@@ -110,6 +162,11 @@ class Settings(ControlSettings):
     exclude: list[str] = []
     #: The accounts whose answers are rulings, and no votes.
     adjudicators: list[str] = []
+    #: Each as `ModelSource.parse` takes it.
+    model_annotators: list[str] = Field([], max_length=MAX_MODEL_ANNOTATORS)
+    #: How much worse than a person a model annotator may be, and still stand in for them.
+    epsilon: float = Field(0.1, ge=0, le=1)
+    chat: dict[str, ChatSettings] = {}
     ties: str = "random"
     repeats: Literal["last", "all"] | None = None
     schemes: list[str] = []
@@ -125,12 +182,15 @@ class Settings(ControlSettings):
 
     predictor: str = DEFAULT_PREDICTOR
     train_scheme: str = "balanced"
-    #: A hub id, a folder or "none". Unset, it is the regard model wherever the labels are its own.
+    #: A hub id, a folder, "chat:NAME" or "none". Unset, it is the regard model for its own labels.
     pretrained: str | None = None
     label_map: dict[str, str] = {}
     hypothesis: str = Field("This text is {}.", pattern=r"\{\}")
     mask_terms: list[str] = []
     encoder: str = DEFAULT_ENCODER
+    finetune_from: str = DEFAULT_BASE_MODEL
+    #: The most batches that one fine-tuning learns from.
+    finetune_steps: PositiveInt = 600
     min_training_votes: PositiveInt = 100
     prelabel_where: dict[str, str | bool | list[str]] = {}
     min_confidence: float = Field(0.0, ge=0, le=1)
@@ -155,6 +215,33 @@ class Settings(ControlSettings):
         if isinstance(values, dict) and values.get("adaptive"):
             return {"min_votes": 1} | values
         return values
+
+    @field_validator("model_annotators")
+    @classmethod
+    def _each_has_its_own_name(cls, written: list[str]) -> list[str]:
+        sources = dict.fromkeys(map(ModelSource.parse, written))
+        if len({source.name for source in sources}) < len(sources):
+            raise ValueError("two of them have the same name")
+        return list(map(str, sources))
+
+    @property
+    def model_sources(self) -> list[ModelSource]:
+        return list(map(ModelSource.parse, self.model_annotators))
+
+    def models_of(self, kind: ModelKind) -> list[str]:
+        """The names of the model annotators of a kind."""
+        return [source.name for source in self.model_sources if source.kind is kind]
+
+    @property
+    def pretrained_chat(self) -> str | None:
+        """The name of the chat model that is the pretrained model, if one is."""
+        kind, _, name = (self.pretrained or "").partition(":")
+        return name if kind == ModelKind.CHAT else None
+
+    def with_guidelines(self, of_the_project: str) -> Self:
+        if self.guidelines or not self.chat:
+            return self
+        return self.model_copy(update={"guidelines": of_the_project})
 
     def for_control(self, name: str) -> Self:
         """With the keys under `controls.NAME` in place of the general ones."""
@@ -215,7 +302,7 @@ def _parsed(toml: str, project: int | None) -> Settings:
 def _refusal(error: ValidationError, where: str) -> InputError:
     problem = error.errors()[0]
     path = [str(step) for step in problem["loc"]]
-    what = problem["msg"]
+    what = problem["msg"].removeprefix("Value error, ")
     is_unknown_key = problem["type"] == "extra_forbidden"
     if is_unknown_key:
         what = "there is no such setting"

@@ -26,5 +26,6 @@ def pin(target: str, wanted: str, *arguments: str) -> None:
 
 if __name__ == "__main__":
     pin("requirements/test.txt", TORCH, "pyproject.toml", "--all-extras", "--group=dev")
-    pin("requirements/run.txt", TORCH, "pyproject.toml", "--extra=pretrained", "--extra=postgres")
+    extras = [f"--extra={name}" for name in ("pretrained", "llm", "postgres")]
+    pin("requirements/run.txt", TORCH, "pyproject.toml", *extras)
     pin("lewidi_plugin/demo/label-studio.txt", LABEL_STUDIO)

@@ -10,6 +10,7 @@ from typer import Option
 from lewidi_plugin.cli.options import (
     By,
     Checks,
+    Epsilon,
     Json,
     Keep,
     PlanFiles,
@@ -73,6 +74,7 @@ def aggregate(
         bool, Option("--anchor", help="Hold check items at their answers in Dawid-Skene.")
     ] = False,
     pretrained: PretrainedName = None,
+    epsilon: Epsilon = None,
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. Changes nothing in the source."""
@@ -89,6 +91,7 @@ def aggregate(
         checks=checks,
         anchor=anchor or None,
         pretrained=pretrained,
+        epsilon=epsilon,
         by=by,
         rounds=rounds,
         adaptive=adaptive,
@@ -110,6 +113,7 @@ def aggregate(
     _refuse_mismatch(findings, source)
     schemes = _schemes_to_write(findings, scheme or [], threshold)
     findings.check_breakdowns()
+    findings.require_model_labels()
     if report:
         _write_report(report, findings, source, contents, anonymise)
     if output:

@@ -1,16 +1,29 @@
 """`lewidi evaluate`."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import By, EncoderName, Json, PretrainedName
-from lewidi_plugin.cli.output import say, show
+from lewidi_plugin.cli.options import (
+    By,
+    EncoderName,
+    FinetuneFrom,
+    FinetuneSteps,
+    Json,
+    PretrainedName,
+)
+from lewidi_plugin.cli.output import say, show, warn
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.outputs.wording import duration
+
+if TYPE_CHECKING:
+    from lewidi_plugin.findings.findings import ControlFindings
+    from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 
 PROGRESS_SECONDS = 5
 
@@ -19,18 +32,28 @@ PROGRESS_SECONDS = 5
 def evaluate(
     source: Source,
     full: Annotated[bool, Option("--full", help="The paper's whole grid, on all items.")] = False,
+    paper: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="As --full, and write a manuscript's tables and figures."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Only these, as in pooled,finetuned or LR,TF-IDF. Repeatable."),
+    ] = None,
     plot: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write the critical-difference plot: .png, .svg or .pdf."),
     ] = None,
     encoder: EncoderName = None,
     pretrained: PretrainedName = None,
+    finetune_from: FinetuneFrom = None,
+    finetune_steps: FinetuneSteps = None,
     by: By = None,
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes by cross-validation, and name the one to use."""
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
-    from lewidi_plugin.outputs.files.atomic import check_folder, replacing
+    from lewidi_plugin.outputs.files.atomic import check_folder, new_folder
     from lewidi_plugin.outputs.json_documents import evaluation_document
     from lewidi_plugin.outputs.terminal.evaluation import evaluation_summary
 
@@ -38,21 +61,54 @@ def evaluate(
         check_folder(plot)
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
-    settings = source.settings(encoder=encoder, pretrained=pretrained, by=by)
-    whole = source.control_to_learn(settings, data_fields=[settings.by or ""])
-    sample = replace(whole, counted=sample_items(whole.counted, full))
-    evaluation = cross_validate(
-        sample.analysis, settings, sample.resources.cache, full=full, progress=_Progress()
+    full = full or paper is not None
+    settings = source.settings(
+        encoder=encoder,
+        pretrained=pretrained,
+        finetune_from=finetune_from,
+        finetune_steps=finetune_steps,
+        by=by,
     )
+    # A folder that cannot be written is refused before the work begins.
+    with new_folder(paper) if paper else nullcontext() as folder:
+        whole = source.control_to_learn(settings, data_fields=[settings.by or ""])
+        sample = replace(whole, counted=sample_items(whole.counted, full))
+        evaluation = cross_validate(
+            sample.analysis,
+            sample.settings,
+            sample.resources.cache,
+            full=full,
+            chosen=models or (),
+            progress=_Progress(),
+        )
+        if folder:
+            _write_paper(folder, sample, evaluation)
+    if paper:
+        say(f"Wrote the tables, the figures and the methods to {paper}. They name the annotators.")
     if plot:
-        from lewidi_plugin.outputs.files.rank_plot import write_rank_plot
-
-        with replacing(plot) as file:
-            write_rank_plot(file, plot.suffix[1:].lower(), evaluation.rankings)
-        say(f"Wrote the critical-difference plot to {plot}.")
+        _write_plot(plot, evaluation)
     with_text = [text for text in whole.counted.text if text.strip()]
     summary = evaluation_summary(evaluation, full, left_out=len(with_text) - evaluation.items)
     show(summary, evaluation_document(evaluation), as_json)
+
+
+def _write_paper(folder: Path, sample: "ControlFindings", evaluation: "Evaluation") -> None:
+    from lewidi_plugin.outputs.paper.folder import write_paper
+
+    if sample.counted.label_set.is_multiple:
+        raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
+    if sample.votes.pretrained is None:
+        warn(["the three ways of training that take a model are left out. Add --pretrained."])
+    write_paper(folder, sample.analysis, evaluation, sample.settings)
+
+
+def _write_plot(path: Path, evaluation: "Evaluation") -> None:
+    from lewidi_plugin.outputs.files.atomic import replacing
+    from lewidi_plugin.outputs.files.rank_plot import rank_figure
+
+    with replacing(path) as file:
+        rank_figure(evaluation.rankings).savefig(file, format=path.suffix[1:].lower(), dpi=150)
+    say(f"Wrote the critical-difference plot to {path}.")
 
 
 class _Progress:
@@ -64,11 +120,7 @@ class _Progress:
 
     def __call__(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if done <= 1:
-            # The first fit also reads the texts, so it says little of the others.
-            self._started = now
-        elif now > self._said_at + PROGRESS_SECONDS:
+        if done and now > self._said_at + PROGRESS_SECONDS:
             self._said_at = now
-            seconds = (now - self._started) * (total - done) / (done - 1)
-            wait = f"{seconds / 60:.0f} minutes" if seconds > 120 else f"{seconds:.0f} seconds"
-            say(f"Fitted {done} of {total} models; about {wait} to go.")
+            seconds = (now - self._started) * (total - done) / done
+            say(f"Done with {done} of {total} folds; about {duration(seconds)} to go.")

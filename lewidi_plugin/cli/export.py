@@ -75,7 +75,8 @@ def export(
             answers = answers.with_least_votes(min_votes, settings)
         keeps_balanced = with_groups or with_balanced
         anonymous = anonymise(answers, settings, keeps_balanced, bool(source.group_by))
-        resources = Resources(pretrained_controls=list(answers.questions) if pretrained else None)
+        with_pretrained = list(answers.questions) if pretrained else None
+        resources = Resources(source.chat_cache(settings), pretrained_controls=with_pretrained)
         findings = Findings(anonymous.answers, anonymous.settings, resources)
         findings.require_named_models()
         analyses = [
@@ -151,6 +152,8 @@ def _also_left_out(findings: "Findings", kept: list[str], min_votes: int) -> lis
         f"items with fewer than {min_votes} votes" if min_votes > 1 else "items without a vote"
     )
     left_out = ["times and annotation ids", too_few]
+    if findings.settings.model_annotators:
+        left_out.append("the labels of model annotators")
     if empty := [name for name, control in findings.controls.items() if not len(control.counted)]:
         left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
     if set(findings.answers.data.columns) - {*kept, "text"}:

@@ -82,3 +82,15 @@ RoundsBy = Annotated[
 WithGroups = Annotated[
     bool, Option("--with-groups", help="Keep the groups, although that can identify people.")
 ]
+Epsilon = Annotated[
+    float | None,
+    Option("--epsilon", metavar="E", help="How much worse a model annotator may be; else 0.1."),
+]
+FinetuneFrom = Annotated[
+    str | None,
+    Option("--finetune-from", metavar="MODEL", help="The encoder that `finetuned` starts from."),
+]
+FinetuneSteps = Annotated[
+    int | None,
+    Option("--finetune-steps", metavar="N", help="The most batches that `finetuned` learns from."),
+]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
     from lewidi_plugin.findings.findings import ControlFindings, Findings
     from lewidi_plugin.findings.snapshot import Snapshot
+    from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.outputs.report.page import Origin
     from lewidi_plugin.readers.source_file import ReadOptions
     from lewidi_plugin.settings import Settings
@@ -77,6 +78,15 @@ class Source:
     adjudicator: Annotated[
         Names, _option("--adjudicator", "NAME", "Their answers are rulings. Repeatable.")
     ] = None
+    model_annotator: Annotated[
+        Names,
+        _option(
+            "--model-annotator",
+            "SPEC",
+            "A model to test: annotator:NAME, column:FIELD, predictions:VERSION or chat:NAME. "
+            "Repeatable.",
+        ),
+    ] = None
     key: Annotated[Name, _option("--key", "FIELD", "Match items across sources on this field.")] = (
         None
     )
@@ -133,6 +143,7 @@ class Source:
             multiple=self.multiple or None,
             groups=named_groups(self.group) or None,
             adjudicators=self.adjudicator or None,
+            model_annotators=self.model_annotator or None,
             weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
             repeats=self.repeats,
@@ -177,6 +188,8 @@ class Source:
         is_one_project = len(snapshots) == 1 and not self.files and not self.key
         if self.people or self.group_by:
             answers, settings = self._with_people(answers, options)
+        if snapshots:
+            settings = settings.with_guidelines(snapshots[0].project.guidelines)
         return SourceContents(answers, settings, snapshots[0] if is_one_project else None)
 
     def findings(
@@ -200,8 +213,14 @@ class Source:
                 plan_for_source(path, contents.answers, contents.settings) for path in plan_files
             ]
             history = replace(history, plans=plans)
-        resources = Resources(None, history, pretrained_controls, with_quick_model)
+        resources = Resources(
+            self.chat_cache(contents.settings), history, pretrained_controls, with_quick_model
+        )
         return Findings(contents.answers, contents.settings, resources)
+
+    def chat_cache(self, settings: "Settings") -> "VectorCache | None":
+        """The database is opened for files only to keep a chat model's replies."""
+        return self.session.store.vectors if settings.chat else None
 
     def origin(self, contents: SourceContents) -> "Origin":
         from lewidi_plugin.outputs.report.page import Origin

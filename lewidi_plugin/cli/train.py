@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import EncoderName, Json, PredictorName, PretrainedName
+from lewidi_plugin.cli.options import (
+    EncoderName,
+    FinetuneFrom,
+    FinetuneSteps,
+    Json,
+    PredictorName,
+    PretrainedName,
+)
 from lewidi_plugin.cli.output import show
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, counted
@@ -24,6 +31,8 @@ def train(
     predictor: PredictorName = None,
     encoder: EncoderName = None,
     pretrained: PretrainedName = None,
+    finetune_from: FinetuneFrom = None,
+    finetune_steps: FinetuneSteps = None,
     scheme: Annotated[
         str | None, Option(metavar="NAME", help="What `single` learns; balanced if not given.")
     ] = None,
@@ -34,7 +43,12 @@ def train(
 
     refuse_overwriting(output, source.paths)
     settings = source.settings(
-        predictor=predictor, pretrained=pretrained, encoder=encoder, train_scheme=scheme
+        predictor=predictor,
+        pretrained=pretrained,
+        encoder=encoder,
+        train_scheme=scheme,
+        finetune_from=finetune_from,
+        finetune_steps=finetune_steps,
     )
     control = source.control_to_learn(settings)
     model: Model
@@ -69,10 +83,12 @@ def _trained(control: "ControlFindings") -> "TrainedModel":
 
 
 def _pretrained(control: "ControlFindings") -> "Model":
-    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.external.pretrained import chosen_pretrained
 
     labels = control.counted.label_set
-    model = Pretrained.chosen(control.settings, labels.columns, labels.is_multiple)
+    model = chosen_pretrained(
+        control.settings, control.counted.name, labels.columns, labels.is_multiple
+    )
     if model is None:
         raise InputError("These are not the regard labels, so name a model with --pretrained.")
     model.load()

@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lewidi_plugin.cli.options import MAX_PORT, By, Checks, PlanFiles, RoundsBy, Ties, WasAdaptive
+from lewidi_plugin.cli.options import (
+    MAX_PORT,
+    By,
+    Checks,
+    Epsilon,
+    PlanFiles,
+    RoundsBy,
+    Ties,
+    WasAdaptive,
+)
 from lewidi_plugin.cli.output import print_text, say
 from lewidi_plugin.cli.session import environment
 from lewidi_plugin.cli.source import Source, takes_source
@@ -38,6 +47,7 @@ def view(
     rounds: RoundsBy = None,
     plan: PlanFiles = None,
     adaptive: WasAdaptive = None,
+    epsilon: Epsilon = None,
 ) -> None:
     """Look into items, annotators and groups in a browser. Changes nothing in the source."""
     import webbrowser
@@ -47,7 +57,7 @@ def view(
     from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
 
     options: dict[str, Any] = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
-    options |= {"rounds": rounds, "adaptive": adaptive}
+    options |= {"rounds": rounds, "adaptive": adaptive, "epsilon": epsilon}
     kept = KeptPages(partial(_read, source, options, plan))
     with listen(LOOPBACK, port or 0) as listener, suppress(KeyboardInterrupt):
         kept.current()
@@ -71,6 +81,7 @@ def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None
     findings = source.findings(contents, plan_files=plan_files, with_quick_model=True)
     findings.require_named_models()
     findings.check_breakdowns()
+    findings.require_model_labels()
     origin = replace(source.origin(contents), read_at=datetime.now(UTC))
     return Reading(SourcePages(findings, origin), has_changed)
 

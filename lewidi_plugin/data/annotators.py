@@ -11,7 +11,7 @@ import numpy as np
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints
 from lewidi_plugin.data.names import Spelling, natural_order
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import ModelKind, Settings
 
 #: The group of everyone whom the user put in no other.
 REST = "rest"
@@ -135,6 +135,12 @@ def find_person(name: str | int, known_names: Mapping[str, str], named_by: str) 
 
 def excluded_people(settings: Settings, known_names: Mapping[str, str]) -> set[str]:
     return {find_person(name, known_names, "The exclusion") for name in settings.exclude}
+
+
+def model_accounts(settings: Settings, known_names: Mapping[str, str]) -> set[str]:
+    """The annotators in the source who are models."""
+    names = settings.models_of(ModelKind.ANNOTATOR)
+    return {find_person(name, known_names, "A model annotator") for name in names}
 
 
 def adjudicators_of(names: Iterable[str | int], known_names: Mapping[str, str]) -> list[str]:

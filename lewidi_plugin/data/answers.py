@@ -9,10 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.annotators import adjudicators_of, excluded_people
+from lewidi_plugin.data.annotators import (
+    adjudicators_of,
+    excluded_people,
+    find_person,
+    model_accounts,
+)
 from lewidi_plugin.data.checks import right_answers, with_checks
 from lewidi_plugin.data.counting import count_votes
-from lewidi_plugin.data.labels import Answer, Scale, as_ticks
+from lewidi_plugin.data.labels import Answer, Scale, as_answer, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.spans import MARKING, VOTE_KINDS, Spans
 from lewidi_plugin.data.texts import field_text, join_fields
@@ -144,12 +149,7 @@ class Answers:
         question = self.questions[name]
         settings = settings.for_control(name)
         rows, ignored = self._submitted(name)
-        rows = rows.rename(columns={LABEL + name: "label", ORIGIN + name: "origin"})
-        if settings.renamed_labels:
-            rows = rows.assign(label=_renamed(rows["label"], settings.renamed_labels))
-        multiple = _is_multiple(question, rows["label"])
-        if multiple and "answered" in rows:
-            rows = _with_empty_sets(rows)
+        rows, multiple = _with_labels(rows, question, settings)
         answer_key = right_answers(rows, self.data, settings.checks, question.aliases)
         if settings.checks != GROUND_TRUTH and not self.marks_check_authors:
             rows = rows.drop(columns=GROUND_TRUTH, errors="ignore")
@@ -162,6 +162,17 @@ class Answers:
         if settings.checks is not None:
             votes = with_checks(votes, answer_key, settings.checks)
         return votes
+
+    def of_model(self, account: str, name: str, settings: Settings) -> dict[str, Answer]:
+        """By item, the latest answer to a question from an annotator who is a model."""
+        rows, _ = self._submitted(name)
+        rows, multiple = _with_labels(rows, self.questions[name], settings.for_control(name))
+        own = rows[
+            rows["annotator"].eq(find_person(account, self.known_names, "A model annotator"))
+        ]
+        given = count_votes(own, None, "nominal", "last", multiple)
+        answers = map(as_answer, given.label_set.written)
+        return dict(zip(given.items, np.array(list(answers), object)[given.label], strict=True))
 
     def spans(self, name: str, settings: Settings) -> Spans:
         """One span control's votes. Every submitted annotation is one, if only for no span."""
@@ -191,10 +202,11 @@ class Answers:
     def _counted(
         self, rows: pd.DataFrame, question: Question, settings: Settings, ignored: dict[str, int]
     ) -> Votes:
-        if settings.exclude:
-            excluded = rows["annotator"].isin(excluded_people(settings, self.known_names))
-            ignored["excluded"] = int(rows["label"][excluded].count())
-            rows = rows[~excluded]
+        for reason, find in (("excluded", excluded_people), ("by_models", model_accounts)):
+            if settings.exclude or settings.model_annotators:
+                left_out = rows["annotator"].isin(find(settings, self.known_names))
+                ignored[reason] = int(rows["label"][left_out].count())
+                rows = rows[~left_out]
         adjudicators = adjudicators_of(settings.adjudicators, self.known_names)
         votes = count_votes(
             rows, question.labels, question.scale, settings.repeats, question.multiple, adjudicators
@@ -267,6 +279,19 @@ class Answers:
                 f"A text has more than {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
             )
         return texts.reindex(items).fillna("").tolist()
+
+
+def _with_labels(
+    rows: pd.DataFrame, question: Question, settings: Settings
+) -> tuple[pd.DataFrame, bool]:
+    """With the question's answers in the column `label`, and whether it is a multiple choice."""
+    rows = rows.rename(columns={LABEL + question.name: "label", ORIGIN + question.name: "origin"})
+    if settings.renamed_labels:
+        rows = rows.assign(label=_renamed(rows["label"], settings.renamed_labels))
+    multiple = _is_multiple(question, rows["label"])
+    if multiple and "answered" in rows:
+        rows = _with_empty_sets(rows)
+    return rows, multiple
 
 
 def _renamed(given: "pd.Series[Any]", new_names: Mapping[str, str]) -> "pd.Series[Any]":

@@ -2,7 +2,12 @@
 
 from collections import defaultdict
 
-from lewidi_plugin.data.annotators import MAX_GROUPS, adjudicators_of, excluded_people
+from lewidi_plugin.data.annotators import (
+    MAX_GROUPS,
+    adjudicators_of,
+    excluded_people,
+    model_accounts,
+)
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.names import Spelling, natural_order
@@ -19,6 +24,7 @@ def groups_by(answers: Answers, attribute: str, settings: Settings) -> dict[str,
     voters = set(answers.rows["annotator"].dropna()) - excluded_people(
         settings, answers.known_names
     )
+    voters -= model_accounts(settings, answers.known_names)
     voters -= set(adjudicators_of(settings.adjudicators, answers.known_names))
     members = defaultdict(list)
     for person, own in answers.attributes.items():

@@ -15,6 +15,7 @@ from lewidi_plugin.data.annotators import (
     excluded_people,
     find_person,
     group_members,
+    model_accounts,
 )
 from lewidi_plugin.data.answers import LABEL, SPANS, Answers
 from lewidi_plugin.data.markings import Marking
@@ -23,7 +24,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.pooling import SMALL_GROUP, pooled_attributes, with_pooled_groups
 from lewidi_plugin.readers.merging import person_name
 from lewidi_plugin.readers.tables.column_names import has_person_word, words_of
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import ModelKind, Settings
 
 REDACTED = "[e-mail]"
 EXCLUDED = "an excluded annotator"
@@ -47,8 +48,10 @@ def anonymise(
     excluded = excluded_people(settings, answers.known_names)
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
     adjudicators = adjudicators_of(settings.adjudicators, answers.known_names)
-    people = _pseudonyms(rows[~rows["annotator"].isin(adjudicators)], "annotator")
-    pseudonyms = people | _pseudonyms(
+    models = _model_names(settings, answers.known_names)
+    people = _pseudonyms(rows[~rows["annotator"].isin([*adjudicators, *models])], "annotator")
+    pseudonyms = people | models
+    pseudonyms |= _pseudonyms(
         rows[rows["annotator"].isin(adjudicators)], "adjudicator", also=adjudicators
     )
     attributes = {new: answers.attributes.get(name, {}) for name, new in people.items()}
@@ -108,6 +111,15 @@ def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict
     return {name: f"{role}-{place}" for place, name in enumerate(order, start=1)}
 
 
+def _model_names(settings: Settings, known_names: Mapping[str, str]) -> dict[str, str]:
+    """A model's account keeps its name, unless that is an e-mail address."""
+    accounts = sorted(model_accounts(settings, known_names))
+    return {
+        name: f"model-{place}" if "@" in name else name
+        for place, name in enumerate(accounts, start=1)
+    }
+
+
 def _anonymous_answers(
     answers: Answers, rows: pd.DataFrame, pseudonyms: Mapping[str, str]
 ) -> Answers:
@@ -164,7 +176,14 @@ def _anonymous_settings(
     elif kind == "group" and not groups:
         ties = "random"
     adjudicators = adjudicators_of(settings.adjudicators, known_names)
+    models = []
+    for source in settings.model_sources:
+        if source.kind is ModelKind.ANNOTATOR:
+            account = find_person(source.name, known_names, "A model annotator")
+            source = replace(source, name=pseudonyms[account])
+        models.append(str(source))
     return settings.overridden(
+        model_annotators=models,
         groups=groups,
         weights=weights,
         exclude=[],

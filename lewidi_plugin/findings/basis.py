@@ -17,6 +17,7 @@ class Basis:
     votes_revision: str | None
     identity: str
     label_config: str
+    guidelines: str
     overlap: int
     skip_queue: str
     users: Sequence[User]
@@ -32,6 +33,7 @@ class Basis:
             votes_revision=state.votes_revision,
             identity=project.identity,
             label_config=project.label_config,
+            guidelines=project.guidelines,
             overlap=project.maximum_annotations,
             skip_queue=project.skip_queue,
             users=users,

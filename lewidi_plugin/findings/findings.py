@@ -13,10 +13,12 @@ import numpy as np
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import items_by_value
+from lewidi_plugin.data.model_labels import ModelLabels
 from lewidi_plugin.data.rounds import votes_by_round
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.findings.history import History
+from lewidi_plugin.findings.model_annotators import model_labels, without_labels
 from lewidi_plugin.findings.pretrained_annotator import (
     asks_for_pretrained,
     pretrained_annotator,
@@ -34,6 +36,7 @@ from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bias.people import PeopleWithValue, by_attribute
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated, estimate
+from lewidi_plugin.stats.model_annotators.assessment import Assessment, assess
 from lewidi_plugin.stats.planning.collection import Collection
 from lewidi_plugin.stats.planning.progress import Progress, progress
 from lewidi_plugin.stats.results import Analysis
@@ -42,7 +45,7 @@ from lewidi_plugin.stats.results import Analysis
 if TYPE_CHECKING:
     from lewidi_plugin.findings.model_scores import ModelScores
     from lewidi_plugin.findings.snapshot import Snapshot
-    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.prediction import Model
     from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.models.training import Training
@@ -64,6 +67,8 @@ class Resources:
     pretrained_controls: Sequence[str] | None = None
     #: Whether a model that needs no download is fitted to be scored, where none is stored.
     with_quick_model: bool = False
+    #: Whether a chat model is asked for the labels that the cache lacks.
+    may_ask: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +84,7 @@ class Findings:
         """As jobs see it: the pretrained model joins every control that is pre-labelled."""
         names = [control.name for control in snapshot.config.prelabelled(snapshot.settings)]
         resources = Resources(cache, history or History(), pretrained_controls=names)
-        return cls(snapshot.answers, snapshot.settings, resources)
+        return cls(snapshot.answers, snapshot.settings_with_guidelines, resources)
 
     @cached_property
     def controls(self) -> dict[str, ControlFindings]:
@@ -150,6 +155,13 @@ class Findings:
                 "--ties pretrained needs a single choice with texts, and a model. Name one with "
                 "--pretrained."
             )
+
+    def require_model_labels(self) -> None:
+        """Ask the chat models, and refuse a model annotator that has no label for any control."""
+        controls = [control for control in self.controls.values() if len(control.counted)]
+        for source in self.settings.model_sources if controls else ():
+            if not any(source.name in control.model_labels for control in controls):
+                raise without_labels(source, self.answers)
 
     @property
     def lacks_a_model(self) -> bool:
@@ -262,6 +274,28 @@ class ControlFindings:
         return by_attribute(self.counted) if self.answers.attributes else None
 
     @cached_property
+    def model_labels(self) -> dict[str, ModelLabels]:
+        """By model annotator, of those that have answered this control."""
+        cache, may_ask = self.resources.cache, self.resources.may_ask
+        found = {
+            source.name: model_labels(
+                source, self.answers, self.counted, self.settings, cache, may_ask
+            )
+            for source in self.settings.model_sources
+            if len(self.counted)
+        }
+        return {name: own for name, own in found.items() if own.is_given.any() or own.no_vote}
+
+    @cached_property
+    def model_annotators(self) -> dict[str, Assessment]:
+        labels, epsilon = self.model_labels, self.settings.epsilon
+        return {
+            source.name: assess(str(source), self.counted, labels[source.name], epsilon)
+            for source in self.settings.model_sources
+            if source.name in labels
+        }
+
+    @cached_property
     def anchoring(self) -> Anchoring | None:
         records = self.resources.history.prelabels
         return measure_anchoring(self.votes, records) if records else None
@@ -292,7 +326,7 @@ class ControlFindings:
         return "It was fitted only to be shown here. “lewidi evaluate” scores the others."
 
     @cached_property
-    def _pretrained(self) -> Pretrained | None:
+    def _pretrained(self) -> Model | None:
         named = self.resources.pretrained_controls
         is_wanted = (
             asks_for_pretrained(self.settings) if named is None else self.counted.name in named

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
+from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.logs import warn_once
@@ -15,7 +16,7 @@ from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 
 if TYPE_CHECKING:
-    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.prediction import Model
     from lewidi_plugin.models.text.vectors import VectorCache
 
 
@@ -26,22 +27,25 @@ def asks_for_pretrained(settings: Settings) -> bool:
     return needed_by_scheme or settings.ties == PRETRAINED_TIES
 
 
-def pretrained_annotator(votes: Votes, settings: Settings) -> Pretrained | None:
+def pretrained_annotator(votes: Votes, settings: Settings) -> Model | None:
     """The model that the settings choose, unless it could not label these items."""
     if votes.label_set.is_multiple or not any(votes.text):
         return None
-    from lewidi_plugin.models.external.pretrained import Pretrained
+    from lewidi_plugin.models.external.pretrained import chosen_pretrained
 
-    return Pretrained.chosen(settings, votes.labels)
+    return chosen_pretrained(settings, votes.name, votes.labels)
 
 
-def with_pretrained(votes: Votes, model: Pretrained, cache: VectorCache | None) -> Votes:
+def with_pretrained(votes: Votes, model: Model, cache: VectorCache | None) -> Votes:
     """If the model does not load, that is logged and the votes stay as they are."""
+    texts = {item: text for item, text in zip(votes.items, votes.text, strict=True) if text.strip()}
     try:
-        labels = model.label(votes.items, votes.text, cache)
+        codes = model.predict(list(texts.values()), cache).hard
     except ModelError as error:
         report_unusable(error)
         return votes
+    labelled = zip(texts, codes, strict=True)
+    labels = {item: votes.labels[code] for item, code in labelled if code != MISSING}
     return votes.with_model(PRETRAINED_ANNOTATOR, labels)
 
 

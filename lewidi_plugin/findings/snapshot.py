@@ -1,7 +1,7 @@
 """A project as it stood at one pull."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
@@ -9,14 +9,14 @@ from typing import Self
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import task_answers, user_names
+from lewidi_plugin.studio.annotations import task_answers, user_names, with_predictions
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.overlap import Overlaps
-from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.records import PredictionsByTask, Project, User
 from lewidi_plugin.studio.tasks import LiveTask
 
 
@@ -26,6 +26,8 @@ class Snapshot:
     users: list[User]
     tasks: Mapping[int, LiveTask]
     settings: Settings
+    #: Those of the model annotators. A sync has no use for them.
+    predictions: PredictionsByTask = field(default_factory=dict)
 
     @classmethod
     @without_collection()
@@ -37,7 +39,9 @@ class Snapshot:
         for task, drafts in studio.drafts(project_id).items():
             if task in tasks:
                 tasks[task].drafts = drafts
-        return cls(project, users, tasks, settings)
+        versions = settings.models_of(ModelKind.PREDICTIONS)
+        predictions = studio.predictions(project_id, versions) if versions else {}
+        return cls(project, users, tasks, settings, predictions)
 
     @classmethod
     def stored(cls, store: Store, project_id: int, settings: Settings) -> Self | None:
@@ -46,7 +50,12 @@ class Snapshot:
         if state is None or state.pulled is None:
             return None
         project, users = state.pulled
-        return cls(project, users, store.tasks.load(project_id), settings)
+        tasks, predictions = store.tasks.load(project_id), store.predictions.load(project_id)
+        return cls(project, users, tasks, settings, predictions)
+
+    @property
+    def settings_with_guidelines(self) -> Settings:
+        return self.settings.with_guidelines(self.project.guidelines)
 
     @property
     def config(self) -> LabelConfig:
@@ -96,4 +105,9 @@ class Snapshot:
     @cached_property
     def _given_answers(self) -> Answers:
         source, tasks = f"Project {self.project.id}", list(self.tasks.values())
-        return task_answers(source, tasks, self.config, user_names(self.users))
+        answers = task_answers(source, tasks, self.config, user_names(self.users))
+        if not self.predictions:
+            return answers
+        predicted = ((task, self.predictions.get(task.id, ())) for task in tasks)
+        versions = self.settings.models_of(ModelKind.PREDICTIONS)
+        return with_predictions(answers, self.config, predicted, versions)

@@ -1,8 +1,9 @@
 """Finds a model's files, and keeps what has been loaded."""
 
+import hashlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -46,6 +47,18 @@ def model_folder(
         if any(folder.glob(pattern)):
             return folder
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")
+
+
+def torch_weights(folder: Path) -> list[Path]:
+    return [path for pattern in TORCH_WEIGHTS for path in folder.glob(pattern)]
+
+
+def weights_checksum(files: Iterable[Path]) -> str:
+    checksum = hashlib.sha256()
+    for path in sorted(files):
+        with path.open("rb") as file:
+            checksum.update(hashlib.file_digest(file, "sha256").digest())
+    return checksum.hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,16 @@ TREES = 100
 # The logit of a label that was never seen.
 _NEVER = -50.0
 _MAX_ITERATIONS = 300
+_MAX_ROTATED_ROWS = 1_500
+_LEAST_EIGENVALUE = 1e-8
 
 #: From features, their labels, the number of labels and new features to the latter's probabilities.
 Learner = Callable[[Matrix, Ints, int, Matrix], Floats]
 
 
 def logistic_regression(x: Matrix, y: Ints, labels: int, new: Matrix) -> Floats:
+    if 0 < len(y) < min(x.shape[1], _MAX_ROTATED_ROWS):
+        x, new = _in_span_of_rows(x, new)
     return _logistic(best_strength(x, y, labels), x, y, labels, new)
 
 
@@ -59,6 +63,17 @@ def fit_logistic(x: Matrix, y: Ints, strength: float, labels: int) -> Floats:
 def logistic_probabilities(x: Matrix, coefficients: Floats, votes: float) -> Floats:
     logits = x @ coefficients[:, :-1].T + coefficients[:, -1]
     return _with_even_vote(scipy.special.softmax(logits, axis=1), votes)
+
+
+def _in_span_of_rows(x: Matrix, new: Matrix) -> tuple[Floats, Floats]:
+    """With no more columns than `x` has rows. The penalised slopes lie in that span, so the fit
+    is the same, and many times faster."""
+    products = [part.astype(float) @ x.T.astype(float) for part in (x, new)]
+    own, with_new = (one.toarray() if scipy.sparse.issparse(one) else one for one in products)
+    values, vectors = np.linalg.eigh(own)
+    kept = values > _LEAST_EIGENVALUE
+    rotation = vectors[:, kept] / np.sqrt(values[kept])
+    return own @ rotation, with_new @ rotation
 
 
 def _with_even_vote(soft: Floats, votes: float) -> Floats:

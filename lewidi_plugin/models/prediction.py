@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints
 from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.models.text.vectors import VectorCache
 
@@ -16,7 +16,7 @@ class Prediction:
     labels: tuple[str, ...]
     #: Texts × labels. For a multiple choice, texts × options: the chance of a tick.
     soft: Floats
-    #: Label codes. For a multiple choice, texts × options of 0 and 1.
+    #: Label codes. For a multiple choice, texts × options of 0 and 1. -1 where it abstains.
     hard: Ints
     #: The soft labels of each member and of each group, where they were asked for.
     members: Mapping[str, Floats] = field(default_factory=dict)
@@ -30,6 +30,9 @@ class Prediction:
     @property
     def is_multiple(self) -> bool:
         return self.hard.ndim > 1
+
+    def abstains(self, row: int) -> bool:
+        return bool(np.any(self.hard[row] == MISSING))
 
     def label(self, row: int) -> WrittenLabel:
         if not self.is_multiple:

@@ -8,10 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
-from lewidi_plugin.models.examples import Examples
+from lewidi_plugin.models.examples import Examples, smoothed
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.linear.regression import Link
 from lewidi_plugin.models.text.features import Features
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.ties import Labels
 
 #: A hard label has the highest probability ÷ rate to this power. At 0, rare labels are hardly
@@ -29,6 +30,9 @@ class Fit(ABC):
     def members(self, features: Features, multiple: bool) -> Floats:
         """Members × texts × labels: the soft label that each member is expected to give."""
 
+    def load(self) -> None:  # noqa: B027  Most need nothing.
+        """Load any large model that `members` needs, or raise a ModelError."""
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -40,6 +44,13 @@ class TrainingData:
     link: Link
     #: The labels of `train_scheme` for each row, if the predictor `learns_a_scheme`.
     scheme_labels: Labels | None
+    settings: Settings
+
+    @property
+    def outcomes(self) -> Floats:
+        """Labels × columns: the target that a vote for each label gives."""
+        examples = self.examples
+        return smoothed(examples.votes.label_set.outcomes, len(examples.items), self.link.multiple)
 
 
 class Predictor(ABC):
@@ -58,6 +69,10 @@ class Predictor(ABC):
     #: Whether such a model counts only as far as it helps to predict the people. If so, `fit`
     #: always gives the fits of the folds.
     weighs_models: ClassVar[bool] = False
+    #: Whether it takes so long that `evaluate` compares it only on request.
+    is_slow: ClassVar[bool] = False
+    #: The settings that only this predictor reads.
+    own_settings: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:
@@ -66,6 +81,10 @@ class Predictor(ABC):
         `data.examples.fold` has each row's fold. Those fits pre-label the tasks that have votes, so
         they must not have seen them. Unless `hold_out`, only the first fit is needed.
         """
+
+    def further_inputs(self, settings: Settings) -> tuple[object, ...]:
+        """What else the model depends on, for its version. It raises if that cannot be loaded."""
+        return ()
 
     def max_ngrams(self, header: Header, link: Link) -> int:
         return MAX_NGRAM_SLOPES // len(link.basis)

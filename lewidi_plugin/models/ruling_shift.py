@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from lewidi_plugin.data.arrays import Floats, Ints
-from lewidi_plugin.models.examples import smoothed
 from lewidi_plugin.models.linear.regression import Link, Targets, fit_slopes, probabilities
 from lewidi_plugin.models.predictor import TrainingData
 from lewidi_plugin.models.text.features import Features
@@ -60,7 +59,6 @@ def fit_ruling_shift(data: TrainingData, rows: Ints, soft_by_fit: Sequence[Float
     assert rulings is not None
     items = examples.items[rows]
     is_ruled = rulings.is_given[items]
-    outcomes = smoothed(examples.votes.label_set.outcomes, len(examples.items), link.multiple)
     weights = np.where(is_ruled, 1.0, UNANIMOUS_WEIGHT)
     features = data.features.rows(rows)
     x = sparse.hstack([sparse.csr_array(features.dense), features.tfidf], format="csr")
@@ -68,7 +66,7 @@ def fit_ruling_shift(data: TrainingData, rows: Ints, soft_by_fit: Sequence[Float
     slopes = []
     for fit, soft in enumerate(soft_by_fit):
         kept = examples.fold[rows] != fit - 1
-        wanted = np.where(is_ruled[:, None], outcomes[rulings.label[items]], soft)
+        wanted = np.where(is_ruled[:, None], data.outcomes[rulings.label[items]], soft)
         targets = Targets(wanted[kept], weights[kept])
         slopes.append(fit_slopes(x[kept], targets, link, STRENGTH, _logits(soft[kept], link)))
     on_embeddings, on_ngrams = np.split(np.array(slopes), [features.dense.shape[1]], axis=1)

@@ -58,6 +58,7 @@ class TrainedModel:
             raise ModelError(
                 f"The encoder {self.header.encoder} has changed since training. Train again."
             )
+        self.fits[_ALL_VOTES].load()
 
     def predict(
         self,
@@ -147,6 +148,8 @@ class TrainedModel:
         header = self.header
         rows = len(self.fits)
         encoded = EncodedTexts(
+            # Blank, so that no large model is loaded to read them.
+            texts=[""] * rows,
             embeddings=np.zeros((rows, *self.featuriser.mean.shape), dtype=np.float32),
             ngrams=count_ngrams([["a"] * rows] * header.fields),
         )

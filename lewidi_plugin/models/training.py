@@ -123,6 +123,7 @@ class Training:
             ngram_fields=featuriser.vocabulary.field_slices(self.header.fields),
             link=link,
             scheme_labels=self._scheme_labels,
+            settings=self._settings,
         )
         return featuriser, data
 
@@ -157,6 +158,7 @@ class Training:
             self._votes.labels,
             self._votes.scale,
             values,
+            *self._predictor.further_inputs(self._settings),
         )
         return f"{header.predictor}-{hashlib.sha256(ascii(inputs).encode()).hexdigest()[:12]}"
 

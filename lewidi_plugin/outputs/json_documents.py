@@ -80,7 +80,8 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
         "models": {name: asdict(sheet) for name, sheet in evaluation.scores.items()},
         "skipped": evaluation.skipped,
         "rankings": {name: asdict(ranking) for name, ranking in evaluation.rankings.items()},
-        "recommended": evaluation.recommended.settings,
+        "questions": as_plain_data(evaluation.questions),
+        "recommended": evaluation.recommended.settings if evaluation.recommended else None,
     }
 
 
@@ -94,6 +95,7 @@ def _without_items(control: ControlFindings) -> dict[str, Any]:
         "plans": control.plan_progress or None,
         "rounds": control.rounds,
         "people": control.people,
+        "model_annotators": control.model_annotators or None,
     }
     for key, part in optional.items():
         if part is not None:

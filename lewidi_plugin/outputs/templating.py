@@ -10,22 +10,23 @@ from markupsafe import Markup, escape
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.outputs import wording
+from lewidi_plugin.outputs.verdict.model_annotators import about_model, people_matched, stands_in
 
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 @cache
 def load_template(name: str) -> Template:
-    return _environment(is_html=name.endswith(".html")).get_template(name)
+    return _environment(name.rpartition(".")[2]).get_template(name)
 
 
 @cache
-def _environment(is_html: bool) -> Environment:
-    """HTML is escaped by Jinja, and Markdown here."""
+def _environment(ending: str) -> Environment:
+    """HTML is escaped by Jinja, and Markdown here. Plain text is left to the caller."""
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
-        autoescape=is_html,
-        finalize=None if is_html else _as_markdown,
+        autoescape=ending == "html",
+        finalize=as_markdown if ending == "md" else None,
         undefined=StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,
@@ -47,6 +48,9 @@ def _environment(is_html: bool) -> Environment:
         "yaml": lambda value: _Verbatim(json.dumps(value, ensure_ascii=False)),
     }
     environment.globals.update(wording=wording, policy=CONTENT_POLICY)
+    environment.globals.update(
+        about_model=about_model, people_matched=people_matched, stands_in=stands_in
+    )
     return environment
 
 
@@ -74,7 +78,7 @@ class _Verbatim(str):
     """Text that is escaped already."""
 
 
-def _as_markdown(value: object) -> object:
+def as_markdown(value: object) -> str:
     if isinstance(value, _Verbatim):
         return value
     return re.sub(r"[\\`*\[\]<>|&]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

@@ -53,6 +53,12 @@ SCORES = {
     "jensen_shannon": Term("Jensen-Shannon", "How far its probabilities are off. Lower is better."),
     "entropy_correlation": Term("Entropy r", "Whether it is unsure where people disagree."),
 }
+#: What is ranked for each question of `evaluate`.
+QUESTIONS = {
+    "classifiers": "the pairs of learner and features",
+    "ways_of_training": "the ways of training",
+    "predictors": "the predictors",
+}
 #: What gave an item its label, as `decided_by` has it.
 DECIDED_BY = {
     "ruling": "the ruling decides this item",

@@ -11,7 +11,8 @@ from lewidi_plugin.data.annotators import (
     refuse_grouped_adjudicators,
 )
 from lewidi_plugin.errors import InputError, counted
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
+from lewidi_plugin.models.external.pretrained import REGARD_MODEL
+from lewidi_plugin.project.prelabel.serving import pretrained_for
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
@@ -146,10 +147,8 @@ def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
             "Every account can read the votes and the balanced labels, which together can reveal "
             "who is in a small group. `write_balanced = false` withholds them."
         )
-    models = [
-        Pretrained.chosen(settings, own.question.labels or ()) for own in config.controls.values()
-    ]
-    if not settings.mask_terms and any(model and model.name == REGARD_MODEL for model in models):
+    models = [pretrained_for(control, settings) for control in config.controls.values()]
+    if not settings.mask_terms and any(model and model.version == REGARD_MODEL for model in models):
         warnings.append(
             "The regard model expects demographic terms masked. List them in `mask_terms`."
         )

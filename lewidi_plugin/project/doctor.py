@@ -17,7 +17,7 @@ from lewidi_plugin.data.annotators import (
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
 from lewidi_plugin.models.prediction import Model
-from lewidi_plugin.models.predictors import is_trained
+from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import overlap_warnings
 from lewidi_plugin.project.prelabel.serving import pretrained_for
@@ -249,6 +249,7 @@ class _ProjectChecks:
         controls = parse_label_config(self._project.label_config).prelabelled(settings)
         if controls and is_trained(settings.predictor):
             encoder_checksum(settings.encoder)
+            predictor_named(settings.predictor).further_inputs(settings)
         served = [f"{self._serving(control).version} for {control.name}" for control in controls]
         return f"{', '.join(served) or 'No control takes pre-labels'}."
 

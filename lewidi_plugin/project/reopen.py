@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from lewidi_plugin.data.annotators import REST, excluded_people, group_members
+from lewidi_plugin.data.annotators import REST, excluded_people, group_members, model_accounts
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.snapshot import Snapshot
@@ -116,7 +116,7 @@ def _voters(snapshot: Snapshot, group: str | None) -> set[str]:
     """The accounts whose answers count as votes, of a group or of all."""
     names = user_names(snapshot.users)
     voters = _members(snapshot.settings, group, names) if group else set(names.values())
-    voters -= excluded_people(snapshot.settings, names)
+    voters -= excluded_people(snapshot.settings, names) | model_accounts(snapshot.settings, names)
     return voters - {names[account] for account in snapshot.overlaps.adjudicators}
 
 

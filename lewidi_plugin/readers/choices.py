@@ -25,16 +25,17 @@ def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
     return answers
 
 
+def split_ticks(answer: Answer) -> frozenset[str]:
+    return frozenset(filter(None, _JOINERS.split(answer))) if isinstance(answer, str) else answer
+
+
 def _as_multiple(answers: Answers, name: str) -> Answers:
     """In a table, "a;b" is then two ticks."""
     is_table = "answered" not in answers.rows
 
-    def ticks(answer: Answer) -> Answer:
-        if isinstance(answer, str) and is_table:
-            return frozenset(filter(None, _JOINERS.split(answer)))
-        return answer
-
-    given = answers.rows[LABEL + name].astype(object).map(ticks, na_action="ignore")
+    given = answers.rows[LABEL + name].astype(object)
+    if is_table:
+        given = given.map(split_ticks, na_action="ignore")
     questions = answers.questions | {name: replace(answers.questions[name], multiple=True)}
     return replace(answers, questions=questions, rows=answers.rows.assign(**{LABEL + name: given}))
 

@@ -21,7 +21,7 @@ from lewidi_plugin.readers.formats.records import (
 )
 from lewidi_plugin.readers.tables.columns import ColumnChoices
 from lewidi_plugin.readers.tables.row_filter import rows_where
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.studio.label_config import LabelConfig
 
 MAX_FILE_BYTES = 2_000_000_000
@@ -58,7 +58,7 @@ class ReadOptions:
         """All columns that the user has named as data."""
         settings = self.settings
         named = [self.key, settings.checks, settings.rounds, *settings.text_fields]
-        named += self.more_data_fields
+        named += [*settings.models_of(ModelKind.COLUMN), *self.more_data_fields]
         return [name for name in named if name]
 
 

@@ -139,6 +139,9 @@ class BackendService:
         serving = serving_settings(self._environment, self._store, call.project)
         warn_once("settings", serving.fault or "")
         settings = serving.settings
+        state = self._store.projects.find(call.project) if settings.pretrained_chat else None
+        if state and state.pulled:
+            settings = settings.with_guidelines(state.pulled[0].guidelines)
         return ProjectSetup(
             call.project, call.created, parse_label_config(call.label_config), settings
         )
@@ -150,11 +153,13 @@ class BackendService:
         models = self._models.get(setup)
         if not models:
             return
+        # Only a chat model is slower than the database.
+        cache = self._store.vectors if setup.settings.pretrained_chat else None
         for start in range(0, len(tasks), _TASKS_AT_ONCE):
             if time.monotonic() > deadline:
                 raise TimeoutError
             batch = tasks[start : start + _TASKS_AT_ONCE]
-            suggestions = suggest(setup.project, models, batch, setup.settings)
+            suggestions = suggest(setup.project, models, batch, setup.settings, cache)
             prelabels = [
                 Prelabel.of(task, own, setup.settings)
                 for task, own in zip(batch, suggestions, strict=True)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import models, plans, prelabels, projects, tasks
+from lewidi_plugin.store.tables import models, plans, predictions, prelabels, projects, tasks
 from lewidi_plugin.studio.records import Project, User
 
 _PULLED = TypeAdapter(tuple[Project, list[User]])
@@ -139,7 +139,7 @@ class Projects:
         if self.get(project).identity not in (None, identity):
             self._clear(
                 project,
-                (tasks, models, prelabels, plans),
+                (tasks, models, prelabels, plans, predictions),
                 earlier_selection=None,
                 wrote_columns=False,
             )
@@ -147,10 +147,10 @@ class Projects:
 
     def drop_copies(self, project: int) -> None:
         """Drop what another sync can make again."""
-        self._clear(project, (tasks, models))
+        self._clear(project, (tasks, models, predictions))
 
     def delete(self, project: int) -> None:
-        self._clear(project, (tasks, models, prelabels, plans))
+        self._clear(project, (tasks, models, prelabels, plans, predictions))
         with self._database.transaction() as connection:
             connection.execute(sa.delete(projects).filter_by(id=project))
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.plans import StoredPlans
+from lewidi_plugin.store.predictions import PredictionCopies
 from lewidi_plugin.store.prelabels import PrelabelRecords
 from lewidi_plugin.store.projects import Projects
 from lewidi_plugin.store.schedule import Job, Schedule
@@ -27,6 +28,7 @@ class Store:
         self.models = TrainedModels(self.database)
         self.prelabels = PrelabelRecords(self.database)
         self.plans = StoredPlans(self.database)
+        self.predictions = PredictionCopies(self.database)
         self.vectors = StoredVectors(self.database)
         self._tidy_at = 0.0
 

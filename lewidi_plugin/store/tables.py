@@ -81,6 +81,14 @@ plans = Table(
     Column("plan", Text, nullable=False),
 )
 
+predictions = Table(
+    "predictions",
+    metadata,
+    Column("project", BigInteger, primary_key=True, autoincrement=False),
+    Column("digest", Text, nullable=False),
+    Column("by_task", Text, nullable=False),
+)
+
 vectors = Table(
     "vectors",
     metadata,

@@ -1,16 +1,19 @@
-"""Embeddings and pretrained probabilities by text, so that a sync reads only new texts."""
+"""Embeddings, pretrained probabilities and chat replies by text, so that each is made once."""
 
 import time
 from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
+from lewidi_plugin.models.text.vectors import CHAT_REPLIES
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import vectors
 
 _DIGESTS_AT_ONCE = 500
 #: A use is noted at most this often, so that most reads write nothing.
 _NOTE_USE_SECONDS = 24 * 3600
+#: As a range of keys, which the index serves. A digest follows the prefix.
+_IS_CHAT_REPLY = vectors.c.model.between(CHAT_REPLIES + "0" * 32, CHAT_REPLIES + "f" * 32)
 
 
 class StoredVectors:
@@ -37,6 +40,12 @@ class StoredVectors:
         with self._database.transaction() as connection:
             connection.execute(self._database.insert(vectors).on_conflict_do_nothing(), rows)
 
-    def drop_unused(self, since: float) -> None:
+    def count_chat_replies(self) -> int:
+        query = sa.select(sa.func.count()).select_from(vectors).where(_IS_CHAT_REPLY)
         with self._database.transaction() as connection:
-            connection.execute(sa.delete(vectors).where(vectors.c.used_at < since))
+            return connection.execute(query).scalar_one()
+
+    def drop_unused(self, since: float) -> None:
+        """Chat replies stay: they may have been paid for, and may not come out the same again."""
+        with self._database.transaction() as connection:
+            connection.execute(sa.delete(vectors).where(vectors.c.used_at < since, ~_IS_CHAT_REPLY))

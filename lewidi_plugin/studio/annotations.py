@@ -1,17 +1,21 @@
 """From Label Studio's tasks to `Answers`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, ORIGIN, SPANS, Answers
-from lewidi_plugin.data.labels import Answer
+from lewidi_plugin.data.labels import Answer, WrittenLabel
 from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.data.model_labels import predictions_field
 from lewidi_plugin.errors import listing
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, parse_label_config
-from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.records import Project, StoredPrediction, User
 from lewidi_plugin.studio.span_control import SpanControl
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Task
@@ -63,6 +67,32 @@ def task_answers(
     )
 
 
+def with_predictions(
+    answers: Answers,
+    config: LabelConfig,
+    predicted: Iterable[tuple[Task, Sequence[StoredPrediction]]],
+    versions: Collection[str],
+) -> Answers:
+    """With a data field for each of those model versions and each control. The latest counts."""
+    fields: dict[str, dict[str, WrittenLabel]] = defaultdict(dict)
+    for task, predictions in predicted:
+        for prediction in sorted(predictions, key=lambda one: one.id):
+            if prediction.model_version not in versions:
+                continue
+            given = _answers(prediction.result, config.controls, _aliases(task, config.controls))
+            for name, control in config.controls.items():
+                answer, _ = given.get(name, _NO_ANSWER)
+                if answer is None and control.question.multiple and prediction.result:
+                    answer = frozenset()
+                if answer is not None:
+                    field = predictions_field(prediction.model_version, name)
+                    fields[field][str(task.id)] = (
+                        answer if isinstance(answer, str) else sorted(answer)
+                    )
+    columns = {name: pd.Series(own, dtype=object) for name, own in fields.items()}
+    return replace(answers, data=answers.data.assign(**columns))
+
+
 def usable_controls(project: Project, settings: Settings) -> list[str]:
     """The controls that the settings choose. It refuses a project without any."""
     config = parse_label_config(project.label_config)
@@ -110,15 +140,9 @@ def _rows(
 ) -> Iterator[list[object]]:
     """For each annotation, the values of `_COLUMNS`, and then each control's answer and origin."""
     item = str(task.id)
-    aliases = {name: control.aliases(task.data) for name, control in controls.items()}
+    aliases = _aliases(task, controls)
     for annotation in task.annotations:
-        given: dict[str, tuple[Answer, str]] = {}
-        for result in annotation.result:
-            name, value = str(result.get("from_name")), result.get("value")
-            if name in controls and isinstance(value, dict):
-                answer = controls[name].answer(value, aliases[name])
-                if answer is not None:
-                    given[name] = answer, str(result.get("origin"))
+        given = _answers(annotation.result, controls, aliases)
         author = annotation.completed_by
         row: list[object] = [
             item,
@@ -133,3 +157,23 @@ def _rows(
         for name in controls:
             row.extend(given.get(name, _NO_ANSWER))
         yield row
+
+
+def _aliases(task: Task, controls: Mapping[str, Control]) -> dict[str, Mapping[str, str]]:
+    return {name: control.aliases(task.data) for name, control in controls.items()}
+
+
+def _answers(
+    results: Iterable[Mapping[str, Any]],
+    controls: Mapping[str, Control],
+    aliases: Mapping[str, Mapping[str, str]],
+) -> dict[str, tuple[Answer, str]]:
+    """By control, the answer and its origin."""
+    given = {}
+    for result in results:
+        name, value = str(result.get("from_name")), result.get("value")
+        if name in controls and isinstance(value, dict):
+            answer = controls[name].answer(value, aliases[name])
+            if answer is not None:
+                given[name] = answer, str(result.get("origin"))
+    return given

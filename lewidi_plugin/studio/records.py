@@ -1,5 +1,7 @@
 """The parts of Label Studio's objects that lewidi reads, checked once as they come in."""
 
+import html
+import re
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -37,6 +39,14 @@ class StoredPrediction(Record):
     id: int = 0
     model_version: Text = ""
     result: Annotated[list[dict[str, Any]], BeforeValidator(_objects)] = []
+
+
+PredictionsByTask = dict[int, list[StoredPrediction]]
+
+
+class Predicted(Record):
+    id: int
+    predictions: Several[StoredPrediction] = []
 
 
 class AnnotationId(Record):
@@ -82,6 +92,15 @@ class Project(Record):
     finished_task_number: int | None
     total_annotations_number: int | None
     skipped_annotations_number: int | None
+    #: The instructions for annotators, as HTML. Copies stored by earlier releases lack them.
+    expert_instruction: Text = ""
+
+    @property
+    def guidelines(self) -> str:
+        """The instructions as plain text, with a line for each paragraph."""
+        in_lines = re.sub(r"</?(p|br|li|div|tr|h\d)\b[^<>]*>", "\n", self.expert_instruction)
+        lines = html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", "", in_lines)).splitlines()
+        return "\n".join(line.strip() for line in lines if line.strip())
 
     @property
     def identity(self) -> str:

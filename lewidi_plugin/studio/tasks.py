@@ -53,6 +53,13 @@ class Task(Struct, gc=False, kw_only=True):
             raise TypeError("A task's data must be an object, and its drafts a list.")
 
 
+class PredictedTask(Task, kw_only=True):
+    """Building predictions takes time, so a file is read as these only if they are wanted."""
+
+    #: Whole objects in a file made for import, and only their ids in the usual export.
+    predictions: Any = None
+
+
 class Stamp(Struct, gc=False):
     """Enough of a task on the server to tell whether a copy of it is current."""
 

@@ -17,7 +17,9 @@ from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
+from lewidi_plugin.project.model_annotators import fetch_model_labels, has_labels_to_fetch
 from lewidi_plugin.project.sync.apply import SLICE_SECONDS
+from lewidi_plugin.project.sync.pacing import soonest
 from lewidi_plugin.project.sync.rounds import ProjectSync
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Environment
@@ -32,6 +34,8 @@ RETRY_SECONDS = 30
 BUSY_SECONDS = 3
 #: One 404 can be a proxy's or a restart's. A project counts as deleted after this long.
 GONE_SECONDS = 3600
+#: Fetching the labels of model annotators rests this many times as long as it took.
+FETCH_REST_FACTOR = 20
 
 
 def run_job(job: Job, project: int) -> None:
@@ -66,6 +70,7 @@ class BackgroundJobs:
             partial(ProjectSync, store, in_background=True)
         )
         self._trained: dict[int, _Trained] = {}
+        self._fetch_after: dict[int, float] = {}
 
     @cached_property
     def _studio(self) -> Studio:
@@ -93,7 +98,9 @@ class BackgroundJobs:
                 store.lock(Job.TRAINING, project) as is_free,
                 recording_training_failure(store, project),
             ):
-                again_in = self._train(project) if is_free else BUSY_SECONDS
+                again_in: float | None = BUSY_SECONDS
+                if is_free:
+                    again_in = soonest(self._train(project), self._fetch_model_labels(project))
             warn_once(f"training {project}", "")
         except LewidiError as error:
             warn_once(
@@ -124,7 +131,7 @@ class BackgroundJobs:
             store.projects.update(project, failure=serving.fault)
         fault = serving.fault or done.applied.failure
         warn_once(f"sync {project}", f"Project {project}: {fault}" if fault else "")
-        if done.may_train or store.models.versions(project):
+        if done.may_train or store.models.versions(project) or has_labels_to_fetch(settings):
             store.schedule.request(Job.TRAINING, project, time.time())
         waits = [settings.poll_seconds]
         if done.again_in is not None:
@@ -152,6 +159,22 @@ class BackgroundJobs:
         projects.update(project, backend_url=backend.address)
         secure_webhook(studio, project, backend, projects.get(project).webhook_secret, muted=muted)
         return True
+
+    def _fetch_model_labels(self, project: int) -> float | None:
+        """Returns 0 if it has more to do. Otherwise, a later sync asks for it again."""
+        started = time.time()
+        settings = serving_settings(self._environment, self._store, project).settings
+        if not has_labels_to_fetch(settings) or started < self._fetch_after.get(project, 0):
+            return None
+        cache = TimedCache(self._store.vectors, SLICE_SECONDS)
+        try:
+            fetch_model_labels(self._studio, self._store, project, settings, cache)
+        except OutOfTimeError:
+            return 0.0
+        # It reads all tasks, which a large project's server should not be asked for often.
+        rest = max(settings.poll_seconds, (time.time() - started) * FETCH_REST_FACTOR)
+        self._fetch_after[project] = started + rest
+        return None
 
     def _train(self, project: int) -> float | None:
         """From the stored copy. Returns the seconds until there is more to do, if there is."""

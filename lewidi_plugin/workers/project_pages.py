@@ -79,9 +79,11 @@ class ProjectPages:
         snapshot = Snapshot.stored(store, project, settings)
         if snapshot is None:
             raise NoSuchPageError(f"Project {project} is no longer connected.")
-        resources = Resources(store.vectors, History.of(store, snapshot), with_quick_model=True)
+        history = History.of(store, snapshot)
+        resources = Resources(store.vectors, history, with_quick_model=True, may_ask=False)
         origin = replace(Origin.of_project(snapshot, self._environment), read_at=read_at)
-        pages = SourcePages(Findings(snapshot.answers, settings, resources), origin)
+        findings = Findings(snapshot.answers, snapshot.settings_with_guidelines, resources)
+        pages = SourcePages(findings, origin)
         return Reading(pages, is_outdated=lambda: self._version(project) != version)
 
     def _version(self, project: int) -> object:
@@ -89,7 +91,8 @@ class ProjectPages:
         store = self._store
         settings = serving_settings(self._environment, store, project).settings
         basis = Basis.of(store.projects.get(project), settings)
-        return basis, store.models.versions(project), store.plans.count(project)
+        model_labels = store.predictions.digest(project), store.vectors.count_chat_replies()
+        return basis, store.models.versions(project), store.plans.count(project), model_labels
 
 
 def _minute(time: float | None) -> datetime | None:

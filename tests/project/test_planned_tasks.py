@@ -27,7 +27,7 @@ def test_a_plan_for_a_group_is_stored_and_goes_on_where_someone_else_took_a_task
 
     control = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["regard"]
     assert [plan["done"] for plan in control["plans"]] == [11]
-    assert control["estimated"]["groups"]["community"]["label_rates"]["negative"]["value"] > 0.9
+    assert control["estimated"]["groups"]["community"]["label_rates"]["Negative"]["value"] > 0.9
     lewidi("sync", project.id)
     description = project.get()["description"]
     assert "estimated as with all votes" in description

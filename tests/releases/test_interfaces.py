@@ -85,6 +85,9 @@ def test_training_and_export_give_the_same_results(release, lewidi):
     for line, recorded in release.commands["storing"].items():
         arguments = line.split()
         arguments[arguments.index("-o") + 1] += "-anew"
+        if "--scheme=dawid_skene" in arguments:
+            # Its version is a digest of soft labels, whose last bits depend on the processor.
+            recorded = {key: value for key, value in recorded.items() if key != "model"}
         assert_kept(recorded, lewidi(*arguments, "--json").json)
 
 

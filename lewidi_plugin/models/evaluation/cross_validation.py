@@ -1,8 +1,10 @@
 """The paper's experiment: every model on the same ten folds, scored and ranked."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -12,13 +14,19 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.evaluation.compared_models import (
     ComparedModel,
-    TooLittleDataError,
     compared_models,
 )
-from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS, Corpus, Fold, assign_folds
+from lewidi_plugin.models.evaluation.folds import (
+    EVALUATION_FOLDS,
+    Corpus,
+    Fold,
+    TooLittleDataError,
+    assign_folds,
+)
+from lewidi_plugin.models.evaluation.questions import rank_by_question
 from lewidi_plugin.models.evaluation.ranks import Ranking, rank_models
 from lewidi_plugin.models.evaluation.scores import Scores, ScoreSheet, score_predictions
-from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.text.vectors import VectorCache, text_keys
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
@@ -27,6 +35,7 @@ from lewidi_plugin.stats.results import Analysis
 TEXTS_NEEDED = 20
 #: The quick run takes a sample of this many different texts.
 QUICK_TEXTS = 2_000
+MAX_PROCESSES = 8
 
 
 @dataclass(frozen=True)
@@ -41,13 +50,19 @@ class Mean:
 class Evaluation:
     control: str
     items: int
-    #: Each model's scores.
+    #: Those that were scored.
+    models: list[ComparedModel]
+    #: Each model's scores in each fold, and over all.
+    by_fold: dict[str, list[ScoreSheet[float]]]
     scores: dict[str, ScoreSheet[Mean]]
-    #: By the name of the score that they go by.
+    #: Of all models at once, by the name of the score that they go by.
     rankings: dict[str, Ranking]
+    #: The same for each question apart.
+    questions: dict[str, dict[str, Ranking]]
     #: The models that had too little to learn from, and why.
     skipped: dict[str, str]
-    recommended: ComparedModel
+    #: None if none of the models can be served.
+    recommended: ComparedModel | None
 
 
 def sample_items(votes: Votes, full: bool) -> Votes:
@@ -59,8 +74,6 @@ def sample_items(votes: Votes, full: bool) -> Votes:
             f"Evaluating needs votes on {TEXTS_NEEDED} different texts, and has {len(texts)}. "
             "Label more, or name the text's field with --text."
         )
-    if full and votes.label_set.is_multiple:
-        raise InputError("The paper's grid takes no multiple choice. Run it without --full.")
     return votes.of_items(np.isin(keys, texts if full else texts[:QUICK_TEXTS]))
 
 
@@ -70,25 +83,31 @@ def cross_validate(
     cache: VectorCache | None,
     *,
     full: bool,
+    chosen: Sequence[str] = (),
     progress: Callable[[int, int], None],
 ) -> Evaluation:
-    """`analysis` is of `sample_items`. `progress` is told how many fits are done, of how many."""
+    """`analysis` is of `sample_items`. `progress` is told how many folds are done, of how many."""
     import sklearn.ensemble  # noqa: F401  The limit on threads only reaches what is loaded.
 
     votes = analysis.votes
     by_value = items_by_value(votes, settings.by)
-    pretrained = None if votes.pretrained is None else Pretrained.chosen(settings, votes.labels)
-    models = compared_models(settings, pretrained, full)
+    pretrained = None
+    if votes.pretrained is not None:
+        pretrained = chosen_pretrained(settings, votes.name, votes.labels)
+    models = compared_models(settings, pretrained, full, chosen)
+    if votes.label_set.is_multiple and any(model.cell for model in models):
+        raise InputError("The paper's grid takes no multiple choice. Compare the predictors alone.")
     fold_of_item = assign_folds(votes, EVALUATION_FOLDS)
     corpus = Corpus(votes.text, cache)
 
     sheets: dict[str, list[ScoreSheet[float]]] = {model.name: [] for model in models}
     skipped: dict[str, str] = {}
-    with threadpool_limits(1):
+    with threadpool_limits(1), joblib.parallel_config("loky", inner_max_num_threads=1):
         for number in range(EVALUATION_FOLDS):
             fold = Fold(analysis, fold_of_item == number, settings, corpus)
-            for place, model in enumerate(models):
-                progress(number * len(models) + place, EVALUATION_FOLDS * len(models))
+            progress(number, EVALUATION_FOLDS)
+            _learn_side_by_side(models, fold)
+            for model in models:
                 try:
                     found = model.predict(fold)
                 except TooLittleDataError as error:
@@ -105,6 +124,9 @@ def cross_validate(
     return Evaluation(
         control=votes.name,
         items=len(votes.items),
+        models=models,
+        by_fold={name: sheets[name] for name in names},
+        questions=rank_by_question(models, losses),
         scores={name: _over_folds(sheets[name]) for name in names},
         rankings={score: rank_models(names, np.nan_to_num(own)) for score, own in losses.items()},
         skipped=skipped,
@@ -112,12 +134,23 @@ def cross_validate(
     )
 
 
-def recommend(models: Sequence[ComparedModel], losses: Floats) -> ComparedModel:
+def _learn_side_by_side(models: Sequence[ComparedModel], fold: Fold) -> None:
+    """Fit the grid's classifiers on all cores. The fold keeps them for the models."""
+    lessons = []
+    for model in models:
+        with suppress(TooLittleDataError):
+            lessons += model.cell.lessons(fold) if model.cell else []
+    fold.learn(lessons, min(joblib.cpu_count(), MAX_PROCESSES) if lessons else 1)
+
+
+def recommend(models: Sequence[ComparedModel], losses: Floats) -> ComparedModel | None:
     """The first model, unless one that can be served beats it by more than a standard error.
 
     `losses` is folds × models.
     """
     servable = [place for place, model in enumerate(models) if model.settings]
+    if not servable:
+        return None
     best = min(servable, key=lambda place: losses[:, place].mean())
     gain = _mean(losses[:, 0] - losses[:, best])
     is_clearly_better = (gain.mean or 0) > (gain.error or 0)

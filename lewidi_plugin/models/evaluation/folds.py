@@ -1,9 +1,11 @@
 """What a compared model gets to see of the votes, one fold at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import joblib
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask
@@ -26,6 +28,25 @@ EVALUATION_FOLDS = 10
 GRID_NGRAMS = 20_000
 
 FeatureKind = Literal["TF-IDF", "embeddings"]
+
+
+class TooLittleDataError(Exception):
+    """A model cannot learn from a fold. It says why."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one classifier is taught: some rows of the kept items, and their labels."""
+
+    learner: Learner
+    features: FeatureKind
+    rows: Ints
+    labels: Ints
+
+    @property
+    def key(self) -> object:
+        labels = self.labels.astype(int)
+        return self.learner, self.features, self.rows.astype(int).tobytes(), labels.tobytes()
 
 
 def assign_folds(votes: Votes, folds: int) -> Ints:
@@ -53,9 +74,8 @@ class Corpus:
         # The n-grams are the same whatever the encoder.
         for (_, known_fields), known in self._encoded.items():
             if known_fields == fields:
-                return EncodedTexts(
-                    embed_texts(self.texts, encoder, fields, self.cache), known.ngrams
-                )
+                embeddings = embed_texts(self.texts, encoder, fields, self.cache)
+                return EncodedTexts(self.texts, embeddings, known.ngrams)
         return encode_texts(self.texts, encoder, fields, self.cache)
 
 
@@ -73,18 +93,23 @@ class Fold:
         self.texts = [corpus.texts[item] for item in self.held.tolist()]
         self._learnt: dict[object, Floats] = {}
 
-    def learn(self, learner: Learner, kind: FeatureKind, rows: Ints, labels: Ints) -> Floats:
-        """The fold's soft labels, from a learner that is given these rows of the kept items."""
-        # The ensembles with and without the pretrained model share all their people.
-        key = (learner, kind, rows.tobytes(), labels.tobytes())
-        if key not in self._learnt:
-            kept, held = (own.tfidf if kind == "TF-IDF" else own.sentence for own in self._features)
-            self._learnt[key] = learner(kept[rows], labels, len(self.votes.labels), held)
-        return self._learnt[key]
+    def learn(self, lessons: Sequence[Lesson], processes: int = 1) -> list[Floats]:
+        """The fold's soft labels from each lesson. Models that share one, as ensembles do, share
+        its fit."""
+        new = {lesson.key: lesson for lesson in lessons if lesson.key not in self._learnt}
+        fits = joblib.Parallel(processes, max_nbytes=None)(map(self._fitting, new.values()))
+        self._learnt.update(zip(new, fits, strict=True))
+        return [self._learnt[lesson.key] for lesson in lessons]
 
     def prediction(self, soft: Floats) -> Prediction:
         labels = self.votes.label_set
         return Prediction.likeliest(labels.columns, soft, labels.is_multiple)
+
+    def _fitting(self, lesson: Lesson) -> object:
+        is_tfidf = lesson.features == "TF-IDF"
+        kept, held = (own.tfidf if is_tfidf else own.sentence for own in self._features)
+        labels = len(self.votes.labels)
+        return joblib.delayed(lesson.learner)(kept[lesson.rows], lesson.labels, labels, held)
 
     @cached_property
     def _features(self) -> tuple[Features, Features]:

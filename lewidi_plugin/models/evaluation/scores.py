@@ -15,6 +15,9 @@ from lewidi_plugin.stats.results import Analysis
 #: A score's name → its value.
 Scores = dict[str, float]
 
+HARD_SCORES = ("micro_f1", "macro_f1")
+SOFT_SCORES = ("cross_entropy", "jensen_shannon", "entropy_correlation")
+
 _LEAST_PROBABILITY = 1e-12
 #: Entropies that vary less than this differ only by rounding.
 _LEAST_SPREAD = 1e-7

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,11 +11,12 @@ from lewidi_plugin.data.arrays import MISSING, Floats, shares
 from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.texts import split_fields
 from lewidi_plugin.errors import ModelError, listing
+from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.external.classifiers import Classifier
 from lewidi_plugin.models.external.masking import mask_terms
 from lewidi_plugin.models.hub import ModelLoader
 from lewidi_plugin.models.model_file import pack, unpacked
-from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.prediction import Model, Prediction
 from lewidi_plugin.models.predictors import NO_TRAINING, is_trained
 from lewidi_plugin.models.text.vectors import MAX_CHARACTERS, VectorCache, cached_vectors, digest
 from lewidi_plugin.models.trained_model import TrainedModel
@@ -53,25 +53,6 @@ class Pretrained(BaseModel):
     mask_terms: tuple[str, ...] = ()
     hypothesis: str = "{}"
 
-    @classmethod
-    def chosen(
-        cls, settings: Settings, labels: Sequence[str], multiple: bool = False
-    ) -> Self | None:
-        """The one that the settings name. By default, it is the regard model for its own labels."""
-        name = settings.pretrained
-        if name is None and not multiple and set(map(comparable, labels)) == REGARD_LABELS:
-            name = REGARD_MODEL
-        if name is None or name.lower() == "none" or not labels:
-            return None
-        return cls(
-            name=name,
-            labels=tuple(labels),
-            multiple=multiple,
-            label_map=settings.label_map,
-            mask_terms=tuple(settings.mask_terms),
-            hypothesis=settings.hypothesis,
-        )
-
     @property
     def version(self) -> str:
         return self.name
@@ -99,14 +80,6 @@ class Pretrained(BaseModel):
         soft: Floats = theirs.reshape(len(texts), len(their_labels)) @ to_ours
         soft = np.minimum(soft, 1) if self.multiple else shares(soft)
         return Prediction.likeliest(self.labels, soft, self.multiple)
-
-    def label(
-        self, items: Sequence[str], texts: Sequence[str], cache: VectorCache | None = None
-    ) -> dict[str, str]:
-        """Its label for each item that has a text."""
-        readable = {item: text for item, text in zip(items, texts, strict=True) if text.strip()}
-        codes = self.predict(list(readable.values()), cache).soft.argmax(axis=1)
-        return {item: self.labels[code] for item, code in zip(readable, codes, strict=True)}
 
     def to_bytes(self) -> bytes:
         return pack({"predictor": NO_TRAINING, **self.model_dump()}, {})
@@ -169,6 +142,27 @@ class Pretrained(BaseModel):
                 f"{listing(self.labels)}. Map each of its labels to one of those in `label_map`."
             )
         return np.eye(len(self.labels))[codes]
+
+
+def chosen_pretrained(
+    settings: Settings, control: str, labels: Sequence[str], multiple: bool = False
+) -> Model | None:
+    """The one that the settings name. By default, it is the regard model for its own labels."""
+    name = settings.pretrained
+    if name is None and not multiple and set(map(comparable, labels)) == REGARD_LABELS:
+        name = REGARD_MODEL
+    if name is None or name.lower() == "none" or not labels:
+        return None
+    if settings.pretrained_chat is not None:
+        return ChatModel.named(settings.pretrained_chat, settings, control, labels, multiple)
+    return Pretrained(
+        name=name,
+        labels=tuple(labels),
+        multiple=multiple,
+        label_map=settings.label_map,
+        mask_terms=tuple(settings.mask_terms),
+        hypothesis=settings.hypothesis,
+    )
 
 
 def read_model(stored: bytes) -> TrainedModel | Pretrained:

@@ -25,9 +25,12 @@ class LinearFit(Fit):
     deviation_of: Ints
 
     def members(self, features: Features, multiple: bool) -> Floats:
-        shared = features.dense @ self.dense + features.tfidf @ self.sparse
-        logits = (shared + features.compact @ self.deviations) @ self.basis
+        logits = (self.shared(features) + features.compact @ self.deviations) @ self.basis
         return probabilities(logits[self.deviation_of] + self.biases[:, None], multiple)
+
+    def shared(self, features: Features) -> Floats:
+        """Texts × outputs: what the text says to every member."""
+        return np.asarray(features.dense @ self.dense + features.tfidf @ self.sparse)
 
 
 def with_their_mean(folds: Sequence[LinearFit]) -> list[LinearFit]:

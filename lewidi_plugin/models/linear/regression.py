@@ -108,22 +108,31 @@ def calibrate(
     link: Link,
     expected: Sequence[float],
     firmness: float,
+    offset: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """The best scales and bias for logits of `bias + Σ scale · part`.
+    """The best scales and bias for logits of `offset + bias + Σ scale · part`.
 
     No scale is below zero. They are drawn towards those `expected`, which matters on few rows.
+    An offset holds a bias already, so with one the new bias is drawn towards zero as firmly.
     """
     stacked = np.array(parts, dtype=float)
     expected_scales = np.array(expected)
     first_bias = link.logits(targets.mean)
+    bias_firmness = 0.0
+    if offset is None:
+        offset = np.zeros_like(first_bias)
+    else:
+        first_bias = np.zeros_like(first_bias)
+        bias_firmness = firmness
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         scales, bias = np.split(flat, [len(parts)])
-        loss, in_logits = link.loss(np.tensordot(scales, stacked, 1) + bias, targets)
+        loss, in_logits = link.loss(np.tensordot(scales, stacked, 1) + bias + offset, targets)
         surprise = scales - expected_scales
         in_scales = np.tensordot(stacked, in_logits, 2) + firmness * surprise
-        penalty = firmness * float(surprise @ surprise) / 2
-        return loss + penalty, np.append(in_scales, in_logits.sum(axis=0))
+        in_bias = in_logits.sum(axis=0) + bias_firmness * bias
+        penalty = (firmness * float(surprise @ surprise) + bias_firmness * float(bias @ bias)) / 2
+        return loss + penalty, np.append(in_scales, in_bias)
 
     bounds = [(0, None)] * len(parts) + [(None, None)] * len(first_bias)
     start = np.append(expected_scales, first_bias)

@@ -13,6 +13,7 @@ TRAINED_PREDICTORS = (
     "pooled",
     "single",
     "ensemble",
+    "finetuned",
 )
 #: With this in their place, nothing is trained and the pretrained model serves.
 NO_TRAINING = "pretrained"

@@ -5,9 +5,10 @@ the items that they did not see decides how much each part counts, which calibra
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from lewidi_plugin.data.arrays import row_sums, shares
-from lewidi_plugin.models.examples import FOLDS, smoothed
+from lewidi_plugin.models.examples import FOLDS
 from lewidi_plugin.models.linear.deviations import fit_deviations
 from lewidi_plugin.models.linear.linear_fit import LinearFit, with_their_mean
 from lewidi_plugin.models.linear.regression import Targets
@@ -16,13 +17,13 @@ from lewidi_plugin.models.predictor import Fit, Predictor, TrainingData
 
 
 class Pooled(Predictor):
-    fit_type = LinearFit
+    fit_type: ClassVar[type[Fit]] = LinearFit
     weighs_models = True
 
-    def fit(self, data: TrainingData, hold_out: bool) -> Sequence[Fit]:
+    def fit(self, data: TrainingData, hold_out: bool) -> Sequence[LinearFit]:
         examples, link = data.examples, data.link
         counts = examples.votes.counts[examples.items]
-        outcomes = smoothed(examples.votes.label_set.outcomes, len(counts), link.multiple)
+        outcomes = data.outcomes
         # A fifth vote on an item says less than the second did.
         sizes = row_sums(counts)
         targets = Targets(soft=shares(counts) @ outcomes, weights=sizes / (sizes + 1))

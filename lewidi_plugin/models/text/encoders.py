@@ -3,7 +3,6 @@
 Texts go through one at a time, so that an embedding does not depend on its batch.
 """
 
-import hashlib
 import re
 import threading
 from abc import ABC, abstractmethod
@@ -20,6 +19,8 @@ from lewidi_plugin.models.hub import (
     ModelLoader,
     load_torch,
     model_folder,
+    torch_weights,
+    weights_checksum,
 )
 from lewidi_plugin.models.text.vectors import VectorCache, cached_vectors
 from lewidi_plugin.settings import DEFAULT_ENCODER, NO_ENCODER
@@ -38,12 +39,8 @@ _ROWS_AT_ONCE = 5_000
 
 class Encoder(ABC):
     def __init__(self, name: str, weights: Iterable[Path]) -> None:
-        checksum = hashlib.sha256()
-        for path in sorted(weights):
-            with path.open("rb") as file:
-                checksum.update(hashlib.file_digest(file, "sha256").digest())
         self.name = name
-        self.checksum = checksum.hexdigest()[:16]
+        self.checksum = weights_checksum(weights)
         self._shape = self._pooled("a").shape
 
     def encode(self, texts: Sequence[str], cache: VectorCache | None = None) -> Floats:
@@ -143,7 +140,7 @@ class _Transformer(Encoder):
     def __init__(self, name: str, folder: Path) -> None:
         self._torch = load_torch(folder, "AutoModel", MAX_ENCODED_TOKENS)
         self._lock = threading.Lock()
-        super().__init__(name, (path for pattern in TORCH_WEIGHTS for path in folder.glob(pattern)))
+        super().__init__(name, torch_weights(folder))
 
     def _pooled(self, text: str) -> Floats:
         import torch

@@ -28,6 +28,7 @@ _ROWS_AT_ONCE = 5_000
 class EncodedTexts:
     """What is known of texts before anything is fitted."""
 
+    texts: Sequence[str]
     #: Texts × fields × layers × width. Without an encoder the width is 0.
     embeddings: Floats
     ngrams: NgramCounts
@@ -37,14 +38,15 @@ class EncodedTexts:
 
     def rows(self, rows: Ints) -> "EncodedTexts":
         """Some of the texts. `rows` is sorted."""
-        return EncodedTexts(self.embeddings[rows], self.ngrams.of_texts(rows))
+        texts = [self.texts[row] for row in rows.tolist()]
+        return EncodedTexts(texts, self.embeddings[rows], self.ngrams.of_texts(rows))
 
 
 def encode_texts(
     texts: Sequence[str], encoder: str, fields: int, cache: VectorCache | None
 ) -> EncodedTexts:
     by_field = list(zip(*(split_fields(text, fields) for text in texts), strict=True))
-    return EncodedTexts(embed_texts(texts, encoder, fields, cache), count_ngrams(by_field))
+    return EncodedTexts(texts, embed_texts(texts, encoder, fields, cache), count_ngrams(by_field))
 
 
 def embed_texts(
@@ -59,6 +61,8 @@ def embed_texts(
 
 @dataclass(frozen=True)
 class Features:
+    #: For a predictor that reads them in its own way.
+    texts: Sequence[str]
     #: Texts × fields × layers × width, standardised so that a field has a length of about 1.
     layers: Floats
     #: Texts × n-grams.
@@ -88,7 +92,8 @@ class Features:
         return both
 
     def rows(self, rows: Ints) -> "Features":
-        return Features(self.layers[rows], self.tfidf[rows], self.featuriser)
+        texts = [self.texts[row] for row in rows.tolist()]
+        return Features(texts, self.layers[rows], self.tfidf[rows], self.featuriser)
 
 
 def _sketch(tfidf: sparse.csr_array) -> Floats:
@@ -135,4 +140,4 @@ class Featuriser:
         layers = encoded.embeddings if in_place else encoded.embeddings.copy()
         layers -= self.mean
         layers /= self.scale
-        return Features(layers, tfidf, self)
+        return Features(encoded.texts, layers, tfidf, self)

@@ -16,6 +16,8 @@ from lewidi_plugin.logs import log
 
 #: Far more than any model reads. The rest of a text is cut before it is tokenised.
 MAX_CHARACTERS = 10_000
+#: In a cache, the name of a model whose outputs are a chat model's replies begins with this.
+CHAT_REPLIES = "chat:"
 
 _TEXTS_AT_ONCE = 128
 _STORED_TYPE = "<f4"

@@ -40,15 +40,15 @@ def write_csv(file: BinaryIO, table: Table, delimiter: str = ",") -> None:
     # Without the byte-order mark, Excel garbles whatever is not ASCII.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
     writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow(map(_cell, table.schema.names))
+    writer.writerow(map(spreadsheet_cell, table.schema.names))
     for block in table.blocks():
         writer.writerows(
-            zip(*(column.map(_cell).cells() for column in block.values()), strict=True)
+            zip(*(column.map(spreadsheet_cell).cells() for column in block.values()), strict=True)
         )
     text.detach()
 
 
-def _cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     """A value that a spreadsheet will not run as a formula."""
     if value is None or type(value) in (int, float):
         return value

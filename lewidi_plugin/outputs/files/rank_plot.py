@@ -1,7 +1,6 @@
 """The critical-difference plot (Demšar, 2006)."""
 
 from collections.abc import Mapping
-from typing import BinaryIO
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,7 +14,8 @@ _BAR_SPACING = 0.5
 _BAR_OVERHANG = 0.03
 
 
-def write_rank_plot(file: BinaryIO, file_format: str, rankings: Mapping[str, Ranking]) -> None:
+def rank_figure(rankings: Mapping[str, Ranking]) -> Figure:
+    """A diagram for each score."""
     models = max(len(ranking.ranks) for ranking in rankings.values())
     figure = Figure((9, len(rankings) * (1.5 + 0.19 * models)), layout="constrained")
     for axes, score in zip(figure.subplots(len(rankings)), rankings, strict=True):
@@ -26,7 +26,7 @@ def write_rank_plot(file: BinaryIO, file_format: str, rankings: Mapping[str, Ran
             f"the critical difference, {ranking.critical_difference:.2f}",
             size=10,
         )
-    figure.savefig(file, format=file_format, dpi=150)
+    return figure
 
 
 def _draw(axes: Axes, ranking: Ranking) -> None:

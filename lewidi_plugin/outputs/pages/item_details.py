@@ -94,6 +94,9 @@ class ItemLabels:
         if votes.pretrained is not None and votes.pretrained[item] != MISSING:
             label = votes.labels[votes.pretrained[item]]
             labels.append(ShownLabel("The pretrained model", label, {}))
+        for name, own in self._findings.model_labels.items():
+            if own.is_given[item]:
+                labels.append(ShownLabel(f"The model {name}", own.names[own.label[item]], {}))
         return labels
 
     @cached_property

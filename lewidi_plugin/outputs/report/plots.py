@@ -9,7 +9,8 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec
 
@@ -37,6 +38,8 @@ _DARK_CELL = 0.6
 _ROW_WIDTH = 26
 _STYLE = {
     "svg.fonttype": "none",
+    # Publishers refuse the default, Type 3.
+    "pdf.fonttype": 42,
     "svg.hashsalt": "lewidi",
     "text.parse_math": False,
     "font.size": 9.5,
@@ -49,16 +52,26 @@ _STYLE = {
 Arguments = ParamSpec("Arguments")
 
 
+@contextmanager
+def style() -> Iterator[None]:
+    # matplotlib warns of glyphs that its own font lacks, but a browser draws them.
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        yield
+
+
+def figure_of(axes: Axes) -> Figure:
+    assert isinstance(axes.figure, Figure)
+    return axes.figure
+
+
 def _image(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
     """Turns a function that draws into one that gives the address of its image."""
 
     @wraps(draw)
     def as_address(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
         svg = io.BytesIO()
-        # matplotlib warns of glyphs that its own font lacks, but the browser draws them.
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-            figure = draw(*arguments, **options).figure
-            assert isinstance(figure, Figure)
+        with style():
+            figure = figure_of(draw(*arguments, **options))
             figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
         return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
@@ -84,8 +97,7 @@ def _row_names(names: Sequence[str]) -> list[str]:
     return [textwrap.fill(name, _ROW_WIDTH, break_on_hyphens=False) for name in shown]
 
 
-@_image
-def dots(
+def draw_dots(
     rows: Sequence[str], series: Mapping[str, Sequence[Estimate]], axis: str, percent: bool = False
 ) -> Axes:
     """Each series has a value for each row, with its interval if it has one."""
@@ -121,8 +133,7 @@ def dots(
     return axes
 
 
-@_image
-def matrix(names: Sequence[str], values: Floats) -> Axes:
+def draw_matrix(names: Sequence[str], values: Floats) -> Axes:
     """The lower triangle of a table of agreement, from 0 to 1."""
     axes = _axes(height=1.0 + min(len(names) * 0.4, 2.9))
     size = len(names) - 1
@@ -133,11 +144,11 @@ def matrix(names: Sequence[str], values: Floats) -> Axes:
         text = f"{value:z.2f}"
         if size > _ROOMY_MATRIX:
             text = text.replace("0.", ".")
-        style = {
+        font = {
             "color": "w" if value > _DARK_CELL else "k",
             "size": 7 if size >= _CROWDED_MATRIX else 9.5,
         }
-        axes.text(column + 0.5, row + 0.5, text, style, ha="center", va="center")
+        axes.text(column + 0.5, row + 0.5, text, font, ha="center", va="center")
     places = np.arange(size) + 0.5
     shown = _names(names, 14)
     axes.set_xticks(places, shown[:-1], rotation=35, ha="right", rotation_mode="anchor")
@@ -148,8 +159,9 @@ def matrix(names: Sequence[str], values: Floats) -> Axes:
     return axes
 
 
-@_image
-def crowd(votes: Sequence[int], kappas: Sequence[float | None], flagged: Sequence[bool]) -> Axes:
+def draw_crowd(
+    votes: Sequence[int], kappas: Sequence[float | None], flagged: Sequence[bool]
+) -> Axes:
     """A dot for each of many annotators."""
     axes = _axes(height=2.9)
     marked = np.array(flagged)
@@ -163,3 +175,8 @@ def crowd(votes: Sequence[int], kappas: Sequence[float | None], flagged: Sequenc
     axes.minorticks_off()
     axes.grid()
     return axes
+
+
+dots = _image(draw_dots)
+matrix = _image(draw_matrix)
+crowd = _image(draw_crowd)

@@ -1,11 +1,14 @@
 """What the templates of the report and the pages cannot read off one control's findings."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from lewidi_plugin.data.annotators import Role
+from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.models.evaluation.scores import Scores
 from lewidi_plugin.outputs.report import plots
@@ -14,10 +17,12 @@ from lewidi_plugin.outputs.verdict.next_steps import next_steps
 from lewidi_plugin.outputs.verdict.opening import verdict
 from lewidi_plugin.outputs.wording import MEASURES, told_apart
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.bias.anchoring import Anchoring
 from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, Breakdown, Gap, LabelGap
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.results import Analysis
 
 #: What a plot or a table shows at most, so that the page stays quick and readable.
 MAX_SHOWN_ROWS = 12
@@ -91,20 +96,7 @@ class Section:
         return plots.dots(titles, {"": values}, "Agreement, with its 95% interval")
 
     def matrix_plot(self) -> str | None:
-        """Cohen's kappa between the people who share most items, group by group."""
-        pairs = self.analysis.annotator_pairs
-        people = self.analysis.annotators
-        shared_items: Counter[str] = Counter()
-        for pair in pairs:
-            shared_items.update(dict.fromkeys(pair.annotators, pair.items))
-        chosen = {name for name, _ in shared_items.most_common(MAX_SHOWN_ROWS)}
-        names = [name for name in people if name in chosen]
-        names.sort(key=lambda name: people[name].group or "")
-        kappas = np.full((len(names), len(names)), np.nan)
-        for pair in pairs:
-            if chosen.issuperset(pair.annotators):
-                one, other = map(names.index, pair.annotators)
-                kappas[one, other] = kappas[other, one] = pair.agreement["cohen_kappa"].value
+        names, kappas = kappa_matrix(self.analysis.annotator_pairs, self.analysis)
         return plots.matrix(names, kappas) if np.isfinite(kappas).any() else None
 
     def confusion_plot(self) -> str:
@@ -174,3 +166,20 @@ class Section:
         ]
         series = {"": [own.effect for own in effects]}
         return plots.dots(titles, series, "More matches when shown", percent=True)
+
+
+def kappa_matrix(pairs: Sequence[PairAgreement], analysis: Analysis) -> tuple[list[str], Floats]:
+    """Cohen's κ between those who share most items, group by group, and then any model."""
+    shared_items: Counter[str] = Counter()
+    for pair in pairs:
+        shared_items.update(dict.fromkeys(pair.annotators, pair.items))
+    chosen = {name for name, _ in shared_items.most_common(MAX_SHOWN_ROWS)}
+    rows = [row for row in analysis.votes.team.rows if row.name in chosen]
+    rows.sort(key=lambda row: (row.role is not Role.PERSON, row.group or ""))
+    names = [row.name for row in rows]
+    kappas = np.full((len(names), len(names)), np.nan)
+    for pair in pairs:
+        if chosen.issuperset(pair.annotators):
+            one, other = map(names.index, pair.annotators)
+            kappas[one, other] = kappas[other, one] = pair.agreement["cohen_kappa"].value
+    return names, kappas

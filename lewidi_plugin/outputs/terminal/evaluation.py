@@ -1,19 +1,20 @@
 """What `lewidi evaluate` prints."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.models.evaluation.compared_models import PRIOR
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation, Mean
 from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
-from lewidi_plugin.models.evaluation.ranks import SIGNIFICANCE_OF_RANKS
-from lewidi_plugin.models.evaluation.scores import ScoreSheet
+from lewidi_plugin.models.evaluation.ranks import SIGNIFICANCE_OF_RANKS, Ranking
+from lewidi_plugin.models.evaluation.scores import HARD_SCORES, SOFT_SCORES, ScoreSheet
+from lewidi_plugin.models.predictors import TRAINED_PREDICTORS, predictor_named
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
-from lewidi_plugin.outputs.wording import SCORES, short
+from lewidi_plugin.outputs.wording import QUESTIONS, SCORES, short
+from lewidi_plugin.settings import DEFAULT_PREDICTOR
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 
-_HARD_SCORES = ("micro_f1", "macro_f1")
-_SOFT_SCORES = ("cross_entropy", "jensen_shannon", "entropy_correlation")
 _COLUMNS_AT_ONCE = 3
 
 
@@ -27,9 +28,9 @@ def evaluation_summary(evaluation: Evaluation, full: bool, left_out: int) -> str
         f"{EVALUATION_FOLDS} folds.",
         "Means ± standard errors. For cross-entropy and Jensen-Shannon, lower is better.",
     ]
-    lines += _against_scheme("Against the majority vote", sheets, MAJORITY_SCHEME, _HARD_SCORES)
+    lines += _against_scheme("Against the majority vote", sheets, MAJORITY_SCHEME, HARD_SCORES)
     for scheme in sheets[PRIOR].schemes if full else [BALANCED_SCHEME]:
-        lines += _against_scheme(f"Against {scheme}", sheets, scheme, _SOFT_SCORES)
+        lines += _against_scheme(f"Against {scheme}", sheets, scheme, SOFT_SCORES)
     lines += _by_part("for each group", {name: sheet.groups for name, sheet in sheets.items()})
     lines += _by_part("by value", {name: sheet.by for name, sheet in sheets.items()})
     lines.append("")
@@ -68,23 +69,48 @@ def _by_part(title: str, by_model: Mapping[str, Mapping[str, Mapping[str, Mean]]
 def _conclusions(evaluation: Evaluation) -> Iterator[str]:
     for name, why in evaluation.skipped.items():
         yield f"Left out {name}: {why}."
-    ranking = evaluation.rankings["cross_entropy"]
-    best, *others = ranking.ranks
-    test = f"Friedman's test with Iman and Davenport's correction gives p = {ranking.p:.2g}"
-    if ranking.p >= SIGNIFICANCE_OF_RANKS:
-        yield f"{test}: the models' cross-entropies cannot be told apart."
-    else:
-        limit = ranking.ranks[best] + ranking.critical_difference
-        worse = [name for name in others if ranking.ranks[name] > limit]
-        yield (
-            f"{test} for cross-entropy. By Nemenyi's test (critical difference "
-            f"{ranking.critical_difference:.2f}), {best} beats: {'; '.join(worse) or 'none'}."
-        )
+    for question, rankings in evaluation.questions.items():
+        yield _about_ranks(QUESTIONS[question], rankings["cross_entropy"])
     chosen = evaluation.recommended
-    if ranking.ranks[PRIOR] <= ranking.ranks[chosen.name]:
+    if chosen is None:
+        return
+    ranks = evaluation.rankings["cross_entropy"].ranks
+    if ranks[PRIOR] <= ranks[chosen.name]:
         yield "No model that can be served beats the class prior yet, so collect more votes."
-    settings = [f'{key} = "{value}"' for key, value in (chosen.settings or {}).items()]
+    for name in TRAINED_PREDICTORS:
+        if predictor_named(name).is_slow:
+            yield from _about_slow_predictor(name, evaluation)
+    settings = [f"{key} = {json.dumps(value)}" for key, value in (chosen.settings or {}).items()]
     yield f"Use {' and '.join(settings)} in lewidi.toml."
+
+
+def _about_ranks(ranked: str, ranking: Ranking) -> str:
+    best, *others = ranking.ranks
+    test = f"Friedman's test, p = {ranking.p:.2g}"
+    if ranking.p >= SIGNIFICANCE_OF_RANKS:
+        return f"By cross-entropy, {ranked} cannot be told apart ({test})."
+    limit = ranking.ranks[best] + ranking.critical_difference
+    worse = "; ".join(name for name in others if ranking.ranks[name] > limit)
+    return (
+        f"By cross-entropy, {ranked} differ ({test}). The best is “{best}”. By Nemenyi's test "
+        f"(critical difference {ranking.critical_difference:.2f}), it beats: {worse or 'none'}."
+    )
+
+
+def _about_slow_predictor(name: str, evaluation: Evaluation) -> Iterator[str]:
+    if name not in evaluation.scores:
+        yield f"To see whether the slower {name} pays, add --models {DEFAULT_PREDICTOR},{name}."
+    elif DEFAULT_PREDICTOR in evaluation.scores:
+        usual, slow = (
+            evaluation.scores[own].schemes[BALANCED_SCHEME]["cross_entropy"].mean or 0.0
+            for own in (DEFAULT_PREDICTOR, name)
+        )
+        pays = evaluation.recommended is not None and evaluation.recommended.name == name
+        yield (
+            f"The switch to {name} {'pays' if pays else 'does not pay'}: its cross-entropy is "
+            f"{abs(slow / usual - 1):.1%} {'below' if slow < usual else 'above'} that of "
+            f"{DEFAULT_PREDICTOR}. It must be the best, and lead by more than a standard error."
+        )
 
 
 def _cell(score: Mean) -> str:

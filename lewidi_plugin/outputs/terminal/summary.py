@@ -14,7 +14,9 @@ from lewidi_plugin.outputs.terminal.layout import (
     text_table,
     wrapped,
 )
+from lewidi_plugin.outputs.terminal.model_annotators import model_annotator_table
 from lewidi_plugin.outputs.verdict.bias import about_gaps
+from lewidi_plugin.outputs.verdict.model_annotators import about_model_annotators
 from lewidi_plugin.outputs.verdict.opening import about_anchoring
 from lewidi_plugin.outputs.verdict.people import about_people
 from lewidi_plugin.outputs.verdict.rounds import about_rounds
@@ -49,7 +51,9 @@ def terminal_summary(findings: Findings) -> str:
             lines += _breakdown(control.analysis, control.by)
         for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
             lines += wrapped(sentence)
+        lines += model_annotator_table(control.model_annotators)
         sentences = [
+            *about_model_annotators(control.model_annotators),
             *about_imputation(control.analysis),
             *about_rounds(control.rounds),
             *about_people(control.people),

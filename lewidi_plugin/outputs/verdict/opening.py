@@ -3,6 +3,7 @@
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import ControlFindings
 from lewidi_plugin.outputs.verdict.bias import about_gaps
+from lewidi_plugin.outputs.verdict.model_annotators import about_model_annotators
 from lewidi_plugin.outputs.verdict.outvoting import about_outvoting
 from lewidi_plugin.outputs.verdict.people import about_people
 from lewidi_plugin.outputs.verdict.rounds import about_rounds
@@ -35,6 +36,7 @@ def verdict(findings: ControlFindings) -> dict[str, list[str]]:
         "What do the rulings settle?": about_rulings(analysis),
         "Does the measured bias depend on who labels?": about_gaps(findings.by),
         "Do the labels depend on who people are?": about_people(findings.people),
+        "Can a model stand in for people?": about_model_annotators(findings.model_annotators),
         "How good are the predicted labels?": about_imputation(analysis),
     }
     return {question: sentences for question, sentences in answers.items() if sentences}

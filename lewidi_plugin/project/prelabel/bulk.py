@@ -61,7 +61,7 @@ def _models(
     store: Store, snapshot: Snapshot, is_own: bool, may_fall_back: bool
 ) -> list[ServedModel]:
     """With `may_fall_back`, the pretrained model stands in for one that cannot be trained yet."""
-    project, settings = snapshot.project, snapshot.settings
+    project, settings = snapshot.project, snapshot.settings_with_guidelines
     findings = Findings.of_project(snapshot, store.vectors)
     if is_own:
         with store.lock(Job.TRAINING, project.id, wait=True):

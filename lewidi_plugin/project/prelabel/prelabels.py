@@ -96,7 +96,7 @@ def suggest(
         prediction = model.predict(list(texts.values()), cache, unseen_as=items)
         for row, place in enumerate(texts):
             score = prediction.score(row)
-            if score >= settings.min_confidence:
+            if score >= settings.min_confidence and not prediction.abstains(row):
                 suggestions[place].append(
                     Suggestion(control, prediction.label(row), score, model.version)
                 )

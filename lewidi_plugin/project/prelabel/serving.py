@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
-from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
@@ -17,9 +17,9 @@ class ServedModel:
     model: Model
 
 
-def pretrained_for(control: Control, settings: Settings) -> Pretrained | None:
+def pretrained_for(control: Control, settings: Settings) -> Model | None:
     question = control.question
-    return Pretrained.chosen(settings, question.labels or (), bool(question.multiple))
+    return chosen_pretrained(settings, control.name, question.labels or (), bool(question.multiple))
 
 
 def serving_model(

@@ -14,6 +14,7 @@ from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
+from lewidi_plugin.project.model_annotators import fetch_model_labels
 from lewidi_plugin.project.sync.apply import Applied, Applier
 from lewidi_plugin.project.sync.changes import Cause, Changes, TaskChange, plan_changes, withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
@@ -234,6 +235,8 @@ def sync_to_end(
                 waits += 1
             rounds.append(sync.round(studio, settings))
     trained = sync.train()
+    with store.lock(Job.TRAINING, project, wait=True):
+        fetch_model_labels(studio, store, project, settings, store.vectors)
     if failure := rounds[-1].applied.failure:
         raise StudioError(failure)
     return SyncResult(rounds, trained)

@@ -11,15 +11,19 @@ from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.formats.records import JsonText, decode_json
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.studio.annotations import task_answers
+from lewidi_plugin.settings import ModelKind
+from lewidi_plugin.studio.annotations import task_answers, with_predictions
 from lewidi_plugin.studio.inferred_config import infer_label_config
-from lewidi_plugin.studio.tasks import Task
+from lewidi_plugin.studio.records import StoredPrediction
+from lewidi_plugin.studio.tasks import PredictedTask, Task
 
 #: A file is an export if one of its first records is a task.
 _RECORDS_SAMPLED = 20
 
 # It skips the fields that a task lacks without building them. Fractions stay as they are written.
-_TASK_DECODER = msgspec.json.Decoder(Task, strict=False, float_hook=str)
+_DECODERS = {
+    kind: msgspec.json.Decoder(kind, strict=False, float_hook=str) for kind in (Task, PredictedTask)
+}
 
 
 def recognises(file: SourceFile) -> bool:
@@ -37,18 +41,24 @@ def read(file: SourceFile) -> Answers:
     tasks: dict[str, Task] = {}
     malformed = []
     email_of: dict[str, str] = {}
+    versions = file.options.settings.models_of(ModelKind.PREDICTIONS)
+    kind = PredictedTask if versions else Task
     texts = file.record_texts()
     for position, text in enumerate(
         [msgspec.json.encode(file.json)] if texts is None else texts, start=1
     ):
-        task = _usual_task(text) or _unusual_task(text, position, email_of)
+        task = _usual_task(text, kind) or _unusual_task(text, kind, position, email_of)
         if task is None:
             malformed.append(position)
         elif (earlier := tasks.setdefault(str(task.id), task)) is not task and earlier != task:
             raise InputError(f"two different tasks have the id {task.id}. Keep exports apart.")
     found = list(tasks.values())
     check_nesting([task.data for task in found], "a task's data")
-    answers = task_answers(file.name, found, file.config or infer_label_config(found), email_of)
+    config = file.config or infer_label_config(found)
+    answers = task_answers(file.name, found, config, email_of)
+    if versions:
+        predicted = ((task, _predictions(task)) for task in found)
+        answers = with_predictions(answers, config, predicted, versions)
     if not malformed:
         return answers
     message = (
@@ -62,10 +72,10 @@ def read(file: SourceFile) -> Answers:
     )
 
 
-def _usual_task(text: JsonText) -> Task | None:
+def _usual_task(text: JsonText, kind: type[Task]) -> Task | None:
     """As today's Label Studio exports one, with an id, data, and users by their numbers."""
     try:
-        task = _TASK_DECODER.decode(text)
+        task = _DECODERS[kind].decode(text)
     except (ValueError, RecursionError):
         return None
     people = [annotation.completed_by or "" for annotation in task.annotations]
@@ -73,7 +83,9 @@ def _usual_task(text: JsonText) -> Task | None:
     return task if is_usual else None
 
 
-def _unusual_task(text: JsonText, position: int, email_of: dict[str, str]) -> Task | None:
+def _unusual_task(
+    text: JsonText, kind: type[Task], position: int, email_of: dict[str, str]
+) -> Task | None:
     """A task without an id is known by its position. `email_of` gains the users that it names."""
     record = decode_json(bytes(text).decode(), f"record {position}")
     if not _is_task(record):
@@ -81,7 +93,7 @@ def _unusual_task(text: JsonText, position: int, email_of: dict[str, str]) -> Ta
     annotations = record.get("annotations", record.get("completions")) or []
     try:
         task = msgspec.convert(
-            {"id": position} | record | {"annotations": annotations}, Task, strict=False
+            {"id": position} | record | {"annotations": annotations}, kind, strict=False
         )
     except msgspec.ValidationError:
         return None
@@ -90,6 +102,15 @@ def _unusual_task(text: JsonText, position: int, email_of: dict[str, str]) -> Ta
         if isinstance(user, dict) and user.get("email"):
             email_of[str(user.get("id", user["email"]))] = str(user["email"])
     return None if task.id is None else task
+
+
+def _predictions(task: Task) -> list[StoredPrediction]:
+    given = task.predictions if isinstance(task, PredictedTask) else None
+    whole = [one for one in given if isinstance(one, dict)] if isinstance(given, list) else []
+    return [
+        StoredPrediction(model_version=str(one.get("model_version")), result=one.get("result", []))
+        for one in whole
+    ]
 
 
 def _is_task(record: object) -> bool:

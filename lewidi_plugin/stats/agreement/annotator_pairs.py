@@ -43,7 +43,7 @@ class AnnotatorPairs:
         self._votes = votes
         self._bootstrap = bootstrap
         self._why_no_pair = NO_PAIR
-        compared = _latest_votes(votes)
+        compared = latest_votes(votes)
         sizes = np.bincount(votes.item[compared])
         vote_pairs = int((sizes * (sizes - 1) // 2).sum())
         if vote_pairs > MAX_VOTE_PAIRS:
@@ -146,7 +146,7 @@ def _coefficients(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]
     }
 
 
-def _latest_votes(votes: Votes) -> Ints:
+def latest_votes(votes: Votes) -> Ints:
     """The places of each known person's last vote on each item."""
     ends_item = np.diff(votes.item, append=MISSING) != 0
     ends_annotator = np.diff(votes.annotator, append=MISSING) != 0

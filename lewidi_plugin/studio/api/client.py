@@ -1,7 +1,7 @@
 """Every call that lewidi makes to Label Studio. None of them can touch an annotation."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import count
@@ -18,6 +18,8 @@ from lewidi_plugin.studio.records import (
     Drafted,
     ListedProject,
     Page,
+    Predicted,
+    PredictionsByTask,
     Project,
     Record,
     TaskToLabel,
@@ -33,7 +35,7 @@ _PROJECTS_A_PAGE = 100
 _BULK_ACTION = "add_data_field"
 
 Filter = dict[str, object]
-TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel, Drafted)
+TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel, Drafted, Predicted)
 
 
 def task_filter(column: str, operator: str, value: object, kind: str = "Number") -> Filter:
@@ -141,6 +143,15 @@ class Studio:
         """The tasks in a range of ids."""
         ids = [task_filter("id", "greater", first - 1), task_filter("id", "less", last + 1)]
         return (task for page in self._pages(project, TaskToLabel, ids) for task in page)
+
+    def predictions(self, project: int, versions: Collection[str]) -> PredictionsByTask:
+        """Of the tasks that have any of these model versions."""
+        by_task = {
+            task.id: [one for one in task.predictions if one.model_version in versions]
+            for page in self._pages(project, Predicted, [])
+            for task in page
+        }
+        return {task: own for task, own in by_task.items() if own}
 
     def import_predictions(self, project: int, predictions: Sequence[Mapping[str, object]]) -> None:
         if not predictions:

@@ -1,5 +1,5 @@
 """Training is a job of its own, and a pull goes in slices. Each project's last good settings,
-headline figures and plans are kept."""
+headline figures, plans and model annotators' predictions are kept."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,4 +20,10 @@ def upgrade() -> None:
         sa.Column("project", sa.BigInteger, primary_key=True),
         sa.Column("made_at", sa.Double, primary_key=True),
         sa.Column("plan", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "predictions",
+        sa.Column("project", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("by_task", sa.Text, nullable=False),
     )

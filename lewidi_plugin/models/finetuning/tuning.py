@@ -1,0 +1,139 @@
+"""The loop that fine-tunes a network."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.logs import log
+from lewidi_plugin.models.finetuning.network import Network
+from lewidi_plugin.models.linear.regression import Link, probabilities
+from lewidi_plugin.outputs.wording import duration
+
+TEXTS_A_STEP = 16
+ENCODER_RATE = 5e-5
+HEAD_RATE = 1e-3
+#: The rates rise over this part of a run's steps, and then fall to zero.
+WARM_UP = 0.1
+PROGRESS_SECONDS = 10
+
+#: Texts are sorted by length within this many batches, so that little is padded.
+_SORTED_BATCHES = 8
+_CENTRED_ON_TEXTS = 64
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """For each text, the soft label that `offset + outputs @ link.basis` should give."""
+
+    texts: Sequence[str]
+    soft: Floats
+    offset: Floats
+    link: Link
+
+
+class Tuner:
+    """Trains a network in one run or several, which take `all_steps` together."""
+
+    def __init__(self, network: Network, lessons: Lessons, all_steps: int, seed: int) -> None:
+        import torch
+
+        self._network = network
+        self._lessons = lessons
+        self._tokens = network.tokenise(lessons.texts)
+        self._random = np.random.default_rng(seed)
+        self._progress = _Progress(all_steps)
+        encoder = [own for own in network.encoder.parameters() if own.requires_grad]
+        self._optimiser = torch.optim.AdamW(
+            [{"params": encoder}, {"params": network.head.parameters()}], fused=True
+        )
+
+    def run(self, rows: Ints, steps: int, pace: float = 1.0) -> None:
+        """Learn from these rows of the lessons, at `pace` times the usual rates."""
+        import torch
+
+        torch.manual_seed(int(self._random.integers(2**32)))
+        centre = self._centre(rows)
+        head = self._network.head
+        # Texts share most of their embedding. With that taken out, the head learns from step one.
+        head.bias.data += head.weight.data @ centre
+        self._network.modules.train()
+        for step, batch in enumerate(islice(self._batches(rows), steps)):
+            rising = (step + 1) / (WARM_UP * steps)
+            falling = (steps - step) / ((1 - WARM_UP) * steps)
+            self._learn(batch, centre, pace * min(rising, falling, 1))
+            self._progress.step()
+        head.bias.data -= head.weight.data @ centre
+
+    def _centre(self, rows: Ints) -> Any:
+        import torch
+
+        sample = self._random.permutation(rows)[:_CENTRED_ON_TEXTS]
+        mean = self._network.embeddings([self._tokens[row] for row in sample]).mean(axis=0)
+        return torch.tensor(mean, device=self._network.device)
+
+    def _learn(self, batch: Ints, centre: Any, pace: float) -> None:
+        import torch
+
+        network, lessons, link = self._network, self._lessons, self._lessons.link
+        outputs = network.head(network.pooled([self._tokens[row] for row in batch]) - centre)
+        logits = lessons.offset[batch] + outputs.detach().cpu().numpy() @ link.basis
+        # The gradient of the cross-entropy, for a single and a multiple choice alike.
+        errors = probabilities(logits, link.multiple) - lessons.soft[batch]
+        outputs.backward(outputs.new_tensor(errors @ link.basis.T / len(batch)))
+        torch.nn.utils.clip_grad_norm_(network.modules.parameters(), 1.0)
+        for part, rate in zip(self._optimiser.param_groups, (ENCODER_RATE, HEAD_RATE), strict=True):
+            part["lr"] = rate * pace
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+    def _batches(self, rows: Ints) -> Iterator[Ints]:
+        """Round after round, without end."""
+        lengths = np.array([len(one["input_ids"]) for one in self._tokens])
+        while True:
+            shuffled = self._random.permutation(rows)
+            for pool in _in_parts(shuffled, TEXTS_A_STEP * _SORTED_BATCHES):
+                batches = _in_parts(pool[np.argsort(lengths[pool], kind="stable")], TEXTS_A_STEP)
+                for place in self._random.permutation(len(batches)):
+                    yield batches[place]
+
+
+@contextmanager
+def at_full_speed(network: Network) -> Iterator[None]:
+    """On all cores, and with products in lower precision where the processor has it."""
+    import torch
+
+    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    torch.set_num_threads(network.base.threads)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_float32_matmul_precision(precision)
+
+
+def _in_parts(rows: Ints, most: int) -> list[Ints]:
+    return np.array_split(rows, -(-len(rows) // most))
+
+
+class _Progress:
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
+        self._done = 0
+        self._started = time.monotonic()
+        self._said_at = self._started
+
+    def step(self) -> None:
+        self._done += 1
+        now = time.monotonic()
+        if now >= self._said_at + PROGRESS_SECONDS:
+            self._said_at = now
+            seconds = (now - self._started) * (self._steps - self._done) / self._done
+            wait = duration(seconds)
+            log.info("Fine-tuning: step %d of %d; about %s to go.", self._done, self._steps, wait)

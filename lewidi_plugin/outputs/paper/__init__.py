@@ -1,0 +1,1 @@
+"""What a manuscript needs: tables, figures and a paragraph on the methods."""

@@ -1,0 +1,1 @@
+"""Whether a model labels as people do, and which people."""
