@@ -12,6 +12,7 @@ from lewidi_plugin import cli
 from lewidi_plugin.logs import repeat_filter
 from lewidi_plugin.settings import Environment
 from tests.support import services
+from tests.support.chat import fake_chat
 
 pytest_plugins = ["tests.support.live_fixtures"]
 
@@ -63,6 +64,12 @@ def word_model(tmp_path_factory):
     from tests.support.word_model import build
 
     return build(tmp_path_factory.mktemp("word-model") / "words.lewidi")
+
+
+@pytest.fixture
+def chat():
+    with fake_chat() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from pytest import approx
 
 from lewidi_plugin import Votes, analyse
 from lewidi_plugin.models import predictors
-from lewidi_plugin.models.predictors import TRAINED_PREDICTORS
+from lewidi_plugin.models.predictors import TRAINED_PREDICTORS, predictor_named
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.readers import layouts
@@ -49,16 +49,28 @@ def test_a_scheme_gives_each_item_probabilities_that_add_up_to_one(name):
     assert soft.sum(axis=1) == approx(1)
 
 
-@pytest.mark.parametrize("name", TRAINED_PREDICTORS)
-def test_a_predictors_model_is_the_same_after_it_is_stored(name):
-    model = Training(simulated_votes(40), Settings(predictor=name, encoder="tfidf")).fit()
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=[pytest.mark.slow] if predictor_named(name).is_slow else [])
+        for name in TRAINED_PREDICTORS
+    ]
+)
+def with_each_predictor(request):
+    settings = Settings(predictor=request.param, encoder="tfidf")
+    if "finetune_from" not in predictor_named(request.param).own_settings:
+        return settings
+    base = str(request.getfixturevalue("tiny_bert"))
+    return settings.overridden(finetune_from=base, finetune_steps=8)
+
+
+def test_a_predictors_model_is_the_same_after_it_is_stored(with_each_predictor):
+    model = Training(simulated_votes(40), with_each_predictor).fit()
     texts = ["She was cruel.", "She was plain."]
     stored = TrainedModel.from_bytes(model.to_bytes())
     assert stored.predict(texts).soft == approx(model.predict(texts).soft)
 
 
-@pytest.mark.parametrize("name", TRAINED_PREDICTORS)
-def test_a_prelabel_does_not_depend_on_the_items_own_votes(name, monkeypatch):
+def test_a_prelabel_does_not_depend_on_the_items_own_votes(with_each_predictor, monkeypatch):
     # Tuning and calibration may see every vote, so they are held still.
     monkeypatch.setattr("lewidi_plugin.models.learners.STRENGTHS", (100.0,))
     for module in ("shared_model", "deviations"):
@@ -69,7 +81,7 @@ def test_a_prelabel_does_not_depend_on_the_items_own_votes(name, monkeypatch):
 
     def prelabels(label):
         votes = Votes.from_frame(frame.assign(label=frame.label.mask(is_changed, label)))
-        model = Training(votes, Settings(predictor=name, encoder="tfidf")).fit()
+        model = Training(votes, with_each_predictor).fit()
         return model.predict([text, text, f"{text}!"], unseen_as=["0", "a copy", "new"]).soft
 
     own, copy, similar = np.abs(prelabels(0) - prelabels(1)).max(axis=1)

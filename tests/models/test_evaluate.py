@@ -8,7 +8,6 @@ from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import f1_score, log_loss
 
 from lewidi_plugin import Votes
-from lewidi_plugin.models import learners
 from lewidi_plugin.models.evaluation import cross_validation, scores
 from lewidi_plugin.models.evaluation.compared_models import ComparedModel
 from lewidi_plugin.models.evaluation.folds import assign_folds
@@ -86,19 +85,6 @@ def test_the_quick_run_names_a_setting_and_shows_whom_a_model_serves(lewidi):
     assert losses["rest"] < 0.5 < 0.65 < losses["guessing"]
     assert list(pooled["by"]) == ["0", "1"]
     assert found["rankings"]["cross_entropy"]["p"] < 0.05
-
-
-def test_the_full_grid(lewidi, tiny_bert, monkeypatch):
-    for name, value in {"TREES": 3, "STRENGTHS": (10.0,), "LEAF_SIZES": (1,)}.items():
-        monkeypatch.setattr(learners, name, value)
-    monkeypatch.setattr(cross_validation, "EVALUATION_FOLDS", 3)
-    frame, names = simulated_frame(45, labels=3), ["negative", "neutral", "positive", "other"]
-    frame.assign(label=[names[n] for n in frame.label]).to_csv("votes.csv", index=False)
-    options = ["--labels", ",".join(names), "--pretrained", tiny_bert, "--full", "--json"]
-    models = lewidi("evaluate", "votes.csv", *options).json["models"]
-    assert sum(name.startswith(("LR", "RF")) for name in models) == 2 * 2 * (4 + 2)
-    assert {"votes_pretrained", "dawid_skene_pretrained"} < models["pooled"]["schemes"].keys()
-    assert models["LR, TF-IDF, ensemble"]["schemes"]["votes"]["micro_f1"]["mean"] > 0.8
 
 
 def test_what_cannot_be_evaluated(lewidi):

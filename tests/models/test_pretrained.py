@@ -12,7 +12,7 @@ from huggingface_hub.utils import filter_repo_objects
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.external.masking import mask_terms
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL, Pretrained
+from lewidi_plugin.models.external.pretrained import REGARD_MODEL, chosen_pretrained
 from lewidi_plugin.models.hub import TORCH_FILES, model_folder
 from lewidi_plugin.models.text.encoders import load_encoder
 from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
@@ -23,8 +23,9 @@ REGARD = ["Negative", "Neutral", "Positive", "Other"]
 
 
 def labels_from(name, texts, labels=REGARD, **settings):
-    chosen = Pretrained.chosen(Settings(pretrained=str(name), **settings), labels)
-    return list(chosen.label(texts, texts).values())
+    chosen = chosen_pretrained(Settings(pretrained=str(name), **settings), "label", labels)
+    prediction = chosen.predict(texts)
+    return [prediction.label(row) for row in range(len(texts))]
 
 
 @pytest.mark.parametrize(
@@ -42,9 +43,9 @@ def test_masking(text, masked):
 
 
 def test_the_regard_model_is_the_default_for_its_own_labels_only():
-    assert Pretrained.chosen(Settings(), REGARD).name == REGARD_MODEL
-    assert Pretrained.chosen(Settings(), REGARD[:3]) is None
-    assert Pretrained.chosen(Settings(pretrained="none"), REGARD) is None
+    assert chosen_pretrained(Settings(), "label", REGARD).name == REGARD_MODEL
+    assert chosen_pretrained(Settings(), "label", REGARD[:3]) is None
+    assert chosen_pretrained(Settings(pretrained="none"), "label", REGARD) is None
 
 
 def test_a_folder_in_the_regard_models_layout(tiny_bert):
@@ -99,10 +100,10 @@ def test_a_multi_label_or_one_output_model_gives_a_pipelines_probabilities(tiny_
         one["label"]: one["score"]
         for one in pipeline("text-classification", "own")("cruel", top_k=None)
     }
-    [ours] = Pretrained.chosen(settings, labels, multiple=True).predict(["cruel"]).soft
+    [ours] = chosen_pretrained(settings, "label", labels, multiple=True).predict(["cruel"]).soft
     assert dict(zip(labels, ours, strict=True)) == pytest.approx(theirs, abs=1e-5)
     if outputs == 1:
-        [ours] = Pretrained.chosen(settings, ["fine", "toxic"]).predict(["cruel"]).soft
+        [ours] = chosen_pretrained(settings, "label", ["fine", "toxic"]).predict(["cruel"]).soft
         assert ours == pytest.approx([1 - theirs["toxic"], theirs["toxic"]], abs=1e-5)
 
 
@@ -226,7 +227,7 @@ def test_zero_shot_gives_the_probabilities_of_a_pipeline(tiny_bert, multiple):
     Path("nli/config.json").write_text(json.dumps(config))
     name = os.environ.get("LEWIDI_TEST_NLI", str(Path("nli").absolute()))
     labels, texts = ["kind", "cruel", "tall"], ["She kicked the dog.", "He helped us all."]
-    ours = Pretrained.chosen(Settings(pretrained=name), labels, multiple).predict(texts)
+    ours = chosen_pretrained(Settings(pretrained=name), "label", labels, multiple).predict(texts)
     classify = pipeline("zero-shot-classification", name)
     options = {"hypothesis_template": "This text is {}.", "multi_label": multiple}
     for soft, theirs in zip(ours.soft, classify(texts, labels, **options), strict=True):

@@ -114,12 +114,17 @@ def postgres():
 
 
 @contextmanager
-def http_server(respond):
-    """Answers each request with respond(path), which gives status, headers and body."""
+def http_server(respond, respond_to_post=None):
+    """Answers each request with respond(path), which gives status, headers and body.
+
+    If given, respond_to_post(headers, body) answers the POSTs.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, headers, body = respond(self.path)
+            self.answer(*respond(self.path))
+
+        def answer(self, status, headers, body):
             self.send_response(status)
             for name, value in {"Content-Length": len(body), **headers}.items():
                 self.send_header(name, str(value))
@@ -127,8 +132,11 @@ def http_server(respond):
             self.wfile.write(b"" if self.command == "HEAD" else body)
 
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.do_GET()
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            if respond_to_post:
+                self.answer(*respond_to_post(self.headers, body))
+            else:
+                self.do_GET()
 
         def do_HEAD(self):
             self.do_GET()
@@ -137,6 +145,6 @@ def http_server(respond):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
