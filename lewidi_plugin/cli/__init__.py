@@ -26,6 +26,7 @@ from lewidi_plugin.cli import (
     train,
     view,
 )
+from lewidi_plugin.cli.help import CommandsByStep, CommandWithExample
 from lewidi_plugin.cli.output import say
 from lewidi_plugin.cli.session import environment
 from lewidi_plugin.errors import AmbiguousError, InputError, LewidiError
@@ -37,7 +38,9 @@ FAILURE_STATUS = 1
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
-    help="Agreement, group-balanced soft labels and pre-labels for Label Studio.",
+    cls=CommandsByStep,
+    help="Measure how annotators disagree in Label Studio, and keep every group's voice in the "
+    "labels. For a command's options, run `lewidi COMMAND --help`.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -61,7 +64,7 @@ for command in (
     predict.predict,
     evaluate.evaluate,
 ):
-    app.command()(command)
+    app.command(cls=CommandWithExample)(command)
 
 
 def _show_version(asked: bool) -> None:

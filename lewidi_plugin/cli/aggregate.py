@@ -43,7 +43,11 @@ def aggregate(
     ] = None,
     scheme: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="The scheme to write; else final or balanced. Repeatable."),
+        Option(
+            metavar="NAME",
+            help="How votes become the label to write: balanced (the default), votes, "
+            "dawid_skene and others. With rulings, the default is final. Repeatable.",
+        ),
     ] = None,
     min_votes: Annotated[
         int | None, Option(metavar="N", help="Write only items with this many votes.")
@@ -71,13 +75,13 @@ def aggregate(
     ] = None,
     checks: Checks = None,
     anchor: Annotated[
-        bool, Option("--anchor", help="Hold check items at their answers in Dawid-Skene.")
+        bool, Option("--anchor", help="Tell Dawid-Skene the right answers of --checks.")
     ] = False,
     pretrained: PretrainedName = None,
     epsilon: Epsilon = None,
     as_json: Json = False,
 ) -> None:
-    """Measure agreement and compute labels. Changes nothing in the source."""
+    """Measure agreement and compute labels. It only reads."""
     from lewidi_plugin.findings.anonymity import anonymous_reading
     from lewidi_plugin.outputs.files.label_formats import write_labels
 

@@ -47,7 +47,7 @@ def connect(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Register the backend with a project, select its pre-labels and secure its webhook."""
+    """Connect a project to the backend. Without an ID, it guides you."""
     from lewidi_plugin.cli.guide import Choices, Guide
     from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
     from lewidi_plugin.project.connect import connect_project, plan_connection

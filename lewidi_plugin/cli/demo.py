@@ -13,7 +13,7 @@ def demo(
         int | None, Option(min=1, max=MAX_PORT, help="Label Studio's; a free one if not given.")
     ] = None,
 ) -> None:
-    """Start a Label Studio with a project of simulated votes, and the plugin connected."""
+    """Try it all, on a Label Studio with simulated votes."""
     from lewidi_plugin.demo.session import run_demo
 
     try:

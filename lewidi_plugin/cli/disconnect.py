@@ -29,7 +29,7 @@ def disconnect(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Remove what lewidi wrote to a project. Annotations are not touched."""
+    """Remove what lewidi wrote to a project. Annotations stay."""
     from lewidi_plugin.findings.project_settings import read_settings
     from lewidi_plugin.project.disconnect import find_traces, remove_traces
 

@@ -31,7 +31,9 @@ PROGRESS_SECONDS = 5
 @takes_source
 def evaluate(
     source: Source,
-    full: Annotated[bool, Option("--full", help="The paper's whole grid, on all items.")] = False,
+    full: Annotated[
+        bool, Option("--full", help="Take all items, and add logistic regressions and forests.")
+    ] = False,
     paper: Annotated[
         Path | None,
         Option(metavar="DIR", help="As --full, and write a manuscript's tables and figures."),
@@ -42,7 +44,7 @@ def evaluate(
     ] = None,
     plot: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write the critical-difference plot: .png, .svg or .pdf."),
+        Option(metavar="FILE", help="Draw the models' ranks: .png, .svg or .pdf."),
     ] = None,
     encoder: EncoderName = None,
     pretrained: PretrainedName = None,
@@ -51,7 +53,7 @@ def evaluate(
     by: By = None,
     as_json: Json = False,
 ) -> None:
-    """Compare models on your votes by cross-validation, and name the one to use."""
+    """Compare models on your votes, and name the one to use."""
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import check_folder, new_folder
     from lewidi_plugin.outputs.json_documents import evaluation_document

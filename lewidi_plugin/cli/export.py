@@ -54,7 +54,7 @@ def export(
     pretrained: PretrainedName = None,
     as_json: Json = False,
 ) -> None:
-    """Write a data set to publish: texts, votes under pseudonyms, labels, splits and a card."""
+    """Write a data set, with pseudonyms, splits and a card."""
     from lewidi_plugin.findings.anonymity import anonymise
     from lewidi_plugin.findings.findings import Findings, Resources
     from lewidi_plugin.outputs.files.atomic import new_folder

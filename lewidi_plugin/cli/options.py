@@ -25,7 +25,7 @@ PretrainedName = Annotated[
     Option(
         "--pretrained",
         metavar="MODEL",
-        help="A classifier or NLI model on the hub or in a folder, a lewidi model, or none.",
+        help="A classifier on the hub or in a folder, a lewidi model, chat:NAME or none.",
     ),
 ]
 EncoderName = Annotated[
@@ -38,13 +38,17 @@ By = Annotated[
 Ties = Annotated[
     str | None,
     Option(
-        "--ties", metavar="RULE", help="random, none, pretrained, group:NAME or annotator:NAME."
+        "--ties",
+        metavar="RULE",
+        help="Who wins a tie: random, none, pretrained, group:NAME or annotator:NAME.",
     ),
 ]
 Checks = Annotated[
     str | None,
     Option(
-        "--checks", metavar="FIELD", help="The field with check items' answers, or ground_truth."
+        "--checks",
+        metavar="FIELD",
+        help="The data field with known right answers, or ground_truth.",
     ),
 ]
 Keep = Annotated[
@@ -60,7 +64,13 @@ MissingGroup = Annotated[
 ]
 PlanAdaptively = Annotated[
     int | None,
-    Option("--adaptive", min=2, max=100, metavar="N", help="All unsettled items, up to N votes."),
+    Option(
+        "--adaptive",
+        min=2,
+        max=100,
+        metavar="N",
+        help="Plan a vote on each unsettled item that has fewer than N.",
+    ),
 ]
 PlanSeed = Annotated[int, Option("--seed", metavar="N", help="Another seed draws other items.")]
 WasAdaptive = Annotated[
@@ -84,7 +94,9 @@ WithGroups = Annotated[
 ]
 Epsilon = Annotated[
     float | None,
-    Option("--epsilon", metavar="E", help="How much worse a model annotator may be; else 0.1."),
+    Option(
+        "--epsilon", metavar="E", help="How much worse than a person a model may be. Default: 0.1."
+    ),
 ]
 FinetuneFrom = Annotated[
     str | None,

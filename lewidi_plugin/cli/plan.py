@@ -25,7 +25,7 @@ def plan(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say which items should get another vote, and why. Changes nothing in the source."""
+    """Say which items should get another vote. It only reads."""
     from lewidi_plugin.findings.planning import PlanRequest, make_plan
     from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview

@@ -23,7 +23,7 @@ def predict(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Predict labels for the texts of a source."""
+    """Label new texts with a model from `lewidi train`."""
     from lewidi_plugin.models.external.pretrained import read_model
     from lewidi_plugin.models.text.vectors import MemoryCache
     from lewidi_plugin.models.trained_model import TrainedModel

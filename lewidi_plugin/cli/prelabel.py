@@ -6,7 +6,7 @@ from lewidi_plugin.cli.session import environment, studio_and_store
 
 
 def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json = False) -> None:
-    """Pre-label all open tasks in bulk."""
+    """Give all open tasks a pre-label at once."""
     from lewidi_plugin.findings.project_settings import sync_settings
     from lewidi_plugin.project.prelabel.bulk import prelabel_project
 

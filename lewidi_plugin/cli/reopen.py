@@ -40,7 +40,7 @@ def reopen(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Put finished tasks back in the label stream for one more vote."""
+    """Put finished tasks back in the queue for one more vote."""
     from lewidi_plugin.findings.planning import PlanRequest
     from lewidi_plugin.findings.project_settings import sync_settings
     from lewidi_plugin.findings.snapshot import Snapshot

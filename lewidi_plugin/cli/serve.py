@@ -18,7 +18,7 @@ def serve(
         int | None, Option(min=1, max=MAX_PORT, help="PORT, or 9090, if not given.")
     ] = None,
 ) -> None:
-    """Run the ML backend, and keep every connected project in sync."""
+    """Run the backend that keeps connected projects up to date."""
     from lewidi_plugin.server.app import run_server
 
     configure_logging(environment().log_level)

@@ -49,12 +49,15 @@ class Source:
     session: Session
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="FILE", help="Exports, tables, or a folder from `export`."),
+        Argument(metavar="FILE", help="Label Studio exports, tables, or a folder from `export`."),
     ] = None
     project: Annotated[
         list[int] | None, _option("--project", "ID", "A live project. Repeatable.")
     ] = None
-    control: Annotated[Names, _option("--control", "NAME", "Only this control. Repeatable.")] = None
+    control: Annotated[
+        Names,
+        _option("--control", "NAME", "Only this question of the labelling interface. Repeatable."),
+    ] = None
     label_config: Annotated[
         Path | None, _option("--label-config", "FILE.xml", "An export's labelling interface.")
     ] = None
@@ -72,11 +75,17 @@ class Source:
         Name, _option("--group-by", "COLUMN", "Make the groups from this column of --people.")
     ] = None
     weight: Annotated[
-        Names, _option("--weight", "ANN=2", "A weight within the group. Repeatable.")
+        Names,
+        _option("--weight", "ANN=2", "How much a person counts within their group. Repeatable."),
     ] = None
     exclude: Annotated[Names, _option("--exclude", "ANN", "Leave a person out. Repeatable.")] = None
     adjudicator: Annotated[
-        Names, _option("--adjudicator", "NAME", "Their answers are rulings. Repeatable.")
+        Names,
+        _option(
+            "--adjudicator",
+            "NAME",
+            "An account whose answers settle items, and are no votes. Repeatable.",
+        ),
     ] = None
     model_annotator: Annotated[
         Names,
@@ -285,21 +294,23 @@ class Source:
         ]
 
 
+SOURCE_PARAMETERS = dict(inspect.signature(Source).parameters)
+del SOURCE_PARAMETERS["session"]
+
+
 def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the options of `Source` in place of the command's parameter `source`."""
-    source_options = dict(inspect.signature(Source).parameters)
-    del source_options["session"]
 
     @wraps(command)
     def with_source(**options: Any) -> None:
         with Session() as session:
-            source = Source(session, **{name: options.pop(name) for name in source_options})
+            source = Source(session, **{name: options.pop(name) for name in SOURCE_PARAMETERS})
             command(source=source, **options)
             say(session.closing_note)
 
     parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():
-        parameters += source_options.values() if parameter.name == "source" else [parameter]
+        parameters += SOURCE_PARAMETERS.values() if parameter.name == "source" else [parameter]
     # As keywords, those with a default may come before those without.
     parameters = [one.replace(kind=inspect.Parameter.KEYWORD_ONLY) for one in parameters]
     with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -15,7 +15,7 @@ def sync(
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what it would write.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Pull, analyse, train and write back once, to the end, without a server."""
+    """Bring a project up to date once, without `lewidi serve`."""
     if dry_run:
         _preview(project, as_json)
     else:

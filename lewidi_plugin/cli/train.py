@@ -34,11 +34,14 @@ def train(
     finetune_from: FinetuneFrom = None,
     finetune_steps: FinetuneSteps = None,
     scheme: Annotated[
-        str | None, Option(metavar="NAME", help="What `single` learns; balanced if not given.")
+        str | None,
+        Option(
+            metavar="NAME", help="The labels that the predictor `single` learns. Default: balanced."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a model on one control's votes."""
+    """Train a model on the votes, and save it in a file."""
     from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
 
     refuse_overwriting(output, source.paths)

@@ -49,7 +49,7 @@ def view(
     adaptive: WasAdaptive = None,
     epsilon: Epsilon = None,
 ) -> None:
-    """Look into items, annotators and groups in a browser. Changes nothing in the source."""
+    """Look into items, annotators and groups in a browser."""
     import webbrowser
 
     from lewidi_plugin.outputs.pages.kept_pages import KeptPages

@@ -202,7 +202,7 @@ The pages and the report take the same login. To give rulings, log in to Label S
 
   source {shlex.quote(str(folder / "demo.sh"))}
   lewidi doctor
-  lewidi reopen {project} --top 10
+  lewidi aggregate --project {project}
   lewidi export --project {project} -o dataset
 
 The demo's settings are in {folder / "lewidi.toml"}.

@@ -21,6 +21,8 @@ NOTICE = "The sentences and groups are invented, and the votes and rulings are s
 #: The label stream begins with tasks that lack one vote, and goes on with tasks that have none.
 NEARLY_FINISHED = 30
 UNTOUCHED = 70
+#: So many tasks stand for a pilot. They are labelled no differently.
+FIRST_BATCH = 100
 #: The share of the open tasks that get no pre-label.
 BLIND_FRACTION = 0.1
 #: So many contested tasks have a ruling. One of those is stale, as a vote came after it.
@@ -91,7 +93,8 @@ def simulated_tasks(user_ids: Mapping[str, int]) -> list[dict[str, Any]]:
             annotations.append(
                 {"completed_by": user_ids[person], "ground_truth": False, "result": results}
             )
-        data = {"text": sentence.text, "demographic": sentence.demographic}
+        batch = "batch 1" if task <= FIRST_BATCH else "batch 2"
+        data = {"text": sentence.text, "demographic": sentence.demographic, "batch": batch}
         tasks.append({"data": data, "annotations": annotations})
     return tasks
 

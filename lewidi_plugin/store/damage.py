@@ -13,8 +13,8 @@ class DamagedDatabaseError(LewidiError):
         super().__init__(
             f"lewidi's database {path} is damaged. Your annotations and results are in Label "
             "Studio, and safe. Restore a backup, or stop `lewidi serve` and run `lewidi doctor "
-            "--new-database`, which sets the file aside. That loses only the record of blind tasks "
-            "and pre-labels."
+            "--new-database`, which sets the file aside. That loses only your plans, and the "
+            "record of which tasks had a pre-label."
         )
 
 

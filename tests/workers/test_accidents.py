@@ -119,7 +119,7 @@ def test_a_damaged_database_is_set_aside_by_the_command_in_the_message(studio, l
 
     message = lewidi("sync", project.id).refusal(1)
     assert "`lewidi doctor --new-database`" in message
-    assert "record of blind tasks" in message
+    assert "loses only your plans" in message
     lewidi("doctor", "--new-database")
     assert any(b"\xff" * 200 in path.read_bytes() for path in DATABASE.parent.glob("*.damaged-*"))
     assert lewidi("sync", project.id, "--json").json["written"] == 0

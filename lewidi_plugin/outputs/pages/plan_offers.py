@@ -50,7 +50,7 @@ def offers(findings: ControlFindings, project: int | None, names_control: bool) 
         budget = _budget(in_doubt)
         why = (
             f"The majority is in doubt on {counted(in_doubt, 'item')}. This asks anyone for "
-            f"{counted(budget, 'more vote')}, where one would settle most and on some items by lot."
+            f"{counted(budget, 'more vote')}, where one would settle most, and some at random."
         )
         found.append(offer("Spend a fixed budget", why, budget, "--budget", str(budget)))
     most = findings.settings.adaptive or min(SUGGESTED_MOST_VOTES, max(len(votes.annotators), 2))

@@ -76,7 +76,7 @@ def _conclusions(evaluation: Evaluation) -> Iterator[str]:
         return
     ranks = evaluation.rankings["cross_entropy"].ranks
     if ranks[PRIOR] <= ranks[chosen.name]:
-        yield "No model that can be served beats the class prior yet, so collect more votes."
+        yield "No predictor beats ignoring the text (“class prior”) yet. Collect more votes."
     for name in TRAINED_PREDICTORS:
         if predictor_named(name).is_slow:
             yield from _about_slow_predictor(name, evaluation)

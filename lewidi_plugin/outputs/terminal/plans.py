@@ -12,7 +12,7 @@ _REASONS = {
     Reason.HARD_TO_FORESEE: "where its label is hard to foresee",
     Reason.IN_DOUBT: "where the majority is in doubt",
     Reason.UNSETTLED: "unsettled",
-    Reason.RANDOM: "by lot, which keeps the estimates right",
+    Reason.RANDOM: "at random, which keeps the estimates right",
 }
 
 

@@ -49,7 +49,7 @@ def _outcome(test: AltTest, whom: str) -> str:
     if test.passed is None:
         return f"cannot be tested as {whom}, as {test.why}."
     can = "can" if test.passed else "cannot"
-    return f"{can} stand in for {whom}: it is shown to be as good as {people_matched(test)}."
+    return f"{can} stand in for {whom}: it is shown to be as good as {people_matched(test)} people."
 
 
 def _about_group(name: str, group: WithGroup) -> str:

@@ -34,7 +34,7 @@ _SHARE_ITEMS = Step(
     "annotators",
 )
 _PILOT_AGAIN = Step(
-    "Go through some contested items together, mend the guidelines, and pilot them again.",
+    "Go through some contested items together, reword the guidelines, and try them again.",
     "See the contested items",
     "items",
 )
@@ -104,7 +104,7 @@ def _settling(analysis: AnyAnalysis) -> Iterator[Step]:
             yield Step(sentence, "See the unsettled items", "items", _UNSETTLED)
     elif not votes.is_unanimous.all() and (analysis.alpha.value or 0) < RELIABLE_ALPHA:
         sentence = (
-            f"Discuss the contested items. If {_what_may_be_unclear(analysis)}, mend the "
+            f"Discuss the contested items. If {_what_may_be_unclear(analysis)}, reword the "
             "guidelines; if people see it differently, keep the difference."
         )
         yield Step(sentence, "See the contested items", "items", _UNSETTLED)
@@ -121,7 +121,7 @@ def _ties(analysis: AnyAnalysis, rule: str) -> Iterator[Step]:
 
 def _sway(findings: ControlFindings) -> Iterator[Step]:
     if findings.anchoring and is_clear(findings.anchoring.overall.effect):
-        sentence = "Quote the agreement on blind tasks, and consider raising blind_fraction."
+        sentence = "Quote the agreement on tasks without a pre-label, and raise blind_fraction."
         yield Step(sentence, "See the sway", "model")
 
 

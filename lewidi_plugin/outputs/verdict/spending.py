@@ -78,12 +78,12 @@ def about_collection(findings: ControlFindings) -> list[str]:
     sentences = []
     if collection.most_votes:
         sentences.append(
-            f"Items got votes until those settled them, up to {collection.most_votes}. By lot, "
+            f"Items got votes until those settled them, up to {collection.most_votes}. At random, "
             f"{SECOND_VOTE_CHANCE:.0%} got two in any case, and {ALL_VOTES_CHANCE:.0%} got all."
         )
     if votes := sum(len(plan.items) for plan in collection.for_anyone):
         sentences.append(
-            f"Plans asked for {counted(votes, 'more vote')}, on items in doubt and on some by lot."
+            f"Plans asked for {counted(votes, 'more vote')}, on doubtful items and random ones."
         )
     if votes := sum(len(plan.items) for plan in collection.for_groups):
         sentences.append(

@@ -157,7 +157,9 @@ class _Trial:
         blind = self._measure(chosen_votes & on_blind, self.blind_chance)
         if shown.arm.match is None or blind.arm.match is None:
             return Effect(
-                shown.arm, blind.arm, Estimate(None, why="it needs shown and blind tasks")
+                shown.arm,
+                blind.arm,
+                Estimate(None, why="it needs tasks with a pre-label and tasks without"),
             )
         gap = shown.arm.match - blind.arm.match
         if min(shown.arm.tasks, blind.arm.tasks) < MIN_TASKS_PER_ARM:

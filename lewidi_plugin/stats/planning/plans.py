@@ -10,7 +10,7 @@ from lewidi_plugin.errors import InputError
 
 
 class Reason(StrEnum):
-    #: It belongs to the part that is drawn by lot, which shows what the chosen items do not.
+    #: It belongs to the part that is drawn at random, which shows what the chosen items do not.
     RANDOM = "random"
     HARD_TO_FORESEE = "hard_to_foresee"
     IN_DOUBT = "in_doubt"

@@ -43,7 +43,7 @@ SCHEME = Scheme(
     requires=Requirement(
         is_met=lambda given: _obstacle(given.votes) is None,
         advice=lambda name, votes: f"{name!r} {_obstacle(votes)}",
-        anonymous_advice="`balanced_imputed` cannot be had. Run `lewidi aggregate` to see why.",
+        anonymous_advice="`balanced_imputed` is not possible. `lewidi aggregate` says why.",
     ),
     on_request=True,
     reveals_groups=True,
