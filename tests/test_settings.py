@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +6,7 @@ import pytest
 
 import lewidi_plugin
 from lewidi_plugin import InputError
-from lewidi_plugin.settings import Environment, Settings, load_settings
-from tests.support.services import ROOT
+from lewidi_plugin.settings import Environment, load_settings
 
 
 def load(text, project=None):
@@ -65,15 +63,6 @@ def test_a_wrong_environment(lewidi, monkeypatch):
     assert "Correct PORT" in lewidi("serve").refusal()
 
 
-def test_the_manual_lists_every_setting_and_its_examples_load():
-    manual = (ROOT / "docs" / "settings.md").read_text("utf-8")
-    names = [*Settings.model_fields, *map(str.upper, Environment.model_fields)]
-    assert [name for name in names if f"`{name}`" not in manual] == []
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for example in re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-            assert load(example, 3) != Settings()
-
-
 def test_the_public_names():
     assert [getattr(lewidi_plugin, name).__name__ for name in lewidi_plugin.__all__] == [
         *("Analysis", "InputError", "LewidiError", "LewidiWarning", "Votes"),
@@ -89,12 +78,3 @@ import lewidi_plugin.server.app, lewidi_plugin.workers.jobs, lewidi_plugin.reade
 assert not {"torch", "sklearn", "crowdkit", "onnxruntime", "label_studio_sdk"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-def test_the_manuals_python_example_runs():
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text("utf-8"), re.DOTALL
-    )
-    names = {}
-    exec(example, names)
-    assert names["analysis"].groups["community"].overruled["votes"] == 1

@@ -10,7 +10,8 @@ from lewidi_plugin.cli.output import say
 
 def demo(
     port: Annotated[
-        int | None, Option(min=1, max=MAX_PORT, help="Label Studio's; a free one if not given.")
+        int | None,
+        Option(min=1, max=MAX_PORT, metavar="N", help="Label Studio's; a free one if not given."),
     ] = None,
 ) -> None:
     """Try it all, on a Label Studio with simulated votes."""

@@ -12,10 +12,10 @@ from lewidi_plugin.logs import configure_logging, log
 
 def serve(
     host: Annotated[
-        str, Option(help="Any address but loopback needs BASIC_AUTH_PASS.")
+        str, Option(metavar="ADDRESS", help="Any address but loopback needs BASIC_AUTH_PASS.")
     ] = "127.0.0.1",
     port: Annotated[
-        int | None, Option(min=1, max=MAX_PORT, help="PORT, or 9090, if not given.")
+        int | None, Option(min=1, max=MAX_PORT, metavar="N", help="PORT, or 9090, if not given.")
     ] = None,
 ) -> None:
     """Run the backend that keeps connected projects up to date."""

@@ -37,7 +37,7 @@ _ASKING_SECONDS = 2.0
 def view(
     source: Source,
     port: Annotated[
-        int | None, Option(min=1, max=MAX_PORT, help="A free one if not given.")
+        int | None, Option(min=1, max=MAX_PORT, metavar="N", help="A free one if not given.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     blur: Annotated[bool, Option("--blur", help="Blur each text until it is asked for.")] = False,

@@ -202,8 +202,7 @@ The pages and the report take the same login. To give rulings, log in to Label S
 
   source {shlex.quote(str(folder / "demo.sh"))}
   lewidi doctor
-  lewidi aggregate --project {project}
-  lewidi export --project {project} -o dataset
 
+The manual's tutorial goes on from here.
 The demo's settings are in {folder / "lewidi.toml"}.
 Ctrl-C stops everything and deletes the demo's data."""

@@ -19,7 +19,7 @@ from rq import worker_registration
 from rq.serializers import JSONSerializer
 
 from lewidi_plugin.errors import InputError, LewidiError
-from lewidi_plugin.logs import warn_once
+from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.workers.child import JobProcess
@@ -77,6 +77,7 @@ class RedisRunner:
         """Run jobs until told to stop."""
         trainer = JobProcess(Job.TRAINING)
         threading.Thread(target=self._run_trainings, args=[trainer], daemon=True).start()
+        log.info("Waiting for jobs from `lewidi serve`.")
         try:
             while True:
                 with suppress(RedisError):

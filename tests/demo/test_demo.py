@@ -1,4 +1,5 @@
 import re
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ import httpx
 import pytest
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
+from tests.support.manual import ROOT, blocks_of, follow
 from tests.support.services import LEWIDI, eventually, started
 
 
@@ -42,8 +44,16 @@ def test_the_demo_from_its_start_to_ctrl_c():
         overview = httpx.get(pages, auth=(email, password), timeout=120).text
         assert "Rulings decide 12 items" in overview
         assert "1 stale ruling" in overview
-        commands = re.search(r"(?s)(source .*?)\n\n", demo.log)[1]
-        subprocess.run(["bash", "-ec", commands], input=b"y\n", check=True)
+        set_up, *suggested = re.search(r"(?s)(source .*?)\n\n", demo.log)[1].splitlines()
+
+        def run(words):
+            script = f"{set_up}; {shlex.join(words)} 2>&1"
+            return subprocess.check_output(["bash", "-ec", script], input="y\n", text=True)
+
+        for line in suggested:
+            run(line.split())
+        _start, *tutorial = blocks_of(ROOT / "docs" / "tutorial.md")
+        follow(tutorial, run)
         assert Path("dataset/README.md").exists()
         backend_url = re.search(r"Listening on (\S+)\.", demo.log)[1]
         demo.process.send_signal(signal.SIGINT)

@@ -19,8 +19,8 @@ def log_notes(project: int, findings: Findings) -> None:
     if findings.left_out:
         kinds.add("controls_left_out")
     message = (
-        f"Project {project}: run `lewidi aggregate --project {project}` for notes on "
-        f"{', '.join(sorted(kinds)).replace('_', ' ')}."
+        f"Project {project} has warnings ({', '.join(sorted(kinds)).replace('_', ' ')}). "
+        f"To read them, run `lewidi aggregate --project {project}`."
     )
     warn_once(f"notes {project}", message if kinds else "")
     for analysis in analyses:
