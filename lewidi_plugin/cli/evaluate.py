@@ -18,8 +18,7 @@ from lewidi_plugin.cli.options import (
 )
 from lewidi_plugin.cli.output import say, show, warn
 from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.errors import InputError
-from lewidi_plugin.outputs.wording import duration
+from lewidi_plugin.errors import InputError, duration
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import ControlFindings

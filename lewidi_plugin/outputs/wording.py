@@ -111,7 +111,7 @@ def percent_interval(estimate: Estimate) -> str:
     return f"{percent(estimate)} [{percent(estimate.low)}, {percent(estimate.high)}]"
 
 
-def duration(seconds: float) -> str:
+def working_time(seconds: float) -> str:
     if seconds >= _HOUR:
         return f"about {seconds / _HOUR:,.1f} hours"
     return f"about {counted(max(round(seconds / 60), 1), 'minute')}"

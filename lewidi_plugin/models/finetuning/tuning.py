@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.errors import duration
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.finetuning.network import Network
 from lewidi_plugin.models.linear.regression import Link, probabilities
-from lewidi_plugin.outputs.wording import duration
 
 TEXTS_A_STEP = 16
 ENCODER_RATE = 5e-5

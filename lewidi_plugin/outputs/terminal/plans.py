@@ -3,7 +3,7 @@
 from collections import Counter
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.outputs.wording import duration, quoted
+from lewidi_plugin.outputs.wording import quoted, working_time
 from lewidi_plugin.stats.planning.plans import Plan, Reason
 
 MAX_LISTED_ITEMS = 10
@@ -31,7 +31,7 @@ def plan_preview(plan: Plan, seconds_a_vote: float | None) -> str:
 def time_needed(votes: int, seconds_a_vote: float | None) -> str:
     if seconds_a_vote is None:
         return "The source does not say how long a vote takes."
-    return f"That takes {duration(votes * seconds_a_vote)}, at {seconds_a_vote:.0f} s a vote."
+    return f"That takes {working_time(votes * seconds_a_vote)}, at {seconds_a_vote:.0f} s a vote."
 
 
 def listed_items(plan: Plan) -> str:
