@@ -1,6 +1,9 @@
 """Logging that keeps secrets out and does not repeat itself."""
 
 import logging
+import time
+
+PROGRESS_SECONDS = 5
 
 log = logging.getLogger("lewidi")
 
@@ -16,6 +19,25 @@ def configure_logging(level: str, layout: str = "%(asctime)s %(levelname)s %(mes
 def warn_once(topic: str, message: str) -> None:
     """Log a lasting problem when it appears or changes. An empty message says that it is over."""
     log.warning("%s", message, extra={"topic": topic})
+
+
+class ProgressTimer:
+    """Tells long work when to say how far it has come."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._said_at = self._started
+
+    def is_due(self) -> bool:
+        now = time.monotonic()
+        if now < self._said_at + PROGRESS_SECONDS:
+            return False
+        self._said_at = now
+        return True
+
+    def time_left(self, done: int, total: int) -> str:
+        seconds = (time.monotonic() - self._started) * (total - done) / done
+        return f"{seconds / 60:.0f} minutes" if seconds > 120 else f"{seconds:.0f} seconds"
 
 
 class _RepeatFilter(logging.Filter):

@@ -85,7 +85,7 @@ def aggregate(
     from lewidi_plugin.findings.anonymity import anonymous_reading
     from lewidi_plugin.outputs.files.label_formats import write_labels
 
-    _check_paths(output, report, source)
+    _check_paths(output, report, source, plan)
     settings = source.settings(
         schemes=scheme or None,
         min_votes=min_votes,
@@ -102,7 +102,7 @@ def aggregate(
     )
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
-    contents = source.read(settings, data_fields=[settings.by or ""])
+    contents = source.read(settings, data_fields=keep or ())
     findings = source.findings(
         contents,
         plan_files=plan,
@@ -141,16 +141,19 @@ def _table(findings: "Findings", schemes: list[str], least_votes: int, keep: lis
     return SpanTable(list(findings.spans.values()), schemes, min_votes, least_votes, keep)
 
 
-def _check_paths(output: Path | None, report: Path | None, source: Source) -> None:
+def _check_paths(
+    output: Path | None, report: Path | None, source: Source, plan_files: list[Path] | None
+) -> None:
     """Refuse wrong ones before any work is done."""
-    from lewidi_plugin.outputs.files.atomic import refuse_overwriting
     from lewidi_plugin.outputs.files.label_formats import check_table_format
 
     if output:
         check_table_format(output)
-        refuse_overwriting(output, source.paths)
+        source.check_output(output, plan_files)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError("Give --report a file that ends in .html.")
+    if report:
+        source.check_output(report, plan_files)
 
 
 def _anonymised(findings: "Findings", with_groups: bool, pools_groups: bool) -> "Findings":

@@ -1,6 +1,7 @@
 """`lewidi connect`."""
 
 import sys
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -8,8 +9,8 @@ from typer import Argument, Option
 from lewidi_plugin.cli.options import MAX_ID, MAX_OVERLAP, Json, Yes
 from lewidi_plugin.cli.output import ask, confirm, say, show, warn
 from lewidi_plugin.cli.session import environment, studio_and_store
-from lewidi_plugin.cli.source import named_groups
-from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.cli.source_options import named_groups
+from lewidi_plugin.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.project.connect import ConnectionPlan
@@ -64,10 +65,15 @@ def connect(
             project = guide.choose_project()
             choices = guide.complete(project, choices, keep_the_rest=yes)
         settings = read_settings(environment(), project, **choices.settings)
+        saved = read_settings(environment(), project)
         if choices.settings:
             # A new file here would hide the one that the project is synced with.
             check_settings_file(environment(), store.projects.find(project))
         plan = plan_connection(studio, project, url, choices.overlap, settings)
+        if group:
+            _agree_to_dropping("--group", saved.groups, settings.groups, yes)
+        if adjudicator:
+            _agree_to_dropping("--adjudicator", saved.adjudicators, settings.adjudicators, yes)
         select = _agree_to(plan, yes)
         if choices.settings:
             say(f"Saved to {save_project_settings(environment(), project, choices.settings)}.")
@@ -95,6 +101,12 @@ def connect(
         "pages": pages,
     }
     show(text, document, as_json)
+
+
+def _agree_to_dropping(flag: str, saved: Iterable[str], given: Container[str], yes: bool) -> None:
+    if dropped := [name for name in saved if name not in given]:
+        say(f"{flag} replaces what is saved, and drops {listing(dropped)}. Name all to keep them.")
+        confirm(yes)
 
 
 def _agree_to(plan: "ConnectionPlan", yes: bool) -> bool:

@@ -1,8 +1,8 @@
 """`lewidi evaluate`."""
 
-import time
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,17 +14,19 @@ from lewidi_plugin.cli.options import (
     FinetuneFrom,
     FinetuneSteps,
     Json,
+    PlanFiles,
     PretrainedName,
+    WasAdaptive,
 )
 from lewidi_plugin.cli.output import say, show, warn
 from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.errors import InputError, duration
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.logs import ProgressTimer
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
-
-PROGRESS_SECONDS = 5
+    from lewidi_plugin.stats.estimation.estimated import Estimated
 
 
 @takes_source
@@ -50,16 +52,18 @@ def evaluate(
     finetune_from: FinetuneFrom = None,
     finetune_steps: FinetuneSteps = None,
     by: By = None,
+    plan: PlanFiles = None,
+    adaptive: WasAdaptive = None,
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes, and name the one to use."""
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
-    from lewidi_plugin.outputs.files.atomic import check_folder, new_folder
+    from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.json_documents import evaluation_document
     from lewidi_plugin.outputs.terminal.evaluation import evaluation_summary
 
     if plot:
-        check_folder(plot)
+        source.check_output(plot)
         if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
     full = full or paper is not None
@@ -69,10 +73,15 @@ def evaluate(
         finetune_from=finetune_from,
         finetune_steps=finetune_steps,
         by=by,
+        adaptive=adaptive,
     )
     # A folder that cannot be written is refused before the work begins.
     with new_folder(paper) if paper else nullcontext() as folder:
-        whole = source.control_to_learn(settings, data_fields=[settings.by or ""])
+        contents = source.read(settings)
+        whole = source.control_to_learn(contents)
+        if paper and whole.counted.label_set.is_multiple:
+            raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
+        with_plans = source.findings(contents, plan_files=plan).controls[whole.counted.name]
         sample = replace(whole, counted=sample_items(whole.counted, full))
         evaluation = cross_validate(
             sample.analysis,
@@ -80,10 +89,10 @@ def evaluate(
             sample.resources.cache,
             full=full,
             chosen=models or (),
-            progress=_Progress(),
+            progress=partial(_say_progress, ProgressTimer()),
         )
         if folder:
-            _write_paper(folder, sample, evaluation)
+            _write_paper(folder, sample, evaluation, with_plans.estimated)
     if paper:
         say(f"Wrote the tables, the figures and the methods to {paper}. They name the annotators.")
     if plot:
@@ -93,14 +102,14 @@ def evaluate(
     show(summary, evaluation_document(evaluation), as_json)
 
 
-def _write_paper(folder: Path, sample: "ControlFindings", evaluation: "Evaluation") -> None:
+def _write_paper(
+    folder: Path, sample: "ControlFindings", evaluation: "Evaluation", estimated: "Estimated | None"
+) -> None:
     from lewidi_plugin.outputs.paper.folder import write_paper
 
-    if sample.counted.label_set.is_multiple:
-        raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
     if sample.votes.pretrained is None:
         warn(["the three ways of training that take a model are left out. Add --pretrained."])
-    write_paper(folder, sample.analysis, evaluation, sample.settings)
+    write_paper(folder, sample.analysis, evaluation, sample.settings, estimated)
 
 
 def _write_plot(path: Path, evaluation: "Evaluation") -> None:
@@ -112,16 +121,6 @@ def _write_plot(path: Path, evaluation: "Evaluation") -> None:
     say(f"Wrote the critical-difference plot to {path}.")
 
 
-class _Progress:
-    """Says now and then how long the rest will take."""
-
-    def __init__(self) -> None:
-        self._started = time.monotonic()
-        self._said_at = self._started
-
-    def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        if done and now > self._said_at + PROGRESS_SECONDS:
-            self._said_at = now
-            seconds = (now - self._started) * (total - done) / done
-            say(f"Done with {done} of {total} folds; about {duration(seconds)} to go.")
+def _say_progress(timer: ProgressTimer, done: int, total: int) -> None:
+    if done and timer.is_due():
+        say(f"Done with {done} of {total} folds; about {timer.time_left(done, total)} to go.")

@@ -99,10 +99,10 @@ def export(
             spans,
             findings.settings,
             split_sizes,
-            seed,
-            kept,
-            test_min_votes,
-            not with_balanced,
+            seed=seed,
+            keep=kept,
+            least_test_votes=test_min_votes,
+            names_voters=not with_balanced,
         )
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.

@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-from lewidi_plugin.cli.source import SOURCE_PARAMETERS
+from lewidi_plugin.cli.source_options import SOURCE_PARAMETERS
 
 #: Each step's commands, with an example of each.
 STEPS = {

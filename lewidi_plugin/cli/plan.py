@@ -1,5 +1,6 @@
 """`lewidi plan`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,14 +28,14 @@ def plan(
 ) -> None:
     """Say which items should get another vote. It only reads."""
     from lewidi_plugin.findings.planning import PlanRequest, make_plan
-    from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
+    from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
     from lewidi_plugin.outputs.verdict.spending import about_plans
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
 
     request = PlanRequest(budget, missing_group, adaptive, seed)
     if output:
-        refuse_overwriting(output, source.paths)
+        source.check_output(output)
     contents = source.read(source.settings(adaptive=adaptive))
     name = contents.answers.the_one_chosen(contents.settings.control, "--control")
     control = source.findings(contents).controls[name]
@@ -42,7 +43,9 @@ def plan(
     if contents.snapshot:
         from lewidi_plugin.project.reopen import tasks_left_for
 
-        available = tasks_left_for(contents.snapshot, missing_group)
+        available = tasks_left_for(
+            replace(contents.snapshot, settings=contents.settings), missing_group
+        )
     made = make_plan(control, request, available)
     warn([*(caution.message for caution in control.counted.cautions), *about_plans(control)])
     if output:

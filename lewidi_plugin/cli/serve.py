@@ -7,7 +7,7 @@ from typer import Option
 
 from lewidi_plugin.cli.options import MAX_PORT
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.logs import configure_logging, log
+from lewidi_plugin.logs import configure_logging
 
 
 def serve(
@@ -38,5 +38,4 @@ def worker() -> None:
     check_setup(environment())
     yield_to_the_server(Job.SYNC)
     with suppress(KeyboardInterrupt):
-        log.info("Waiting for jobs.")
         runner.work()

@@ -1,17 +1,21 @@
-"""A SOURCE and its options, which several commands share."""
+"""Reads the SOURCE that a command's options name."""
 
-import csv
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 from lewidi_plugin.cli.output import say, warn
 from lewidi_plugin.cli.session import Session, environment
+from lewidi_plugin.cli.source_options import (
+    SOURCE_PARAMETERS,
+    SourceOptions,
+    named_groups,
+    named_values,
+    split_names,
+)
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
 
@@ -27,13 +31,6 @@ if TYPE_CHECKING:
 #: A title names at most this many files and projects.
 _NAMES_IN_TITLE = 3
 
-Name = str | None
-Names = list[str] | None
-
-
-def _option(flag: str, metavar: str | None, text: str) -> Any:
-    return Option(flag, metavar=metavar, help=text, show_default=False)
-
 
 @dataclass(frozen=True)
 class SourceContents:
@@ -44,100 +41,9 @@ class SourceContents:
     snapshot: "Snapshot | None"
 
 
-@dataclass
-class Source:
+@dataclass(kw_only=True)
+class Source(SourceOptions):
     session: Session
-    files: Annotated[
-        list[Path] | None,
-        Argument(metavar="FILE", help="Label Studio exports, tables, or a folder from `export`."),
-    ] = None
-    project: Annotated[
-        list[int] | None, _option("--project", "ID", "A live project. Repeatable.")
-    ] = None
-    control: Annotated[
-        Names,
-        _option("--control", "NAME", "Only this question of the labelling interface. Repeatable."),
-    ] = None
-    label_config: Annotated[
-        Path | None, _option("--label-config", "FILE.xml", "An export's labelling interface.")
-    ] = None
-    labels: Annotated[Name, _option("--labels", "A,B,C", "The labels, in their order.")] = None
-    scale: Annotated[Name, _option("--scale", "SCALE", "nominal, ordinal, interval or ratio.")] = (
-        None
-    )
-    group: Annotated[
-        Names, _option("--group", "NAME=ANN1,ANN2", "A group of annotators. Repeatable.")
-    ] = None
-    people: Annotated[
-        Path | None, _option("--people", "FILE", "A table of the annotators and their attributes.")
-    ] = None
-    group_by: Annotated[
-        Name, _option("--group-by", "COLUMN", "Make the groups from this column of --people.")
-    ] = None
-    weight: Annotated[
-        Names,
-        _option("--weight", "ANN=2", "How much a person counts within their group. Repeatable."),
-    ] = None
-    exclude: Annotated[Names, _option("--exclude", "ANN", "Leave a person out. Repeatable.")] = None
-    adjudicator: Annotated[
-        Names,
-        _option(
-            "--adjudicator",
-            "NAME",
-            "An account whose answers settle items, and are no votes. Repeatable.",
-        ),
-    ] = None
-    model_annotator: Annotated[
-        Names,
-        _option(
-            "--model-annotator",
-            "SPEC",
-            "A model to test: annotator:NAME, column:FIELD, predictions:VERSION or chat:NAME. "
-            "Repeatable.",
-        ),
-    ] = None
-    key: Annotated[Name, _option("--key", "FIELD", "Match items across sources on this field.")] = (
-        None
-    )
-    annotator_per_file: Annotated[
-        bool, _option("--annotator-per-file", None, "Each file or project is one person.")
-    ] = False
-    repeats: Annotated[
-        Name, _option("--repeats", "last|all", "Which of a person's answers to an item count.")
-    ] = None
-    column: Annotated[
-        Names,
-        _option("--column", "ROLE=NAME", "Which column is the item, annotator, label or text."),
-    ] = None
-    text: Annotated[
-        Names, _option("--text", "FIELD", "A data field that models read. Repeatable.")
-    ] = None
-    annotators: Annotated[
-        Name, _option("--annotators", "A,B,C", "A wide table's annotator columns.")
-    ] = None
-    sheet: Annotated[Name, _option("--sheet", "NAME", "A workbook's sheet.")] = None
-    items: Annotated[
-        Name, _option("--items", "Q1,Q2", "The item columns, where each row is an annotator.")
-    ] = None
-    ticks: Annotated[
-        Name, _option("--ticks", "A,B,C", "The labels' columns, which hold ticks.")
-    ] = None
-    counts: Annotated[
-        Name, _option("--counts", "A,B,C", "The labels' columns, which count their votes.")
-    ] = None
-    multiple: Annotated[
-        bool, _option("--multiple", None, 'It is a multiple choice, and "a;b" is two ticks.')
-    ] = False
-    where: Annotated[
-        Names, _option("--where", "COLUMN=VALUE", "Only these rows; != leaves out. Repeatable.")
-    ] = None
-    encoding: Annotated[
-        Name, _option("--encoding", "NAME", "Of text files, such as cp1252, if not UTF-8.")
-    ] = None
-
-    @property
-    def paths(self) -> list[Path]:
-        return self.files or []
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
@@ -147,13 +53,13 @@ class Source:
         from_file = read_settings(environment(), self.project[0] if self.project else None)
         settings = with_exported_settings(from_file, self.paths).overridden(
             control=self.control or None,
-            labels=None if self.labels is None else _split(self.labels),
+            labels=None if self.labels is None else split_names(self.labels),
             scale=None if self.scale is None else self.scale.lower(),
             multiple=self.multiple or None,
             groups=named_groups(self.group) or None,
             adjudicators=self.adjudicator or None,
             model_annotators=self.model_annotator or None,
-            weights=dict(_pairs(self.weight, "--weight", "ANN=2")) or None,
+            weights=dict(named_values(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
             repeats=self.repeats,
             text_fields=self.text or None,
@@ -176,11 +82,11 @@ class Source:
             key=self.key,
             annotator_per_file=self.annotator_per_file,
             columns=ColumnChoices(
-                named=dict(_pairs(self.column, "--column", "ROLE=NAME")),
-                annotators=_split(self.annotators or ""),
-                items=_split(self.items or ""),
-                ticks=_split(self.ticks or ""),
-                counts=_split(self.counts or ""),
+                named=dict(named_values(self.column, "--column", "ROLE=NAME")),
+                annotators=split_names(self.annotators or ""),
+                items=split_names(self.items or ""),
+                ticks=split_names(self.ticks or ""),
+                counts=split_names(self.counts or ""),
             ),
             sheet=self.sheet,
             where=self.where or (),
@@ -243,14 +149,18 @@ class Source:
         names += [f"project {project}" for project in self.project or ()]
         return Origin(", ".join(names[:_NAMES_IN_TITLE]))
 
-    def control_to_learn(
-        self, settings: "Settings", data_fields: Sequence[str] = ()
-    ) -> "ControlFindings":
+    def check_output(self, path: Path, plan_files: Sequence[Path] | None = None) -> None:
+        """Refuse, before any work, a file that cannot be written or that the command reads."""
+        from lewidi_plugin.outputs.files.atomic import check_folder, refuse_overwriting
+
+        check_folder(path)
+        refuse_overwriting(path, [*self.input_files, *(plan_files or ())])
+
+    def control_to_learn(self, contents: SourceContents) -> "ControlFindings":
         """The one control, with the pretrained model in its team, and its cautions said."""
         from lewidi_plugin.findings.findings import Findings, Resources
 
-        contents = self.read(settings, data_fields=data_fields)
-        names = [contents.answers.the_one_chosen(settings.control, "--control")]
+        names = [contents.answers.the_one_chosen(contents.settings.control, "--control")]
         resources = Resources(self.session.store.vectors, pretrained_controls=names)
         findings = Findings(contents.answers, contents.settings, resources)
         findings.require_named_models()
@@ -288,14 +198,10 @@ class Source:
         try:
             check_settings_file(environment(), state)
         except InputError as error:
-            warn([f"its groups and settings are not applied. {error}"])
+            warn([f"{error} Until then, its groups and settings are not applied."])
         return [
             Snapshot.read(self.session.studio, one, settings) for one in dict.fromkeys(self.project)
         ]
-
-
-SOURCE_PARAMETERS = dict(inspect.signature(Source).parameters)
-del SOURCE_PARAMETERS["session"]
 
 
 def takes_source(command: Callable[..., None]) -> Callable[..., None]:
@@ -304,7 +210,8 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_source(**options: Any) -> None:
         with Session() as session:
-            source = Source(session, **{name: options.pop(name) for name in SOURCE_PARAMETERS})
+            own = {name: options.pop(name) for name in SOURCE_PARAMETERS}
+            source = Source(session=session, **own)
             command(source=source, **options)
             say(session.closing_note)
 
@@ -316,27 +223,3 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_source.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_source
-
-
-def named_groups(options: Sequence[str] | None) -> dict[str, list[str]]:
-    """From the values of --group."""
-    groups: dict[str, list[str]] = {}
-    for name, members in _pairs(options, "--group", "NAME=ann1,ann2"):
-        groups.setdefault(name, []).extend(_split(members))
-    return groups
-
-
-def _pairs(options: Sequence[str] | None, flag: str, form: str) -> list[tuple[str, str]]:
-    pairs = []
-    for option in options or ():
-        name, _, value = (part.strip() for part in option.partition("="))
-        if not name or not value:
-            raise InputError(f"Write {flag} as {form}.")
-        pairs.append((name, value))
-    return pairs
-
-
-def _split(text: str) -> list[str]:
-    """Names between commas. One that holds a comma goes in double quotes."""
-    rows = csv.reader(text.splitlines(), skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]

@@ -42,9 +42,9 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on the votes, and save it in a file."""
-    from lewidi_plugin.outputs.files.atomic import refuse_overwriting, replacing
+    from lewidi_plugin.outputs.files.atomic import replacing
 
-    refuse_overwriting(output, source.paths)
+    source.check_output(output)
     settings = source.settings(
         predictor=predictor,
         pretrained=pretrained,
@@ -53,7 +53,7 @@ def train(
         finetune_from=finetune_from,
         finetune_steps=finetune_steps,
     )
-    control = source.control_to_learn(settings)
+    control = source.control_to_learn(source.read(settings))
     model: Model
     share = None
     if is_trained(settings.predictor):

@@ -75,9 +75,9 @@ def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None
     from lewidi_plugin.outputs.pages.kept_pages import Reading
     from lewidi_plugin.outputs.pages.source_pages import SourcePages
 
-    has_changed = _watch(source)
+    has_changed = _watch(source, plan_files or [])
     settings = source.settings(**options)
-    contents = source.read(settings, data_fields=[settings.by or ""])
+    contents = source.read(settings)
     findings = source.findings(contents, plan_files=plan_files, with_quick_model=True)
     findings.require_named_models()
     findings.check_breakdowns()
@@ -86,13 +86,13 @@ def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None
     return Reading(SourcePages(findings, origin), has_changed)
 
 
-def _watch(source: Source) -> Callable[[], bool]:
+def _watch(source: Source, plan_files: list[Path]) -> Callable[[], bool]:
     """Tells whether a file, the settings or a project's tasks have changed since this call."""
     from lewidi_plugin.settings import SETTINGS_FILE, settings_file
 
     def stamps() -> list[int]:
         settings = settings_file(environment()) or SETTINGS_FILE
-        paths = [*source.paths, *filter(None, [source.people]), settings]
+        paths = [*source.input_files, *plan_files, settings]
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
     @lru_cache(1)

@@ -21,7 +21,7 @@ from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import overlap_warnings
 from lewidi_plugin.project.prelabel.serving import pretrained_for
-from lewidi_plugin.settings import Environment, settings_file
+from lewidi_plugin.settings import Environment, Settings, settings_file
 from lewidi_plugin.store.damage import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls, user_names
@@ -143,7 +143,6 @@ class _ProjectChecks:
         self._studio = studio
         self._store = store
         self._id = project
-        self._settings = read_settings(environment, project)
         self._state = store.projects.find(project)
         self._connect_command = f"`lewidi connect {project}`"
 
@@ -164,6 +163,10 @@ class _ProjectChecks:
             yield run("model version", self.model_version)
         yield run("models", self.models)
         yield run("last sync", self.last_sync)
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return read_settings(self._environment, self._id)
 
     @cached_property
     def _project(self) -> Project:

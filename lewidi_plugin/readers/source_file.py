@@ -57,7 +57,7 @@ class ReadOptions:
     def data_fields(self) -> list[str]:
         """All columns that the user has named as data."""
         settings = self.settings
-        named = [self.key, settings.checks, settings.rounds, *settings.text_fields]
+        named = [self.key, settings.checks, settings.by, settings.rounds, *settings.text_fields]
         named += [*settings.models_of(ModelKind.COLUMN), *self.more_data_fields]
         return [name for name in named if name]
 

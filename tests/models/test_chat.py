@@ -37,6 +37,12 @@ def test_it_says_how_many_calls_it_makes_and_makes_each_once(ask, chat):
     assert len(chat.calls) == 2 * ITEMS
 
 
+def test_it_asks_again_when_the_text_moves_within_the_prompt(ask, chat):
+    ask(prompt="A{text}B")
+    ask(prompt="AB{text}")
+    assert len(chat.calls) == 2 * ITEMS
+
+
 def test_it_is_told_the_guidelines_the_labels_and_the_text_and_no_vote(ask, chat):
     ask()
     [instructions] = {call["messages"][0]["content"] for call in chat.calls}
@@ -48,8 +54,14 @@ def test_it_is_told_the_guidelines_the_labels_and_the_text_and_no_vote(ask, chat
 
 @pytest.mark.parametrize(
     "reply",
-    ["I cannot help with that.", "7", completion(None), failure(400, "content_filter")],
-    ids=["refusal", "no label", "no content", "filtered"],
+    [
+        "I cannot help with that.",
+        "7",
+        completion(None),
+        failure(400, "content_filter"),
+        completion("<think>\n0\nbut wait", "length"),
+    ],
+    ids=["refusal", "no label", "no content", "filtered", "cut off"],
 )
 def test_what_is_no_label_is_no_vote(ask, chat, reply):
     chat.reply = lambda text: reply if "cruel" in text else "1"

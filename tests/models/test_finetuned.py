@@ -103,8 +103,16 @@ def test_a_changed_base_model_is_noticed(train, tiny_bert, tmp_path, monkeypatch
         TrainedModel.from_bytes(stored).predict(["A text"])
 
 
+def test_one_step_is_enough_for_a_model(lewidi, tiny_bert):
+    simulated_frame(40).to_csv("votes.csv", index=False)
+    options = ["--encoder=tfidf", "--finetune-from", tiny_bert, "--finetune-steps=1"]
+    assert lewidi("train", "votes.csv", "--predictor=finetuned", *options, "-o", "m").status == 0
+    model = TrainedModel.from_bytes(Path("m").read_bytes())
+    assert model.predict(["She was cruel."]).soft.sum() == approx(1)
+
+
 def test_the_commands_keep_to_the_budget_and_show_progress(lewidi, tiny_bert, monkeypatch):
-    monkeypatch.setattr(tuning, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("lewidi_plugin.logs.PROGRESS_SECONDS", 0)
     monkeypatch.setattr(cross_validation, "EVALUATION_FOLDS", 2)
     simulated_frame(40).to_csv("votes.csv", index=False)
     options = ["--encoder=tfidf", "--finetune-from", tiny_bert, "--finetune-steps=7"]

@@ -126,7 +126,7 @@ def test_what_cannot_be_trained_or_read(lewidi, votes):
     votes.drop(columns="text").to_csv("textless.csv", index=False)
     assert "10 different texts, and has 9" in lewidi("train", "few.csv", "-o", "model").refusal()
     assert "has a text" in lewidi("train", "textless.csv", "-o", "model").refusal()
-    assert "would lose the votes" in lewidi("train", "votes.csv", "-o", "votes.csv").refusal()
+    assert "is an input" in lewidi("train", "votes.csv", "-o", "votes.csv").refusal()
     assert "no lewidi model" in lewidi("predict", "votes.csv", "new.csv").refusal()
     lewidi("train", "votes.csv", "-o", "model")
     assert "--column text=NAME" in lewidi("predict", "model", "textless.csv").refusal()

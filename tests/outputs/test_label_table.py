@@ -119,7 +119,7 @@ def test_a_failed_write_leaves_last_nights_file(lewidi, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ("-o ./votes.csv", "would lose the votes"),
+        ("-o ./votes.csv", "is an input"),
         ("-o out.xls", "ends in one of"),
         ("-o nowhere/out.csv", "Cannot write"),
         ("-o out.csv --keep age", "Give --keep one of 'text'"),

@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from lewidi_plugin.models import learners
 from lewidi_plugin.models.evaluation import cross_validation
-from lewidi_plugin.outputs.paper.table import PaperTable
+from lewidi_plugin.outputs.paper.table import PaperTable, PValue
 from tests.support.texts import simulated_frame
 
 LABELS = ["negative", "neutral", "positive", "other"]
@@ -70,6 +70,31 @@ def test_the_whole_grid_and_its_tables(lewidi, frame, tiny_bert):
 def test_models_are_chosen_by_name_or_by_part(lewidi, frame, chosen, names):
     run = lewidi("evaluate", "votes.csv", "--encoder=tfidf", "--models", chosen, "--json")
     assert list(run.json["models"]) == [*names, "class prior"]
+
+
+def test_predictors_and_parts_do_not_mix_in_one_value(lewidi, frame):
+    run = lewidi("evaluate", "votes.csv", "--encoder=tfidf", "--models=pooled,ensemble,LR")
+    assert "once for the predictors" in run.err
+
+
+def test_the_advice_names_the_encoder_that_was_tested(lewidi, frame):
+    run = lewidi("evaluate", "votes.csv", "--encoder=tfidf", "--models=pooled", "--json")
+    assert run.json["recommended"] == {"predictor": "pooled", "encoder": "tfidf"}
+
+
+def test_the_methods_give_the_estimate_where_items_were_selected(lewidi, frame):
+    frame[(frame.annotator != "p0") | (frame.item < 30)].to_csv("votes.csv", index=False)
+    found = lewidi("aggregate", "votes.csv", "--adaptive=3", "--json").json["controls"]["label"]
+    alpha = found["estimated"]["agreement"]["krippendorff_alpha"]["value"]
+    options = ["--adaptive=3", "--encoder=tfidf", "--models=pooled", "--paper=paper"]
+    assert lewidi("evaluate", "votes.csv", *options).status == 0
+    assert f"estimated α of {alpha:.2f}" in Path("paper/methods.md").read_text()
+
+
+def test_a_tiny_p_is_not_shown_as_zero():
+    PaperTable("ranks", "Ranks.", ["", "F1"], [["p", PValue(0.00002)]]).write(Path())
+    assert r"\textless{} 0.001" in Path("ranks.tex").read_text()
+    assert pd.read_csv("ranks.csv").F1[0] == 0.00002
 
 
 def test_a_refused_run_leaves_no_folder(lewidi, frame):

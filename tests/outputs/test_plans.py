@@ -49,6 +49,18 @@ def test_a_plan_says_how_long_it_takes_and_is_the_same_when_asked_twice(lewidi, 
     assert lewidi(*again, "--seed=1").json["items"] != lewidi(*again).json["items"]
 
 
+def test_no_input_is_overwritten(lewidi, carried_out):
+    Path("people.csv").write_text("annotator,age\np0,30\np1,40\np2,50\n")
+    for option, name in (("--plan", "plan.json"), ("--people", "people.csv")):
+        run = lewidi("aggregate", "after.csv", GROUP, option, name, "-o", name)
+        assert "is an input" in run.refusal()
+
+
+def test_it_says_so_when_the_plans_group_is_left_out(lewidi, carried_out):
+    run = lewidi("aggregate", "after.csv", GROUP, "--plan=plan.json", "--anonymise")
+    assert "the group that the plan is for has no vote here" in words(run.out)
+
+
 def test_the_estimates_lead_every_summary(lewidi, full, carried_out):
     options = ["after.csv", GROUP, "--plan=plan.json"]
     control = control_of(lewidi, *options)

@@ -14,6 +14,12 @@ def problems(lewidi, project):
     return found
 
 
+def test_the_doctor_reports_a_projects_own_wrong_setting(studio, lewidi, settings):
+    project = studio.project("pos")
+    settings(projects={project.id: {"predictor": "poled"}})
+    assert "'poled'" in problems(lewidi, project)["config"]
+
+
 def test_the_doctor_names_each_fault_and_its_remedy(studio, lewidi, settings, monkeypatch):
     settings(pretrained="./nowhere", poll_seconds=3600)
     project = studio.project("pos", overlap=1)

@@ -85,6 +85,11 @@ def test_flags_answer_every_question_and_without_them_no_file_is_written(studio,
         "columns": False,
     }
 
+    for flag in ("--group=h=ann3@example.com", "--adjudicator=ann3@example.com"):
+        before = saved(project)
+        assert "replaces what is saved" in lewidi("connect", project.id, flag, answer="n\n").err
+        assert saved(project) == before
+
 
 def test_the_chain_is_checked_before_any_question_about_people(studio, on_a_terminal, monkeypatch):
     monkeypatch.setenv("PORT", no_studio()["LABEL_STUDIO_URL"].rpartition(":")[2])

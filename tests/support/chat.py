@@ -8,9 +8,10 @@ from tests.support.services import http_server
 JSON = {"Content-Type": "application/json"}
 
 
-def completion(content):
+def completion(content, finish_reason="stop"):
     message = {"role": "assistant", "content": content}
-    return 200, JSON, json.dumps({"choices": [{"message": message}]}).encode()
+    choice = {"message": message, "finish_reason": finish_reason}
+    return 200, JSON, json.dumps({"choices": [choice]}).encode()
 
 
 def failure(status, message="no", **headers):

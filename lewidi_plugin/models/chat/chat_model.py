@@ -1,7 +1,6 @@
 """Asks a chat model about texts, once for each. It serves as a pretrained model does."""
 
 import hashlib
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -15,7 +14,7 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import Answer, as_ticks
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, ModelError, counted, listing
-from lewidi_plugin.logs import log
+from lewidi_plugin.logs import ProgressTimer, log
 from lewidi_plugin.models.chat.endpoint import Endpoint
 from lewidi_plugin.models.chat.prompt import Prompt
 from lewidi_plugin.models.prediction import Prediction
@@ -27,8 +26,6 @@ from lewidi_plugin.models.text.vectors import (
     normalised,
 )
 from lewidi_plugin.settings import ChatSettings, Settings
-
-PROGRESS_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,7 @@ class ChatModel:
         """What its replies are kept under: all that they depend on, besides the text."""
         own = self.settings
         asked = ascii(
-            [own.url, own.model, own.temperature, own.max_tokens, self.prompt.messages("")]
+            [own.url, own.model, own.temperature, own.max_tokens, self.prompt.messages("{text}")]
         )
         return CHAT_REPLIES + hashlib.sha256(asked.encode()).hexdigest()[:32]
 
@@ -116,7 +113,7 @@ class ChatModel:
                 "%s: %s to %s, after %d kept from before.",
                 *(self.version, counted(len(texts), "call"), self.settings.url, known),
             )
-            said_at = time.monotonic()
+            timer = ProgressTimer()
             for key, reply in calls.replies():
                 replies[key] = encodable(reply).encode()
                 try:
@@ -124,8 +121,7 @@ class ChatModel:
                         cache.put(self._question, {key: replies[key]})
                 except OutOfTimeError as error:
                     calls.stop(error)
-                if time.monotonic() > said_at + PROGRESS_SECONDS:
-                    said_at = time.monotonic()
+                if timer.is_due():
                     log.info("%s has answered %d of %d.", self.version, len(replies), len(texts))
         return replies
 

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from lewidi_plugin.errors import ModelError, first_line
+from lewidi_plugin.logs import warn_once
 from lewidi_plugin.settings import ChatSettings
 
 #: After a 408, 409, 429 or 5xx, or no answer. The client waits as long as `Retry-After` says.
@@ -42,7 +43,7 @@ class Endpoint:
         )
 
     def reply(self, messages: Any) -> str:
-        """Empty if the model refuses."""
+        """Empty if the model refuses, or is cut off at `max_tokens`."""
         import openai
 
         settings = self._settings
@@ -53,7 +54,8 @@ class Endpoint:
                 temperature=settings.temperature,
                 max_completion_tokens=settings.max_tokens,
             )
-            content = completion.choices[0].message.content
+            [choice, *_] = completion.choices
+            content, is_cut_off = choice.message.content, choice.finish_reason == "length"
         except openai.APIStatusError as error:
             is_about_the_text = any(word in str(error.body) for word in _ABOUT_THE_TEXT)
             if isinstance(error, openai.BadRequestError) and is_about_the_text:
@@ -63,6 +65,11 @@ class Endpoint:
             raise self._failure("cannot be reached. Check its `url`, and that it runs") from None
         except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
             raise self._failure("gave no chat completion. Its `url` should end in /v1") from None
+        if is_cut_off:
+            # What it said so far may be reasoning that only weighs a label.
+            message = f"chat:{self._name} was cut off, which is no vote. Raise its `max_tokens`."
+            warn_once(f"cut off {self._name}", message)
+            return ""
         return content if isinstance(content, str) else ""
 
     def close(self) -> None:

@@ -74,4 +74,6 @@ class Prompt:
             if (code := spelling.code(form)) != MISSING:
                 return self.labels[code]
         number = as_number(bare)
-        return next((one for one in self.labels if as_number(one) == number is not None), None)
+        if number is None:
+            return None
+        return next((label for label in self.labels if as_number(label) == number), None)

@@ -18,6 +18,8 @@ from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 
 PRIOR = "class prior"
 
+_LISTED_NAMES = 20
+
 
 @dataclass(frozen=True)
 class ComparedModel:
@@ -46,7 +48,8 @@ def compared_models(
         servable.append(ComparedModel(name, partial(_train_and_predict, changes), changes))
     if pretrained:
         predict = partial(_pretrained_prediction, pretrained)
-        servable.append(ComparedModel(NO_TRAINING, predict, {"predictor": NO_TRAINING}))
+        changes = {"predictor": NO_TRAINING} | _given(settings, "pretrained")
+        servable.append(ComparedModel(NO_TRAINING, predict, changes))
     cells = grid(has_encoder, has_pretrained=pretrained is not None)
     of_the_grid = [ComparedModel(cell.name, cell.predict, cell=cell) for cell in cells]
 
@@ -59,34 +62,48 @@ def compared_models(
 
 
 def _named(written: str, servable: Sequence[ComparedModel], cells: Sequence[Cell]) -> list[str]:
-    """Predictors by their names, and the grid's models by parts of theirs, as in "LR,TF-IDF"."""
-    by_name = {comparable(model.name.split(", ")[-1]): model.name for model in servable}
+    """Predictors by their names, or the grid's models by parts of theirs, as in "LR,TF-IDF"."""
     words = {comparable(word) for word in written.split(",")} - {"", PRIOR}
-    parts = [
-        [comparable(part) for part in (cell.learner, cell.features, cell.way.name)]
-        for cell in cells
-    ]
-    # The learners, the kinds of features and the ways that are named.
-    named = [words.intersection(column) for column in zip(*parts, strict=True)]
-    if unknown := sorted(words.difference(by_name, *named)) or ([] if words else [written]):
-        known = dict.fromkeys([*by_name, *(part for own in parts for part in own)])
-        raise InputError(f"--models names {listing(unknown)}. Here it takes {listing(known, 20)}.")
-    if words <= by_name.keys():
-        whole = [name for name in by_name.values() if comparable(name) == comparable(written)]
-        return whole or [by_name[word] for word in words]
-    in_the_grid = [
-        cell.name
-        for cell, own in zip(cells, parts, strict=True)
-        if all(part in wanted or not wanted for part, wanted in zip(own, named, strict=True))
-    ]
-    return [by_name[word] for word in words.difference(*named)] + in_the_grid
+    for model in servable:
+        if words == set(map(comparable, model.name.split(","))):
+            return [model.name]
+    predictors = {comparable(model.name.split(", ")[-1]): model.name for model in servable}
+    if words and words <= predictors.keys():
+        return [predictors[word] for word in words]
+
+    parts = dict.fromkeys(part for cell in cells for part in _parts_of(cell))
+    if words and words <= parts.keys():
+        return _cells_named(words, cells)
+    unknown = words.difference(predictors, parts)
+    if words and not unknown:
+        raise InputError("Give --models once for the predictors, and once for LR or RF.")
+    raise InputError(
+        f"--models names {listing(sorted(unknown))}. "
+        f"Here it takes {listing(predictors | parts, _LISTED_NAMES)}."
+    )
+
+
+def _cells_named(words: set[str], cells: Sequence[Cell]) -> list[str]:
+    """Where no learner is named, all are taken. So it is with the features and the ways."""
+    for place in range(len(_parts_of(cells[0]))):
+        cells = [cell for cell in cells if _parts_of(cell)[place] in words] or cells
+    return [cell.name for cell in cells]
+
+
+def _parts_of(cell: Cell) -> list[str]:
+    return [comparable(part) for part in (cell.learner, cell.features, cell.way.name)]
+
+
+def _given(settings: Settings, *keys: str) -> dict[str, str]:
+    """Those of the settings that the user has set."""
+    return {key: getattr(settings, key) for key in keys if key in settings.model_fields_set}
 
 
 def _predictor(name: str, settings: Settings) -> ComparedModel:
     """To set one of a slow predictor's own settings is to ask for it."""
     predictor = predictor_named(name)
-    own = [key for key in predictor.own_settings if key in settings.model_fields_set]
-    changes = {"predictor": name} | {key: getattr(settings, key) for key in own}
+    own = _given(settings, *predictor.own_settings)
+    changes = {"predictor": name} | own | _given(settings, "encoder", "pretrained")
     is_slow = predictor.is_slow and not own and settings.predictor != name
     return ComparedModel(name, partial(_train_and_predict, changes), changes, is_slow=is_slow)
 

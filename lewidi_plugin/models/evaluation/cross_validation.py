@@ -96,7 +96,7 @@ def cross_validate(
         pretrained = chosen_pretrained(settings, votes.name, votes.labels)
     models = compared_models(settings, pretrained, full, chosen)
     if votes.label_set.is_multiple and any(model.cell for model in models):
-        raise InputError("--full and --paper take no multiple choice. Run it without them.")
+        raise InputError("LR and RF take no multiple choice. Leave out --full, and those --models.")
     fold_of_item = assign_folds(votes, EVALUATION_FOLDS)
     corpus = Corpus(votes.text, cache)
 

@@ -1,6 +1,6 @@
 """The loop that fine-tunes a network."""
 
-import time
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
-from lewidi_plugin.errors import duration
-from lewidi_plugin.logs import log
+from lewidi_plugin.logs import ProgressTimer, log
 from lewidi_plugin.models.finetuning.network import Network
 from lewidi_plugin.models.linear.regression import Link, probabilities
 
@@ -20,7 +19,7 @@ ENCODER_RATE = 5e-5
 HEAD_RATE = 1e-3
 #: The rates rise over this part of a run's steps, and then fall to zero.
 WARM_UP = 0.1
-PROGRESS_SECONDS = 10
+MAX_GRADIENT_NORM = 1.0
 
 #: Texts are sorted by length within this many batches, so that little is padded.
 _SORTED_BATCHES = 8
@@ -47,7 +46,9 @@ class Tuner:
         self._lessons = lessons
         self._tokens = network.tokenise(lessons.texts)
         self._random = np.random.default_rng(seed)
-        self._progress = _Progress(all_steps)
+        self._timer = ProgressTimer()
+        self._all_steps = all_steps
+        self._steps_done = 0
         encoder = [own for own in network.encoder.parameters() if own.requires_grad]
         self._optimiser = torch.optim.AdamW(
             [{"params": encoder}, {"params": network.head.parameters()}], fused=True
@@ -67,8 +68,15 @@ class Tuner:
             rising = (step + 1) / (WARM_UP * steps)
             falling = (steps - step) / ((1 - WARM_UP) * steps)
             self._learn(batch, centre, pace * min(rising, falling, 1))
-            self._progress.step()
+            self._count_step()
         head.bias.data -= head.weight.data @ centre
+
+    def _count_step(self) -> None:
+        self._steps_done += 1
+        if self._timer.is_due():
+            done, total = self._steps_done, self._all_steps
+            wait = self._timer.time_left(done, total)
+            log.info("Fine-tuning: step %d of %d; about %s to go.", done, total, wait)
 
     def _centre(self, rows: Ints) -> Any:
         import torch
@@ -86,7 +94,7 @@ class Tuner:
         # The gradient of the cross-entropy, for a single and a multiple choice alike.
         errors = probabilities(logits, link.multiple) - lessons.soft[batch]
         outputs.backward(outputs.new_tensor(errors @ link.basis.T / len(batch)))
-        torch.nn.utils.clip_grad_norm_(network.modules.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(network.modules.parameters(), MAX_GRADIENT_NORM)
         for part, rate in zip(self._optimiser.param_groups, (ENCODER_RATE, HEAD_RATE), strict=True):
             part["lr"] = rate * pace
         self._optimiser.step()
@@ -119,21 +127,4 @@ def at_full_speed(network: Network) -> Iterator[None]:
 
 
 def _in_parts(rows: Ints, most: int) -> list[Ints]:
-    return np.array_split(rows, -(-len(rows) // most))
-
-
-class _Progress:
-    def __init__(self, steps: int) -> None:
-        self._steps = steps
-        self._done = 0
-        self._started = time.monotonic()
-        self._said_at = self._started
-
-    def step(self) -> None:
-        self._done += 1
-        now = time.monotonic()
-        if now >= self._said_at + PROGRESS_SECONDS:
-            self._said_at = now
-            seconds = (now - self._started) * (self._steps - self._done) / self._done
-            wait = duration(seconds)
-            log.info("Fine-tuning: step %d of %d; about %s to go.", self._done, self._steps, wait)
+    return np.array_split(rows, math.ceil(len(rows) / most))

@@ -110,7 +110,8 @@ class Finetuned(Pooled):
             blend = _best_blend(data, pooled, network, held_out)
             # If the steps do not reach all texts, those that it has not seen yet come first.
             unseen_first = np.append(held_out, np.random.default_rng(self.seed).permutation(kept))
-            tuner.run(unseen_first[: last_steps * TEXTS_A_STEP], last_steps, LAST_ROUND_PACE)
+            if last_steps:
+                tuner.run(unseen_first[: last_steps * TEXTS_A_STEP], last_steps, LAST_ROUND_PACE)
         return network, blend
 
 

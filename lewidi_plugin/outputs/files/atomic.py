@@ -19,7 +19,7 @@ def check_folder(path: Path) -> None:
 
 def refuse_overwriting(path: Path, sources: Sequence[Path]) -> None:
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise InputError(f"{path} is a source, and writing to it would lose the votes. Change -o.")
+        raise InputError(f"{path} is an input, and writing to it would lose it. Name another file.")
 
 
 @contextmanager

@@ -12,12 +12,18 @@ from lewidi_plugin.outputs.paper.figures import write_figures
 from lewidi_plugin.outputs.paper.table import as_latex
 from lewidi_plugin.outputs.templating import as_markdown, load_template
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.estimation.estimated import Estimated
 from lewidi_plugin.stats.results import Analysis
 
 
 def write_paper(
-    folder: Path, analysis: Analysis, evaluation: Evaluation, settings: Settings
+    folder: Path,
+    analysis: Analysis,
+    evaluation: Evaluation,
+    settings: Settings,
+    estimated: Estimated | None,
 ) -> None:
+    """`estimated` is there if plans chose which items got more votes."""
     pairs = tables.pairs_with_pretrained(analysis)
     for table in (
         tables.agreement_table(pairs),
@@ -29,13 +35,15 @@ def write_paper(
         table.write(folder)
     tables.fold_table_by_scheme(evaluation).write_csv(folder)
     write_figures(folder, analysis, pairs, evaluation)
-    paragraphs = _methods(analysis, evaluation, settings).split("\n\n")
+    paragraphs = _methods(analysis, evaluation, settings, estimated).split("\n\n")
     for ending, escaped in (("md", as_markdown), ("tex", as_latex)):
         text = "\n\n".join(map(escaped, paragraphs)) + "\n"
         (folder / f"methods.{ending}").write_text(text, "utf-8", errors="replace")
 
 
-def _methods(analysis: Analysis, evaluation: Evaluation, settings: Settings) -> str:
+def _methods(
+    analysis: Analysis, evaluation: Evaluation, settings: Settings, estimated: Estimated | None
+) -> str:
     """Plain text, in paragraphs. It tells only of what this run did."""
     votes = analysis.votes
     cells = [model.cell for model in evaluation.models if model.cell]
@@ -43,6 +51,7 @@ def _methods(analysis: Analysis, evaluation: Evaluation, settings: Settings) -> 
     return load_template("methods.txt").render(
         analysis=analysis,
         votes=votes,
+        estimated=estimated,
         evaluation=evaluation,
         learners={cell.learner for cell in cells},
         features={cell.features for cell in cells},

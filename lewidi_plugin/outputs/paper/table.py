@@ -12,10 +12,16 @@ from lewidi_plugin.outputs.templating import as_markdown
 from lewidi_plugin.outputs.wording import interval, number
 from lewidi_plugin.stats.bootstrap import Estimate
 
+
+class PValue(float):
+    """Too small a one is shown as a bound, as 0.000 would say that it is zero."""
+
+
 Value = str | int | float | Mean | Estimate
 
 #: A table with more rows than this may not fit a page.
 _PAGE_ROWS = 40
+_SMALLEST_P = 0.001
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -106,6 +112,8 @@ def _shown(value: Value) -> str:
         return number(value.mean, 3) + error
     if isinstance(value, Estimate):
         return interval(value)
+    if isinstance(value, PValue) and value < _SMALLEST_P:
+        return f"< {_SMALLEST_P}"
     return number(value, 3) if isinstance(value, float) else str(value)
 
 

@@ -7,7 +7,7 @@ from lewidi_plugin.models.evaluation.compared_models import ComparedModel
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 from lewidi_plugin.models.evaluation.grid import WAYS
 from lewidi_plugin.models.evaluation.scores import HARD_SCORES, SOFT_SCORES
-from lewidi_plugin.outputs.paper.table import PaperTable, Value
+from lewidi_plugin.outputs.paper.table import PaperTable, PValue, Value
 from lewidi_plugin.outputs.wording import QUESTIONS, SCORES
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs, PairAgreement
@@ -154,7 +154,7 @@ def rank_tables(evaluation: Evaluation) -> Iterator[PaperTable]:
             ["", *_titles(rankings)],
             [
                 *rows,
-                ["p", *(own.p for own in rankings.values())],
+                ["p", *(PValue(own.p) for own in rankings.values())],
             ],
         )
 

@@ -71,11 +71,12 @@ def _models(
     for control in snapshot.config.prelabelled(settings):
         trained = None
         if not is_trained(settings.predictor):
-            why_not = "`pretrained` names no model"
+            why_not = "`pretrained` names no model. Set it"
         else:
             training = findings.controls[control.name].training
             if shortfall := training.shortfall(settings.min_training_votes):
-                why_not = shortfall
+                remedy = "Label more, or set `pretrained`" if may_fall_back else "Label more"
+                why_not = f"{shortfall}. {remedy}"
                 if not may_fall_back:
                     continue
             else:
@@ -84,10 +85,7 @@ def _models(
         if model := serving_model(control, trained, settings):
             models.append(ServedModel(control, model))
     if not models:
-        raise InputError(
-            f"Cannot pre-label with `{settings.predictor}`: {why_not}. "
-            "Label more, or set `pretrained`."
-        )
+        raise InputError(f"Cannot pre-label with `{settings.predictor}`: {why_not}.")
     return models
 
 

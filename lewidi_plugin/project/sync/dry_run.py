@@ -1,5 +1,6 @@
 """What a sync would write, found without writing anything."""
 
+from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.history import History
@@ -62,13 +63,16 @@ def _described(change: TaskChange) -> str:
         return f"Task {change.task}: overlap raised to {change.overlap}, as it needs another vote"
     labels = []
     for control, result in change.results.items():
-        if "entropy" not in result:
+        is_of_spans = "entropy" not in result
+        if is_of_spans:
             labels.append(f"{control}: {spans_column(result)}")
             continue
         if "ruling" in result:
-            labels.append(f"{control}: {result['ruling']['label']} by a ruling")
+            labels.append(f"{control}: {label_name(result['ruling']['label'])} by a ruling")
             continue
         tied = " (tied)" if MAJORITY_SCHEME in result["tied"] else ""
-        labels.append(f"{control}: {result['hard'][MAJORITY_SCHEME]} by majority{tied}")
+        label = result["hard"][MAJORITY_SCHEME]
+        shown = "no label" if label is None else label_name(label)
+        labels.append(f"{control}: {shown} by majority{tied}")
     columns = ", with columns" if change.columns else ""
     return f"Task {change.task}: {'; '.join(labels) or 'results withdrawn'}{columns}"

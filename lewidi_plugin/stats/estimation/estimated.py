@@ -57,7 +57,10 @@ def estimate(
     Estimated
         The intervals are for these items: they close as the missing votes come in.
     """
-    figures = _unknown(votes, f"fewer than {MIN_ANSWERED} planned items have their vote")
+    if any(plan.group not in votes.by_group for plan in collection.for_groups):
+        figures = _unknown(votes, "the group that the plan is for has no vote here")
+    else:
+        figures = _unknown(votes, f"fewer than {MIN_ANSWERED} planned items have their vote")
     if len(votes.labels) > MAX_FORESEEN_LABELS:
         figures = _unknown(votes, _TOO_VARIED)
     else:
