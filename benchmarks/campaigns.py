@@ -11,9 +11,9 @@ from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.bootstrap import Bootstrap
-from lewidi_plugin.stats.estimation.estimated import estimate
+from lewidi_plugin.stats.estimation.estimated import corrected_figures
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
-from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.foresight import foresee
 from lewidi_plugin.stats.planning.planners import plan_for_anyone, plan_for_group
 
@@ -85,7 +85,9 @@ def adaptive_campaign(random, same_order=False, **team):
     if same_order:
         turn = np.where(random.random(len(full.items))[full.item] < 0.8, full.annotator, turn)
     votes = adaptively(full, turn, 5)
-    return beside_the_truth(estimate(votes, Collection(adaptive=5), foresee=None), full)
+    return beside_the_truth(
+        corrected_figures(votes, CollectionDesign(adaptive=5), foresee=None), full
+    )
 
 
 def budget_campaign(random, **team):
@@ -93,7 +95,9 @@ def budget_campaign(random, **team):
     everything = np.ones(len(full.items), dtype=bool)
     plan = plan_for_anyone(full.where(turn < 2), 150, everything)
     votes = full.where((turn < 2) | _is_planned(full, plan))
-    return beside_the_truth(estimate(votes, Collection(plans=[plan]), foresee=None), full)
+    return beside_the_truth(
+        corrected_figures(votes, CollectionDesign(plans=[plan]), foresee=None), full
+    )
 
 
 def group_campaign(random, useless=False, at_first=50, budget=100, **team):
@@ -106,7 +110,9 @@ def group_campaign(random, useless=False, at_first=50, budget=100, **team):
     plan = plan_for_group(full.where(is_known), COMMUNITY, budget, everything, from_text)
     votes = full.where(is_known | _is_planned(full, plan))
     foresight = partial(foresee, votes, from_text=from_text)
-    return beside_the_truth(estimate(votes, Collection(plans=[plan]), foresight), full)
+    return beside_the_truth(
+        corrected_figures(votes, CollectionDesign(plans=[plan]), foresight), full
+    )
 
 
 def hs_brexit(path):

@@ -24,8 +24,8 @@ from benchmarks.campaigns import (
     true_figures,
 )
 from lewidi_plugin import read_votes
-from lewidi_plugin.stats.estimation.estimated import estimate
-from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.estimation.estimated import corrected_figures
+from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 
 SEEDS = 100
 
@@ -45,7 +45,7 @@ def replay(full, seed, most=5):
     points = {
         rule: (len(own) / len(own.items), macro_f1(own, full)) for rule, own in collected.items()
     }
-    estimated = estimate(votes, Collection(adaptive=most), foresee=None)
+    estimated = corrected_figures(votes, CollectionDesign(adaptive=most), foresee=None)
     truth, counted = true_figures(full), true_figures(votes)
     errors = {
         "alpha": (estimated.alpha, counted["alpha"], truth["alpha"]),

@@ -23,8 +23,8 @@ from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
 from lewidi_plugin.stats.spans.analysis import analyse_spans
-from lewidi_plugin.stats.spans.in_context import ROUNDS
-from lewidi_plugin.stats.spans.merging import MAX_ROUNDS, Merger
+from lewidi_plugin.stats.spans.in_context import ITERATIONS
+from lewidi_plugin.stats.spans.merging import MAX_ITERATIONS, Merger
 from lewidi_plugin.stats.spans.stretches import Stretches
 
 
@@ -98,8 +98,8 @@ def fit(spans, stretches, in_context):
 
 def our_rounds(stretches, in_context):
     if in_context:
-        return ROUNDS
-    return fit_dawid_skene(stretches.votes, MAX_ROUNDS, weights=stretches.tokens).rounds
+        return ITERATIONS
+    return fit_dawid_skene(stretches.votes, MAX_ITERATIONS, weights=stretches.tokens).rounds
 
 
 def compare(name, tasks, truth):

@@ -21,6 +21,11 @@ def warn_once(topic: str, message: str) -> None:
     log.warning("%s", message, extra={"topic": topic})
 
 
+def end_warning(topic: str) -> None:
+    """The problem is over, so that it is logged again if it comes back."""
+    warn_once(topic, "")
+
+
 class ProgressTimer:
     """Tells long work when to say how far it has come."""
 

@@ -49,7 +49,7 @@ def connect(
     as_json: Json = False,
 ) -> None:
     """Connect a project to the backend. Without an ID, it guides you."""
-    from lewidi_plugin.cli.guide import Choices, Guide
+    from lewidi_plugin.cli.guide import ConnectOptions, Guide
     from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
     from lewidi_plugin.project.connect import connect_project, plan_connection
     from lewidi_plugin.project.saved_settings import save_project_settings
@@ -58,7 +58,7 @@ def connect(
     if project is None and not sys.stdin.isatty():
         raise InputError("Give the project's ID. Without it, run this on a terminal to be guided.")
     url = url or environment().local_backend_url
-    choices = Choices(overlap, named_groups(group) or None, adjudicator or None, columns)
+    choices = ConnectOptions(overlap, named_groups(group) or None, adjudicator or None, columns)
     with studio_and_store() as (studio, store):
         if project is None:
             guide = Guide(studio, environment(), url)

@@ -33,7 +33,7 @@ _NOBODY = "none"
 
 
 @dataclass(frozen=True)
-class Choices:
+class ConnectOptions:
     """None leaves a thing as it is."""
 
     overlap: int | None = None
@@ -73,7 +73,7 @@ class Guide:
 
         return _until_valid("Which project?", next(iter(projects)), listed)
 
-    def complete(self, project: int, given: Choices, keep_the_rest: bool) -> Choices:
+    def complete(self, project: int, given: ConnectOptions, keep_the_rest: bool) -> ConnectOptions:
         """Checks the chain, and then asks for what no flag has given."""
         settings = read_settings(self._environment, project)
         # Without the people, as a wrong name among them is about to be put right.

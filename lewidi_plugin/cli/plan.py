@@ -52,11 +52,11 @@ def plan(
         with replacing(output) as file:
             file.write(made.model_dump_json(indent=1).encode())
 
-    pace = seconds_a_vote(control.counted, missing_group)
-    lines = [plan_preview(made, pace)]
+    seconds_per_vote = seconds_a_vote(control.counted, missing_group)
+    lines = [plan_preview(made, seconds_per_vote)]
     if made.items:
         lines.append(listed_items(made))
-    hours = None if pace is None else pace * len(made.items) / _HOUR
+    hours = None if seconds_per_vote is None else seconds_per_vote * len(made.items) / _HOUR
     show("\n".join(lines), made.model_dump(mode="json") | {"hours": hours}, as_json)
     if made.items and contents.snapshot:
         say(f"`lewidi reopen {contents.snapshot.project.id}` with these options carries it out.")

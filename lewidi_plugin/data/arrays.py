@@ -13,6 +13,8 @@ Hashes = NDArray[np.uint64]
 
 #: The code of a missing annotator or label.
 MISSING = -1
+#: Floats that differ by less than this count as equal.
+ROUNDING_ERROR = 1e-9
 
 #: Keys whose range is at most this many times their number count as dense.
 _DENSE_SPAN = 8

@@ -35,9 +35,9 @@ from lewidi_plugin.stats.bias.breakdown import breakdown
 from lewidi_plugin.stats.bias.gaps import Breakdown
 from lewidi_plugin.stats.bias.people import PeopleWithValue, by_attribute
 from lewidi_plugin.stats.bootstrap import Estimate
-from lewidi_plugin.stats.estimation.estimated import Estimated, estimate
+from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
 from lewidi_plugin.stats.model_annotators.assessment import Assessment, assess
-from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.progress import Progress, progress
 from lewidi_plugin.stats.results import Analysis
 
@@ -230,15 +230,15 @@ class ControlFindings:
         return self._breakdowns[field]
 
     @cached_property
-    def collection(self) -> Collection:
-        return Collection(self.settings.adaptive, self.resources.history.plans)
+    def collection(self) -> CollectionDesign:
+        return CollectionDesign(self.settings.adaptive, self.resources.history.plans)
 
     @cached_property
     def estimated(self) -> Estimated | None:
         """None unless a plan or the adaptive rule chose which items got more votes."""
         if not self.collection or not len(self.counted):
             return None
-        return estimate(self.counted, self.collection, self._aggregator.foresight)
+        return corrected_figures(self.counted, self.collection, self._aggregator.foresight)
 
     @property
     def alpha(self) -> Estimate:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from lewidi_plugin.data.arrays import ROUNDING_ERROR
 from lewidi_plugin.errors import counted
 from lewidi_plugin.stats.aggregation.schemes import scheme_named
 from lewidi_plugin.stats.bootstrap import Estimate
 
-#: An interval's end that is nearer to zero than this is zero, but for rounding.
-_ROUNDING = 1e-9
 _HOUR = 3_600
 
 
@@ -129,7 +128,7 @@ def points(estimate: Estimate) -> str:
 
 def is_clear(estimate: Estimate) -> bool:
     """Whether its interval leaves out zero."""
-    return (estimate.low or 0) > _ROUNDING or (estimate.high or 0) < -_ROUNDING
+    return (estimate.low or 0) > ROUNDING_ERROR or (estimate.high or 0) < -ROUNDING_ERROR
 
 
 def quoted(name: str) -> str:

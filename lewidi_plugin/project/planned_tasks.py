@@ -33,7 +33,7 @@ def planned_tasks(
     resources = Resources(history=History.of(store, snapshot))
     control = Findings(snapshot.answers, settings, resources).controls[name]
     available = tasks_left_for(snapshot, request.group)
-    pace = seconds_a_vote(control.counted, request.group)
+    seconds_per_vote = seconds_a_vote(control.counted, request.group)
 
     def finished(items: list[str]) -> list[int]:
         return [int(item) for item in items if snapshot.tasks[int(item)].is_labeled]
@@ -42,7 +42,9 @@ def planned_tasks(
         lacking = [item for item in (*last.taken, *last.waiting) if item in available]
         if lacking and last.group == request.group and request.budget and not anew:
             taken = len(available.intersection(last.taken))
-            return PlannedTasks(finished(lacking), pace, lacking=len(lacking), taken=taken)
+            return PlannedTasks(
+                finished(lacking), seconds_per_vote, lacking=len(lacking), taken=taken
+            )
     plan = make_plan(control, request, available)
     items = [item.id for item in plan.items]
-    return PlannedTasks(finished(items), pace, new_plan=plan if items else None)
+    return PlannedTasks(finished(items), seconds_per_vote, new_plan=plan if items else None)

@@ -31,11 +31,10 @@ def split_ticks(answer: Answer) -> frozenset[str]:
 
 def _as_multiple(answers: Answers, name: str) -> Answers:
     """In a table, "a;b" is then two ticks."""
-    is_table = "answered" not in answers.rows
-
     given = answers.rows[LABEL + name].astype(object)
-    if is_table:
-        given = given.map(split_ticks, na_action="ignore")
+    # Only the rows of Label Studio's annotations say whether they were answered.
+    is_of_a_table = answers.rows.reindex(columns=["answered"])["answered"].isna()
+    given = given.mask(is_of_a_table, given.map(split_ticks, na_action="ignore"))
     questions = answers.questions | {name: replace(answers.questions[name], multiple=True)}
     return replace(answers, questions=questions, rows=answers.rows.assign(**{LABEL + name: given}))
 
@@ -56,8 +55,8 @@ def _as_single_unless_two_are_ticked(answers: Answers, name: str) -> Answers:
     cautions = answers.cautions
     if empty := int(given.count() - labels.count()):
         message = (
-            f"Nobody ticked two labels, so this is a single choice, and {counted(empty, 'answer')} "
-            "without a tick count as none. If no tick is an answer, add --multiple."
+            f"Nobody ticked two labels, so this is a single choice. Not counted: "
+            f"{counted(empty, 'answer')} without a tick. If no tick is an answer, add --multiple."
         )
         cautions = (*cautions, Caution("empty_lists", message))
     return replace(answers, rows=answers.rows.assign(**{LABEL + name: labels}), cautions=cautions)

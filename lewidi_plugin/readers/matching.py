@@ -26,7 +26,10 @@ def with_matching_items(sources: Sequence[Answers], key: str | None) -> Sequence
     splits = {source.split for source in sources if source.split is not None}
     if len(splits) > 1:
         return [
-            _renamed(source, {item: f"{source.split}:{item}" for item in source.data.index})
+            _renamed(
+                source,
+                {item: f"{source.split or source.source}:{item}" for item in source.data.index},
+            )
             for source in sources
         ]
     for one, other in combinations(sources, 2):

@@ -60,6 +60,7 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         left_out={name: kind for source in sources for name, kind in source.left_out.items()},
         ignored=sum((Counter(source.ignored) for source in sources), Counter()),
         cautions=tuple(dict.fromkeys(cautions)),
+        marks_check_authors=all(source.marks_check_authors for source in sources),
     )
 
 

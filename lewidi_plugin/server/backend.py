@@ -14,7 +14,7 @@ from lewidi_plugin.findings.project_settings import (
     read_settings,
     serving_settings,
 )
-from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.logs import end_warning, log, warn_once
 from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect, status_of
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
 from lewidi_plugin.server.access import LOGIN_HEADERS, Access, AccessError
@@ -94,7 +94,7 @@ class BackendService:
             predictions = self._predictions(call, list(readable.values()))
             for place, prediction in zip(readable, predictions, strict=False):
                 results[place] = prediction
-            warn_once(f"predict {call.project}", "")
+            end_warning(f"predict {call.project}")
         except TimeoutError:
             log.info("Project %d: the model was not ready in time for some tasks.", call.project)
         except LewidiError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
-from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ROUNDS
+from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ITERATIONS
 from lewidi_plugin.stats.agreement.coefficients import LabelAgreement, ordinal_alpha
 from lewidi_plugin.stats.agreement.groups import GroupPair
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -130,13 +130,13 @@ def about_options(warnings_by_option: Mapping[str, Sequence[Caution]]) -> list[C
     return found
 
 
-def about_convergence(unsettled_schemes: Iterable[str], annotators: int) -> list[Caution]:
-    cause = f"After {MAX_ROUNDS:,} rounds, it still cannot tell who is the more reliable."
+def about_convergence(unconverged_schemes: Iterable[str], annotators: int) -> list[Caution]:
+    cause = f"After {MAX_ITERATIONS:,} rounds, it still cannot tell who is the more reliable."
     if annotators == 2:
         cause = "With two annotators, it cannot tell who is the more reliable."
     return [
         Caution("not_converged", f"{scheme} has not settled. {cause} Use `balanced`.")
-        for scheme in sorted(unsettled_schemes)
+        for scheme in sorted(unconverged_schemes)
     ]
 
 

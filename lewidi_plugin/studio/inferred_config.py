@@ -19,6 +19,9 @@ _SAMPLED = 100
 
 #: A task's data, and the value of one of its results.
 _Example = tuple[Mapping[str, Any], Mapping[str, Any]]
+#: How much a span speaks for a field whose text it fits.
+_EXACT_FIT = 2
+_REPAIRED_FIT = 1
 
 
 def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
@@ -83,7 +86,7 @@ def _span_control(name: str, examples: Sequence[_Example]) -> SpanControl | None
                 [marking] = control.markings(data, [[value]])
                 # A span without its own text fits any field that is long enough.
                 if marking.spans and ("text" in value or field == "text" or " " in marking.text):
-                    fitting[field, text_key] += 1 if marking.repaired else 2
+                    fitting[field, text_key] += _REPAIRED_FIT if marking.repaired else _EXACT_FIT
     if not fitting:
         return None
     field, text_key = max(fitting, key=lambda place: (fitting[place], place[0] == "text"))

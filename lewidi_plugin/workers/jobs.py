@@ -14,7 +14,7 @@ from lewidi_plugin.findings.project_settings import (
     serving_settings,
 )
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.logs import warn_once
+from lewidi_plugin.logs import end_warning, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.model_annotators import fetch_model_labels, has_labels_to_fetch
@@ -101,7 +101,7 @@ class BackgroundJobs:
                 again_in: float | None = BUSY_SECONDS
                 if is_free:
                     again_in = soonest(self._train(project), self._fetch_model_labels(project))
-            warn_once(f"training {project}", "")
+            end_warning(f"training {project}")
         except LewidiError as error:
             warn_once(
                 f"training {project}", f"Project {project} has no new model. {error.anonymous}"
@@ -123,7 +123,7 @@ class BackgroundJobs:
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
             if (again_in := sync.write_between_pulls(studio, settings)) is not None:
                 return again_in
-            is_muted = sync.pace.is_busy
+            is_muted = sync.timing.is_busy
             if not self._is_registered(studio, project, is_muted):
                 return settings.poll_seconds
             done = sync.round(studio, settings, SLICE_SECONDS)
@@ -136,8 +136,8 @@ class BackgroundJobs:
         waits = [settings.poll_seconds]
         if done.again_in is not None:
             waits.append(done.again_in)
-        if is_muted or sync.pace.is_busy:
-            waits.append(sync.pace.next_pull_in(settings))
+        if is_muted or sync.timing.is_busy:
+            waits.append(sync.timing.next_pull_in(settings))
         return min(waits)
 
     def _is_registered(self, studio: Studio, project: int, muted: bool) -> bool:

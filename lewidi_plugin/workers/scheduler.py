@@ -6,7 +6,7 @@ import time
 from typing import Protocol
 
 from lewidi_plugin.errors import LewidiError
-from lewidi_plugin.logs import log, warn_once
+from lewidi_plugin.logs import end_warning, log, warn_once
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
@@ -65,7 +65,7 @@ class Scheduler:
             try:
                 self._store_notes()
                 self._submit_due_jobs(catch_up)
-                warn_once("scheduler", "")
+                end_warning("scheduler")
                 catch_up = False
             except LewidiError as error:
                 warn_once("scheduler", str(error))

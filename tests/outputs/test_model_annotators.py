@@ -84,6 +84,17 @@ def test_stored_predictions_of_one_version(lewidi):
     assert agreement["pairwise"]["value"] == pytest.approx(2 / 3, abs=1e-3)
 
 
+def test_the_latest_prediction_of_a_version_counts(lewidi):
+    newest_first = [
+        {"id": 2, "model_version": "v", "result": [choice("pos")]},
+        {"id": 1, "model_version": "v", "result": [choice("neg")]},
+    ]
+    tasks = [task(1, "One", "pos", "pos"), task(2, "Two", "pos", "neg")]
+    export("tasks.json", *(own | {"predictions": newest_first} for own in tasks))
+    run = lewidi("aggregate", "tasks.json", "--model-annotator=predictions:v", "--json")
+    assert control_of(run)["model_annotators"]["v"]["agreement"]["pairwise"]["value"] == 0.75
+
+
 @pytest.mark.parametrize(
     ("written", "cause"),
     [

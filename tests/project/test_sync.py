@@ -43,7 +43,7 @@ def test_writes_results_a_summary_and_a_tab(studio, lewidi, settings, traffic):
 
 def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypatch, traffic):
     monkeypatch.setattr(client, "PAGE_SIZE", 2)
-    monkeypatch.setattr(pull, "OVERLAP_SECONDS", 0)
+    monkeypatch.setattr(pull, "LOOK_BACK_SECONDS", 0)
     project = studio.project(*["pos pos neg"] * 5)
     assert lewidi("sync", project.id, "--json").json["pulled"] == 5
     lewidi("sync", project.id)

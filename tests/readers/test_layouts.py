@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import InputError, read_votes
-from tests.support.files import read
+from tests.support.files import export, read, task
 from tests.support.tables import cast
 
 TEXTS = ["Cold soup", "A fine view", "Slow but kind", "Never again", "Good bread", "Loud room"]
@@ -355,3 +355,23 @@ def test_one_persons_labels_draw_no_word_on_dawid_skene(lewidi):
 )
 def test_what_cannot_be_read(lewidi, name, content, options, cause):
     assert cause in lewidi(*arguments({name: content}, *options)).refusal()
+
+
+@pytest.mark.parametrize(("names", "off", "on"), [("0,1", "0", "1"), ("no,maybe", "no", "yes")])
+def test_a_label_that_is_spelt_as_no_tick_is_not_ticked_everywhere(lewidi, names, off, on):
+    Path("votes.csv").write_text(f"item,annotator,{names}\n1,ana,{on},{off}\n1,ben,{off},{on}\n")
+    assert lewidi("aggregate", "votes.csv", "--ticks", names, "-o", "labels.csv").status == 0
+    assert pd.read_csv("labels.csv").filter(like="p_").iloc[0].tolist() == [0.5, 0.5]
+
+
+def test_average_in_the_last_row_can_be_a_label():
+    votes = read("rater1,rater2\npoor,poor\ngood,average\ngood,good\naverage,average\n")
+    assert len(votes) == 8
+
+
+def test_a_tables_ticks_are_split_also_beside_an_export(lewidi):
+    export("export.json", task(1, "One", "pos", "neg"))
+    Path("more.csv").write_text("item,annotator,regard\n2,ana,pos;neg\n2,ben,pos\n")
+    options = ["--multiple", "--column=label=regard", "--json"]
+    found = lewidi("aggregate", "export.json", "more.csv", *options).json["controls"]["regard"]
+    assert not any(";" in label for label in found["labels"])

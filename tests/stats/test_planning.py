@@ -12,13 +12,13 @@ from benchmarks.campaigns import COMMUNITY, SCENARIOS, covers, simulated
 from benchmarks.planning import replay
 from lewidi_plugin import InputError, Votes, analyse, read_votes
 from lewidi_plugin.stats.estimation.by_chance import WithPredictedVotes
-from lewidi_plugin.stats.estimation.estimated import estimate
-from lewidi_plugin.stats.planning.adaptive import chance_by_lot, is_unsettled
-from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.estimation.estimated import corrected_figures
+from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
+from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.foresight import foresee
-from lewidi_plugin.stats.planning.lots import chances_by_size, draw
 from lewidi_plugin.stats.planning.planners import plan_for_anyone, plan_for_group
-from lewidi_plugin.stats.planning.progress import Planned
+from lewidi_plugin.stats.planning.progress import PlanArrays
+from lewidi_plugin.stats.planning.sampling import chances_by_size, draw
 
 
 def votes_of(*items):
@@ -54,18 +54,20 @@ def test_a_draw_has_its_size_and_gives_each_item_its_chance():
     [("a", True), ("aa", False), ("ab", True), ("aab", True), ("aaab", False), ("aabbc", False)],
 )
 def test_a_lead_of_two_settles_an_item(labels, is_open):
-    assert is_unsettled(votes_of(labels), most=5).tolist() == [is_open]
+    assert needs_another_vote(votes_of(labels), most=5).tolist() == [is_open]
 
 
 def test_one_vote_settles_an_item_only_for_a_label_that_most_votes_have():
-    assert is_unsettled(votes_of(*"a" * 70, *"b" * 30), 5).tolist() == [False] * 70 + [True] * 30
-    assert is_unsettled(votes_of(*"a" * 55, *"b" * 45), 5).all()
-    assert is_unsettled(votes_of(*"a" * 70, *"b" * 30), 5, least=2).all()
+    assert (
+        needs_another_vote(votes_of(*"a" * 70, *"b" * 30), 5).tolist() == [False] * 70 + [True] * 30
+    )
+    assert needs_another_vote(votes_of(*"a" * 55, *"b" * 45), 5).all()
+    assert needs_another_vote(votes_of(*"a" * 70, *"b" * 30), 5, least=2).all()
 
 
 def test_agreement_within_one_group_settles_nothing():
     votes = votes_of("-aaa", "aa").grouped({COMMUNITY: ["p0"]}, {})
-    assert is_unsettled(votes, 5).tolist() == [True, False]
+    assert needs_another_vote(votes, 5).tolist() == [True, False]
 
 
 def test_some_settled_items_go_on_by_lot():
@@ -85,7 +87,7 @@ def test_a_budget_goes_to_ties_first_and_partly_by_lot():
 def test_a_group_is_asked_more_often_where_it_is_hard_to_foresee(team):
     votes = seen_by_the_community(team, range(100))
     plan = plan_for_group(votes, COMMUNITY, 60, np.ones(400, dtype=bool))
-    planned = Planned.of(plan, votes)
+    planned = PlanArrays.of(plan, votes)
     assert len(planned.item) == 60
     assert planned.item.min() >= 100
     colleagues_agree = votes.is_unanimous[planned.item]
@@ -113,7 +115,7 @@ def test_a_groups_rate_is_that_of_ppi_python():
     sample = np.arange(300)
     votes = seen_by_the_community(full, sample)
     predicted = foresee(votes, COMMUNITY).soft
-    planned = Planned(sample, np.full(300, 300 / 20_000), np.full(300, 2.0))
+    planned = PlanArrays(sample, np.full(300, 300 / 20_000), np.full(300, 2.0))
     figures = WithPredictedVotes(votes, COMMUNITY, planned, predicted).figures()
     ours = figures.groups[COMMUNITY].label_rates["1"]
 
@@ -126,8 +128,8 @@ def test_a_groups_rate_is_that_of_ppi_python():
 
 def test_with_all_the_votes_in_the_estimates_are_the_figures_themselves(team):
     plan = plan_for_group(seen_by_the_community(team, range(50)), COMMUNITY, 999, team.closed)
-    for collection in (Collection(plans=[plan]), Collection(adaptive=3)):
-        estimated = estimate(team, collection, lambda group: foresee(team, group))
+    for collection in (CollectionDesign(plans=[plan]), CollectionDesign(adaptive=3)):
+        estimated = corrected_figures(team, collection, lambda group: foresee(team, group))
         for found, true in campaigns.beside_the_truth(estimated, team).values():
             assert (found.low, found.value, found.high) == approx((true, true, true))
 
@@ -148,7 +150,9 @@ def test_no_name_changes_an_estimate():
     votes = campaigns.adaptively(*campaigns.in_random_order(full, np.random.default_rng(0)), 5)
     frame = pd.DataFrame({"item": -votes.item, "annotator": 9 - votes.annotator})
     renamed = Votes.from_frame(frame.assign(label=1 - votes.label))
-    one, other = (estimate(own, Collection(adaptive=5), None) for own in (votes, renamed))
+    one, other = (
+        corrected_figures(own, CollectionDesign(adaptive=5), None) for own in (votes, renamed)
+    )
     assert vars(one.alpha) == approx(vars(other.alpha))
     assert vars(one.label_rates["1"]) == approx(vars(other.label_rates["0"]))
 

@@ -113,9 +113,9 @@ def _train_and_predict(changes: Mapping[str, str], fold: Fold) -> Prediction:
     if shortfall := training.shortfall():
         raise TooLittleDataError(shortfall)
     encoded = fold.corpus.encoded(training.header.encoder, training.header.fields)
-    learnt_items = fold.kept[training.examples.items]
+    learnt_items = fold.train_items[training.examples.items]
     model = training.fit_encoded(encoded.rows(learnt_items), hold_out=False)
-    return model.predict_encoded(encoded.rows(fold.held))
+    return model.predict_encoded(encoded.rows(fold.test_items))
 
 
 def _pretrained_prediction(pretrained: Model, fold: Fold) -> Prediction:

@@ -113,7 +113,9 @@ def cross_validate(
                 except TooLittleDataError as error:
                     skipped[model.name] = str(error)
                     continue
-                sheet = score_predictions(analysis, fold.held, found.soft, found.hard, by_value)
+                sheet = score_predictions(
+                    analysis, fold.test_items, found.soft, found.hard, by_value
+                )
                 sheets[model.name].append(sheet)
     if models[0].name in skipped:
         raise InputError(f"Cannot evaluate: in one fold, {skipped[models[0].name]}.")
@@ -136,11 +138,11 @@ def cross_validate(
 
 def _learn_side_by_side(models: Sequence[ComparedModel], fold: Fold) -> None:
     """Fit the grid's classifiers on all cores. The fold keeps them for the models."""
-    lessons = []
+    jobs = []
     for model in models:
         with suppress(TooLittleDataError):
-            lessons += model.cell.lessons(fold) if model.cell else []
-    fold.learn(lessons, min(joblib.cpu_count(), MAX_PROCESSES) if lessons else 1)
+            jobs += model.cell.jobs(fold) if model.cell else []
+    fold.learn(jobs, min(joblib.cpu_count(), MAX_PROCESSES) if jobs else 1)
 
 
 def recommend(models: Sequence[ComparedModel], losses: Floats) -> ComparedModel | None:

@@ -35,8 +35,8 @@ class TooLittleDataError(Exception):
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """What one classifier is taught: some rows of the kept items, and their labels."""
+class FitJob:
+    """What one classifier learns from: some rows of the training items, and their labels."""
 
     learner: Learner
     features: FeatureKind
@@ -87,34 +87,34 @@ class Fold:
         self.settings = settings
         self.corpus = corpus
         #: The codes of the items outside the fold, and of those in it.
-        self.kept = np.flatnonzero(~held)
-        self.held = np.flatnonzero(held)
+        self.train_items = np.flatnonzero(~held)
+        self.test_items = np.flatnonzero(held)
         self.votes = analysis.votes.of_items(~held)
-        self.texts = [corpus.texts[item] for item in self.held.tolist()]
+        self.texts = [corpus.texts[item] for item in self.test_items.tolist()]
         self._learnt: dict[object, Floats] = {}
 
-    def learn(self, lessons: Sequence[Lesson], processes: int = 1) -> list[Floats]:
-        """The fold's soft labels from each lesson. Models that share one, as ensembles do, share
+    def learn(self, jobs: Sequence[FitJob], processes: int = 1) -> list[Floats]:
+        """The fold's soft labels from each job. Models that share one, as ensembles do, share
         its fit."""
-        new = {lesson.key: lesson for lesson in lessons if lesson.key not in self._learnt}
+        new = {job.key: job for job in jobs if job.key not in self._learnt}
         fits = joblib.Parallel(processes, max_nbytes=None)(map(self._fitting, new.values()))
         self._learnt.update(zip(new, fits, strict=True))
-        return [self._learnt[lesson.key] for lesson in lessons]
+        return [self._learnt[job.key] for job in jobs]
 
     def prediction(self, soft: Floats) -> Prediction:
         labels = self.votes.label_set
         return Prediction.likeliest(labels.columns, soft, labels.is_multiple)
 
-    def _fitting(self, lesson: Lesson) -> object:
-        is_tfidf = lesson.features == "TF-IDF"
+    def _fitting(self, job: FitJob) -> object:
+        is_tfidf = job.features == "TF-IDF"
         kept, held = (own.tfidf if is_tfidf else own.sentence for own in self._features)
         labels = len(self.votes.labels)
-        return joblib.delayed(lesson.learner)(kept[lesson.rows], lesson.labels, labels, held)
+        return joblib.delayed(job.learner)(kept[job.rows], job.labels, labels, held)
 
     @cached_property
     def _features(self) -> tuple[Features, Features]:
         """Outside the fold and in it. The vocabulary is fitted outside."""
         encoded = self.corpus.encoded(self.settings.encoder, usual_fields(self.votes.text))
-        kept = encoded.rows(self.kept)
+        kept = encoded.rows(self.train_items)
         featuriser = Featuriser.fit(kept, GRID_NGRAMS)
-        return featuriser.features(kept), featuriser.features(encoded.rows(self.held))
+        return featuriser.features(kept), featuriser.features(encoded.rows(self.test_items))

@@ -1,4 +1,4 @@
-"""The paper's grid: each learner on each kind of features, taught in each way."""
+"""The paper's grid: each learner on each kind of features, trained in each way."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
 from lewidi_plugin.data.arrays import MISSING, Ints
-from lewidi_plugin.models.evaluation.folds import FeatureKind, Fold, Lesson, TooLittleDataError
+from lewidi_plugin.models.evaluation.folds import FeatureKind, FitJob, Fold, TooLittleDataError
 from lewidi_plugin.models.examples import Examples
 from lewidi_plugin.models.learners import logistic_regression, random_forest
 from lewidi_plugin.models.prediction import Prediction
@@ -18,7 +18,7 @@ from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SC
 LEARNERS = {"LR": logistic_regression, "RF": random_forest}
 
 #: For each classifier, the rows that it learns from and their labels.
-Taught = list[tuple[Ints, Ints]]
+TrainingSets = list[tuple[Ints, Ints]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Way:
     name: str
     #: In a manuscript's tables.
     title: str
-    teach: Callable[[Fold], Taught]
+    training_sets: Callable[[Fold], TrainingSets]
     needs_pretrained: bool = False
 
 
@@ -46,13 +46,16 @@ class Cell:
     def name(self) -> str:
         return f"{self.classifier}, {self.way.name}"
 
-    def lessons(self, fold: Fold) -> list[Lesson]:
+    def jobs(self, fold: Fold) -> list[FitJob]:
         learner = LEARNERS[self.learner]
-        return [Lesson(learner, self.features, *taught) for taught in self.way.teach(fold)]
+        return [
+            FitJob(learner, self.features, *training_set)
+            for training_set in self.way.training_sets(fold)
+        ]
 
     def predict(self, fold: Fold) -> Prediction:
         """As in the paper, every member of an ensemble has the same weight."""
-        members = np.array(fold.learn(self.lessons(fold)))
+        members = np.array(fold.learn(self.jobs(fold)))
         soft = members.mean(axis=0)
         return Prediction(
             fold.votes.labels, soft, members_vote(members, np.ones(len(members)), soft)
@@ -70,20 +73,20 @@ def grid(has_encoder: bool, has_pretrained: bool) -> list[Cell]:
     ]
 
 
-def _on_scheme(scheme: str, fold: Fold) -> Taught:
-    return _on_labels(fold.analysis.schemes[scheme].hard[fold.kept])
+def _on_scheme(scheme: str, fold: Fold) -> TrainingSets:
+    return _on_labels(fold.analysis.schemes[scheme].hard[fold.train_items])
 
 
-def _on_pretrained_labels(fold: Fold) -> Taught:
+def _on_pretrained_labels(fold: Fold) -> TrainingSets:
     return _on_labels(fold.votes.other_labels[PRETRAINED_ANNOTATOR])
 
 
-def _on_labels(labels: Ints) -> Taught:
+def _on_labels(labels: Ints) -> TrainingSets:
     rows = np.flatnonzero(labels != MISSING)
     return [(rows, labels[rows])]
 
 
-def _on_each_member(fold: Fold, *, with_models: bool) -> Taught:
+def _on_each_member(fold: Fold, *, with_models: bool) -> TrainingSets:
     votes = fold.votes if with_models else fold.votes.without_models()
     examples = Examples.of(votes, MIN_MEMBER_VOTES)
     if not examples.members:

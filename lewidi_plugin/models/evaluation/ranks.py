@@ -8,6 +8,9 @@ import numpy as np
 from lewidi_plugin.data.arrays import Floats, divide
 
 SIGNIFICANCE_OF_RANKS = 0.05
+#: Beyond these decimals, a difference is an error of floating point.
+_EQUAL_TO_DECIMALS = 12
+_ZERO_TO_DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,11 @@ def rank_models(names: Sequence[str], losses: Floats) -> Ranking:
     from scipy import stats
 
     folds, models = losses.shape
-    ranks = stats.rankdata(losses.round(12), axis=1)
+    ranks = stats.rankdata(losses.round(_EQUAL_TO_DECIMALS), axis=1)
     centred = ranks - (models + 1) / 2
     between_models = (centred.sum(axis=0) ** 2).sum()
     chi_square = float(divide((models - 1) * between_models, (centred**2).sum(), 0.0))
-    unexplained = round(folds * (models - 1) - chi_square, 9)
+    unexplained = round(folds * (models - 1) - chi_square, _ZERO_TO_DECIMALS)
     f = float(divide((folds - 1) * chi_square, unexplained, np.inf))
     q = stats.studentized_range.ppf(1 - SIGNIFICANCE_OF_RANKS, models, np.inf) / np.sqrt(2)
     mean_ranks = dict(zip(names, ranks.mean(axis=0).tolist(), strict=True))

@@ -14,7 +14,7 @@ from lewidi_plugin.logs import ProgressTimer, log
 from lewidi_plugin.models.finetuning.network import Network
 from lewidi_plugin.models.linear.regression import Link, probabilities
 
-TEXTS_A_STEP = 16
+BATCH_SIZE = 16
 ENCODER_RATE = 5e-5
 HEAD_RATE = 1e-3
 #: The rates rise over this part of a run's steps, and then fall to zero.
@@ -27,7 +27,7 @@ _CENTRED_ON_TEXTS = 64
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingTargets:
     """For each text, the soft label that `offset + outputs @ link.basis` should give."""
 
     texts: Sequence[str]
@@ -39,12 +39,14 @@ class Lessons:
 class Tuner:
     """Trains a network in one run or several, which take `all_steps` together."""
 
-    def __init__(self, network: Network, lessons: Lessons, all_steps: int, seed: int) -> None:
+    def __init__(
+        self, network: Network, targets: TrainingTargets, all_steps: int, seed: int
+    ) -> None:
         import torch
 
         self._network = network
-        self._lessons = lessons
-        self._tokens = network.tokenise(lessons.texts)
+        self._targets = targets
+        self._tokens = network.tokenise(targets.texts)
         self._random = np.random.default_rng(seed)
         self._timer = ProgressTimer()
         self._all_steps = all_steps
@@ -54,8 +56,8 @@ class Tuner:
             [{"params": encoder}, {"params": network.head.parameters()}], fused=True
         )
 
-    def run(self, rows: Ints, steps: int, pace: float = 1.0) -> None:
-        """Learn from these rows of the lessons, at `pace` times the usual rates."""
+    def run(self, rows: Ints, steps: int, rate_factor: float = 1.0) -> None:
+        """Learn from these rows of the targets, at `rate_factor` times the usual rates."""
         import torch
 
         torch.manual_seed(int(self._random.integers(2**32)))
@@ -67,7 +69,7 @@ class Tuner:
         for step, batch in enumerate(islice(self._batches(rows), steps)):
             rising = (step + 1) / (WARM_UP * steps)
             falling = (steps - step) / ((1 - WARM_UP) * steps)
-            self._learn(batch, centre, pace * min(rising, falling, 1))
+            self._learn(batch, centre, rate_factor * min(rising, falling, 1))
             self._count_step()
         head.bias.data -= head.weight.data @ centre
 
@@ -85,28 +87,28 @@ class Tuner:
         mean = self._network.embeddings([self._tokens[row] for row in sample]).mean(axis=0)
         return torch.tensor(mean, device=self._network.device)
 
-    def _learn(self, batch: Ints, centre: Any, pace: float) -> None:
+    def _learn(self, batch: Ints, centre: Any, rate_factor: float) -> None:
         import torch
 
-        network, lessons, link = self._network, self._lessons, self._lessons.link
+        network, targets, link = self._network, self._targets, self._targets.link
         outputs = network.head(network.pooled([self._tokens[row] for row in batch]) - centre)
-        logits = lessons.offset[batch] + outputs.detach().cpu().numpy() @ link.basis
+        logits = targets.offset[batch] + outputs.detach().cpu().numpy() @ link.basis
         # The gradient of the cross-entropy, for a single and a multiple choice alike.
-        errors = probabilities(logits, link.multiple) - lessons.soft[batch]
+        errors = probabilities(logits, link.multiple) - targets.soft[batch]
         outputs.backward(outputs.new_tensor(errors @ link.basis.T / len(batch)))
         torch.nn.utils.clip_grad_norm_(network.modules.parameters(), MAX_GRADIENT_NORM)
         for part, rate in zip(self._optimiser.param_groups, (ENCODER_RATE, HEAD_RATE), strict=True):
-            part["lr"] = rate * pace
+            part["lr"] = rate * rate_factor
         self._optimiser.step()
         self._optimiser.zero_grad()
 
     def _batches(self, rows: Ints) -> Iterator[Ints]:
-        """Round after round, without end."""
+        """Epoch after epoch, without end."""
         lengths = np.array([len(one["input_ids"]) for one in self._tokens])
         while True:
             shuffled = self._random.permutation(rows)
-            for pool in _in_parts(shuffled, TEXTS_A_STEP * _SORTED_BATCHES):
-                batches = _in_parts(pool[np.argsort(lengths[pool], kind="stable")], TEXTS_A_STEP)
+            for pool in _in_parts(shuffled, BATCH_SIZE * _SORTED_BATCHES):
+                batches = _in_parts(pool[np.argsort(lengths[pool], kind="stable")], BATCH_SIZE)
                 for place in self._random.permutation(len(batches)):
                     yield batches[place]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.data.arrays import Floats, Ints, Mask
+from lewidi_plugin.data.arrays import ROUNDING_ERROR, Floats, Ints, Mask
 from lewidi_plugin.models.examples import FOLDS
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.learners import best_strength, fit_logistic, logistic_probabilities
@@ -16,8 +16,6 @@ from lewidi_plugin.models.text.features import Features, Matrix
 from lewidi_plugin.settings import NO_ENCODER
 
 MIN_MEMBER_VOTES = 10
-
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def members_vote(members: Floats, weights: Floats, soft: Floats) -> Ints:
     """The weighted majority of the members' labels. Of two with equal votes, the more probable."""
     ballots = np.eye(members.shape[2])[members.argmax(axis=2)]
     votes = np.tensordot(weights, ballots, axes=1)
-    leading = votes >= votes.max(axis=1, keepdims=True) - _ROUNDING
+    leading = votes >= votes.max(axis=1, keepdims=True) - ROUNDING_ERROR
     winners: Ints = np.where(leading, soft, -1).argmax(axis=1)
     return winners
 

@@ -1,7 +1,7 @@
 """`finetuned`: `pooled`, with a fine-tuned encoder's reading of the text blended in.
 
 The encoder first learns without some of the texts. Their votes decide how much it counts beside
-`pooled`, so that a poor one does little harm. It then has a last round on all texts.
+`pooled`, so that a poor one does little harm. It then has a last run on all texts.
 
 The fits of the folds, which pre-label tasks that have votes, remain those of `pooled`.
 """
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, shares
 from lewidi_plugin.models.finetuning.network import Network, find_base_model
-from lewidi_plugin.models.finetuning.tuning import TEXTS_A_STEP, Lessons, Tuner, at_full_speed
+from lewidi_plugin.models.finetuning.tuning import BATCH_SIZE, TrainingTargets, Tuner, at_full_speed
 from lewidi_plugin.models.linear.linear_fit import LinearFit
 from lewidi_plugin.models.linear.regression import Targets, calibrate
 from lewidi_plugin.models.predictor import TrainingData
@@ -26,11 +26,11 @@ from lewidi_plugin.models.training import usual_fields
 from lewidi_plugin.settings import Settings
 
 #: How often the encoder sees each text before the blend is chosen. Few texts need more.
-ROUNDS = 3
+EPOCHS = 3
 MIN_STEPS = 90
-#: The last round takes this part as many steps again, at this part of the learning rate.
-LAST_ROUND_STEPS = 1 / 3
-LAST_ROUND_PACE = 0.5
+#: The last run takes this part as many steps again, at this part of the learning rate.
+LAST_RUN_STEPS = 1 / 3
+LAST_RUN_RATE_FACTOR = 0.5
 MAX_HELD_OUT_TEXTS = 500
 #: What `pooled` and the encoder are expected to count, and how firmly. It matters on few texts.
 EXPECTED_BLEND = (0.5, 0.5)
@@ -104,14 +104,14 @@ class Finetuned(Pooled):
         all_rows = np.arange(len(texts))
         kept = np.setdiff1d(all_rows, held_out)
         steps, last_steps = _steps(len(kept), data.settings.finetune_steps)
-        tuner = Tuner(network, _lessons(data, pooled), steps + last_steps, self.seed)
+        tuner = Tuner(network, _training_targets(data, pooled), steps + last_steps, self.seed)
         with at_full_speed(network):
             tuner.run(kept, steps)
             blend = _best_blend(data, pooled, network, held_out)
             # If the steps do not reach all texts, those that it has not seen yet come first.
             unseen_first = np.append(held_out, np.random.default_rng(self.seed).permutation(kept))
             if last_steps:
-                tuner.run(unseen_first[: last_steps * TEXTS_A_STEP], last_steps, LAST_ROUND_PACE)
+                tuner.run(unseen_first[: last_steps * BATCH_SIZE], last_steps, LAST_RUN_RATE_FACTOR)
         return network, blend
 
 
@@ -128,14 +128,14 @@ def _held_out(data: TrainingData) -> tuple[int, Ints]:
 
 
 def _steps(texts: int, budget: int) -> tuple[int, int]:
-    """Before the blend is chosen, and in the last round."""
-    wanted = max(MIN_STEPS, ROUNDS * texts / TEXTS_A_STEP) * (1 + LAST_ROUND_STEPS)
+    """Before the blend is chosen, and in the last run."""
+    wanted = max(MIN_STEPS, EPOCHS * texts / BATCH_SIZE) * (1 + LAST_RUN_STEPS)
     steps = min(math.ceil(wanted), budget)
-    first = math.ceil(steps / (1 + LAST_ROUND_STEPS))
+    first = math.ceil(steps / (1 + LAST_RUN_STEPS))
     return first, steps - first
 
 
-def _lessons(data: TrainingData, pooled: LinearFit) -> Lessons:
+def _training_targets(data: TrainingData, pooled: LinearFit) -> TrainingTargets:
     """The shares of the votes, beyond what the leanings of each item's voters explain."""
     examples = data.examples
     counts = examples.votes.counts[examples.items]
@@ -144,7 +144,7 @@ def _lessons(data: TrainingData, pooled: LinearFit) -> Lessons:
     offset = np.zeros((len(counts), pooled.biases.shape[1]))
     np.add.at(offset, rows, pooled.biases[examples.member[by_people]])
     offset /= np.maximum(np.bincount(rows, minlength=len(counts)), 1)[:, None]
-    return Lessons(data.features.texts, shares(counts) @ data.outcomes, offset, data.link)
+    return TrainingTargets(data.features.texts, shares(counts) @ data.outcomes, offset, data.link)
 
 
 def _best_blend(data: TrainingData, pooled: LinearFit, network: Network, held_out: Ints) -> _Blend:

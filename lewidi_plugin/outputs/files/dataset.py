@@ -80,10 +80,8 @@ class DataSet:
         }
         if self.least_test_votes > 1:
             return self._with_a_well_voted_test(draw_of)
-        return {
-            item: SPLITS[bisect_right(ends, max(bisect_right(draws, own) - 1, 0))]
-            for item, own in draw_of.items()
-        }
+        rank_of = {item: max(bisect_right(draws, own) - 1, 0) for item, own in draw_of.items()}
+        return {item: SPLITS[bisect_right(ends, rank)] for item, rank in rank_of.items()}
 
     def _with_a_well_voted_test(self, draw_of: Mapping[str, bytes]) -> dict[str, str]:
         """The test split is drawn first, from the texts whose every item has enough votes."""
@@ -172,12 +170,12 @@ class DataSet:
             "annotators": _by_item(votes, _decoded(votes.annotator, names, pa.string())),
         }
         # The votes themselves come first.
-        given, *results = own_columns.items()
-        columns.update([given])
+        (votes_name, votes_column), *results = own_columns.items()
+        columns[votes_name] = votes_column
         if not self.names_voters:
             columns["annotators"] = _by_item(votes, pa.nulls(len(votes), pa.string()))
-            columns[given[0]] = _in_order_of_content(votes, given[1])
-            results = [entry for entry in results if entry[0] != CHECK_AUTHOR_COLUMN]
+            columns[votes_name] = _in_order_of_content(votes, votes_column)
+            results = [(name, column) for name, column in results if name != CHECK_AUTHOR_COLUMN]
         elif analysis.groups:
             groups = [annotator.group for annotator in votes.team.rows]
             columns["groups"] = _by_item(votes, _decoded(votes.annotator, groups, pa.string()))

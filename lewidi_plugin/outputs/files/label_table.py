@@ -127,10 +127,6 @@ class LabelTable:
         items: list[int] = (with_enough_votes if self.only is None else self.only).tolist()
         return items
 
-    def rows_of(self, analysis: Analysis, scheme: str) -> Iterator[LabelRow]:
-        """One for each of `items_of`."""
-        return _as_rows(self._blocks_of(analysis, scheme))
-
     def _blocks_of(self, analysis: Analysis, scheme: str) -> Iterator[Block]:
         items = np.array(self.items_of(analysis), dtype=int)
         size = max(1, _CELLS_AT_ONCE // (len(self.schema) + len(analysis.labels)))

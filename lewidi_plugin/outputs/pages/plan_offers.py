@@ -36,9 +36,10 @@ def offers(findings: ControlFindings, project: int | None, names_control: bool) 
         explanation = f"{why} {time_needed(count, seconds_a_vote(votes, group))}"
         return Offer(title, explanation, shlex.join(["lewidi", *start, *control, *options]))
 
-    found = []
-    for name, own in list(votes.by_group.items())[:_MAX_OFFERED_GROUPS]:
-        if lacking := int(np.count_nonzero(own.sizes == 0)):
+    found: list[Offer] = []
+    for name, own in votes.by_group.items():
+        lacking = int(np.count_nonzero(own.sizes == 0))
+        if lacking and len(found) < _MAX_OFFERED_GROUPS:
             budget = _budget(lacking)
             why = (
                 f"It has not voted on {counted(lacking, 'item')}. This draws {budget:,} of them, "

@@ -129,7 +129,10 @@ def draw_dots(
     if legend_rows:
         # A leading underscore would hide an entry.
         entries = [f" {name}" for name in _names(names)]
-        axes.figure.legend(marks, entries, loc="outside upper center", ncols=2, frameon=False)
+        title = f"The first {len(names)} of {len(series)}" if len(series) > len(names) else None
+        axes.figure.legend(
+            marks, entries, title=title, loc="outside upper center", ncols=2, frameon=False
+        )
     return axes
 
 

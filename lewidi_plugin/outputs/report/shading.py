@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from lewidi_plugin.data.markings import Span
 from lewidi_plugin.stats.spans.results import SoftStretch
@@ -23,20 +24,27 @@ class Piece:
     note: str = ""
 
 
+class _Mark(NamedTuple):
+    start: int
+    end: int
+    shade: int
+    note: str
+
+
 def shaded(text: str, stretches: Sequence[SoftStretch], most: int | None = None) -> list[Piece]:
     """With `most`, about that many characters, from shortly before the first mark."""
-    pieces = []
+    marks = []
     for stretch in stretches:
         labels = sorted(stretch["labels"].items(), key=lambda label: -label[1])
         note = ", ".join(f"{label} {share:.0%}" for label, share in labels if share >= _LEAST_SHOWN)
         if note:
             shade = max(1, round(sum(stretch["labels"].values()) * SHADES))
-            pieces.append((stretch["start"], stretch["end"], shade, note))
+            marks.append(_Mark(stretch["start"], stretch["end"], shade, note))
     start, end = 0, len(text)
     if most is not None and end > most:
-        start = max(0, pieces[0][0] - most // 4) if pieces else 0
+        start = max(0, marks[0].start - most // 4) if marks else 0
         end = min(end, start + most)
-    return _with_plain_text(text, [one for one in pieces if one[0] < end], start, end)
+    return _with_plain_text(text, [mark for mark in marks if mark.start < end], start, end)
 
 
 def marked(text: str, spans: Iterable[Span]) -> list[Piece]:
@@ -46,18 +54,16 @@ def marked(text: str, spans: Iterable[Span]) -> list[Piece]:
     for span in spans:
         ending[span.end].append(span.label)
         depth_change.update({span.start: 1, span.end: -1})
-    pieces = []
+    marks = []
     depth = 0
     for start, end in pairwise(sorted(depth_change)):
         depth += depth_change[start]
         if depth:
-            pieces.append((start, end, min(depth + 1, SHADES), ", ".join(ending[end])))
-    return _with_plain_text(text, pieces, 0, len(text))
+            marks.append(_Mark(start, end, min(depth + 1, SHADES), ", ".join(ending[end])))
+    return _with_plain_text(text, marks, 0, len(text))
 
 
-def _with_plain_text(
-    text: str, marks: Iterable[tuple[int, int, int, str]], first: int, last: int
-) -> list[Piece]:
+def _with_plain_text(text: str, marks: Iterable[_Mark], first: int, last: int) -> list[Piece]:
     pieces = [Piece("…")] if first else []
     place = first
     for start, end, shade, note in marks:

@@ -16,7 +16,7 @@ BUSY_TASKS = 3
 
 
 @dataclass
-class Pace:
+class SyncTiming:
     """One project's. Times are on the monotonic clock."""
 
     pulled_at: float = -math.inf

@@ -22,7 +22,7 @@ from lewidi_plugin.studio.task_data import with_columns
 from lewidi_plugin.studio.tasks import LiveTask
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
-OVERLAP_SECONDS = 5
+LOOK_BACK_SECONDS = 5
 #: Some changes leave no trace, such as a Data Manager action on a data field.
 WHOLE_PULL_SECONDS = 24 * 3600
 
@@ -156,7 +156,7 @@ def _pull_whole(
 
 
 def _pull_changes(studio: Studio, project: int, copy: TaskCopy, since: float) -> None:
-    changed_since = datetime.fromtimestamp(since - OVERLAP_SECONDS, UTC)
+    changed_since = datetime.fromtimestamp(since - LOOK_BACK_SECONDS, UTC)
     for page in studio.task_pages(project, changed_since):
         copy.update(page)
 

@@ -20,7 +20,7 @@ from lewidi_plugin.project.sync.changes import Cause, Changes, TaskChange, plan_
 from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
 from lewidi_plugin.project.sync.desired_state import DesiredState, desired_state
 from lewidi_plugin.project.sync.notes import log_notes, log_unwritable, log_writes
-from lewidi_plugin.project.sync.pacing import Pace, drift_due_in, soonest
+from lewidi_plugin.project.sync.pacing import SyncTiming, drift_due_in, soonest
 from lewidi_plugin.project.sync.pull import TaskCopy, pull
 from lewidi_plugin.project.training import may_train, update_models
 from lewidi_plugin.settings import Settings
@@ -86,7 +86,7 @@ class ProjectSync:
         self._in_background = in_background
         self._computed: _Computed | None = None
         self._unwritten: _Unwritten | None = None
-        self.pace = Pace()
+        self.timing = SyncTiming()
 
     def round(self, studio: Studio, settings: Settings, slice_seconds: float = math.inf) -> Round:
         """The caller holds the project's lock for syncing. Any step can be cut off and done again.
@@ -122,7 +122,7 @@ class ProjectSync:
             )
         applied = applier.apply(changes, computed.desired, current)
 
-        self.pace.note_pull(started, unfinished.pulled)
+        self.timing.note_pull(started, unfinished.pulled)
         news = [change for change in applied.left if change.cause is not Cause.DRIFT]
         self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark)
         log_writes(project, applied)
@@ -146,7 +146,7 @@ class ProjectSync:
         unwritten = self._unwritten
         if (
             unwritten is None
-            or not self.pace.next_pull_in(settings)
+            or not self.timing.next_pull_in(settings)
             or settings != unwritten.snapshot.settings
             or self._store.projects.get(self._project).pull_mark != unwritten.pull_mark
         ):
@@ -156,7 +156,7 @@ class ProjectSync:
         applied = applier.write_tasks(unwritten.changes)
         self._unwritten = replace(unwritten, changes=applied.left)
         log_writes(self._project, applied)
-        return soonest(applied.again_in, self.pace.next_pull_in(settings))
+        return soonest(applied.again_in, self.timing.next_pull_in(settings))
 
     def _due_now(
         self, changes: Changes, settings: Settings, seconds_since_last_vote: float
@@ -170,11 +170,11 @@ class ProjectSync:
             changes = replace(changes, tasks=news)
             waits.append(wait)
         if changes.tabs or changes.summary is not None:
-            if wait := self.pace.next_overview_in(settings):
+            if wait := self.timing.next_overview_in(settings):
                 changes = replace(changes, tabs={}, summary=None)
                 waits.append(wait)
             else:
-                self.pace.overview_written_at = time.monotonic()
+                self.timing.overview_written_at = time.monotonic()
         return changes, soonest(*waits)
 
     def train(self) -> list[str]:

@@ -168,7 +168,7 @@ def _results(name: str, cell: object) -> Iterator[dict[str, Any]]:
         values = [decoded]
     else:
         pick = decoded.strip() if isinstance(decoded, str) else decoded
-        values = [] if pick == "" else [{"choices": [pick]}]
+        values = [] if pick in ("", "[]") else [{"choices": [pick]}]
     for value in values:
         kinds = [kind for kind, key in value_keys().items() if key in value]
         kinds += [key for key in value if key.endswith("labels")]

@@ -108,7 +108,11 @@ def _predictions(task: Task) -> list[StoredPrediction]:
     given = task.predictions if isinstance(task, PredictedTask) else None
     whole = [one for one in given if isinstance(one, dict)] if isinstance(given, list) else []
     return [
-        StoredPrediction(model_version=str(one.get("model_version")), result=one.get("result", []))
+        StoredPrediction(
+            id=one["id"] if isinstance(one.get("id"), int) else 0,
+            model_version=str(one.get("model_version")),
+            result=one.get("result", []),
+        )
         for one in whole
     ]
 

@@ -69,8 +69,9 @@ def _read_counts(file: SourceFile, labels: Sequence[str]) -> Answers:
 
 def _as_ticks(column: "pd.Series[Any]") -> "pd.Series[bool]":
     cells = column.astype("str").map(lambda cell: comparable(cell).removesuffix(".0"))
-    # A form writes an option's own name where it was ticked.
-    is_ticked = cells.isin({*TICKED, comparable(str(column.name))})
+    # A form writes an option's own name where it was ticked. But 0 is no tick, even under "0".
+    own_name = {comparable(str(column.name))}.difference(UNTICKED)
+    is_ticked = cells.isin({*TICKED, *own_name})
     _refuse_cells(column[~is_ticked & ~cells.isin({*UNTICKED, ""})], "Write 1 or x for a tick.")
     return is_ticked
 

@@ -29,7 +29,7 @@ def find_annotators(
 ) -> list[str]:
     taken = {*roles.values(), *data_fields}
     # Beside label2, label is a person's. Beside Ann1 and Ann2, it is their verdict.
-    if "label" in roles and f"{comparable(roles['label'])}0" in map(stem, profile.columns):
+    if "label" in roles and _has_numbered_sibling(roles["label"], profile.columns):
         taken.remove(roles["label"])
     first = profile.columns[0]
     if _numbers_the_rows(profile, first) and not all(map(_is_a_persons, profile.columns[:2])):
@@ -90,7 +90,8 @@ def _refuse_unless_people(
     if _is_survey(profile, candidates):
         doubt = "its rows seem to be people, and its columns questions"
         refuse(profile, doubt, suggestions.as_items(profile, candidates))
-    if len(named) > 1 and (doubtful := others if len(titled) > 1 else unlike_people):
+    doubtful = others if len(titled) > 1 else unlike_people
+    if len(named) > 1 and doubtful:
         sure = [name for name in candidates if name not in doubtful]
         doubt = f"the column {listing(doubtful)} may or may not be an annotator"
         refuse(profile, doubt, suggestions.as_wide(profile, sure), as_wide)
@@ -198,3 +199,7 @@ def _are_connected(columns: Sequence[set[str]]) -> bool:
         apart = [values for values in apart if not values & reached]
         reached.update(*linked)
     return not apart
+
+
+def _has_numbered_sibling(name: str, columns: Collection[str]) -> bool:
+    return stem(f"{name}1") in map(stem, columns)

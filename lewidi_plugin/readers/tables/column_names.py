@@ -29,6 +29,8 @@ _MEASURE = re.compile(
     r"|insult|threat|obscene|anger|joy|fear|surprise|disgust|topic|class|category|target|source"
 )
 
+_MAX_WORDS_IN_A_NAME = 5
+
 
 def words_of(name: str) -> list[str]:
     """As in "WorkerId2" → worker, id, 2."""
@@ -63,7 +65,7 @@ def is_question(name: str) -> bool:
     """Such as Q1, item_12, or a question in full."""
     words = words_of(name)
     is_numbered = len(words) > 1 and _QUESTION.fullmatch(words[0]) and words[1].isdigit()
-    return bool(is_numbered) or "?" in name or len(words) > 5
+    return bool(is_numbered) or "?" in name or len(words) > _MAX_WORDS_IN_A_NAME
 
 
 def is_measure(name: str) -> bool:

@@ -83,10 +83,11 @@ def row_answers(
             rows[role] = as_names(table[roles[role]])
     if "lead_time" in rows:
         rows["lead_time"] = as_seconds(rows["lead_time"])
-    for column in table.columns:
+    if rounds := file.options.settings.rounds:
         # An item can be labelled in several rounds, so here the round belongs to the answer.
-        if column_key(column) == column_key(file.options.settings.rounds or "") != "":
-            rows[ROUND] = as_names(table[column])
+        for column in table.columns:
+            if column_key(column) == column_key(rounds):
+                rows[ROUND] = as_names(table[column])
     if more_details is not None:
         rows = rows.join(more_details)
 

@@ -14,6 +14,8 @@ from lewidi_plugin.readers.tables.column_names import is_identifier
 _FEW_VALUES = 20
 #: In a shorter table, a sum can be the same in every row by chance.
 _MIN_SUMMED_ROWS = 3
+#: Rounded shares add up only roughly.
+_SUM_TOLERANCE = 0.02
 
 
 class TableProfile:
@@ -67,7 +69,9 @@ class TableProfile:
             return None
         numbers = self.cells(names).map(as_number, na_action="ignore").astype(float).fillna(0)
         sums = numbers.sum(axis=1)
-        if numbers.nunique().eq(1).all() or not np.allclose(sums, sums.iloc[0], rtol=0.02):
+        if numbers.nunique().eq(1).all() or not np.allclose(
+            sums, sums.iloc[0], rtol=_SUM_TOLERANCE
+        ):
             return None
         return float(sums.iloc[0])
 

@@ -33,8 +33,9 @@ def about_unfit_rows(source: str, other_columns: pd.DataFrame) -> list[Caution]:
         if len(unfit):
             options = [part for value in unfit.unique() for part in ("--where", f"{name}!={value}")]
             message = (
-                f"{source}: {counted(len(unfit), 'row')} with {listing(unfit.unique())} in "
-                f"{name!r} count as votes. To leave them out, add {typed(options)}."
+                f"{source}: the votes include {counted(len(unfit), 'row')} with "
+                f"{listing(unfit.unique())} in {name!r}. "
+                f"To leave such rows out, add {typed(options)}."
             )
             cautions.append(Caution("unfit_rows", message))
     return cautions

@@ -66,5 +66,11 @@ def row_items(
 
 
 def refuse_totals(table: pd.DataFrame) -> None:
-    if len(table) and column_key(str(table.iloc[-1, 0])).rstrip(":") in _SUMMARY_WORDS:
+    if not len(table):
+        return
+    first_cell = table.iloc[-1, 0]
+    # A word such as "average" can also be a label, and then it stands in other cells too.
+    if column_key(str(first_cell)).rstrip(":") in _SUMMARY_WORDS and not table.iloc[:-1].isin(
+        [first_cell]
+    ).any(axis=None):
         raise InputError(f"row {table.index[-1]} sums up the others. Remove it.")

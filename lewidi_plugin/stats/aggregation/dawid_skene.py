@@ -11,7 +11,7 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Ints, distinct, scramble,
 from lewidi_plugin.data.votes import Votes, require_votes
 from lewidi_plugin.errors import InputError, LewidiWarning
 
-MAX_ROUNDS = 1_000
+MAX_ITERATIONS = 1_000
 TOLERANCE = 1e-6
 SMOOTHING = 0.01
 
@@ -30,7 +30,7 @@ class DawidSkene:
 
 def dawid_skene(
     votes: Votes,
-    max_iter: int = MAX_ROUNDS,
+    max_iter: int = MAX_ITERATIONS,
     tol: float = TOLERANCE,
     smoothing: float = SMOOTHING,
     *,
@@ -102,7 +102,7 @@ def dawid_skene(
 
 def fit_dawid_skene(
     votes: Votes,
-    max_iter: int = MAX_ROUNDS,
+    max_iter: int = MAX_ITERATIONS,
     tol: float = TOLERANCE,
     smoothing: float = SMOOTHING,
     *,

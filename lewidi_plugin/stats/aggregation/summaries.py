@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats, divide, row_sums, shares
+from lewidi_plugin.data.arrays import ROUNDING_ERROR, Floats, divide, row_sums, shares
 from lewidi_plugin.data.votes import Votes
-
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -62,8 +60,8 @@ def centres(weights: Floats, numbers: Floats) -> Centres:
         Where exactly half the weight lies on either side of a gap, the median is its middle.
     """
     running = np.cumsum(shares(weights), axis=1)
-    lower = (running < 0.5 - _ROUNDING).sum(axis=1)
-    upper = (running < 0.5 + _ROUNDING).sum(axis=1)
+    lower = (running < 0.5 - ROUNDING_ERROR).sum(axis=1)
+    upper = (running < 0.5 + ROUNDING_ERROR).sum(axis=1)
     return Centres(
         mean=weights @ numbers / row_sums(weights),
         median=(numbers[lower] + numbers[upper]) / 2,

@@ -8,15 +8,21 @@ from functools import reduce
 import numpy as np
 
 from lewidi_plugin.data.annotators import REST, find_person
-from lewidi_plugin.data.arrays import MISSING, Floats, Hashes, Ints, Mask, row_sums, scramble
+from lewidi_plugin.data.arrays import (
+    MISSING,
+    ROUNDING_ERROR,
+    Floats,
+    Hashes,
+    Ints,
+    Mask,
+    row_sums,
+    scramble,
+)
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
 
 #: The tie rule that follows the pretrained model.
 PRETRAINED_TIES = "pretrained"
-
-#: Probabilities that are this close count as equal.
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ def leaders(scores: Floats) -> Mask:
     """Which entries of each row are the largest."""
     # Column by column is faster than max(axis=1) on tall, narrow matrices.
     best = reduce(np.maximum, scores.T, np.full(len(scores), -np.inf))
-    leading: Mask = scores >= best[:, None] - _ROUNDING
+    leading: Mask = scores >= best[:, None] - ROUNDING_ERROR
     return leading
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import scipy
 
+from lewidi_plugin.data.arrays import ROUNDING_ERROR
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.stats.bootstrap import TAIL, Z_95, Estimate
 
@@ -17,7 +18,6 @@ HARD_MAJORITY = "majority"
 MEAN = "mean"
 #: Added to an interval's width, so that a gap on a few unanimous items does not look certain.
 _LEAST_WIDTH = 0.02
-_ROUNDING = 1e-9
 
 #: Label → its share, or a difference of shares.
 Shares = dict[str, Estimate]
@@ -133,7 +133,7 @@ class Breakdown:
         tests = len(self.gaps) * len(gap.schemes[BALANCED_SCHEME]) * (1 + len(gap.groups)) * among
         standard_error = (estimate.high - estimate.low) / 2 / Z_95
         bar = scipy.special.stdtrit(items - 1, 1 - TAIL / tests)
-        return bool(abs(estimate.value or 0) > bar * standard_error + _ROUNDING)
+        return bool(abs(estimate.value or 0) > bar * standard_error + ROUNDING_ERROR)
 
 
 def _negated(one: Estimate) -> Estimate:

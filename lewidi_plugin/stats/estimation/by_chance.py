@@ -20,7 +20,7 @@ from lewidi_plugin.stats.estimation.figures import (
     expected_disagreement,
     rates_around,
 )
-from lewidi_plugin.stats.planning.progress import Planned
+from lewidi_plugin.stats.planning.progress import PlanArrays
 
 
 class WithPredictedVotes:
@@ -30,7 +30,7 @@ class WithPredictedVotes:
     weights: the latest one drew from all that was left.
     """
 
-    def __init__(self, votes: Votes, group: str, planned: Planned, predicted: Floats) -> None:
+    def __init__(self, votes: Votes, group: str, planned: PlanArrays, predicted: Floats) -> None:
         self._votes = votes
         self._group = group
         own = votes.by_group[group]

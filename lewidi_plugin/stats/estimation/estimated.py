@@ -16,10 +16,10 @@ from lewidi_plugin.stats.estimation.figures import (
     rates_around,
     unknown_rates,
 )
-from lewidi_plugin.stats.planning.collection import Collection
+from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, Foresight
 from lewidi_plugin.stats.planning.plans import Plan
-from lewidi_plugin.stats.planning.progress import Planned, progress
+from lewidi_plugin.stats.planning.progress import PlanArrays, progress
 
 #: With fewer answered items, a plan says too little about the others.
 MIN_ANSWERED = 10
@@ -40,15 +40,15 @@ class Estimated:
         return self.agreement["krippendorff_alpha"]
 
 
-def estimate(
-    votes: Votes, collection: Collection, foresee: Callable[[str], Foresight]
+def corrected_figures(
+    votes: Votes, collection: CollectionDesign, foresee: Callable[[str], Foresight]
 ) -> Estimated:
     """The figures that these items would give with all their votes.
 
     Parameters
     ----------
     votes : Votes
-    collection : Collection
+    collection : CollectionDesign
     foresee : callable
         From a group's name to the predictions of its label.
 
@@ -66,7 +66,7 @@ def estimate(
     else:
         by_chance: dict[str, EstimatedGroup] = {}
         for group, plan in _usable_plans(votes, collection.for_groups).items():
-            planned, predicted = Planned.of(plan, votes), foresee(group).soft
+            planned, predicted = PlanArrays.of(plan, votes), foresee(group).soft
             own = WithPredictedVotes(votes, group, planned, predicted).figures()
             by_chance |= own.groups
             figures = replace(own, groups=figures.groups)
@@ -87,17 +87,17 @@ def _usable_plans(votes: Votes, plans: Sequence[Plan]) -> dict[str, Plan]:
     return usable
 
 
-def _completed(votes: Votes, collection: Collection) -> Figures:
+def _completed(votes: Votes, collection: CollectionDesign) -> Figures:
     if votes.shared_items < MIN_ANSWERED:
         return _unknown(votes, f"fewer than {MIN_ANSWERED} items have two votes")
     return completed_figures(votes, _full_sizes(votes, collection)) or _unknown(votes, _TOO_VARIED)
 
 
-def _full_sizes(votes: Votes, collection: Collection) -> Floats:
+def _full_sizes(votes: Votes, collection: CollectionDesign) -> Floats:
     """As if each plan had asked for a vote on every item, and had got it."""
     sizes = votes.sizes.copy()
     for plan in collection.for_anyone:
-        planned = Planned.of(plan, votes)
+        planned = PlanArrays.of(plan, votes)
         sizes += 1
         sizes[planned.item[votes.sizes[planned.item] > planned.votes_before]] -= 1
     return np.maximum(sizes, collection.most_votes)

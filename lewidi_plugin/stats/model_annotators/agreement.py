@@ -72,6 +72,6 @@ def model_agreement(
     shares = estimates(equal, counts, NO_SHARED_ITEM)
     kappas = estimates(divide(equal - chance, 1 - chance), counts, NO_VARIATION)
     return [
-        ModelAgreement(int(count), share, kappa if count else share)
+        ModelAgreement(int(count), share, kappa if count else Estimate(None, why=NO_SHARED_ITEM))
         for count, share, kappa in zip(counts, shares, kappas, strict=True)
     ]

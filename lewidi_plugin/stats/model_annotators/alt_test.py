@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, divide
+from lewidi_plugin.data.arrays import Floats, Ints, divide
 from lewidi_plugin.data.model_labels import ModelLabels
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.agreement.annotator_pairs import latest_votes
@@ -94,12 +94,12 @@ def _model_leads(votes: Votes, model: ModelLabels) -> tuple[Ints, Floats]:
     """For each person's vote that can be tested: the person, and the model's score less theirs."""
     latest = latest_votes(votes)
     # Where repeated answers count, all of a person's are left out with them.
-    keys = votes.item.astype(np.int64) * (len(votes.annotators) + 1) + votes.annotator - MISSING
-    _, turn = np.unique(keys, return_inverse=True)
+    keys = votes.item.astype(np.int64) * (len(votes.annotators) + 1) + (votes.annotator + 1)
+    _, item_and_person = np.unique(keys, return_inverse=True)
 
     def over_others(values: Floats) -> Floats:
         on_item = np.bincount(votes.item, values)[votes.item]
-        return np.asarray((on_item - np.bincount(turn, values)[turn])[latest])
+        return np.asarray((on_item - np.bincount(item_and_person, values)[item_and_person])[latest])
 
     item, label = votes.item[latest], votes.label[latest]
     others = over_others(np.ones(len(votes)))
@@ -114,8 +114,8 @@ def _model_leads(votes: Votes, model: ModelLabels) -> tuple[Ints, Floats]:
     else:
         own_label = np.zeros(len(votes), dtype=int)
         own_label[latest] = label
-        of_turn = np.bincount(turn, own_label)[turn]
-        repeats = np.bincount(turn, votes.label == of_turn)[turn][latest]
+        latest_label = np.bincount(item_and_person, own_label)[item_and_person]
+        repeats = np.bincount(item_and_person, votes.label == latest_label)[item_and_person][latest]
         same_as_person = votes.counts[item, label] - repeats
         lead = over_others(votes.label == model.label[votes.item]) - same_as_person
     is_tested = (others > 0) & model.is_given[item]

@@ -5,7 +5,7 @@ import numpy as np
 from lewidi_plugin.data.arrays import Floats, Mask, shares
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.planning.doubt import leading_counts
-from lewidi_plugin.stats.planning.lots import lots
+from lewidi_plugin.stats.planning.sampling import lots
 
 #: A label that is this many votes ahead settles an item.
 SETTLING_LEAD = 2
@@ -17,7 +17,7 @@ SECOND_VOTE_CHANCE = 0.3
 ALL_VOTES_CHANCE = 0.05
 
 
-def is_unsettled(votes: Votes, most: int, least: int = 1) -> Mask:
+def needs_another_vote(votes: Votes, most: int, least: int = 1) -> Mask:
     """The items with fewer than `most` votes, whose label more votes could well change.
 
     Parameters
@@ -45,7 +45,7 @@ def chance_by_lot(votes: Votes, most: int) -> Floats:
 
 
 def wants_a_vote(votes: Votes, most: int, least: int) -> Mask:
-    return is_unsettled(votes, most, least) | (chance_by_lot(votes, most) > 0)
+    return needs_another_vote(votes, most, least) | (chance_by_lot(votes, most) > 0)
 
 
 def _has_room(votes: Votes, most: int) -> Mask:

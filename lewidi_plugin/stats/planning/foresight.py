@@ -16,6 +16,9 @@ MAX_FORESEEN_LABELS = 50
 MAX_TOLD_APART = 12
 #: The variance of the slopes' prior: scikit-learn's C.
 STRENGTH = 1.0
+#: On a smaller scale, the penalty holds these features back more than the shares of the votes.
+_DETAIL_SCALE = 0.5
+_LEAST_CHANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,16 @@ def votes_of_group(votes: Votes, group: str) -> Votes:
 def _features(others: Votes, from_text: Floats | None) -> Floats:
     items, labels = others.counts.shape
     columns = [np.ones((items, 1)), shares(others.counts)]
-    people = len(others.annotators) + 1
-    if people <= MAX_TOLD_APART + 1:
+    if len(others.annotators) <= MAX_TOLD_APART:
+        # Votes without an annotator count as those of one more person, who comes first.
+        people = len(others.annotators) + 1
         answer = (others.annotator + 1) * labels + others.label
-        columns.append(cross_tabulate(others.item, answer, (items, people * labels)) / 2)
+        columns.append(
+            cross_tabulate(others.item, answer, (items, people * labels)) * _DETAIL_SCALE
+        )
     if from_text is not None:
-        logs = np.log(from_text.clip(min=1e-3))
-        columns.append((logs - logs.mean(axis=0)) / 2)
+        logs = np.log(from_text.clip(min=_LEAST_CHANCE))
+        columns.append((logs - logs.mean(axis=0)) * _DETAIL_SCALE)
     return np.hstack(columns)
 
 

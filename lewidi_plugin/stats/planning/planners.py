@@ -7,11 +7,11 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.planning.adaptive import chance_by_lot, is_unsettled
+from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
 from lewidi_plugin.stats.planning.doubt import item_doubts
 from lewidi_plugin.stats.planning.foresight import foresee
-from lewidi_plugin.stats.planning.lots import chances_by_size, draw, lots
 from lewidi_plugin.stats.planning.plans import Plan, PlannedItem, Reason
+from lewidi_plugin.stats.planning.sampling import chances_by_size, draw, lots
 
 #: The share of a budget that is spread evenly over all candidates.
 RANDOM_SHARE = 0.25
@@ -27,7 +27,7 @@ def plan_for_group(
 ) -> Plan:
     """Items for a group that has not voted on them, likelier where its label is hard to foresee.
 
-    How hard that is, is the chance that two draws from the predicted label differ.
+    How hard that is, is the square of the chance that two draws from the predicted label differ.
     """
     foresight = foresee(votes, group, from_text)
     candidates = np.flatnonzero(is_available & ~foresight.is_seen)
@@ -65,7 +65,7 @@ def plan_adaptively(
     votes: Votes, most: int, least: int, is_available: Mask, without_votes: Sequence[str] = ()
 ) -> Plan:
     """One step of the adaptive rule."""
-    unsettled = is_unsettled(votes, most, least)
+    unsettled = needs_another_vote(votes, most, least)
     chances = np.where(unsettled, 1.0, chance_by_lot(votes, most)) * is_available
     items = [PlannedItem(id=item, reason=Reason.UNSETTLED, chance=1.0) for item in without_votes]
     for item in np.flatnonzero(chances).tolist():

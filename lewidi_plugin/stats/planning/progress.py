@@ -16,7 +16,7 @@ _MIN_TIMED_VOTES = 10
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlanArrays:
     """Those of a plan's items that the votes still have."""
 
     item: Ints
@@ -24,7 +24,7 @@ class Planned:
     votes_before: Floats
 
     @classmethod
-    def of(cls, plan: Plan, votes: Votes) -> "Planned":
+    def of(cls, plan: Plan, votes: Votes) -> "PlanArrays":
         code_of = {item: code for code, item in enumerate(votes.items)}
         known = {code_of.get(one.id, MISSING): one for one in plan.items}
         known.pop(MISSING, None)
@@ -47,7 +47,7 @@ class Progress:
 
 
 def progress(plan: Plan, votes: Votes) -> Progress:
-    planned = Planned.of(plan, votes)
+    planned = PlanArrays.of(plan, votes)
     has_gained = votes.sizes[planned.item] > planned.votes_before
     is_done = has_gained
     if plan.group is not None:

@@ -16,6 +16,8 @@ Agreement = dict[str, Estimate]
 _NO_SPAN_COMPARED = "no item has two votes and a span"
 #: Each score counts the matches up to this kind.
 _SCORES = {"exact_f1": Match.EXACT, "overlap_f1": Match.OTHER_EDGES}
+#: For an exact match, one with other edges, and one with another label.
+_CREDIT_BY_MATCH = np.array([1.0, 0.5, 0.0])
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class SpanAgreement:
     def contention(self) -> Floats:
         """For each item, 1 − the mean of its two F1 scores: 0 where all votes are the same."""
         spans, items = self._spans, len(self._votes.items)
-        credit = np.array([1.0, 0.5, 0.0])[self._matches.kind]
+        credit = _CREDIT_BY_MATCH[self._matches.kind]
         matched = np.bincount(spans.item[self._matches.span], credit, items)
         return 1 - divide(matched, np.bincount(spans.item, self._partners, items), 1.0)
 

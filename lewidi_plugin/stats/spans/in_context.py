@@ -18,7 +18,7 @@ from lewidi_plugin.data.arrays import Floats, Ints, Mask, distinct, row_sums, sh
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.spans.stretches import NO_SPAN, Stretches
 
-ROUNDS = 10
+ITERATIONS = 10
 #: A person's confusions begin from this many tokens that are labelled as the whole team does.
 TEAM_PRIOR = 10.0
 #: The labels of some words begin from this many stretches with the overall rates. The one that
@@ -40,7 +40,7 @@ def posteriors_in_context(stretches: Stretches, texts: Sequence[str], chosen: Ma
     runs_on = np.unique(votes.item[(votes.label != NO_SPAN) & ~stretches.begins[chosen]])
     confusions = _Confusions(votes)
     of_the_words = _Totals(_words(stretches, texts, marked))
-    for _ in range(ROUNDS):
+    for _ in range(ITERATIONS):
         tokens = belief * stretches.tokens[:, None]
         evidence = confusions.log_likelihoods(tokens) + _from_neighbours(belief, runs_on)
         evidence = evidence[marked] + _from_words(belief[marked], of_the_words)

@@ -49,8 +49,8 @@ class Matches:
         is_chosen = np.zeros(len(one), dtype=bool)
         for turn in Match:
             is_free = ~np.isin(left, left[is_chosen]) & ~np.isin(right, right[is_chosen])
-            edges = np.flatnonzero(is_free & (kind == turn))
-            is_chosen[edges[_largest_matching(left[edges], right[edges])]] = True
+            pairs = np.flatnonzero(is_free & (kind == turn))
+            is_chosen[pairs[_largest_matching(left[pairs], right[pairs])]] = True
         one, other = one[is_chosen], other[is_chosen]
         return cls(
             span=np.concatenate([one, other]),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide
+from lewidi_plugin.data.arrays import MISSING, ROUNDING_ERROR, Floats, Ints, Mask, divide
 from lewidi_plugin.data.spans import Spans
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
@@ -23,9 +23,7 @@ from lewidi_plugin.stats.spans.stretches import NO_SPAN, Stretches
 MAX_SHORT_SPAN_TOKENS = 3.0
 MIN_EXACT_SHARE = 0.6
 #: The most rounds of the plain model, as in crowd-kit.
-MAX_ROUNDS = 100
-
-_ROUNDING = 1e-9
+MAX_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ class Merger:
         is_unmarked = (own.counts[:, NO_SPAN] == own.sizes) & (own.sizes > 0)
         if self._uses_context and (own.label != NO_SPAN).any():
             return posteriors_in_context(self._stretches, self._spans.votes.text, chosen)
-        soft = fit_dawid_skene(own, MAX_ROUNDS, weights=self._stretches.tokens).posteriors
+        soft = fit_dawid_skene(own, MAX_ITERATIONS, weights=self._stretches.tokens).posteriors
         soft[is_unmarked] = np.eye(soft.shape[1])[NO_SPAN]
         return soft
 
@@ -118,4 +116,4 @@ class Merger:
         previous = stretches.previous
         on_both = (previous != MISSING) & (votes.label == hard) & (votes.label[previous] == hard)
         says = np.where(stretches.begins, weights, -weights) * on_both
-        return np.asarray(np.bincount(votes.item, says, len(stretches)) > _ROUNDING)
+        return np.asarray(np.bincount(votes.item, says, len(stretches)) > ROUNDING_ERROR)

@@ -23,6 +23,9 @@ RETRY_SECONDS = (0.5, 2.0)
 
 _PASSING_ON_READ = (HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
 _NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
+#: The Date header drops fractions of a second, so an offset within these is no clock error.
+_SECONDS_BEHIND = 2
+_SECONDS_AHEAD = 1
 
 
 def web_address(text: str) -> httpx.URL | None:
@@ -141,8 +144,7 @@ class Sdk:
     def _note_the_clock(self, response: httpx.Response) -> None:
         if "date" in response.headers:
             offset = parsedate_to_datetime(response.headers["date"]).timestamp() - time.time()
-            # The header drops fractions of a second, so a small offset is no clock error.
-            self._clock_offset = 0.0 if -2 <= offset <= 1 else offset
+            self._clock_offset = 0.0 if -_SECONDS_BEHIND <= offset <= _SECONDS_AHEAD else offset
 
     @contextmanager
     def _translating(self, not_found: LewidiError | None = None) -> Iterator[None]:

@@ -7,7 +7,7 @@ from lewidi_plugin.stats.planning.plans import Plan
 
 
 @dataclass(frozen=True)
-class Collection:
+class CollectionDesign:
     #: The most votes on an item under the adaptive rule, if that was used.
     adaptive: int | None = None
     #: The oldest first.
