@@ -286,6 +286,10 @@ class ControlFindings:
         }
         return {name: own for name, own in found.items() if own.is_given.any() or own.no_vote}
 
+    def ask_chat_models(self) -> None:
+        """About the texts that the cache has no reply to. Each is a call, which may cost money."""
+        _ = self.model_labels
+
     @cached_property
     def model_annotators(self) -> dict[str, Assessment]:
         labels, epsilon = self.model_labels, self.settings.epsilon

@@ -28,6 +28,6 @@ def fetch_model_labels(
     findings = Findings(snapshot.answers, snapshot.settings_with_guidelines, Resources(cache))
     try:
         for control in findings.controls.values():
-            _ = control.model_labels
+            control.ask_chat_models()
     except ModelError as error:
         report_unusable(error)

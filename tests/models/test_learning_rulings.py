@@ -28,14 +28,15 @@ def frame_with_rulings(ruled):
     return pd.concat([others, pd.DataFrame(rows, columns=others.columns)])
 
 
-def trained(frame, predictor="pooled"):
+def trained(frame, **settings):
     votes = Votes.from_frame(frame, adjudicators=["lead"])
-    return Training(votes, Settings(predictor=predictor, encoder="tfidf")).fit()
+    return Training(votes, Settings(encoder="tfidf", **settings)).fit()
 
 
 @pytest.mark.parametrize("predictor", TRAINED_PREDICTORS)
-def test_similar_texts_get_the_ruled_label_and_no_probability_moves(predictor):
-    plain, ruled = (trained(frame_with_rulings(count), predictor) for count in (0, 20))
+def test_similar_texts_get_the_ruled_label_and_no_probability_moves(predictor, tiny_bert):
+    settings = {"predictor": predictor, "finetune_from": str(tiny_bert), "finetune_steps": 8}
+    plain, ruled = (trained(frame_with_rulings(count), **settings) for count in (0, 20))
     stored = TrainedModel.from_bytes(ruled.to_bytes())
     before, after = (model.predict(NEW_TEXTS, per_member=True) for model in (plain, stored))
     assert before.hard.tolist() == [0] * 5 + [1] * 5 + [0] * 5

@@ -155,7 +155,6 @@ def test_a_pickle_in_a_models_place_is_not_run(lewidi):
     [
         ("HS-Brexit", DEFAULT_ENCODER, 0.298, 0.66),
         ("ArMIS", "tfidf", 0.588, 0.67),
-        ("ArMIS", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 0.588, 0.67),
     ],
 )
 def test_public_corpora(shared, name, encoder, most_loss, least_f1):

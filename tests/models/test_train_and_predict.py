@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
-from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.models.external import pretrained
+from lewidi_plugin.models.external.pretrained import Pretrained, read_model
 from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
 from lewidi_plugin.models.predictors.ensemble import members_vote
 from lewidi_plugin.models.text.encoders import load_encoder
@@ -62,6 +63,13 @@ def test_members_keep_their_views_and_groups_weigh_the_same(lewidi, predictor):
     ]
 
 
+def test_an_encoder_without_onnx_weights_runs_on_torch(lewidi, tiny_bert):
+    assert lewidi("train", "votes.csv", "--encoder", tiny_bert, "-o", "model").status == 0
+    model = read_model(Path("model").read_bytes())
+    assert model.header.encoder == str(tiny_bert)
+    assert model.predict(["She was kind."]).soft.sum() == approx(1)
+
+
 def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     options = ["--labels", ",".join(NAMES), "--group", "community=c", "--pretrained", tiny_bert]
     lewidi("train", "votes.csv", "-o", "model", *options)
@@ -86,7 +94,7 @@ def test_training_goes_on_without_the_default_model_but_not_without_a_named_one(
     command = ["train", "votes.csv", "-o", "model", "--json"]
     assert "no such folder" in lewidi(*command, "--pretrained", "./nowhere").refusal()
     unavailable = Pretrained(name="./nowhere", labels=["any"])
-    monkeypatch.setattr(Pretrained, "chosen", lambda *_: unavailable)
+    monkeypatch.setattr(pretrained, "chosen_pretrained", lambda *_: unavailable)
     run = lewidi(*command)
     assert run.json["members"] == ["a", "b", "c"]
     assert run.err.count("Cannot load the pretrained model") == 1

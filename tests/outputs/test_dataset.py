@@ -154,17 +154,21 @@ def test_a_tie_rule_for_one_person_is_kept_only_with_the_groups(lewidi):
 
 
 def test_check_items_read_back_with_the_same_results_and_are_on_the_card(lewidi):
-    tasks = [task(n, f"Text {n}.", "pos", "neg" if n % 2 else "pos") for n in range(1, 9)]
+    tasks = [
+        task(n, {"text": f"Text {n}.", "ref": n}, "pos", "neg" if n % 2 else "pos")
+        for n in range(1, 9)
+    ]
     for one in tasks[:4]:
         one["annotations"][0]["ground_truth"] = True
     Path("lewidi.toml").write_text('checks = "ground_truth"\nanchor = true')
-    lewidi("export", export("export.json", *tasks), "-o", "out")
+    lewidi("export", export("export.json", *tasks), "-o", "out", "--keep=ref")
 
-    def checks(source):
-        people = lewidi("aggregate", source, "--json").json["controls"]["regard"]["annotators"]
+    def checks(*source):
+        people = lewidi("aggregate", *source, "--json").json["controls"]["regard"]["annotators"]
         return sorted(str(person["checks"]) for person in people.values())
 
     assert checks("out") == checks("export.json")
+    assert checks("out", "--key=ref") == checks("export.json")
     assert "None" in checks("out")
     card = Path("out/README.md").read_text()
     assert "`check_answer` is the right answer" in card

@@ -110,7 +110,7 @@ def test_a_failed_write_leaves_last_nights_file(lewidi, monkeypatch):
         raise OSError(28, "No space left on device")
 
     Path("out.csv").write_text("last night")
-    monkeypatch.setattr(writing, "_cell", fill_the_disk)
+    monkeypatch.setattr(writing, "spreadsheet_cell", fill_the_disk)
     assert "No space left" in lewidi("aggregate", "votes.csv", "-o", "out.csv").refusal()
     assert sorted(path.name for path in Path().iterdir()) == ["out.csv", "votes.csv"]
     assert Path("out.csv").read_text() == "last night"

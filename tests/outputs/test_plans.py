@@ -236,6 +236,11 @@ def test_an_export_with_a_least_number_of_votes(lewidi, full):
     assert set(table.labels[table.split == "test"].map(len)) == {3}
 
 
+def test_the_card_says_that_repeats_counted_also_if_it_names_nobody(lewidi, full):
+    lewidi("export", "votes.csv", GROUP, "--with-balanced", "--repeats=all", "-o", "set")
+    assert "any of a person's answers" in Path("set/README.md").read_text()
+
+
 def test_balanced_labels_beside_votes_that_name_nobody(lewidi, full):
     assert lewidi("export", "votes.csv", GROUP, "--with-balanced", "-o", "set").status == 0
     table = exported("set").set_index("item")

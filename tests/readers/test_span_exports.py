@@ -65,6 +65,15 @@ def test_a_csv_for_each_person(lewidi, shared):
     assert control["agreement"]["overlap_f1"]["value"] == 1
 
 
+def test_an_empty_list_in_a_csv_is_no_label(lewidi):
+    span = json.dumps([{"start": 3, "end": 7, "text": "rude", "labels": ["A"]}])
+    rows = {"id": 1, "text": "So rude.", "annotator": [1, 2], "annotation_id": [1, 2]}
+    pd.DataFrame(rows | {"label": [span, "[]"]}).to_csv("export.csv", index=False)
+    found = lewidi("aggregate", "export.csv", "--json").json
+    assert found["controls"] == {}
+    assert found["spans"]["label"]["counts"]["votes"] == 2
+
+
 def test_spans_past_the_end_of_their_text_are_counted(lewidi, shared):
     [control] = lewidi("aggregate", shared / "spans/toxic.json", "--json").json["spans"].values()
     assert control["ignored"] == {"misplaced_spans": 5}

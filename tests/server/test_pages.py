@@ -40,7 +40,8 @@ def test_the_projects_and_their_pages_follow_the_syncs(
         eventually(lambda: "kaitiaki" in http.get(f"/projects/{project.id}/groups").text)
 
         studio.owner("DELETE", f"projects/{project.id}/")
-        lewidi("sync", project.id)
+        # It is refused as long as the backend's own sync is still running.
+        eventually(lambda: "has no project" in lewidi("sync", project.id).err)
         for path in ("/projects/", f"/projects/{project.id}/"):
             assert "has no project" in http.get(path).text
         assert http.get(f"/projects/{project.id}", follow_redirects=True).status_code == 200

@@ -35,7 +35,9 @@ def test_the_trained_model_takes_over_and_a_task_keeps_its_one_prelabel(
     first, second, third = studio.people
     with backend() as server:
         lewidi("connect", project.id, "--url", server.url)
-        assert prelabels(first.next_task(project)) == [{"choices": ["oth"]}], "the term is masked"
+        # Until the model has loaded, a task comes without a pre-label.
+        shown = eventually(lambda: prelabels(first.next_task(project)))
+        assert shown == [{"choices": ["oth"]}], "the term is masked"
         first.vote(project.ids[0], "neu")
         assert second.next_task(project)["id"] == project.ids[0]
 
