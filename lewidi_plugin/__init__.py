@@ -7,7 +7,7 @@ from lewidi_plugin.errors import InputError, LewidiError, LewidiWarning
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.votes import Votes
-    from lewidi_plugin.readers.sources import read_votes
+    from lewidi_plugin.readers.read_votes import read_votes
     from lewidi_plugin.stats.aggregation.dawid_skene import dawid_skene
     from lewidi_plugin.stats.analysis import analyse
     from lewidi_plugin.stats.results import Analysis
@@ -29,7 +29,7 @@ _HOMES = {
     "Votes": "data.votes",
     "analyse": "stats.analysis",
     "dawid_skene": "stats.aggregation.dawid_skene",
-    "read_votes": "readers.sources",
+    "read_votes": "readers.read_votes",
 }
 
 

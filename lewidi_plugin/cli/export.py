@@ -60,6 +60,7 @@ def export(
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
     from lewidi_plugin.outputs.files.dataset import DataSet
+    from lewidi_plugin.outputs.files.splits import Splitting
 
     if with_groups and with_balanced:
         raise InputError("Give --with-groups or --with-balanced. The first has those labels too.")
@@ -98,10 +99,8 @@ def export(
             analyses,
             spans,
             findings.settings,
-            split_sizes,
-            seed=seed,
+            Splitting(split_sizes, seed, least_test_votes=test_min_votes),
             keep=kept,
-            least_test_votes=test_min_votes,
             names_voters=not with_balanced,
         )
         manifest = dataset.write(folder)
@@ -163,7 +162,7 @@ def _also_left_out(findings: "Findings", kept: list[str], min_votes: int) -> lis
 
 def _split_sizes(splits: str) -> list[float]:
     from lewidi_plugin.data.names import as_number
-    from lewidi_plugin.outputs.files.dataset import SPLITS
+    from lewidi_plugin.outputs.files.splits import SPLITS
 
     parts = splits.split(",")
     sizes = [size for size in map(as_number, parts) if size is not None and size >= 0]

@@ -1,6 +1,6 @@
 """Puts finished tasks back in the label stream for one more vote."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from lewidi_plugin.data.annotators import REST, excluded_people, group_members, model_accounts
 from lewidi_plugin.errors import InputError, listing
@@ -18,7 +18,7 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.tabs import drop_from_tabs
-from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.studio.tasks import Annotation, LiveTask
 
 
 def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> list[int]:
@@ -39,14 +39,13 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
 
     def qualifies(task: LiveTask) -> bool:
-        authors = {names.get(one.completed_by or "") for one in task.annotations}
-        if not task.is_labeled or wanted <= authors:
+        if not task.is_labeled or wanted <= _authors(task.annotations, names):
             return False
         if not group:
             return task.id in doubts and doubts[task.id].chance > 0
         submitted = [one for one in task.annotations if not one.was_cancelled]
         answered = [one for one in submitted if one.result or not findings.controls]
-        return wanted.isdisjoint(names.get(one.completed_by or "") for one in answered)
+        return wanted.isdisjoint(_authors(answered, names))
 
     found = sorted(task.id for task in snapshot.tasks.values() if qualifies(task))
     return sorted(found, key=lambda task: doubts.get(task, WITHOUT_VOTES), reverse=True)[:most]
@@ -58,20 +57,21 @@ def tasks_left_for(snapshot: Snapshot, group: str | None) -> set[str]:
     return {
         str(task.id)
         for task in snapshot.tasks.values()
-        if not voters <= {names.get(one.completed_by or "") for one in task.annotations}
+        if not voters <= _authors(task.annotations, names)
     }
 
 
 def open_to_others(snapshot: Snapshot, tasks: Collection[int], group: str) -> list[int]:
     """Those of the tasks that someone outside the group, who works in the project, could take."""
     names = user_names(snapshot.users)
-    authors = {
-        task.id: {names.get(one.completed_by or "") for one in task.annotations}
-        for task in snapshot.tasks.values()
-    }
+    authors = {task.id: _authors(task.annotations, names) for task in snapshot.tasks.values()}
     others = _voters(snapshot, None) - _voters(snapshot, group)
     others &= {author for own in authors.values() for author in own}
     return [task for task in tasks if not others <= authors[task]]
+
+
+def _authors(annotations: Iterable[Annotation], names: Mapping[str, str]) -> set[str | None]:
+    return {names.get(annotation.completed_by or "") for annotation in annotations}
 
 
 def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> list[int]:

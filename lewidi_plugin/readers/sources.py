@@ -1,18 +1,13 @@
-"""Reads files of any supported layout, and `read_votes` for Python callers."""
+"""Reads files of any supported layout."""
 
 import codecs
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.data.counting import warn_of_repeats
-from lewidi_plugin.data.labels import Scale, declared_labels
-from lewidi_plugin.data.votes import Repeats, Votes
 from lewidi_plugin.errors import AmbiguousError, InputError, listing
 from lewidi_plugin.readers.choices import with_settled_choices
 from lewidi_plugin.readers.layouts import reader_for
@@ -20,128 +15,8 @@ from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
 from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, NO_ROWS, ReadOptions, SourceFile
 from lewidi_plugin.readers.spelling import with_one_spelling
-from lewidi_plugin.readers.tables.columns import ColumnChoices
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import parse_label_config
-
-AnyPath = str | os.PathLike[str]
-
-
-def read_votes(
-    source: AnyPath | Iterable[AnyPath],
-    *,
-    control: str | None = None,
-    label_config: AnyPath | None = None,
-    labels: Sequence[str | float] | None = None,
-    scale: Scale | None = None,
-    key: str | None = None,
-    annotator_per_file: bool = False,
-    repeats: Repeats | None = None,
-    checks: str | None = None,
-    exclude: Sequence[str | int] = (),
-    columns: Mapping[str, str] | None = None,
-    annotators: Sequence[str] = (),
-    sheet: str | None = None,
-    items: Sequence[str] = (),
-    ticks: Sequence[str] = (),
-    counts: Sequence[str] = (),
-    multiple: bool = False,
-    where: Sequence[str] = (),
-    encoding: str | None = None,
-    adjudicators: Sequence[str | int] = (),
-) -> Votes:
-    """Read one control's votes from Label Studio exports, tables or an exported folder.
-
-    Parameters
-    ----------
-    source : path or iterable of paths
-        Several files are merged into one source.
-    control : str, optional
-        The name of the control to read. It is needed if there are several.
-    label_config : path, optional
-        The XML of an export's labelling interface. It gives the labels and resolves aliases.
-    labels : sequence of str or float, optional
-        The labels in their order. Other answers are left out.
-    scale : {"nominal", "ordinal", "interval", "ratio"}, optional
-        By default the control's, and nominal for a table.
-    key : str, optional
-        The data field on which the items of several files are matched, in place of their ids.
-    annotator_per_file : bool, default=False
-        Whether each file is one person's work. They are named after it.
-    repeats : {"last", "all"}, optional
-        Which of one person's several answers to an item count. By default, the latest.
-    checks : str, optional
-        The data field with the right answers of check items, or "ground_truth".
-    exclude : sequence of str or int, default=()
-        People whose votes are left out.
-    columns : dict of str to str, optional
-        A role → the column of a table that plays it, as in `{"annotator": "Coder"}`.
-    annotators : sequence of str, default=()
-        In a table with a column for each person, those columns.
-    sheet : str, optional
-        The sheet of a workbook.
-    items : sequence of str, default=()
-        In a table with a row for each person and a column for each item, those columns.
-    ticks : sequence of str, default=()
-        In a table with a column for each label that holds a person's ticks, those columns.
-    counts : sequence of str, default=()
-        In a table with a column for each label that counts its votes, those columns.
-    multiple : bool, default=False
-        Whether it is a multiple choice, where no label config says. "a;b" is then two ticks.
-    where : sequence of str, default=()
-        Conditions on a table's rows, such as "status!=rejected".
-    encoding : str, optional
-        That of text files, such as "cp1252". By default, UTF-8.
-    adjudicators : sequence of str or int, default=()
-        Those whose answers are rulings, and no votes. `analyse` then adds the scheme "final".
-
-    Returns
-    -------
-    Votes
-        What the reader had to decide for itself is in its `cautions`.
-
-    Raises
-    ------
-    InputError
-        If a file cannot be read, or is ambiguous. The message names the cause.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> from lewidi_plugin import read_votes
-    >>> _ = Path("votes.csv").write_text("item,Coder,label\\n1,ana,yes\\n1,ben,no\\n")
-    >>> votes = read_votes("votes.csv", labels=["yes", "no", "unsure"])
-    >>> votes
-    <Votes 'label': 2 votes, 1 items, 2 annotators>
-    >>> votes.labels
-    ('yes', 'no', 'unsure')
-    """
-    is_one_path = isinstance(source, str | os.PathLike)
-    paths = [Path(path) for path in cast(Iterable[AnyPath], [source] if is_one_path else source)]
-    settings = with_exported_settings(Settings(), paths).overridden(
-        labels=declared_labels(labels),
-        control=[control] if control else None,
-        scale=scale,
-        multiple=multiple or None,
-        repeats=repeats,
-        checks=checks,
-        exclude=exclude,
-        adjudicators=adjudicators or None,
-    )
-    options = ReadOptions(
-        settings=settings,
-        label_config=None if label_config is None else Path(label_config),
-        key=key,
-        annotator_per_file=annotator_per_file,
-        columns=ColumnChoices(columns or {}, annotators, items, ticks, counts),
-        sheet=sheet,
-        where=where,
-        encoding=text_encoding(encoding),
-    )
-    answers = combine(read_files(paths, options), options)
-    votes = answers.votes(answers.the_one_chosen(settings.control, "control="), settings)
-    warn_of_repeats(votes)
-    return votes
 
 
 def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Settings:

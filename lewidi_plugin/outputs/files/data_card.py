@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
-from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
+from lewidi_plugin.outputs.files.dataset import DataSet
+from lewidi_plugin.outputs.files.splits import SPLITS
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
 from lewidi_plugin.outputs.verdict.spans import about_disagreements, about_marking_alone

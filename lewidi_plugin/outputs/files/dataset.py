@@ -1,13 +1,10 @@
 """A data set to publish: Parquet files for each control and split, and a manifest."""
 
-import hashlib
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lewidi_plugin.data.arrays import MISSING, Ints, divide
+from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, counted
-from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
 from lewidi_plugin.outputs.files.span_dataset import span_columns, write_as_text
+from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
 from lewidi_plugin.readers.manifest import (
     ADJUDICATOR_COLUMN,
     CHECK_AUTHOR_COLUMN,
@@ -43,8 +39,6 @@ from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
-SPLITS = ("train", "validation", "test")
-
 #: The settings that are exported for each control.
 _CONTROL_SETTINGS = {"anchor", "threshold", "positive"}
 
@@ -54,57 +48,16 @@ class DataSet:
     analyses: Sequence[Analysis]
     span_analyses: Sequence[SpanAnalysis]
     settings: Settings
-    #: The relative sizes of `SPLITS`, and the seed that draws them.
-    split_sizes: Sequence[float]
-    seed: int
+    splitting: Splitting
     #: The data fields to write.
     keep: Sequence[str]
-    #: The votes that an item needs to be in the test split.
-    least_test_votes: int = 1
     #: If not, nothing says who gave a vote, or who is in which group.
     names_voters: bool = True
 
     @cached_property
     def split_of(self) -> dict[str, str]:
-        """Item → split. Different texts are shuffled and cut by size, and copies go together."""
-
-        def draw(key: str) -> bytes:
-            return hashlib.sha256(f"{self.seed} {key!a}".encode()).digest()
-
-        # The choices decide where the cuts are, so that spans beside them move no item.
-        key_of = _text_keys(self.analyses or self.span_analyses)
-        draws = sorted(map(draw, set(key_of.values())))
-        ends = np.rint(np.cumsum(self.split_sizes) / sum(self.split_sizes) * len(draws)).tolist()
-        draw_of = {
-            item: draw(key) for item, key in (_text_keys(self.span_analyses) | key_of).items()
-        }
-        if self.least_test_votes > 1:
-            return self._with_a_well_voted_test(draw_of)
-        rank_of = {item: max(bisect_right(draws, own) - 1, 0) for item, own in draw_of.items()}
-        return {item: SPLITS[bisect_right(ends, rank)] for item, rank in rank_of.items()}
-
-    def _with_a_well_voted_test(self, draw_of: Mapping[str, bytes]) -> dict[str, str]:
-        """The test split is drawn first, from the texts whose every item has enough votes."""
-        lacking = {
-            draw_of[item]
-            for analysis in self.all_analyses
-            for item in compress(analysis.votes.items, analysis.votes.sizes < self.least_test_votes)
-        }
-        draws = sorted(set(draw_of.values()))
-        train, validation, test = self.split_sizes
-        wanted = round(test / sum(self.split_sizes) * len(draws))
-        fit_for_test = [own for own in reversed(draws) if own not in lacking]
-        if len(fit_for_test) < wanted:
-            raise InputError(
-                f"The test split needs {counted(wanted, 'text')}, and {len(fit_for_test):,} have "
-                f"{self.least_test_votes} votes. Lower --test-min-votes, or its share in --splits."
-            )
-        split_of = dict.fromkeys(fit_for_test[:wanted], "test")
-        others = [own for own in draws if own not in split_of]
-        in_train = round(float(divide(train, train + validation, 0.0)) * len(others))
-        split_of |= dict.fromkeys(others[:in_train], "train")
-        split_of |= dict.fromkeys(others[in_train:], "validation")
-        return {item: split_of[own] for item, own in draw_of.items()}
+        """By item."""
+        return self.splitting.draw(self.analyses, self.span_analyses)
 
     @property
     def all_analyses(self) -> list[AnyAnalysis]:
@@ -143,7 +96,7 @@ class DataSet:
         if not self.names_voters:
             settings.update(groups={}, weights={}, ties="random", repeats=None)
         manifest = Manifest(
-            seed=self.seed,
+            seed=self.splitting.seed,
             controls=controls,
             spans=spans,
             settings=settings,
@@ -231,15 +184,6 @@ def _in_order_of_content(votes: Votes, by_item: pa.Array) -> pa.Array:
     given = by_item.flatten()
     written = np.array([ascii(vote) for vote in given.to_pylist()])
     return _by_item(votes, given.take(np.lexsort((written, votes.item))))
-
-
-def _text_keys(analyses: Sequence[AnyAnalysis]) -> dict[str, str]:
-    """By item. The first control's text decides, so it is written last."""
-    key_of: dict[str, str] = {}
-    for votes in reversed([analysis.votes for analysis in analyses]):
-        for item, text, key in zip(votes.items, votes.text, text_keys(votes.text), strict=True):
-            key_of[item] = key if text.strip() else key_of.get(item, item)
-    return key_of
 
 
 def _place(top: str, position: int, analyses: Sequence[AnyAnalysis]) -> str:

@@ -4,11 +4,11 @@ Its columns follow from the options and the declared labels, never from the vote
 job gets the same ones every night.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import methodcaller
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME, IMPUTED_SCHEME
 from lewidi_plugin.stats.aggregation.summaries import Centres, centres
 from lewidi_plugin.stats.results import Analysis
+
+if TYPE_CHECKING:
+    from lewidi_plugin.stats.spans.results import SpanAnalysis
 
 #: A column's name → its value. Which columns there are depends on the options.
 LabelRow = dict[str, Any]
@@ -69,14 +72,18 @@ class Column:
 Block = dict[str, Column]
 
 
-@dataclass(frozen=True)
-class LabelTable:
-    """One row for each control, scheme and item with at least `least_votes` votes."""
+_AnalysisT = TypeVar("_AnalysisT", bound="Analysis | SpanAnalysis")
 
-    analyses: Sequence[Analysis]
+
+@dataclass(frozen=True)
+class TableContents(Generic[_AnalysisT]):
+    """What a table of labels or of spans is to hold."""
+
+    analyses: Sequence[_AnalysisT]
     schemes: Sequence[str]
     #: The votes that make an item finished.
     min_votes: int
+    #: The votes that an item needs to be written.
     least_votes: int = 1
     #: The data fields to write.
     keep: Sequence[str] = ()
@@ -87,6 +94,14 @@ class LabelTable:
         for analysis in self.analyses:
             if len(analysis.votes):
                 check_kept(self.keep, analysis.votes.data)
+
+    def kept_beside(self, taken: Container[str]) -> dict[str, str]:
+        """A column's name → its data field."""
+        return {(f"data.{name}" if name in taken else name): name for name in self.keep}
+
+
+class LabelTable(TableContents[Analysis]):
+    """One row for each control, scheme and item."""
 
     @cached_property
     def probability_columns(self) -> dict[str, str]:
@@ -103,9 +118,9 @@ class LabelTable:
 
     @cached_property
     def kept_columns(self) -> dict[str, str]:
-        """A column's name → its data field."""
-        taken = {*_FIXED_COLUMNS, *self.optional_columns, *self.probability_columns}
-        return {(f"data.{name}" if name in taken else name): name for name in self.keep}
+        return self.kept_beside(
+            {*_FIXED_COLUMNS, *self.optional_columns, *self.probability_columns}
+        )
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -1,7 +1,6 @@
 """The table of spans, which `-o` writes: a row for each control, scheme and hard span."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -15,7 +14,7 @@ from lewidi_plugin.outputs.files.label_table import (
     Block,
     Column,
     LabelRow,
-    check_kept,
+    TableContents,
 )
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.stats.spans.results import SpanAnalysis
@@ -36,22 +35,7 @@ _FIXED_COLUMNS = {
 _ROWS_AT_ONCE = 50_000
 
 
-@dataclass(frozen=True)
-class SpanTable:
-    """Its fields are those of a `LabelTable`."""
-
-    analyses: Sequence[SpanAnalysis]
-    schemes: Sequence[str]
-    min_votes: int
-    least_votes: int = 1
-    keep: Sequence[str] = ()
-    only: Ints | None = None
-
-    def __post_init__(self) -> None:
-        for analysis in self.analyses:
-            if len(analysis.votes):
-                check_kept(self.keep, analysis.votes.data)
-
+class SpanTable(TableContents[SpanAnalysis]):
     @cached_property
     def schema(self) -> pa.Schema:
         return pa.schema(self._own_columns | dict.fromkeys(self._kept_columns, pa.string()))
@@ -77,7 +61,7 @@ class SpanTable:
 
     @cached_property
     def _kept_columns(self) -> dict[str, str]:
-        return {(f"data.{name}" if name in self._own_columns else name): name for name in self.keep}
+        return self.kept_beside(self._own_columns)
 
     def _rows_of(self, analysis: SpanAnalysis, scheme: str, items: Ints) -> Iterator[LabelRow]:
         votes, finished = analysis.votes, analysis.finished(self.min_votes)
