@@ -140,8 +140,11 @@ class Guide:
             group_members(more, self._names)
             return more
 
-        while name := read_answer(f"Name {'another' if groups else 'a'} group, or press Enter:"):
-            groups = _until_valid("Who is in it? Give numbers or e-mails.", _NOBODY, with_members)
+        while named := read_answer(f"Name {'another' if groups else 'a'} group, or press Enter:"):
+            # It may be typed as for --group, with its members.
+            name, _, members = (part.strip() for part in named.partition("="))
+            question = "Who is in it? Give numbers or e-mails."
+            groups = _until_valid(question, members or _NOBODY, with_members)
         return groups if groups or settings.groups else None
 
     def _ask_adjudicators(

@@ -23,7 +23,7 @@ class Term:
 MEASURES = {
     "krippendorff_alpha": Term(
         "Krippendorff's α",
-        "Agreement beyond chance: 1 is perfect, 0 is guessing. The one to quote.",
+        "Agreement beyond chance: 1 is perfect, 0 is guessing. The usual measure to quote.",
     ),
     "fleiss_kappa": Term("Fleiss's κ", "Much like α, but a near miss counts as any other."),
     "cohen_kappa": Term(

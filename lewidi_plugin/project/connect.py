@@ -129,6 +129,11 @@ def overlap_warnings(overlap: int, settings: Settings, names: Mapping[str, str])
             "Each task leaves the label stream after one vote, so there is no agreement to "
             "measure. Raise that with `lewidi connect --overlap`."
         )
+    if len(voters) < overlap:
+        warnings.append(
+            f"The overlap is {overlap}, and only {counted(len(voters), 'account')} can vote. "
+            "A task gets its result once those have had it, so invite the others first."
+        )
     for group in settings.groups:
         others = len({person for person in voters if group_of.get(person, REST) != group})
         if others >= overlap:
@@ -150,7 +155,9 @@ def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
     models = [pretrained_for(control, settings) for control in config.controls.values()]
     if not settings.mask_terms and any(model and model.version == REGARD_MODEL for model in models):
         warnings.append(
-            "The regard model expects demographic terms masked. List them in `mask_terms`."
+            f"For these labels, the first pre-labels come from {REGARD_MODEL}, which needs the "
+            "extra `pretrained` and expects demographic terms masked. List them under "
+            '`mask_terms` in lewidi.toml, or do without it: pretrained = "none".'
         )
     if config.left_out:
         warnings.append(f"Left out, as lewidi cannot measure them: {', '.join(config.left_out)}.")

@@ -109,6 +109,11 @@ def test_splits_are_seeded_and_keep_copies_together(lewidi, votes):
     }
 
 
+def test_the_card_asks_for_consent_to_the_groups(lewidi, votes):
+    lewidi("export", "votes.csv", "-o", "out", "--group=g=person3@example.com", "--with-groups")
+    assert "their votes and their group." in Path("out/README.md").read_text()
+
+
 def test_check_items_and_excluded_people(lewidi, votes):
     votes.assign(gold=votes.item.where(votes.item < 3)).to_csv("votes.csv", index=False)
     Path("lewidi.toml").write_text(

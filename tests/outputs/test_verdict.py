@@ -100,7 +100,7 @@ def test_the_opening_and_the_table_give_a_gap_one_sign(report):
     alike = dict.fromkeys("abc", np.where(DIALECT == "SAE", 0.8, 0.2))
     text = report(team(alike, dialect=DIALECT), "--by=dialect")
     size = re.search(r"“SAE” gets the label “yes” (\d+) percentage points more", text)[1]
-    assert re.search(rf"SAE less AAE .* \+{size} \[", text)
+    assert re.search(rf"SAE minus AAE .* \+{size} \[", text)
 
 
 def test_agreement_just_above_guessing_is_not_recommended(report):

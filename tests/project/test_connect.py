@@ -4,6 +4,8 @@ import pytest
 
 from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.project.connect import overlap_warnings
+from lewidi_plugin.settings import Settings
 from tests.support.services import backend, http_server, no_studio
 from tests.support.studio import Server, choice
 
@@ -49,6 +51,11 @@ def test_overlap_says_what_reopens_asks_and_can_be_undone(studio, lewidi, settin
     undo = run.err.partition("To undo it: lewidi ")[2].splitlines()[0]
     assert lewidi(*undo.split()).status == 0
     assert [task["is_labeled"] for task in project.tasks()] == [True, True, True, False]
+
+
+def test_an_overlap_that_the_accounts_cannot_reach_is_named():
+    [warning] = overlap_warnings(3, Settings(), {"1": "ana@example.com", "2": "ben@example.com"})
+    assert "only 2 accounts can vote" in warning
 
 
 def test_asks_before_replacing_selected_predictions(studio, lewidi, url):

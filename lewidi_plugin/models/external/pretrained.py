@@ -36,7 +36,7 @@ def _load(name: str) -> Classifier | TrainedModel:
 load_pretrained = ModelLoader(
     "pretrained model",
     _load,
-    advice='Set `pretrained` to another classifier, to a folder that holds it, or to "none".',
+    advice='In lewidi.toml, set `pretrained` to another classifier, to its folder, or to "none".',
 )
 
 

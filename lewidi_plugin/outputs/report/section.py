@@ -144,7 +144,7 @@ class Section:
         return plots.dots(
             list(rows),
             {"": gaps},
-            " less ".join(told_apart(gap.values, 19).values()),
+            " minus ".join(told_apart(gap.values, 19).values()),
             percent=not by.in_means,
         )
 

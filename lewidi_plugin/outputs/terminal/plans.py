@@ -30,7 +30,7 @@ def plan_preview(plan: Plan, seconds_a_vote: float | None) -> str:
 
 def time_needed(votes: int, seconds_a_vote: float | None) -> str:
     if seconds_a_vote is None:
-        return "The source does not say how long a vote takes."
+        return "No vote so far was timed, so it is not known how long that takes."
     return f"That takes {working_time(votes * seconds_a_vote)}, at {seconds_a_vote:.0f} s a vote."
 
 

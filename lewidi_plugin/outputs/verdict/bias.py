@@ -29,7 +29,7 @@ def _the_gap(by: Breakdown, clearest: LabelGap) -> str:
         finding = f"{gets} {size} percentage points more often than {less} does"
     certainty = "beyond chance" if by.headline.stands_out(clearest.gap, gap) else "it may be chance"
     return (
-        f"{finding} ({low} to {high}). "
+        f"{finding} (95% interval: {low} to {high}). "
         f"That is the clearest gap by {short(by.field)}, and {certainty}."
     )
 

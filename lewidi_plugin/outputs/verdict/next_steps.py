@@ -121,7 +121,10 @@ def _ties(analysis: AnyAnalysis, rule: str) -> Iterator[Step]:
 
 def _sway(findings: ControlFindings) -> Iterator[Step]:
     if findings.anchoring and is_clear(findings.anchoring.overall.effect):
-        sentence = "Quote the agreement on tasks without a pre-label, and raise blind_fraction."
+        sentence = (
+            "Pre-labels make people agree more, so also report the agreement on tasks without "
+            "one. The setting blind_fraction makes more such tasks."
+        )
         yield Step(sentence, "See the sway", "model")
 
 

@@ -50,6 +50,8 @@ def about_plans(findings: ControlFindings) -> list[str]:
                     f" Someone else took {len(own.taken):,} of its items. In a project, the same "
                     "“lewidi reopen” opens just those again."
                 )
+            else:
+                sentence += " Collect the rest before you make a new one."
             sentences.append(sentence)
     return sentences
 

@@ -8,7 +8,8 @@ from lewidi_plugin.errors import InputError, LewidiError, StudioError
 LOCAL_ADDRESS = (
     "Label Studio refuses backends on local addresses. Restart it with ML_BLOCK_LOCAL_IP=false and "
     "SSRF_PROTECTION_ENABLED=false, which lets its users reach your private network through it "
-    "(the manual has a narrower way); a container needs a data volume to keep its projects."
+    "(“Connect a project” in the manual has a narrower way); a container needs a data volume to "
+    "keep its projects."
 )
 
 
