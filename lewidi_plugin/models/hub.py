@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -38,8 +39,13 @@ def model_folder(
         return Path(name).expanduser()
     if name.startswith((".", "/", "~")):
         raise FileNotFoundError("there is no such folder")
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError
 
+    # All files come from the commit that holds the config, as in transformers. A mirror of the hub
+    # may name another one for the branch, and not serve it. An ONNX model needs no config.
+    with suppress(EntryNotFoundError):
+        revision = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
     for pattern in weights:
         # A large ONNX model keeps its weights beside it, as in model.onnx_data.
         wanted = [*files, pattern, f"{pattern}?data*"]

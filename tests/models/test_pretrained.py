@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import filter_repo_objects
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
@@ -107,15 +108,23 @@ def test_a_multi_label_or_one_output_model_gives_a_pipelines_probabilities(tiny_
         assert ours == pytest.approx([1 - theirs["toxic"], theirs["toxic"]], abs=1e-5)
 
 
-def test_all_files_that_a_model_needs_are_downloaded(monkeypatch):
+@pytest.mark.parametrize("commit", ["abc123", None], ids=["with a config", "without"])
+def test_all_files_that_a_model_needs_are_downloaded(monkeypatch, commit):
     names = ["bpe.codes", "vocab.txt", "onnx/model.onnx", "onnx/model.onnx_data", "optimizer.pt"]
 
+    def download_config(*_, revision):
+        if commit is None:
+            raise EntryNotFoundError("config.json")
+        return f"snapshots/{commit}/config.json"
+
     def download(_, revision, allow_patterns):
+        assert revision == commit
         for name in filter_repo_objects(names, allow_patterns=allow_patterns):
             Path("repo", name).parent.mkdir(parents=True, exist_ok=True)
             Path("repo", name).touch()
         return "repo"
 
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download_config)
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     folder = model_folder("some/model", TORCH_FILES, ["onnx/model.onnx"])
     assert [name for name in names if not (folder / name).exists()] == ["optimizer.pt"]

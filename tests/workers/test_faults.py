@@ -222,7 +222,8 @@ def test_the_backend_outlives_webhook_faults_a_corrupt_model_and_a_deleted_proje
         eventually(watched.model)
         watched.assert_clean()
         studio.owner("DELETE", f"projects/{watched.id}/")
-        eventually(lambda: "has no project" in server.log)
+        # Label Studio deletes a project's backends first, so a sync can see either state.
+        eventually(lambda: "has no project" in server.log or "does not list this" in server.log)
         assert watched.prelabel(server) == ["neg"]
     assert "Traceback" not in server.log
 
