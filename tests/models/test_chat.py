@@ -95,10 +95,10 @@ def test_after_a_failure_it_goes_on_where_it_was(ask, chat, monkeypatch):
     ("reply", "cause"),
     [
         (failure(401, "sk-secret is wrong"), "Check its `key_variable`"),
-        (failure(400, "sk-secret is odd"), "(the key) is odd"),
+        (failure(400, "sk-secret is odd"), "answered 400: (the key) is odd"),
         (failure(404), "Check its `model`"),
         ((200, {"Content-Type": "text/html"}, b"<html>"), "no chat completion"),
-        ((307, {"Location": "/elsewhere"}, b""), "answered 307"),
+        ((307, {"Location": "/elsewhere"}, b""), "answered 307."),
     ],
 )
 def test_a_failure_names_its_cause_and_never_the_key(ask, chat, monkeypatch, reply, cause):

@@ -60,7 +60,7 @@ class Endpoint:
             is_about_the_text = any(word in str(error.body) for word in _ABOUT_THE_TEXT)
             if isinstance(error, openai.BadRequestError) and is_about_the_text:
                 return ""
-            raise self._failure(self._explain(error.status_code, error)) from None
+            raise self._failure(self._explain(error.status_code, error.body)) from None
         except openai.APIConnectionError:
             raise self._failure("cannot be reached. Check its `url`, and that it runs") from None
         except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
@@ -88,14 +88,17 @@ class Endpoint:
             )
         return key
 
-    def _explain(self, status: int, error: Exception) -> str:
+    def _explain(self, status: int, body: object) -> str:
         if status in (401, 403):
             return f"answered {status}. Check its `key_variable`, and the key in it"
         if status == 404:
             return "answered 404. Check its `model`, and that its `url` ends in /v1"
+        said = str(body.get("message", body) if isinstance(body, dict) else body or "")
+        if not said:
+            return f"answered {status}"
         if self._key:
-            error = Exception(str(error).replace(self._key, "(the key)"))
-        return f"answered {status}: {first_line(error)}"
+            said = said.replace(self._key, "(the key)")
+        return f"answered {status}: {first_line(Exception(said))}"
 
     def _failure(self, what: str) -> ModelError:
         return ModelError(f"The chat model {self._name!r} {what}.")
