@@ -68,7 +68,9 @@ def remove_traces(
         things: list[Webhook | Backend | View] = [*traces.webhooks, *traces.backends]
         for thing in things + our_tabs(studio.views(project_id)):
             studio.delete(thing)
-        store.projects.update(project_id, connected=False, backend_url=None)
+        store.projects.update(
+            project_id, connected=False, backend_url=None, disconnected_at=time.time()
+        )
         remove_summary(studio, project)
         not_cleared = _clear_tasks(studio, store, project, settings)
         _delete_predictions(studio, traces.predictions)

@@ -80,6 +80,8 @@ class ProjectState:
     good_settings: str | None
     #: JSON: its `Standing` at the last sync.
     figures: str | None
+    #: When `lewidi disconnect` last removed the backend.
+    disconnected_at: float | None
 
     @cached_property
     def pulled(self) -> tuple[Project, list[User]] | None:
@@ -124,8 +126,10 @@ class Projects:
     def save_pulled(self, project: Project, users: list[User]) -> None:
         self.update(project.id, snapshot=_PULLED.dump_json((project, users)).decode())
 
-    def connect(self, project: int, due_at: float) -> None:
-        if not self.get(project).connected:
+    def connect(self, project: int, asked_at: float, due_at: float) -> None:
+        """Unless it has been disconnected since it asked."""
+        state = self.get(project)
+        if not state.connected and asked_at > (state.disconnected_at or 0):
             self.update(project, connected=True, due_at=due_at)
 
     def all(self) -> list[ProjectState]:

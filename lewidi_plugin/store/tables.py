@@ -39,6 +39,7 @@ projects = Table(
     Column("unfinished_pull", Text),
     Column("good_settings", Text),
     Column("figures", Text),
+    Column("disconnected_at", Double),
 )
 
 tasks = Table(

@@ -40,18 +40,18 @@ class Scheduler:
     def __init__(self, store: Store, runner: Runner) -> None:
         self._store = store
         self._runner = runner
-        # The projects that callers have noted since the last tick.
-        self._set_up: set[int] = set()
-        self._changed: set[int] = set()
+        # The projects that callers have noted since the last tick, and when.
+        self._set_up: dict[int, float] = {}
+        self._changed: dict[int, float] = {}
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._loop, name="lewidi scheduler", daemon=True)
         self._thread.start()
 
     def connect(self, project: int) -> None:
-        self._set_up.add(project)
+        self._set_up[project] = time.time()
 
     def request_sync(self, project: int) -> None:
-        self._changed.add(project)
+        self._changed[project] = time.time()
 
     def close(self) -> None:
         self._closing.set()
@@ -78,12 +78,12 @@ class Scheduler:
     def _store_notes(self) -> None:
         projects = self._store.projects
         soon = time.time() + BURST_SECONDS
-        for project in _drained(self._set_up):
-            projects.connect(project, soon)
-        for project in _drained(self._changed):
+        for project, noted_at in _drained(self._set_up):
+            projects.connect(project, noted_at, soon)
+        for project, noted_at in _drained(self._changed):
             # A deleted backend leaves its webhook behind, which must not connect it again.
             if projects.find(project) is None:
-                projects.connect(project, soon)
+                projects.connect(project, noted_at, soon)
             self._store.schedule.request(Job.SYNC, project, soon)
 
     def _submit_due_jobs(self, catch_up: bool) -> None:
@@ -96,6 +96,6 @@ class Scheduler:
             self._runner.submit(Job.TRAINING, project)
 
 
-def _drained(projects: set[int]) -> list[int]:
+def _drained(notes: dict[int, float]) -> list[tuple[int, float]]:
     """Take out those that it holds now. Other threads may go on adding."""
-    return [projects.pop() for _ in range(len(projects))]
+    return [notes.popitem() for _ in range(len(notes))]

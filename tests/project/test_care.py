@@ -1,7 +1,12 @@
 """`doctor`, `disconnect`, `sync --dry-run` and the live report."""
 
+import time
+from contextlib import closing
+
 import httpx
 
+from lewidi_plugin.settings import Environment
+from lewidi_plugin.store.store import Store
 from tests.support.services import backend, eventually, redis
 from tests.support.studio import choice
 
@@ -88,6 +93,17 @@ def test_disconnect_leaves_the_project_as_it_was(studio, lewidi, settings, word_
         assert lewidi("disconnect", project.id, "--predictions", "--yes").status == 0
     assert state() == before
     assert "does not list this backend" not in server.log
+
+
+def test_a_setup_from_before_a_disconnect_does_not_connect_again(studio, lewidi):
+    """Listing a project's backends, as `disconnect` does, makes Label Studio call /setup."""
+    project, before = studio.project("pos"), time.time()
+    assert lewidi("sync", project.id).status == 0
+    assert lewidi("disconnect", project.id, "--yes").status == 0
+    with closing(Store(Environment.read())) as store:
+        for asked_at, connected in ((before, False), (time.time(), True)):
+            store.projects.connect(project.id, asked_at, due_at=0)
+            assert store.projects.get(project.id).connected is connected
 
 
 def test_a_dry_run_shows_what_a_sync_then_writes(studio, lewidi, traffic):

@@ -79,7 +79,7 @@ def test_what_is_stored_comes_back(store):
 
 
 def test_requests_collapse_into_the_earliest(store):
-    store.projects.connect(1, due_at=50)
+    store.projects.connect(1, asked_at=1, due_at=50)
     store.projects.get(2)
     for at in (10, 30):
         store.schedule.request(Job.SYNC, 1, at)

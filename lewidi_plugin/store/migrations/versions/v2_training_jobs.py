@@ -15,6 +15,7 @@ def upgrade() -> None:
     op.add_column("projects", sa.Column("unfinished_pull", sa.Text))
     op.add_column("projects", sa.Column("good_settings", sa.Text))
     op.add_column("projects", sa.Column("figures", sa.Text))
+    op.add_column("projects", sa.Column("disconnected_at", sa.Double))
     op.create_table(
         "plans",
         sa.Column("project", sa.BigInteger, primary_key=True),
