@@ -45,6 +45,17 @@ def test_a_model_can_stand_in_for_the_majority_and_not_for_the_community(lewidi,
         assert "can stand in for a member of “majority”" in told
 
 
+@pytest.mark.parametrize(
+    ("people", "always", "nearest"),
+    [("ade", None, "a"), ("abd", None, None), ("ade", "fine", None)],
+)
+def test_the_nearest_person_stands_out_or_is_not_named(lewidi, frame, people, always, nearest):
+    frame = frame[frame.annotator.isin(list(people))]
+    frame.assign(gpt=always or frame.gpt).to_csv("votes.csv", index=False)
+    run = lewidi("aggregate", "votes.csv", "--model-annotator=column:gpt", "--json")
+    assert control_of(run)["model_annotators"]["gpt"]["sides_with"]["annotator"] == nearest
+
+
 def test_a_group_of_one_gets_its_agreement_and_no_test(lewidi, frame):
     run = lewidi("aggregate", "votes.csv", "--group=community=e", "--model-annotator=column:gpt")
     said = " ".join(run.out.split())

@@ -1,5 +1,6 @@
 """All that is measured of one model annotator."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,8 @@ class Siding:
     items: int
     #: The group whose label it gives most often there, if its lead is beyond chance.
     group: str | None
-    #: The person with whom its κ is highest, of those with enough votes.
+    #: The person with whom its κ is highest, of those with enough votes. None for a tie,
+    #: or if none is above chance.
     annotator: str | None
 
 
@@ -108,4 +110,6 @@ def _nearest_person(with_people: dict[str, ModelAgreement]) -> str | None:
         for name, own in with_people.items()
         if own.votes >= MIN_TESTED_ITEMS and own.cohen_kappa.value is not None
     }
-    return max(kappas, key=lambda name: kappas[name], default=None)
+    highest = max(kappas.values(), default=0)
+    nearest = [name for name, kappa in kappas.items() if math.isclose(kappa, highest)]
+    return nearest[0] if len(nearest) == 1 and round(highest, 2) > 0 else None
