@@ -33,7 +33,7 @@ def certain_times(column: "pd.Series[Any]") -> NDArray[np.datetime64]:
     text = _stripped(column)
     if _as_numbers(text) is not None:
         # They could count seconds or, in a spreadsheet, days.
-        return np.full(len(text), np.datetime64("NaT"), dtype="datetime64[us]")
+        return np.full(len(text), np.datetime64("NaT", "us"))
     readings = _readings(text)
     certain = readings[0].where(readings[0] == readings[-1])
     return certain.dt.tz_localize(None).to_numpy()

@@ -50,9 +50,11 @@ def fit_logistic(x: Matrix, y: Ints, strength: float, labels: int) -> Floats:
     if len(seen) < 2 or not x.shape[1]:
         coefficients[seen, -1] = np.log(counts)
         return coefficients
+    # This is the same as setting C, which scikit-learn 1.10 deprecates.
+    weights = np.full(len(y), strength)
     # A fit that is not quite converged, or has few votes for each label, still serves.
     with warnings.catch_warnings(action="ignore"):
-        fitted = LogisticRegression(C=strength, max_iter=_MAX_ITERATIONS).fit(x, y)
+        fitted = LogisticRegression(max_iter=_MAX_ITERATIONS).fit(x, y, weights)
     # For two labels, scikit-learn gives only the second one's row. The first one's is zero.
     coefficients[seen, -1] = 0
     with_a_row = seen[-len(fitted.coef_) :]

@@ -75,6 +75,7 @@ def test_fields_are_kept_apart(lewidi):
     assert [item["hard"] for item in items] == ["0", "1"]
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 def test_slopes_are_scikit_learns():
     random = np.random.default_rng(0)
     x, y = random.normal(size=(60, 4)).astype(np.float32), random.integers(3, size=60)

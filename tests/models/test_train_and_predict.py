@@ -108,6 +108,7 @@ def test_row_order_does_not_change_the_model(lewidi, votes):
 
 
 @pytest.mark.parametrize("seen", [[0, 1, 2], [0, 2], [1]])
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 def test_a_member_is_scikit_learns_model_with_one_even_vote_added(seen):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(39, 5)), random.choice(seen, 39)
