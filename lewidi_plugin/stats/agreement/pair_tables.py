@@ -105,8 +105,8 @@ class PairTables:
 
     @cached_property
     def _agreeing(self) -> Floats:
-        same = self._first == self._second
-        return _sums(self._pair[same], self._counts[same], len(self.items))
+        same = (self._first == self._second).astype(float)
+        return self._over_cells(same[:, None])
 
     def _correlation(self, x: Floats, y: Floats) -> Floats:
         moments = self._moments(x, y)
