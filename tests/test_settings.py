@@ -70,6 +70,14 @@ def test_the_public_names():
     ]
 
 
+def test_the_statistics_load_the_slow_parts_of_scipy_only_to_use_them():
+    script = """
+import sys, lewidi_plugin.findings.findings, lewidi_plugin.outputs.files.label_formats
+assert not {"scipy.linalg", "scipy.special", "scipy.stats"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_nothing_heavy_is_imported_until_it_is_used():
     script = """
 import sys, lewidi_plugin.cli

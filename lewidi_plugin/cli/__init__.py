@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that it starts at once."""
 
+import atexit
 import gc
 import io
 import os
@@ -88,6 +89,8 @@ def _before_any_command(
 def main() -> None:
     # Imports make objects by the hundred thousand, and looking for cycles among them finds none.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Nor is a last search on the way out of any use.
+    atexit.register(gc.freeze)
     for setting in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(setting, "1")
     # Arrow's own allocator would keep what reading a table has freed from the analysis.

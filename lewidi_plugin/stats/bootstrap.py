@@ -5,6 +5,7 @@ column for each replicate, the data itself first, so one formula yields a value 
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,21 +62,32 @@ class Bootstrap:
 
     def totals(self, item: Ints, into: Ints, size: int, values: Floats | None = None) -> Floats:
         """Add each value, which belongs to an item, into one of `size` sums: sums × replicates."""
-        has_few_sums = size <= MAX_SUMS
-        draws = self._draws if has_few_sums else self._draws[:, : FEW_REPLICATES + 1]
+        draws = self._draws_for(size)
         block = self._block_of[item]
         shape = (size, len(draws))
-        if has_few_sums and size * len(draws) <= len(item) * _CELLS_PER_VALUE:
+        if size <= MAX_SUMS and size * len(draws) <= len(item) * _CELLS_PER_VALUE:
             return cross_tabulate(into, block, shape, values) @ draws
         if values is None:
             values = np.ones(len(item))
         totals: Floats = sparse.coo_array((values, (into, block)), shape) @ draws
         return totals
 
+    def counts_in_parts(self, item: Ints, into: Ints, parts: Sequence[slice]) -> Iterator[Floats]:
+        """The rows of `totals` without values, a part at a time. The last part ends the rows."""
+        size = parts[-1].stop
+        draws = self._draws_for(size)
+        ones = np.ones(len(item), dtype=np.int32)
+        by_block = sparse.csr_array((ones, (into, self._block_of[item])), (size, len(draws)))
+        for part in parts:
+            yield by_block[part] @ draws
+
     def total(self, item: Ints, values: Floats | None = None) -> Floats:
         """One sum over items, for each replicate."""
         total: Floats = self.totals(item, np.zeros_like(item), 1, values)[0]
         return total
+
+    def _draws_for(self, sums: int) -> Floats:
+        return self._draws if sums <= MAX_SUMS else self._draws[:, : FEW_REPLICATES + 1]
 
 
 def estimates(

@@ -45,6 +45,14 @@ def test_a_crowd_lists_the_pairs_that_share_most():
     assert [warning.kind for warning in analysis.warnings] == ["sparse_pairs"]
 
 
+@pytest.mark.parametrize("people", [6, 150])
+def test_measuring_the_pairs_in_parts_changes_nothing(monkeypatch, people):
+    votes = Votes.from_frame(crowd(2000, people, 5, 3), scale="ordinal")
+    whole = analyse(votes).to_dict()
+    monkeypatch.setattr(pairs, "_CELLS_AT_A_TIME", people * 4)
+    assert analyse(votes).to_dict() == whole
+
+
 def test_too_many_pairs_of_votes_cost_only_the_pair_measures(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_VOTE_PAIRS", 10)
     agreement = analyse(Votes.from_frame(random_frame(0))).agreement

@@ -1,8 +1,10 @@
 """Agreement between two annotators: for each pair, and as a mean over all pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate, estimat
 MAX_LISTED_PAIRS = 190
 #: Pairs of votes on one item, over all items.
 MAX_VOTE_PAIRS = 40_000_000
+#: A crowd's tables are measured in parts of about this many cells, to save memory.
+_CELLS_AT_A_TIME = 30_000
 
 NO_PAIR = "no two annotators share an item"
 NO_VARIATION = "the labels on shared items do not vary"
@@ -34,6 +38,14 @@ class _Measured:
 
     shared_items: Floats
     coefficients: dict[str, Floats]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        coefficients = {
+            name: np.vstack([part.coefficients[name] for part in parts])
+            for name in parts[0].coefficients
+        }
+        return cls(np.vstack([part.shared_items for part in parts]), coefficients)
 
 
 class AnnotatorPairs:
@@ -109,8 +121,19 @@ class AnnotatorPairs:
 
     @cached_property
     def _all_pairs(self) -> _Measured:
-        counts = self._bootstrap.totals(self._item, self._cell, len(self._pair))
-        return self._measure(PairTables(self._pair, self._first_label, self._second_label, counts))
+        if len(self._pair) <= _CELLS_AT_A_TIME:
+            counts = self._bootstrap.totals(self._item, self._cell, len(self._pair))
+            return self._measure_cells(slice(None), counts)
+        # Each part begins with the first cell of a pair.
+        starts = np.unique(np.searchsorted(self._pair, self._pair[::_CELLS_AT_A_TIME]))
+        parts = [slice(start, stop) for start, stop in pairwise([*starts, len(self._pair)])]
+        part_counts = self._bootstrap.counts_in_parts(self._item, self._cell, parts)
+        return _Measured.joined(list(map(self._measure_cells, parts, part_counts)))
+
+    def _measure_cells(self, cells: slice, counts: Floats) -> _Measured:
+        pair = self._pair[cells] - self._pair[cells][0]
+        first, second = self._first_label[cells], self._second_label[cells]
+        return self._measure(PairTables(pair, first, second, counts))
 
     def _tables_of(self, chosen_pairs: Mask) -> PairTables:
         chosen_cells = chosen_pairs[self._pair]
@@ -164,7 +187,7 @@ def _vote_pairs(votes: Votes, compared: Ints, total: int) -> tuple[Ints, Ints]:
     # The extra entry ends the last item.
     item = np.append(votes.item[compared], MISSING)
 
-    items = np.empty(total, item.dtype)
+    items = np.empty(total, votes.item.dtype)
     keys = np.empty(total, np.int64)
     first = np.arange(len(compared))
     distance = 0

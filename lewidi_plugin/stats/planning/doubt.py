@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.votes import Votes
@@ -52,6 +52,6 @@ def item_doubts(votes: Votes) -> list[Doubt]:
     is_open = (runner_up > 0) | (votes.sizes[:, None] == 1)
     if votes.rulings:
         is_open &= ~votes.rulings.settles[:, None]
-    chances = special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
+    chances = scipy.special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
     highest = chances.max(axis=1, initial=0).round(9)
     return list(map(Doubt, highest.tolist(), (-votes.sizes).tolist()))

@@ -100,7 +100,8 @@ def _from_words(belief: Floats, of_the_words: _Totals) -> Floats:
     counts, own = elsewhere[repeated], belief[repeated]
     seen = row_sums(counts)[:, None]
     predictions = (np.log((counts + prior * rates) / (seen + prior)) for prior in WORDS_PRIORS)
-    best = max(predictions, key=lambda prediction: float(np.vdot(own, prediction)))
+    # Not a dot product, whose threads wait for each other while a core is busy.
+    best = max(predictions, key=lambda prediction: float((own * prediction).sum()))
     evidence = np.zeros_like(belief)
     evidence[repeated] = best - np.log(rates)
     return evidence

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from lewidi_plugin.data.arrays import MISSING, Ints, Mask
 from lewidi_plugin.data.spans import Spans
@@ -89,5 +88,5 @@ def _largest_matching(left: Ints, right: Ints) -> Ints:
     if not len(left):
         return np.zeros(0, dtype=int)
     graph = sparse.csr_array((np.ones(len(left), dtype=bool), (left, right)))
-    partner = maximum_bipartite_matching(graph, perm_type="column")
+    partner = sparse.csgraph.maximum_bipartite_matching(graph, perm_type="column")
     return np.flatnonzero((partner[left] != MISSING) & (partner[left] == right))
