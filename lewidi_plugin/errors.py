@@ -91,7 +91,7 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     lines = str(error).strip().splitlines()
     return lines[0][:_LINE_LENGTH].rstrip(".") if lines else type(error).__name__
 

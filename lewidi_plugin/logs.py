@@ -3,6 +3,8 @@
 import logging
 import time
 
+from lewidi_plugin.errors import counted
+
 PROGRESS_SECONDS = 5
 
 log = logging.getLogger("lewidi")
@@ -42,7 +44,9 @@ class ProgressTimer:
 
     def time_left(self, done: int, total: int) -> str:
         seconds = (time.monotonic() - self._started) * (total - done) / done
-        return f"{seconds / 60:.0f} minutes" if seconds > 120 else f"{seconds:.0f} seconds"
+        if seconds > 120:
+            return counted(round(seconds / 60), "minute")
+        return counted(round(seconds), "second")
 
 
 class _RepeatFilter(logging.Filter):

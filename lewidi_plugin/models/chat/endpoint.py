@@ -94,11 +94,11 @@ class Endpoint:
         if status == 404:
             return "answered 404. Check its `model`, and that its `url` ends in /v1"
         said = str(body.get("message", body) if isinstance(body, dict) else body or "")
-        if not said:
+        if not said.strip():
             return f"answered {status}"
         if self._key:
             said = said.replace(self._key, "(the key)")
-        return f"answered {status}: {first_line(Exception(said))}"
+        return f"answered {status}: {first_line(said)}"
 
     def _failure(self, what: str) -> ModelError:
         return ModelError(f"The chat model {self._name!r} {what}.")

@@ -13,7 +13,8 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.markings import Span
 from lewidi_plugin.data.tokens import token_offsets
 from lewidi_plugin.readers.manifest import RULING_COLUMN, SPANS_COLUMN
-from lewidi_plugin.stats.spans.results import HardSpan, SpanAnalysis
+from lewidi_plugin.stats.spans.records import HardSpan
+from lewidi_plugin.stats.spans.results import SpanAnalysis
 
 #: A tag of the BIO scheme: outside any span.
 _OUTSIDE = "O"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lewidi_plugin.data.markings import Span
-from lewidi_plugin.stats.spans.results import SoftStretch
+from lewidi_plugin.stats.spans.records import SoftStretch
 
 #: The shades, from the faintest to full support.
 SHADES = 4

@@ -8,7 +8,8 @@ from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS
 from lewidi_plugin.outputs.verdict.next_steps import next_steps_for_spans
 from lewidi_plugin.outputs.verdict.spans import span_verdict
 from lewidi_plugin.outputs.wording import SPAN_MEASURES
-from lewidi_plugin.stats.spans.results import SpanAnalysis, SpanAnnotator
+from lewidi_plugin.stats.spans.records import SpanAnnotator
+from lewidi_plugin.stats.spans.results import SpanAnalysis
 
 
 class SpanSection:

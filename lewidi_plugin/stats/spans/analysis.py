@@ -15,15 +15,15 @@ from lewidi_plugin.stats.cautions import about_coverage, about_overlap
 from lewidi_plugin.stats.spans.agreement import SpanAgreement
 from lewidi_plugin.stats.spans.matching import marked_alone
 from lewidi_plugin.stats.spans.merging import Merger, are_short_and_sharp
-from lewidi_plugin.stats.spans.results import (
+from lewidi_plugin.stats.spans.records import (
     MarkedAlone,
     Phrase,
-    SpanAnalysis,
     SpanAnnotator,
     SpanGroup,
     SpanGroupPair,
     SpanLabel,
 )
+from lewidi_plugin.stats.spans.results import SpanAnalysis
 from lewidi_plugin.stats.spans.stretches import Stretches
 
 MAX_PHRASES = 10

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NotRequired, Self, TypedDict
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.agreement.groups import overruled_items
-from lewidi_plugin.stats.annotators.carelessness import Pace
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.results import (
     Analysis,
@@ -27,6 +26,16 @@ from lewidi_plugin.stats.results import (
 from lewidi_plugin.stats.spans.agreement import Agreement, Disagreements
 from lewidi_plugin.stats.spans.matching import marked_alone
 from lewidi_plugin.stats.spans.merging import Merged
+from lewidi_plugin.stats.spans.records import (
+    HardSpan,
+    SoftStretch,
+    SpanAnnotator,
+    SpanGroup,
+    SpanGroupPair,
+    SpanItemResult,
+    SpanLabel,
+    SpanRuling,
+)
 from lewidi_plugin.stats.spans.stretches import NO_SPAN, Stretches
 
 #: A smaller probability is left out of a soft label.
@@ -41,103 +50,6 @@ _REPORTED = (
     "dawid_skene_model",
     "warnings",
 )
-
-
-@dataclass(frozen=True)
-class SpanLabel:
-    spans: int
-    exact_f1: Estimate
-    overlap_f1: Estimate
-    token_alpha: Estimate
-    disagreements: Disagreements
-
-
-@dataclass(frozen=True)
-class SpanAnnotator:
-    votes: int
-    group: str | None
-    spans: int
-    #: Each label's share of their spans.
-    label_rates: dict[str, float]
-    exact_f1: Estimate
-    overlap_f1: Estimate
-    time: Pace | None
-
-
-@dataclass(frozen=True)
-class Phrase:
-    text: str
-    label: str
-    spans: int
-
-
-@dataclass(frozen=True)
-class MarkedAlone:
-    """A group's spans that no span of another group overlaps, though one voted on the item."""
-
-    spans: int
-    #: Of its spans on such items.
-    share: float | None
-    items: int
-    by_label: dict[str, int]
-    most_frequent: list[Phrase]
-
-
-@dataclass(frozen=True)
-class SpanGroup:
-    members: tuple[str, ...]
-    votes: int
-    spans: int
-    coverage: float
-    agreement: Agreement
-    marked_alone: MarkedAlone
-    #: By scheme, the items on some stretch of which it overrules the group.
-    overruled: dict[str, int]
-
-
-@dataclass(frozen=True)
-class SpanGroupPair:
-    groups: tuple[str, str]
-    items: int
-    agreement: Agreement
-
-
-class HardSpan(TypedDict):
-    start: int
-    end: int
-    text: str
-    label: str
-    #: The label's mean probability over its tokens.
-    support: float
-    #: Whether the rule for ties decided any part of it.
-    tied: bool
-
-
-class SoftStretch(TypedDict):
-    start: int
-    end: int
-    #: What these leave of 1 is the probability of no span.
-    labels: dict[str, float]
-
-
-class SpanRuling(TypedDict):
-    spans: list[dict[str, Any]]
-    stale: bool | None
-    by: str
-
-
-class SpanItemResult(TypedDict):
-    """An entry of `items` in the JSON."""
-
-    id: str
-    votes: int
-    hard: dict[str, list[HardSpan]]
-    soft: dict[str, list[SoftStretch]]
-    tied: list[str]
-    contention: float
-    groups: NotRequired[dict[str, list[SoftStretch]]]
-    decided_by: NotRequired[str]
-    ruling: NotRequired[SpanRuling]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
