@@ -36,12 +36,18 @@ GROUND_TRUTH = "ground_truth"
 #: In the working folder, unless LEWIDI_CONFIG names another.
 SETTINGS_FILE = Path("lewidi.toml")
 
+_LOOPBACK = re.compile(r"(?<=//)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)", re.IGNORECASE)
 _ADDRESS = r"^https?://[^\s\[\]@]+$"
 
 
 def without_login(url: str) -> str:
     """An address without any user name and password in it, or a closing slash."""
     return re.sub(r"(?<=//)[^/]*@", "", url.strip(), count=1).rstrip("/")
+
+
+def for_a_browser(url: str) -> str:
+    """Only a container knows Docker's name for the computer that the browser runs on."""
+    return re.sub(r"(?<=//)host\.docker\.internal(?=[:/]|$)", "localhost", url, count=1)
 
 
 class Environment(BaseModel):
@@ -59,6 +65,12 @@ class Environment(BaseModel):
     lewidi_data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("lewidi"))
     lewidi_database_url: SecretStr | None = None
     lewidi_config: Path | None = None
+    #: In a container, the name of its host, which is what the user means by "localhost".
+    lewidi_localhost: str | None = Field(None, pattern=r"^[\w.-]+$")
+
+    def reachable(self, url: str) -> str:
+        """An address that the user gave, as this process must call it."""
+        return _LOOPBACK.sub(self.lewidi_localhost, url, count=1) if self.lewidi_localhost else url
 
     @property
     def studio_url(self) -> str:

@@ -9,7 +9,7 @@ from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
 from lewidi_plugin.outputs.report.span_section import SpanSection
 from lewidi_plugin.outputs.templating import load_template
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.settings import Environment, for_a_browser
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.snapshot import Snapshot
@@ -34,7 +34,7 @@ class Origin:
 
     @classmethod
     def of_project(cls, snapshot: "Snapshot", environment: Environment) -> Self:
-        url = snapshot.settings.label_studio_public_url or environment.studio_url
+        url = snapshot.settings.label_studio_public_url or for_a_browser(environment.studio_url)
         return cls(snapshot.project.title, snapshot.project.id, url.rstrip("/"))
 
     def task_address(self, item: str) -> str | None:

@@ -4,7 +4,7 @@ import math
 
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import CurrentState
-from lewidi_plugin.settings import Settings
+from lewidi_plugin.settings import Settings, for_a_browser
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.studio.api.client import Studio
 
@@ -29,5 +29,5 @@ def has_our_columns(settings: Settings, state: ProjectState | None) -> bool:
 
 
 def pages_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
-    backend = settings.public_url or (state.backend_url if state else None)
+    backend = settings.public_url or for_a_browser((state and state.backend_url) or "")
     return f"{backend.rstrip('/')}/projects/{project}/" if backend else None

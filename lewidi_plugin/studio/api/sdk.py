@@ -69,7 +69,7 @@ class Sdk:
         url = web_address(environment.label_studio_url.strip())
         if url is None:
             raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
-        self.url = environment.studio_url
+        self.url = environment.reachable(environment.studio_url)
         self._clock_offset = 0.0
         from label_studio_sdk import LabelStudio
 
