@@ -65,9 +65,9 @@ def first_pull(server, studio, store):
 def fill(studio, store, database):
     """One slice for real. The rest goes straight into the server's database, to save the wait."""
     sync_to_end(studio, store, 2, SETTINGS)
-    took, first = seconds(ProjectSync(store, 1).round, studio, SETTINGS)
+    took, first = seconds(ProjectSync(store, 1).round, studio, studio.project(1), SETTINGS)
     print(f"The first round writes {first.applied.written} tasks: {took:.0f} s")
-    snapshot, _ = pull(studio, store, 1, SETTINGS)
+    snapshot, _ = pull(studio, store, studio.project(1), SETTINGS)
     results = desired_state(Findings.of_project(snapshot, store.vectors)).results
     rows = [(json.dumps(with_results({}, own)), task) for task, own in results.items()]
     with closing(sqlite3.connect(database)) as connection, connection:

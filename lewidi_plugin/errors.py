@@ -47,6 +47,10 @@ class AmbiguousError(InputError):
         return " ".join([self.doubt, *advice])
 
 
+class WithheldError(InputError):
+    """A control's results would be wrong until the lead has said what its answers mean."""
+
+
 class UnknownProjectError(InputError):
     """Label Studio has no such project."""
 

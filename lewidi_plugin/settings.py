@@ -4,14 +4,16 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 import platformdirs
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -38,6 +40,14 @@ SETTINGS_FILE = Path("lewidi.toml")
 
 _LOOPBACK = re.compile(r"(?<=//)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)", re.IGNORECASE)
 _ADDRESS = r"^https?://[^\s\[\]@]+$"
+
+
+#: In place of a moment: before every annotation.
+START: Final = "start"
+_Moment = Annotated[
+    datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+]
+Since = _Moment | Literal["start"]
 
 
 def without_login(url: str) -> str:
@@ -148,6 +158,10 @@ class ControlSettings(BaseModel):
     scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
     #: A label as old votes have it → what it is called now.
     renamed_labels: dict[str, str] = {}
+    #: Labels that the config no longer has, and whose votes are to be left out.
+    dropped_labels: list[str] = []
+    #: Annotations that were last changed at or before this are no votes on the control.
+    asked_since: Since | None = None
     #: Whether it is a multiple choice, where no label config says.
     multiple: bool = False
     #: "ground_truth", or the data field that holds a check item's right answer.
@@ -174,6 +188,8 @@ class Settings(ControlSettings):
     exclude: list[str] = []
     #: The accounts whose answers are rulings, and no votes.
     adjudicators: list[str] = []
+    #: By adjudicator who has voted: the annotations that they made up to then stay votes.
+    rulings_since: dict[str, Since] = {}
     #: Each as `ModelSource.parse` takes it.
     model_annotators: list[str] = Field([], max_length=MAX_MODEL_ANNOTATORS)
     #: How much worse than a person a model annotator may be, and still stand in for them.
@@ -208,7 +224,8 @@ class Settings(ControlSettings):
     min_confidence: float = Field(0.0, ge=0, le=1)
     blind_fraction: float = Field(0.0, ge=0, le=1)
 
-    write_balanced: bool = True
+    #: Unset, they are written unless there are groups.
+    write_balanced: bool | None = None
     overruled_tab: bool = False
     columns: bool = False
     #: The backend's address as a browser reaches it, if that is not the one Label Studio uses.
@@ -235,6 +252,11 @@ class Settings(ControlSettings):
         if len({source.name for source in sources}) < len(sources):
             raise ValueError("two of them have the same name")
         return list(map(str, sources))
+
+    @property
+    def writes_balanced(self) -> bool:
+        """Beside the votes, balanced labels show every account who is in a small group."""
+        return not self.groups if self.write_balanced is None else self.write_balanced
 
     @property
     def model_sources(self) -> list[ModelSource]:
@@ -322,6 +344,6 @@ def _refusal(error: ValidationError, where: str) -> InputError:
             what += f", but there is `{similar}`"
     anonymous = None
     # An unknown key can be a group's name on the wrong line.
-    if is_unknown_key or "groups" in path or "weights" in path:
+    if is_unknown_key or not {"groups", "weights", "rulings_since"}.isdisjoint(path):
         anonymous = f"A key in {where} is wrong. Run `lewidi sync` to see which."
     return InputError(f"Correct `{'.'.join(path)}` in {where}: {what}.", anonymous=anonymous)

@@ -30,11 +30,11 @@ def disconnect(
     as_json: Json = False,
 ) -> None:
     """Remove what lewidi wrote to a project. Annotations stay."""
-    from lewidi_plugin.findings.project_settings import read_settings
+    from lewidi_plugin.findings.project_settings import serving_settings
     from lewidi_plugin.project.disconnect import find_traces, remove_traces
 
-    settings = read_settings(environment(), project)
     with studio_and_store() as (studio, store):
+        settings = serving_settings(environment(), store, project).settings
         found = find_traces(studio, store, project, settings)
         traces = found if predictions else replace(found, predictions=[])
         counts = {

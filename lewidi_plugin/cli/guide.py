@@ -5,6 +5,7 @@ import socket
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 from lewidi_plugin.cli.options import MAX_OVERLAP
@@ -12,15 +13,17 @@ from lewidi_plugin.cli.output import read_answer, say
 from lewidi_plugin.data.annotators import (
     REST,
     adjudicators_of,
+    by_person,
     find_person,
     group_members,
     refuse_grouped_adjudicators,
 )
 from lewidi_plugin.errors import InputError, LewidiError, counted
-from lewidi_plugin.findings.project_settings import read_settings
+from lewidi_plugin.findings.snapshot import stored_ledger
 from lewidi_plugin.outputs.terminal.layout import WIDTH
-from lewidi_plugin.project.connect import plan_connection
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.project.connect import last_votes, plan_connection
+from lewidi_plugin.settings import START, Environment, Settings
+from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
 
@@ -39,18 +42,22 @@ class ConnectOptions:
     overlap: int | None = None
     groups: dict[str, list[str]] | None = None
     adjudicators: list[str] | None = None
+    rulings_since: dict[str, str] | None = None
     columns: bool | None = None
+    write_balanced: bool | None = None
+    overruled_tab: bool | None = None
 
     @property
     def settings(self) -> dict[str, object]:
         """Those that belong in lewidi.toml. The overlap is Label Studio's."""
-        chosen = {"groups": self.groups, "adjudicators": self.adjudicators, "columns": self.columns}
+        chosen = vars(self) | {"overlap": None}
         return {key: value for key, value in chosen.items() if value is not None}
 
 
 class Guide:
-    def __init__(self, studio: Studio, environment: Environment, url: str) -> None:
+    def __init__(self, studio: Studio, store: Store, environment: Environment, url: str) -> None:
         self._studio = studio
+        self._store = store
         self._environment = environment
         self._url = url
         self._users = sorted(studio.users(), key=lambda user: user.id)
@@ -73,11 +80,14 @@ class Guide:
 
         return _until_valid("Which project?", next(iter(projects)), listed)
 
-    def complete(self, project: int, given: ConnectOptions, keep_the_rest: bool) -> ConnectOptions:
+    def complete(
+        self, project: int, settings: Settings, given: ConnectOptions, keep_the_rest: bool
+    ) -> ConnectOptions:
         """Checks the chain, and then asks for what no flag has given."""
-        settings = read_settings(self._environment, project)
         # Without the people, as a wrong name among them is about to be put right.
-        plan = plan_connection(self._studio, project, self._url, None, _without_people(settings))
+        plan = plan_connection(
+            self._studio, self._store, project, self._url, None, _without_people(settings)
+        )
         say(f"It has controls that lewidi can measure: {', '.join(plan.controls)}.")
         say(f"Label Studio may call {self._url}, and no other backend is in the way.")
         self._check_that_serve_runs()
@@ -91,13 +101,67 @@ class Guide:
             given = replace(given, overlap=self._ask_overlap(plan.project.maximum_annotations))
         if given.groups is None:
             given = replace(given, groups=self._ask_groups(settings))
+        groups = settings.groups if given.groups is None else given.groups
         if given.adjudicators is None:
-            groups = settings.groups if given.groups is None else given.groups
             given = replace(given, adjudicators=self._ask_adjudicators(settings, groups))
         if given.columns is None:
             given = replace(given, columns=self._ask_columns(settings))
+        given = self.with_balanced_labels(settings, given)
+        if (
+            groups
+            and given.overruled_tab is None
+            and "overruled_tab" not in settings.model_fields_set
+        ):
+            given = replace(given, overruled_tab=self._ask_overruled_tab())
         say("")
         return given
+
+    def with_balanced_labels(self, settings: Settings, given: ConnectOptions) -> ConnectOptions:
+        """Asks once there are groups, unless the lead has said."""
+        settings = settings.overridden(**given.settings)
+        if not settings.groups or settings.write_balanced is not None:
+            return given
+        _paragraph(
+            "Balanced labels give each group an equal voice. The pages and lewidi's files always "
+            "have them. With yes, Label Studio's tasks, columns and exports have them too. Every "
+            "account can read those beside the votes, and so work out who is in a small group: "
+            "ask its members first. With no, Label Studio gets the majority's labels and rulings."
+        )
+        return replace(
+            given, write_balanced=_until_valid("Write balanced labels?", "no", _yes_or_no)
+        )
+
+    def with_earlier_votes(
+        self,
+        project: int,
+        settings: Settings,
+        given: ConnectOptions,
+        as_rulings: bool,
+        may_ask: bool,
+    ) -> ConnectOptions:
+        """What a new adjudicator has annotated so far stays their vote, unless the lead says no."""
+        names = stored_ledger(self._store, self._studio.project(project)).names(self._users)
+        chosen = adjudicators_of(given.adjudicators or (), names)
+        if as_rulings:
+            chosen = chosen or adjudicators_of(settings.adjudicators, names)
+            since = dict.fromkeys(chosen, START)
+        else:
+            before = by_person(dict.fromkeys(settings.adjudicators, START), names)
+            new = [name for name in chosen if name not in before]
+            voted_at = last_votes(self._studio, self._store, project, new)
+            since = {name: self._since(name, at, may_ask) for name, at in voted_at.items()}
+        if not since:
+            return given
+        saved = settings.model_dump(mode="json")["rulings_since"]
+        return replace(given, rulings_since=saved | since)
+
+    def _since(self, adjudicator: str, last_vote: datetime, may_ask: bool) -> str:
+        _paragraph(f"{adjudicator} has annotated here already. Later annotations will be rulings.")
+        if not may_ask:
+            say("The earlier ones stay votes. To make them rulings too, add --earlier-rulings.")
+        elif not _until_valid("Do the earlier ones stay votes?", "yes", _yes_or_no):
+            return START
+        return last_vote.isoformat()
 
     def _check_that_serve_runs(self) -> None:
         """Only Label Studio can try another address, which it does when the backend is saved."""
@@ -151,8 +215,8 @@ class Guide:
         self, settings: Settings, groups: dict[str, list[str]]
     ) -> list[str] | None:
         _paragraph(
-            "An adjudicator's answers are rulings, which settle a task and count as no vote. That "
-            "holds for their earlier answers too, so a lead who also votes needs a second account."
+            "An adjudicator's answers are rulings, which settle a task and count as no vote. So "
+            "a lead who goes on voting needs a second account."
         )
 
         def adjudicators(answer: str) -> list[str]:
@@ -168,9 +232,18 @@ class Guide:
         _paragraph(
             "The Data Manager can show each finished task's label, and how contested it is, in "
             "columns that sort and filter. Every account then sees them, annotators too, though "
-            "never on a task that is still open. They are in Label Studio's exports as well."
+            "never on a task that is still open. They are in Label Studio's exports as well. With "
+            "yes, the tab “Contested” has every contested task, the open questions first. With no, "
+            "it lists the 100 most contested open questions, in the order of their ids."
         )
         return _until_valid("Add the columns?", "yes" if settings.columns else "no", _yes_or_no)
+
+    def _ask_overruled_tab(self) -> bool:
+        _paragraph(
+            "A tab “Overruled” can list the tasks on which the majority goes against a group. It "
+            "too shows every account who is in a small group. The pages have that list anyway."
+        )
+        return _until_valid("Add the tab?", "no", _yes_or_no)
 
     def _people(self, answer: str) -> list[str]:
         if answer.lower() == _NOBODY:

@@ -14,7 +14,7 @@ from lewidi_plugin.cli.options import (
     Yes,
 )
 from lewidi_plugin.cli.output import confirm, say, show
-from lewidi_plugin.cli.session import environment, studio_and_store
+from lewidi_plugin.cli.session import settings_to_write, studio_and_store
 from lewidi_plugin.errors import InputError, LewidiError, counted
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ def reopen(
 ) -> None:
     """Put finished tasks back in the queue for one more vote."""
     from lewidi_plugin.findings.planning import PlanRequest
-    from lewidi_plugin.findings.project_settings import sync_settings
     from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.project.planned_tasks import planned_tasks
     from lewidi_plugin.project.reopen import reopen_tasks, tasks_to_reopen
+    from lewidi_plugin.store.schedule import Job
 
     if not (missing_group or top or budget or adaptive):
         raise InputError(
@@ -55,9 +55,11 @@ def reopen(
     if request and top:
         raise InputError("--top makes no plan. Give it without --budget and --adaptive.")
     with studio_and_store() as (studio, store):
-        settings = sync_settings(environment(), store, project)
+        own = settings_to_write(studio, store, project)
+        settings = own.settings
         chosen = settings.overridden(control=control and [control])
-        snapshot = Snapshot.read(studio, project, chosen)
+        plans_before = store.plans.count(project)
+        snapshot = Snapshot.read(studio, store, project, chosen)
         plan = None
         if request:
             planned = planned_tasks(store, snapshot, request, new)
@@ -71,7 +73,14 @@ def reopen(
             return
         _preview_tasks(snapshot, tasks, missing_group)
         confirm(yes)
-        reopened = reopen_tasks(studio, store, project, settings, tasks, plan)
+        own.adopt(store, project)
+        with store.lock(Job.SYNC, project, wait=True):
+            if request and store.plans.count(project) != plans_before:
+                raise LewidiError(
+                    "Another `lewidi reopen` has just made a plan, so this one made none. Run it "
+                    "again to go on with that one."
+                )
+            reopened = reopen_tasks(studio, store, snapshot, settings, tasks, plan)
     text = f"Reopened {counted(len(reopened), 'task')}. They come up under “Label All Tasks”."
     show(text, {"project": project, "reopened": sorted(reopened)}, as_json)
     if failed := len(tasks) - len(reopened):

@@ -3,12 +3,24 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 if TYPE_CHECKING:
+    from lewidi_plugin.findings.project_settings import ProjectSettings
     from lewidi_plugin.settings import Environment
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.api.client import Studio
+
+
+TakeOver = Annotated[
+    bool,
+    Option(
+        "--take-over",
+        help="From now on, go by this database and this lewidi.toml, and by no other.",
+    ),
+]
 
 
 def environment() -> "Environment":
@@ -38,3 +50,17 @@ class Session(ExitStack):
 def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
     with Session() as session:
         yield session.studio, session.store
+
+
+def settings_to_write(
+    studio: "Studio", store: "Store", project: int, take_over: bool = False
+) -> "ProjectSettings":
+    """For a command that writes to a project. It refuses one that another installation keeps."""
+    from lewidi_plugin.findings.ownership import refuse_to_overwrite
+    from lewidi_plugin.findings.project_settings import project_settings, settings_here
+
+    if take_over:
+        return settings_here(environment(), project)
+    found = project_settings(environment(), store, project)
+    refuse_to_overwrite(studio, store, studio.project(project), found.settings)
+    return found

@@ -47,10 +47,15 @@ class Source(SourceOptions):
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
-        from lewidi_plugin.findings.project_settings import read_settings
+        from lewidi_plugin.findings.project_settings import project_settings, read_settings
         from lewidi_plugin.readers.sources import with_exported_settings
 
-        from_file = read_settings(environment(), self.project[0] if self.project else None)
+        if self.project:
+            from_file = project_settings(
+                environment(), self.session.store, self.project[0]
+            ).settings
+        else:
+            from_file = read_settings(environment())
         settings = with_exported_settings(from_file, self.paths).overridden(
             control=self.control or None,
             labels=None if self.labels is None else split_names(self.labels),
@@ -58,6 +63,7 @@ class Source(SourceOptions):
             multiple=self.multiple or None,
             groups=named_groups(self.group) or None,
             adjudicators=self.adjudicator or None,
+            rulings_since=self._rulings_since(from_file),
             model_annotators=self.model_annotator or None,
             weights=dict(named_values(self.weight, "--weight", "ANN=2")) or None,
             exclude=self.exclude or None,
@@ -96,6 +102,8 @@ class Source(SourceOptions):
         )
         from_files = read_files(self.paths, options)
         snapshots = self._read_projects(settings)
+        settings = snapshots[-1].settings if snapshots else settings
+        options = replace(options, settings=settings)
         answers = combine([*from_files, *(snapshot.answers for snapshot in snapshots)], options)
         if not texts_only:
             self._refuse_unclear_options(answers, settings)
@@ -103,6 +111,8 @@ class Source(SourceOptions):
         is_one_project = len(snapshots) == 1 and not self.files and not self.key
         if self.people or self.group_by:
             answers, settings = self._with_people(answers, options)
+        if snapshots and not texts_only:
+            self._refuse_to_misread(snapshots, settings)
         if snapshots:
             settings = settings.with_guidelines(snapshots[0].project.guidelines)
         return SourceContents(answers, settings, snapshots[0] if is_one_project else None)
@@ -141,9 +151,8 @@ class Source(SourceOptions):
         from lewidi_plugin.outputs.report.page import Origin
 
         if snapshot := contents.snapshot:
-            state = self.session.store.projects.find(snapshot.project.id)
-            is_its_own = state and state.identity in (None, snapshot.project.identity)
-            failure = state.failure if state and is_its_own else None
+            state = self.session.store.projects.find_same(snapshot.project)
+            failure = state.failure if state else None
             return replace(Origin.of_project(snapshot, environment()), failure=failure)
         names = [file.name for file in self.paths]
         names += [f"project {project}" for project in self.project or ()]
@@ -164,7 +173,7 @@ class Source(SourceOptions):
         resources = Resources(self.session.store.vectors, pretrained_controls=names)
         findings = Findings(contents.answers, contents.settings, resources)
         findings.require_named_models()
-        [control] = findings.controls.values()
+        control = findings.control(names[0])
         warn(caution.message for caution in control.counted.cautions)
         return control
 
@@ -188,20 +197,32 @@ class Source(SourceOptions):
         if has_several_controls and not self.control and (self.labels or self.scale):
             raise InputError("Say with --control which control --labels or --scale is for.")
 
-    def _read_projects(self, settings: "Settings") -> list["Snapshot"]:
-        if not self.project:
-            return []
-        from lewidi_plugin.findings.project_settings import check_settings_file
-        from lewidi_plugin.findings.snapshot import Snapshot
+    def _rulings_since(self, from_file: "Settings") -> dict[str, object] | None:
+        """All annotations are rulings of an adjudicator whom only this command names."""
+        from lewidi_plugin.settings import START
 
-        state = self.session.store.projects.find(self.project[0])
-        try:
-            check_settings_file(environment(), state)
-        except InputError as error:
-            warn([f"{error} Until then, its groups and settings are not applied."])
-        return [
-            Snapshot.read(self.session.studio, one, settings) for one in dict.fromkeys(self.project)
-        ]
+        if not self.project or not self.adjudicator:
+            return None
+        new = [name for name in self.adjudicator if name not in from_file.adjudicators]
+        return {**dict.fromkeys(new, START), **from_file.rulings_since}
+
+    def _read_projects(self, settings: "Settings") -> list["Snapshot"]:
+        """Each has the settings with what its ledger, and those of the ones before, add."""
+        snapshots = []
+        for project in dict.fromkeys(self.project or ()):
+            from lewidi_plugin.findings.snapshot import Snapshot
+
+            snapshots.append(
+                Snapshot.read(self.session.studio, self.session.store, project, settings)
+            )
+            settings = snapshots[-1].settings
+        return snapshots
+
+    def _refuse_to_misread(self, snapshots: Sequence["Snapshot"], settings: "Settings") -> None:
+        from lewidi_plugin.findings.ownership import refuse_to_misread
+
+        for snapshot in snapshots:
+            refuse_to_misread(self.session.store, snapshot.project, settings)
 
 
 def takes_source(command: Callable[..., None]) -> Callable[..., None]:

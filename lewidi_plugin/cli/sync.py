@@ -5,29 +5,38 @@ from typing import Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import Json, ProjectId
-from lewidi_plugin.cli.output import show
-from lewidi_plugin.cli.session import environment, studio_and_store
-from lewidi_plugin.errors import counted
+from lewidi_plugin.cli.output import say, show
+from lewidi_plugin.cli.session import TakeOver, environment, settings_to_write, studio_and_store
+from lewidi_plugin.errors import InputError, StudioError, UnknownProjectError, counted
 
 
 def sync(
     project: ProjectId,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what it would write.")] = False,
+    take_over: TakeOver = False,
     as_json: Json = False,
 ) -> None:
     """Bring a project up to date once, without `lewidi serve`."""
+    if dry_run and take_over:
+        raise InputError("--dry-run changes nothing, so it takes nothing over. Give one of them.")
     if dry_run:
         _preview(project, as_json)
     else:
-        _sync(project, as_json)
+        _sync(project, take_over, as_json)
 
 
-def _sync(project: int, as_json: bool) -> None:
-    from lewidi_plugin.findings.project_settings import sync_settings
+def _sync(project: int, take_over: bool, as_json: bool) -> None:
+    from lewidi_plugin.findings import ownership
+    from lewidi_plugin.project.failures import recording_sync_failure
     from lewidi_plugin.project.sync.rounds import sync_to_end
 
     with studio_and_store() as (studio, store):
-        result = sync_to_end(studio, store, project, sync_settings(environment(), store, project))
+        with recording_sync_failure(store, project, of=(StudioError, UnknownProjectError)):
+            own = settings_to_write(studio, store, project, take_over)
+        if take_over:
+            ownership.take_over(studio, store, studio.project(project), own.settings)
+        own.adopt(store, project)
+        result = sync_to_end(studio, store, project, own.settings)
     if result is None:
         text = f"A sync of project {project} is already running."
         show(text, {"project": project, "already_running": True}, as_json)
@@ -48,15 +57,18 @@ def _sync(project: int, as_json: bool) -> None:
         "unwritten": unwritten,
         "trained": sorted(result.trained),
         "summary": last.applied.summary,
+        "withheld": last.withheld,
     }
+    for line in (*last.withheld.values(), *last.notes):
+        say(line)
     show(f"Project {project}: {progress}. {last.applied.summary}", document, as_json)
 
 
 def _preview(project: int, as_json: bool) -> None:
-    from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
+    from lewidi_plugin.findings.project_settings import project_settings
     from lewidi_plugin.project.sync.dry_run import changes_document, changes_text, preview_sync
 
     with studio_and_store() as (studio, store):
-        check_settings_file(environment(), store.projects.find(project))
-        changes = preview_sync(studio, store, project, read_settings(environment(), project))
+        settings = project_settings(environment(), store, project).settings
+        changes = preview_sync(studio, store, project, settings)
     show(changes_text(project, changes), changes_document(project, changes), as_json)

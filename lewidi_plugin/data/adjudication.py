@@ -63,7 +63,6 @@ def with_rulings(votes: Votes, adjudicators: Sequence[str], given: GivenRulings)
             details=given.rows[counts].set_axis(item[counts]),
         ),
         ignored={**votes.ignored, **{why: count for why, count in ignored.items() if count}},
-        with_unknown_label=(*votes.with_unknown_label, *unknown),
         cautions=(*votes.cautions, *_cautions(without_votes, unknown, given.order)),
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints
 from lewidi_plugin.data.names import Spelling, natural_order
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.settings import START, ModelKind, Settings, Since
 
 #: The group of everyone whom the user put in no other.
 REST = "rest"
@@ -55,6 +55,8 @@ class Team:
     groups: tuple[str, ...] = ()
     #: Further names, such as user ids and those of people without a vote → the name in use.
     aliases: Mapping[str, str] = field(default_factory=dict)
+    #: The adjudicators whose earlier annotations are votes. They can be in a group.
+    former_voters: frozenset[str] = frozenset()
 
     def with_role(self, role: Role) -> list[Annotator]:
         return [row for row in self.rows if row.role is role]
@@ -94,8 +96,9 @@ class Team:
         """
         group_of = group_members(groups, self.known_names)
         weight_of = _weights_by_person(weights, self.known_names)
+        adjudicators = [row.name for row in self.with_role(Role.ADJUDICATOR)]
         refuse_grouped_adjudicators(
-            [row.name for row in self.with_role(Role.ADJUDICATOR)], group_of
+            [name for name in adjudicators if name not in self.former_voters], group_of
         )
         ungrouped = REST if groups else None
         rows = tuple(
@@ -147,6 +150,23 @@ def adjudicators_of(names: Iterable[str | int], known_names: Mapping[str, str]) 
     return natural_order(
         find_person(name, known_names, "The list of adjudicators") for name in names
     )
+
+
+def adjudicators_since(settings: Settings, known_names: Mapping[str, str]) -> dict[str, Since]:
+    """Each adjudicator, with the time after which their annotations are rulings."""
+    since = by_person(settings.rulings_since, known_names)
+    return {
+        name: since.get(name, START) for name in adjudicators_of(settings.adjudicators, known_names)
+    }
+
+
+def by_person(since: Mapping[str, Since], known_names: Mapping[str, str]) -> dict[str, Since]:
+    """Under the names in use. It passes over strangers, such as those of an export with ids."""
+    if not since:
+        return {}
+    spelling, people = Spelling(list(known_names)), list(known_names.values())
+    places = {name: spelling.code(name) for name in since}
+    return {people[place]: since[name] for name, place in places.items() if place != MISSING}
 
 
 def refuse_grouped_adjudicators(adjudicators: Iterable[str], group_of: Mapping[str, str]) -> None:

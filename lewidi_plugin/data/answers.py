@@ -1,5 +1,6 @@
 """What a source holds before anything is counted, and the step from there to `Votes`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,20 +11,33 @@ import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.annotators import (
-    adjudicators_of,
+    adjudicators_since,
     excluded_people,
     find_person,
     model_accounts,
 )
+from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.checks import right_answers, with_checks
-from lewidi_plugin.data.counting import count_votes
-from lewidi_plugin.data.labels import Answer, Scale, as_answer, as_ticks
+from lewidi_plugin.data.counting import IS_RULING, count_votes
+from lewidi_plugin.data.crediting import (
+    BEFORE_THE_CONTROL,
+    EXISTED,
+    NOT_THEIR_OWN,
+    UNRULED,
+    Asking,
+    about_uncredited,
+    are_rulings,
+    refuse_lost_labels,
+)
+from lewidi_plugin.data.labels import Answer, as_answer, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
+from lewidi_plugin.data.questions import Question as Question
+from lewidi_plugin.data.questions import default_questions as default_questions
 from lewidi_plugin.data.spans import MARKING, VOTE_KINDS, Spans
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, listing
-from lewidi_plugin.settings import GROUND_TRUTH, Settings
+from lewidi_plugin.settings import GROUND_TRUTH, START, Settings
 
 #: Prefixes of the columns of `Answers.rows` that belong to one question.
 LABEL = "label:"
@@ -34,33 +48,14 @@ SPANS = "spans:"
 #: The column of `Answers.rows` with each answer's round, if a long table has one.
 ROUND = "round"
 
+#: Marks the rows whose answer of none is only the lack of a result.
+_SILENT = "silent"
+
 READABLE_CONTROLS = "Choices, Rating, Number, Taxonomy or Pairwise control, nor Labels on a text,"
 
 #: The name of the one question in a table, and the column of its answers.
 TABLE_QUESTION = "label"
 TABLE_LABEL = LABEL + TABLE_QUESTION
-
-
-@dataclass(frozen=True)
-class Question:
-    """A control, as far as counting its votes goes."""
-
-    name: str
-    #: None where the labels are those seen.
-    labels: tuple[str, ...] | None = None
-    scale: Scale = "nominal"
-    #: None where the answers decide.
-    multiple: bool | None = None
-    #: What results hold in place of a label's name → that name.
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    #: Whether it must be named to be read beside other controls. That keeps the results of a
-    #: project the same as before its kind could be read.
-    on_request: bool = False
-
-
-def default_questions(questions: Mapping[str, Question]) -> list[str]:
-    """Those that are read if the user names none."""
-    return [name for name, own in questions.items() if not own.on_request] or list(questions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +66,10 @@ class Answers:
     source: str
     questions: dict[str, Question]
     #: One row for each annotation: `item`, `annotator` and a `label:NAME` for each question.
-    #: Optional: `origin:NAME`, `updated_at`, `annotation_id`, `lead_time`, `ground_truth`,
-    #: `skipped`, `answered` (whether any control at all has an answer) and `asked:NAME` (whether
-    #: the row's source has the question) and `is_stale` (of a ruling).
+    #: Optional: `origin:NAME`, `created_at`, `updated_at`, `annotation_id`, `lead_time`,
+    #: `ground_truth`, `skipped`, `answered` (whether any control at all has an answer),
+    #: `asked:NAME` (whether the row's source has the question), `is_stale` (of a ruling), and
+    #: `NOT_THEIR_OWN` and `EXISTED`.
     rows: pd.DataFrame
     #: The data fields, indexed by item.
     data: pd.DataFrame
@@ -150,13 +146,18 @@ class Answers:
         settings = settings.for_control(name)
         rows, ignored = self._submitted(name)
         rows, multiple = _with_labels(rows, question, settings)
+        rows = self._as_asked(rows, question, settings, ignored)
+        # The lead can correct someone's annotation, and mark that as the right answer.
         answer_key = right_answers(rows, self.data, settings.checks, question.aliases)
         if settings.checks != GROUND_TRUTH and not self.marks_check_authors:
             rows = rows.drop(columns=GROUND_TRUTH, errors="ignore")
-
         labels = tuple(settings.labels or ()) or question.labels
         as_set = Question(name, labels, settings.scale or question.scale, multiple)
         votes = self._counted(rows, as_set, settings, ignored)
+        if votes.unknown_labels:
+            is_used = votes.counts.sum(axis=0) @ votes.label_set.outcomes > 0
+            used = list(compress(votes.label_set.columns, is_used))
+            refuse_lost_labels(question, settings, votes.unknown_labels, used)
         items = pd.Index(votes.items, dtype="str")
         votes = replace(votes, text=self._texts_of(items, name, settings.text_fields) or votes.text)
         if settings.checks is not None:
@@ -175,18 +176,55 @@ class Answers:
         return dict(zip(given.items, np.array(list(answers), object)[given.label], strict=True))
 
     def spans(self, name: str, settings: Settings) -> Spans:
-        """One span control's votes. Every submitted annotation is one, if only for no span."""
-        rows, ignored = self._submitted(name)
-        markings = rows[SPANS + name]
-        rows = rows.assign(
-            label=np.where(markings.notna(), VOTE_KINDS[0], ""), **{MARKING: markings}
-        )
-        votes = self._counted(rows, Question(name, VOTE_KINDS, multiple=False), settings, ignored)
-        own = settings.for_control(name)
+        """One span control's votes. Whoever was asked and marked nothing has voted for no span."""
+        question, own = self.span_questions[name], settings.for_control(name)
         # Labels that are set for all controls are meant for the choices, where there are any.
-        is_meant = name in settings.controls or not self.chosen(settings.control)
-        labels = own.labels if is_meant and own.labels else self.span_questions[name].labels
-        return Spans.of(votes, labels, own.renamed_labels)
+        if name not in settings.controls and self.chosen(settings.control):
+            own = own.model_copy(update={"labels": None})
+        rows, ignored = self._submitted(name)
+        rows = self._as_asked(_with_markings(rows, name), question, own, ignored)
+        votes = self._counted(rows, Question(name, VOTE_KINDS, multiple=False), own, ignored)
+        spans = Spans.of(votes, own.labels or question.labels, own.renamed_labels)
+        if unknown := spans.votes.unknown_labels:
+            used = {spans.labels[code] for code in np.unique(spans.label)}
+            refuse_lost_labels(question, own, unknown, used)
+        return spans
+
+    def with_asking_settled(self, name: str, settings: Settings) -> Self:
+        """For counting only some rows. Who was asked a control can be told only from them all."""
+        own = settings.for_control(name)
+        rows, _ = self._submitted(name)
+        question = self.questions.get(name) or self.span_questions[name]
+        if name in self.questions:
+            rows, _ = _with_labels(rows, question, own)
+        else:
+            rows = _with_markings(rows, name)
+        if (asking := _asking(rows, question, own)) is None:
+            return self
+        was_asked = ~self.rows.index.isin(rows.index[asking.not_asked()])
+        settled: dict[str, Any] = {
+            ASKED + name: was_asked & self.rows.get(ASKED + name, True),
+            EXISTED + name: True,
+        }
+        return replace(self, rows=self.rows.assign(**settled))
+
+    def _as_asked(
+        self, rows: pd.DataFrame, question: Question, settings: Settings, ignored: dict[str, int]
+    ) -> pd.DataFrame:
+        """With `IS_RULING`, and without the annotations that do not speak of the control."""
+        since = adjudicators_since(settings, self.known_names)
+        if since:
+            rows = rows.assign(**{IS_RULING: are_rulings(rows, since)})
+        if (asking := _asking(rows, question, settings)) is None:
+            return rows
+        left_out = asking.not_asked()
+        ignored[BEFORE_THE_CONTROL] = int(left_out.sum())
+        # To submit the only control untouched is to say that nothing applies.
+        if since and len(self.questions) + len(self.span_questions) > 1:
+            is_unruled: Mask = asking.is_silent & rows[IS_RULING].to_numpy() & ~left_out
+            ignored[UNRULED] = int(is_unruled.sum())
+            left_out = left_out | is_unruled
+        return rows[~left_out]
 
     def _submitted(self, name: str) -> tuple[pd.DataFrame, dict[str, int]]:
         """The rows that may answer a control, and what has been left out so far."""
@@ -202,15 +240,19 @@ class Answers:
     def _counted(
         self, rows: pd.DataFrame, question: Question, settings: Settings, ignored: dict[str, int]
     ) -> Votes:
+        if NOT_THEIR_OWN in rows:
+            ignored.update(Counter(rows[NOT_THEIR_OWN].dropna()))
+            rows = rows[rows[NOT_THEIR_OWN].isna()]
         for reason, find in (("excluded", excluded_people), ("by_models", model_accounts)):
             if settings.exclude or settings.model_annotators:
                 left_out = rows["annotator"].isin(find(settings, self.known_names))
                 ignored[reason] = int(rows["label"][left_out].count())
                 rows = rows[~left_out]
-        adjudicators = adjudicators_of(settings.adjudicators, self.known_names)
+        since = adjudicators_since(settings, self.known_names)
         votes = count_votes(
-            rows, question.labels, question.scale, settings.repeats, question.multiple, adjudicators
+            rows, question.labels, question.scale, settings.repeats, question.multiple, list(since)
         )
+        former_voters = frozenset(name for name, moment in since.items() if moment != START)
         ignored.update(votes.ignored)
         items = pd.Index(votes.items, dtype="str")
         team = tuple(
@@ -219,11 +261,13 @@ class Answers:
         votes = replace(
             votes,
             name=question.name,
-            team=replace(votes.team, rows=team, aliases=self.known_names),
+            team=replace(
+                votes.team, rows=team, aliases=self.known_names, former_voters=former_voters
+            ),
             data=self.data.reindex(items),
             closed=~items.isin(self.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
-            cautions=(*self.cautions, *votes.cautions),
+            cautions=(*self.cautions, *votes.cautions, *about_uncredited(ignored)),
         )
         return votes.grouped(settings.groups, settings.weights)
 
@@ -248,6 +292,8 @@ class Answers:
         counted += [
             self.spans(name, settings).votes for name in self.chosen_spans(settings.control)
         ]
+        for votes in counted:
+            self = self.with_asking_settled(votes.name, settings)
         rows = self.rows.copy()
         for votes in counted:
             has_enough = rows["item"].isin(list(compress(votes.items, votes.sizes >= least)))
@@ -260,11 +306,12 @@ class Answers:
         fields = {name for own in per_control for name in (own.checks, *own.text_fields)}
         as_text = [
             name
-            for name in ("item", "annotator", "annotation_id", "updated_at")
+            for name in ("item", "annotator", "annotation_id", "created_at", "updated_at")
             if name in self.rows
         ]
         unused = ["lead_time", *(SPANS + name for name in self.span_questions)]
-        rows = self.rows.drop(columns=unused, errors="ignore").astype(dict.fromkeys(as_text, "str"))
+        unused += [] if settings.rulings_since else ["created_at"]
+        rows = self.rows.astype(dict.fromkeys(as_text, "str")).drop(columns=unused, errors="ignore")
         kept = [name for name in self.data.columns if name in fields]
         return replace(self, rows=rows.copy(), data=self.data[kept].copy())
 
@@ -286,19 +333,43 @@ def _with_labels(
 ) -> tuple[pd.DataFrame, bool]:
     """With the question's answers in the column `label`, and whether it is a multiple choice."""
     rows = rows.rename(columns={LABEL + question.name: "label", ORIGIN + question.name: "origin"})
-    if settings.renamed_labels:
-        rows = rows.assign(label=_renamed(rows["label"], settings.renamed_labels))
     multiple = _is_multiple(question, rows["label"])
+    if settings.renamed_labels or (multiple and settings.dropped_labels):
+        rows = rows.assign(label=_renamed(rows["label"], settings, multiple))
     if multiple and "answered" in rows:
         rows = _with_empty_sets(rows)
     return rows, multiple
 
 
-def _renamed(given: "pd.Series[Any]", new_names: Mapping[str, str]) -> "pd.Series[Any]":
+def _with_markings(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    markings = rows[SPANS + name]
+    columns: dict[str, Any] = {
+        "label": np.where(markings.notna(), VOTE_KINDS[0], ""),
+        MARKING: markings,
+    }
+    if "answered" in rows:
+        is_blank = markings.map(lambda one: not (one.spans or one.misplaced), na_action="ignore")
+        columns[_SILENT] = is_blank.eq(True) & rows["answered"].notna()
+    return rows.assign(**columns)
+
+
+def _asking(rows: pd.DataFrame, question: Question, settings: Settings) -> Asking | None:
+    """None where every answer speaks for itself, as in a table."""
+    if _SILENT not in rows and settings.asked_since is None:
+        return None
+    is_silent = rows.get(_SILENT, pd.Series(False, rows.index)).to_numpy(bool)
+    is_touched = (rows["label"].notna() & rows["label"].ne("")).to_numpy() & ~is_silent
+    return Asking(question, settings, rows, is_silent, is_touched)
+
+
+def _renamed(given: "pd.Series[Any]", settings: Settings, multiple: bool) -> "pd.Series[Any]":
+    new_names, dropped = settings.renamed_labels, settings.dropped_labels
+
     def renamed(answer: Answer) -> Answer:
-        if isinstance(answer, str):
+        if isinstance(answer, str) and not multiple:
             return new_names.get(answer, answer)
-        return frozenset(new_names.get(option, option) for option in answer)
+        ticks = frozenset(new_names.get(option, option) for option in as_ticks(answer))
+        return ticks.difference(dropped) if multiple else ticks
 
     return given.astype(object).map(renamed, na_action="ignore")
 
@@ -315,4 +386,4 @@ def _with_empty_sets(rows: pd.DataFrame) -> pd.DataFrame:
     sets = given.astype(object).map(as_ticks, na_action="ignore").to_numpy(object, copy=True)
     untouched = given.isna() & rows["answered"].eq(True)
     sets[untouched.to_numpy()] = frozenset()
-    return rows.assign(label=sets)
+    return rows.assign(label=sets, **{_SILENT: untouched})

@@ -11,6 +11,7 @@ from lewidi_plugin.data.adjudication import GivenRulings, with_rulings
 from lewidi_plugin.data.annotators import Annotator, Team, adjudicators_of
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
+from lewidi_plugin.data.crediting import unknown_names
 from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.spans import MARKING
@@ -25,6 +26,9 @@ MAX_CONFUSION_CELLS = 30_000_000
 
 #: What a vote keeps of its row, besides its item, annotator and label.
 DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id", MARKING)
+
+#: The column that tells an adjudicator's rulings from their votes. Without it, all are rulings.
+IS_RULING = "is_ruling"
 
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
 
@@ -82,6 +86,8 @@ def count_votes(
     ruled = answered[:0]
     if adjudicators:
         is_ruling = np.isin(annotator[answered], np.flatnonzero(annotator_names.isin(adjudicators)))
+        if IS_RULING in frame:
+            is_ruling &= frame[IS_RULING].to_numpy(bool)[answered]
         ruled, answered = answered[is_ruling], answered[~is_ruling]
     # Whoever gave them, only the latest ruling on an item counts.
     rulings = order_answers(frame, ruled, item, np.zeros_like(annotator))
@@ -125,7 +131,7 @@ def count_votes(
         check=np.full(len(used_items), MISSING, dtype=np.int32),
         repeated=_repeated_answers(history, new_code, annotator, answer),
         ignored={reason: count for reason, count in ignored.items() if count},
-        with_unknown_label=tuple(item_names[np.unique(item[current[label == MISSING]])]),
+        unknown_labels=_unknown_labels([*seen, *ruled_answers], label_set),
         cautions=tuple(cautions),
     )
     if not adjudicators:
@@ -206,10 +212,18 @@ def _refuse_too_many_confusions(annotator: Ints, label: Ints, label_set: LabelSe
         )
 
 
+def _unknown_labels(answers: Sequence[Answer], label_set: LabelSet) -> tuple[str, ...]:
+    answers = list(dict.fromkeys(answers))
+    codes = zip(answers, label_set.codes(answers), strict=True)
+    unknown = (answer for answer, code in codes if code == MISSING)
+    return tuple(
+        sorted({name for one in unknown for name in unknown_names(one, label_set.options)})
+    )
+
+
 def _about_unknown_labels(answers: Sequence[Answer], count: int) -> Caution:
     names = sorted(one if isinstance(one, str) else " + ".join(sorted(one)) for one in answers)
     return Caution(
         "unknown_label",
-        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}. "
-        'If a label was renamed, set renamed_labels = { old = "new" }.',
+        f"Left out {counted(count, 'answer')} that the labels do not allow: {listing(names)}.",
     )

@@ -31,6 +31,7 @@ class VotesByRound:
 
 def votes_by_round(answers: Answers, votes: Votes, settings: Settings) -> VotesByRound:
     """Each round is counted anew, as a later answer to an item replaces no earlier round's."""
+    answers = answers.with_asking_settled(votes.name, settings)
     by, rows = settings.rounds or "", answers.rows
     times = certain_times(rows.get("updated_at", pd.Series([None] * len(rows), dtype="str")))
     is_field = comparable(by) in map(comparable, map(str, answers.data.columns))

@@ -60,8 +60,8 @@ class Spans:
         spans = [_relabelled(marking.spans, name_of) for marking in markings]
 
         unknown = [
-            (item, span.label)
-            for marking, item in zip(markings, items, strict=True)
+            renamed.get(span.label, span.label)
+            for marking in markings
             for span in marking.spans
             if span.label not in name_of
         ]
@@ -75,11 +75,8 @@ class Spans:
             text=texts,
             details=votes.details.drop(columns=MARKING),
             ignored={**votes.ignored, **{why: count for why, count in ignored.items() if count}},
-            with_unknown_label=tuple({votes.items[item]: None for item, _ in unknown}),
-            cautions=(
-                *votes.cautions,
-                *_cautions(repaired, misplaced, [one for _, one in unknown]),
-            ),
+            unknown_labels=tuple(sorted(set(unknown))),
+            cautions=(*votes.cautions, *_cautions(repaired, misplaced, unknown)),
         )
         of_ruling = dict(zip(items[len(votes) :], spans[len(votes) :], strict=True))
         return cls(votes, names, bool(labels), of_vote, of_ruling, repaired)
@@ -155,8 +152,7 @@ def _cautions(repaired: int, misplaced: int, unknown_labels: Sequence[str]) -> l
     if unknown_labels:
         message = (
             f"Left out {counted(len(unknown_labels), 'span')} that the labels do not allow: "
-            f"{listing(sorted(set(unknown_labels)))}. "
-            'If a label was renamed, set renamed_labels = { old = "new" }.'
+            f"{listing(sorted(set(unknown_labels)))}."
         )
         cautions.append(Caution("unknown_label", message))
     return cautions

@@ -66,8 +66,8 @@ class Votes:
     rulings: Rulings | None = None
     #: How many answers were no votes, by reason.
     ignored: Mapping[str, int] = field(default_factory=dict)
-    #: The items on which an answer was left out for its label.
-    with_unknown_label: tuple[str, ...] = ()
+    #: The labels for which an answer was left out.
+    unknown_labels: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
 
     @classmethod

@@ -30,7 +30,7 @@ from lewidi_plugin.demo.simulation import (
     simulated_tasks,
 )
 from lewidi_plugin.errors import LewidiError, ModelError
-from lewidi_plugin.findings.project_settings import read_settings
+from lewidi_plugin.findings.project_settings import settings_here
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
 from lewidi_plugin.project.connect import connect_project, plan_connection
@@ -145,6 +145,7 @@ groups = {{ community = ["{COMMUNITY}"] }}
 adjudicators = ["{ADJUDICATOR}"]
 by = "demographic"
 blind_fraction = {BLIND_FRACTION}
+write_balanced = true
 columns = true
 overruled_tab = true
 """
@@ -168,14 +169,16 @@ def _variables(server: LocalStudio, folder: Path) -> dict[str, str]:
 def _sync_and_connect(
     environment: Environment, project: int, backend: "subprocess.Popen[bytes]"
 ) -> None:
-    settings = read_settings(environment)
+    own = settings_here(environment, project)
+    settings = own.settings
     url = environment.local_backend_url
     with Studio(environment) as studio, closing(Store(environment)) as store:
         log.info("Writing results to the finished tasks, and training.")
+        own.adopt(store, project)
         sync_to_end(studio, store, project, settings)
         store.prelabels.save(project, simulated_prelabels())
         wait_until_healthy("lewidi serve", url, backend)
-        plan = plan_connection(studio, project, url, None, settings)
+        plan = plan_connection(studio, store, project, url, None, settings)
         connect_project(studio, store, environment, plan, select=True)
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.model_labels import ModelLabels
-from lewidi_plugin.data.rounds import votes_by_round
+from lewidi_plugin.data.rounds import VotesByRound, votes_by_round
+from lewidi_plugin.data.spans import Spans
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, ModelError
+from lewidi_plugin.errors import InputError, ModelError, WithheldError, typed
 from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.model_annotators import model_labels, without_labels
 from lewidi_plugin.findings.pretrained_annotator import (
@@ -54,6 +55,8 @@ if TYPE_CHECKING:
 #: A report without a stored model scores one that is fitted on about this many items.
 QUICK_MODEL_ITEMS = 7_000
 
+_Counted = TypeVar("_Counted", Votes, Spans)
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -88,26 +91,52 @@ class Findings:
 
     @cached_property
     def controls(self) -> dict[str, ControlFindings]:
-        """Those that the settings choose."""
+        """Those that the settings choose, unless their results are withheld."""
         return {
-            name: ControlFindings(
-                self.answers.votes(name, self.settings), self.settings, self.resources, self.answers
-            )
-            for name in self.answers.chosen(self.settings.control)
+            name: ControlFindings(votes, self.settings, self.resources, self.answers)
+            for name, votes in self._counted.items()
+            if isinstance(votes, Votes)
         }
 
     @cached_property
     def spans(self) -> dict[str, SpanAnalysis]:
-        """The span controls that the settings choose."""
-        names = self.answers.chosen_spans(self.settings.control)
-        if not names:
+        """As `controls`, for the span controls."""
+        marked = {name: own for name, own in self._marked.items() if isinstance(own, Spans)}
+        if not marked:
             return {}
         from lewidi_plugin.stats.spans.analysis import analyse_spans
 
-        settings = self.settings
-        return {
-            name: analyse_spans(self.answers.spans(name, settings), settings.ties) for name in names
-        }
+        return {name: analyse_spans(spans, self.settings.ties) for name, spans in marked.items()}
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """By control whose results would be wrong, why and what the lead must say."""
+        counted = [*self._counted.items(), *self._marked.items()]
+        return {name: why for name, why in counted if isinstance(why, str)}
+
+    def refuse_withheld(self, names: Collection[str]) -> None:
+        """For an output that would be incomplete without any of these controls."""
+        reasons = [why for name, why in self.withheld.items() if name in names]
+        others = [name for name in names if name not in self.withheld]
+        if reasons:
+            options = [part for name in others for part in ("--control", name)]
+            without = [f"To go on without it, add {typed(options)}."] if others else []
+            raise WithheldError(" ".join(reasons + without))
+
+    def require_a_control(self) -> None:
+        """Refuse a source of which all is withheld."""
+        if not self.controls and not self.spans:
+            self.refuse_withheld(self.withheld)
+
+    @cached_property
+    def _counted(self) -> dict[str, Votes | str]:
+        names = self.answers.chosen(self.settings.control)
+        return {name: _or_why_not(self.answers.votes, name, self.settings) for name in names}
+
+    @cached_property
+    def _marked(self) -> dict[str, Spans | str]:
+        names = self.answers.chosen_spans(self.settings.control)
+        return {name: _or_why_not(self.answers.spans, name, self.settings) for name in names}
 
     @property
     def all_analyses(self) -> list[Analysis | SpanAnalysis]:
@@ -116,7 +145,7 @@ class Findings:
     @property
     def left_out(self) -> dict[str, str]:
         """The controls that are not read unless they are named, or not at all, with their kind."""
-        unread = self.answers.questions.keys() - self.controls.keys()
+        unread = self.answers.questions.keys() - self._counted.keys()
         on_request = [] if self.settings.control else sorted(unread)
         return {**self.answers.left_out, **dict.fromkeys(on_request, "Pairwise")}
 
@@ -135,6 +164,26 @@ class Findings:
     def for_training(self) -> Self:
         """Holding none of the objects that came with the tasks, so that their memory is freed."""
         return replace(self, answers=self.answers.compacted(self.settings))
+
+    def control(self, name: str) -> ControlFindings:
+        if name not in self.controls:
+            self.refuse_withheld([name])
+        return self.controls[name]
+
+    @property
+    def unfit_breakdowns(self) -> dict[str, str]:
+        """For each of the settings `by` and `rounds` that these items cannot be split by, why."""
+        unfit = {}
+        for control in self.controls.values():
+            try:
+                items_by_value(control.counted, self.settings.by)
+            except InputError as error:
+                unfit["by"] = f"The setting `by` is not applied. {error}"
+            try:
+                control.split_into_rounds()
+            except InputError as error:
+                unfit["rounds"] = f"The setting `rounds` is not applied. {error}"
+        return unfit
 
     def check_breakdowns(self) -> None:
         """Refuse a `by` or `rounds` that does not fit, before a command has written anything."""
@@ -167,6 +216,15 @@ class Findings:
     def lacks_a_model(self) -> bool:
         """Whether a pretrained model that should be in a team failed to load."""
         return any(control.lacks_pretrained for control in self.controls.values())
+
+
+def _or_why_not(
+    count: Callable[[str, Settings], _Counted], name: str, settings: Settings
+) -> _Counted | str:
+    try:
+        return count(name, settings)
+    except WithheldError as error:
+        return str(error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,9 +323,13 @@ class ControlFindings:
 
     @cached_property
     def rounds(self) -> Rounds | None:
+        by_round = self.split_into_rounds()
+        return compare_rounds(by_round) if by_round else None
+
+    def split_into_rounds(self) -> VotesByRound | None:
         if not self.settings.rounds or not len(self.counted):
             return None
-        return compare_rounds(votes_by_round(self.answers, self.counted, self.settings))
+        return votes_by_round(self.answers, self.counted, self.settings)
 
     @cached_property
     def people(self) -> dict[str, dict[str, PeopleWithValue]] | None:

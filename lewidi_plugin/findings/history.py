@@ -27,8 +27,7 @@ class History:
     @classmethod
     def of(cls, store: Store, snapshot: Snapshot) -> Self:
         project = snapshot.project
-        state = store.projects.find(project.id)
-        if state and state.identity not in (None, project.identity):
+        if store.projects.find_same(project) is None:
             return cls()
         # Quick View shows any stored prediction, so a task that has gained one is not blind.
         with_prediction = {task.id for task in snapshot.tasks.values() if task.total_predictions}

@@ -1,4 +1,4 @@
-"""The settings that a command or job works with."""
+"""The settings that a command or job works with. A project has its own, in whichever folder."""
 
 from __future__ import annotations
 
@@ -14,63 +14,101 @@ if TYPE_CHECKING:
     from lewidi_plugin.store.projects import ProjectState
     from lewidi_plugin.store.store import Store
 
+#: The keys that decide what counts as a vote, and what label an item gets.
+_DECIDING_KEYS = {
+    "groups",
+    "weights",
+    "exclude",
+    "adjudicators",
+    "rulings_since",
+    "ties",
+    "repeats",
+    "adaptive",
+    "labels",
+    "scale",
+    "renamed_labels",
+    "dropped_labels",
+    "asked_since",
+    "model_annotators",
+    "controls",
+}
+
 
 @dataclass(frozen=True)
-class ServingSettings:
+class ProjectSettings:
     settings: Settings
+    #: Where they are written. It can be gone, and then they are those of the last sync.
+    file: Path | None
     #: What is wrong with the file, if these are the last good settings in its place.
     fault: str | None = None
 
+    def adopt(self, store: Store, project: int) -> None:
+        """Make them the project's, for every command from now on."""
+        state = store.projects.get(project)
+        file = str(self.file.absolute()) if self.file else None
+        stored = self.settings.model_dump_json(exclude_unset=True)
+        if (file, stored) != (state.settings_file, state.good_settings):
+            store.projects.update(project, settings_file=file, good_settings=stored)
 
-def read_settings(
-    environment: Environment, project: int | None = None, **options: object
-) -> Settings:
-    """The file's settings, with the options that are not None in their place."""
+
+def read_settings(environment: Environment, project: int | None = None) -> Settings:
+    """Those of the file that is here, whatever a project has been synced with."""
     settings = load_settings(environment, project)
-    if options:
-        settings = settings.overridden(**options)
     check_predictor(settings.predictor)
     return settings
 
 
-def serving_settings(environment: Environment, store: Store, project: int) -> ServingSettings:
+def settings_here(environment: Environment, project: int) -> ProjectSettings:
+    return ProjectSettings(read_settings(environment, project), settings_file(environment))
+
+
+def project_settings(environment: Environment, store: Store, project: int) -> ProjectSettings:
+    """From the file of its last sync. Another file stands in only if it loses nothing."""
+    here = settings_here(environment, project)
+    state = store.projects.find(project)
+    if state is None or state.settings_file is None:
+        return here
+    own_file = Path(state.settings_file)
+    if here.file is not None and here.file.resolve() == own_file.resolve():
+        return here
+    own = _own_settings(environment, state, own_file)
+    if here.file is None:
+        return ProjectSettings(own, own_file)
+
+    theirs, ours = deciding_values(own), deciding_values(here.settings)
+    differing = sorted(key for key in theirs | ours if theirs.get(key) != ours.get(key))
+    is_meant = environment.lewidi_config is not None or not own_file.exists()
+    if differing and not (is_meant and here.settings.model_fields_set.issuperset(differing)):
+        raise InputError(
+            f"Project {project} goes by {own_file}, and {here.file.absolute()} differs from that "
+            f"in {', '.join(f'`{key}`' for key in differing)}. Run this where there is no other "
+            f"lewidi.toml or, to go by this one from now on, run `lewidi sync {project} "
+            "--take-over`."
+        )
+    return here
+
+
+def serving_settings(environment: Environment, store: Store, project: int) -> ProjectSettings:
     """For the server and its jobs, which a typing error in the file must not stop."""
     try:
-        return ServingSettings(read_settings(environment, project))
+        return project_settings(environment, store, project)
     except InputError as error:
         state = store.projects.find(project)
         if state is None or state.good_settings is None:
             raise
-        fault = f"{error.anonymous} Until then, the last good settings apply."
-        return ServingSettings(Settings.model_validate_json(state.good_settings), fault)
-
-
-def check_settings_file(environment: Environment, state: ProjectState | None) -> None:
-    """Refuse to go on without the settings file of the last sync, which would undo the groups."""
-    if state is None or state.settings_file is None or settings_file(environment) is not None:
-        return
-    if Path(state.settings_file).exists():
-        raise InputError(
-            f"Project {state.id} was last synced with {state.settings_file}, and there is no "
-            "lewidi.toml here. Set LEWIDI_CONFIG to that file."
+        return ProjectSettings(
+            Settings.model_validate_json(state.good_settings),
+            Path(state.settings_file) if state.settings_file else None,
+            fault=f"{error.anonymous} Until then, the last good settings apply.",
         )
 
 
-def sync_settings(environment: Environment, store: Store, project: int) -> Settings:
-    """For a command that writes to the project."""
-    settings = read_settings(environment, project)
-    adopt_settings(environment, store, project, settings)
-    return settings
+def deciding_values(settings: Settings) -> dict[str, object]:
+    """Of the keys that decide results, those that differ from the defaults."""
+    return settings.model_dump(include=_DECIDING_KEYS, exclude_defaults=True)
 
 
-def adopt_settings(
-    environment: Environment, store: Store, project: int, settings: Settings
-) -> None:
-    """Keep them as the project's last good ones, with the file that they came from."""
-    state = store.projects.get(project)
-    check_settings_file(environment, state)
-    path = settings_file(environment)
-    file = str(path.absolute()) if path else None
-    stored = settings.model_dump_json(exclude_unset=True)
-    if (file, stored) != (state.settings_file, state.good_settings):
-        store.projects.update(project, settings_file=file, good_settings=stored)
+def _own_settings(environment: Environment, state: ProjectState, file: Path) -> Settings:
+    if file.exists():
+        return read_settings(environment.model_copy(update={"lewidi_config": file}), state.id)
+    return Settings.model_validate_json(state.good_settings or "{}")

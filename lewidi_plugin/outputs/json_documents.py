@@ -21,7 +21,7 @@ def findings_json(findings: Findings) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
     left_out = _json(findings.left_out)
     yield f'{{"format": {JSON_FORMAT}, "read_as": {_json(findings.answers.reading or None)}, '
-    yield f'"left_out": {left_out}, "controls": {{'
+    yield f'"left_out": {left_out}, "withheld": {_json(findings.withheld)}, "controls": {{'
     for place, (name, control) in enumerate(findings.controls.items()):
         yield from _control_json(place, name, _without_items(control), control.analysis.items())
     yield '}, "spans": {'

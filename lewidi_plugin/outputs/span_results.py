@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.outputs.task_results import DECIMALS, TaskResult, hides_ties, rounded_shares
+from lewidi_plugin.outputs.task_results import (
+    DECIMALS,
+    TaskResult,
+    add_ruled_label,
+    hides_ties,
+    rounded_shares,
+)
 from lewidi_plugin.outputs.wording import short
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.results import main_scheme
@@ -18,13 +24,14 @@ _COLUMN_CHARACTERS = 200
 
 def span_results(analysis: SpanAnalysis, settings: Settings) -> dict[int, TaskResult]:
     """By task, for the finished ones."""
-    if not settings.write_balanced:
-        analysis = analysis.hiding_groups()
+    shown = analysis if settings.writes_balanced else analysis.hiding_groups()
     if hides_ties(settings):
-        analysis = analysis.with_ties_unbroken()
+        shown = shown.with_ties_unbroken()
     results = {}
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
-        item = analysis.item(index)
+        item = shown.item(index)
+        if "ruling" in item:
+            add_ruled_label(item, analysis.item(index))
         result: dict[str, Any] = {
             "votes": item["votes"],
             "votes_digest": _digest(analysis, index),

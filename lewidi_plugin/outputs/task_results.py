@@ -10,9 +10,10 @@ from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.stats.results import Analysis, RulingResult, main_scheme
 
-#: One control's entry in `task.meta["lewidi"]["controls"]`, as docs/sync.md describes it.
+#: One control's entry in `task.meta["lewidi"]["controls"]`, as docs/reference/sync.md describes it.
 TaskResult = dict[str, Any]
 
 DECIMALS = 4
@@ -21,11 +22,12 @@ COLUMN_DECIMALS = 2
 
 def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult]:
     """By task, for the finished ones."""
-    if not settings.write_balanced:
-        analysis = analysis.hiding_groups()
+    shown = analysis if settings.writes_balanced else analysis.hiding_groups()
     results = {}
     for index in np.flatnonzero(analysis.finished(settings.min_votes)).tolist():
-        item = analysis.item(index)
+        item = shown.item(index)
+        if "ruling" in item:
+            add_ruled_label(item, analysis.item(index))
         tied, hard = item["tied"], item["hard"]
         if hides_ties(settings):
             hard.update(dict.fromkeys(tied))
@@ -50,9 +52,15 @@ def task_results(analysis: Analysis, settings: Settings) -> dict[int, TaskResult
     return results
 
 
+def add_ruled_label(shown: Mapping[str, Any], whole: Mapping[str, Any]) -> None:
+    """`final` can be withheld with the balanced labels, but a ruling gives no group away."""
+    for kind in ("soft", "hard"):
+        shown[kind][FINAL_SCHEME] = whole[kind][FINAL_SCHEME]
+
+
 def hides_ties(settings: Settings) -> bool:
     """A tie that goes a group's way shows that group's vote as well as a balanced label does."""
-    return not settings.write_balanced and settings.ties.startswith(("group:", "annotator:"))
+    return not settings.writes_balanced and settings.ties.startswith(("group:", "annotator:"))
 
 
 def task_columns(result: TaskResult) -> dict[str, str | float]:

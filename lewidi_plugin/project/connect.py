@@ -1,27 +1,30 @@
 """Connects a project: first finds out what that would change, then does it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from lewidi_plugin.data.annotators import (
     REST,
     adjudicators_of,
+    adjudicators_since,
     group_members,
     refuse_grouped_adjudicators,
 )
 from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.findings.snapshot import stored_ledger
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
 from lewidi_plugin.project.prelabel.serving import pretrained_for
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import START, Environment, Settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import usable_controls, user_names
+from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.api.sdk import web_address
 from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.overlap import Overlaps
-from lewidi_plugin.studio.records import Backend, Project
+from lewidi_plugin.studio.records import Backend, Project, User
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, secure_webhook, webhook_url
 
 BACKEND_TITLE = "lewidi"
@@ -34,7 +37,7 @@ class ConnectionPlan:
     controls: list[str]
     #: Our backend, if the project has it already.
     existing: Backend | None
-    #: The overlap if it changes, and how many finished tasks that reopens.
+    #: The overlap if it changes on any task, and how many finished tasks that reopens.
     new_overlap: int | None
     reopens: int
     #: In words, what selecting our pre-labels would replace.
@@ -47,13 +50,14 @@ class ConnectionPlan:
 
 
 def plan_connection(
-    studio: Studio, project_id: int, url: str, overlap: int | None, settings: Settings
+    studio: Studio, store: Store, project_id: int, url: str, overlap: int | None, settings: Settings
 ) -> ConnectionPlan:
     """It changes nothing."""
     _check_url(url)
     project = studio.project(project_id)
     users = studio.users()
-    names = user_names(users)
+    ledger = stored_ledger(store, project)
+    names = ledger.names(users)
     controls = usable_controls(project, settings)
     existing = next(iter(studio.backends(project_id)), None)
     if existing and not is_ours(existing) and existing.url.rstrip("/") != url.rstrip("/"):
@@ -61,8 +65,10 @@ def plan_connection(
             f"The backend {existing.title!r} is in the way: Label Studio calls only a project's "
             "first. Remove it under Settings → Model, and connect again."
         )
-    new_overlap = None if overlap == project.maximum_annotations else overlap
-    warnings = overlap_warnings(overlap or project.maximum_annotations, settings, names)
+    new_overlap = overlap
+    if overlap == project.maximum_annotations and not tasks_short_of_overlap(studio, project):
+        new_overlap = None
+    warnings = overlap_warnings(overlap or project.maximum_annotations, settings, names, users)
     if studio.refuses_address(project_id, url):
         raise InputError(LOCAL_ADDRESS)
     warnings += _other_warnings(parse_label_config(project.label_config), settings)
@@ -72,7 +78,7 @@ def plan_connection(
         controls=controls,
         existing=existing,
         new_overlap=new_overlap,
-        reopens=_count_reopening(studio, Overlaps(project, users, settings), new_overlap),
+        reopens=_count_reopening(studio, Overlaps(project, users, settings, ledger), new_overlap),
         replaces=_selected_now(project, existing.title if existing else BACKEND_TITLE),
         warnings=warnings,
     )
@@ -88,9 +94,16 @@ def connect_project(
         project.id, existing_id, url=plan.url, title=plan.title, **_login(environment)
     )
     if not any(map(is_ours, studio.backends(project.id))):
+        if plan.existing is None:
+            hooks = [
+                hook for hook in studio.webhooks(project.id) if hook.url == webhook_url(backend)
+            ]
+            for hook in hooks:
+                studio.delete(hook)
+            studio.delete(backend)
         raise InputError(
-            "Label Studio saved the backend, but got no answer from lewidi there. Check --url; for "
-            "a local address, start Label Studio with SSRF_PROTECTION_ENABLED=false too."
+            "Label Studio got no answer from lewidi at that address. Check --url; for a local "
+            "address, start Label Studio with SSRF_PROTECTION_ENABLED=false too."
         )
     store.projects.identify(project.id, project.identity)
     secret = store.projects.get(project.id).webhook_secret
@@ -103,26 +116,57 @@ def connect_project(
             send_payload=False,
         )
 
-    changes: dict[str, object] = {}
     if plan.new_overlap:
-        changes["maximum_annotations"] = plan.new_overlap
+        _set_overlap(studio, store, project.id, plan.new_overlap)
     if select:
         if project.model_version != plan.title or not project.show_collab_predictions:
             earlier = project.model_dump_json(include={"model_version", "show_collab_predictions"})
             store.projects.update(project.id, earlier_selection=earlier)
-        changes.update(model_version=plan.title, show_collab_predictions=True)
-    if changes:
-        studio.update_project(project.id, **changes)
+        studio.update_project(project.id, model_version=plan.title, show_collab_predictions=True)
     store.projects.update(
         project.id, connected=True, backend_url=backend.address, due_at=time.time()
     )
 
 
-def overlap_warnings(overlap: int, settings: Settings, names: Mapping[str, str]) -> list[str]:
+def tasks_short_of_overlap(studio: Studio, project: Project) -> int:
+    """How many have a lower overlap than the project, unless it gives that only to a cohort."""
+    if project.has_cohort:
+        return 0
+    return sum(task.overlap < project.maximum_annotations for task in studio.stamps(project.id))
+
+
+def last_votes(
+    studio: Studio, store: Store, project_id: int, people: Collection[str]
+) -> dict[str, datetime]:
+    """When each of the people last annotated, if they have and are no adjudicator yet."""
+    if not people:
+        return {}
+    users = studio.users()
+    ledger = stored_ledger(store, studio.project(project_id))
+    names = ledger.names(users)
+    named = adjudicators_of(people, names)
+    tasks = [task for page in studio.task_pages(project_id) for task in page]
+    times = {
+        names[str(user.id)]: ledger.last_made_by(user.id, tasks)
+        for user in users
+        if names[str(user.id)] in named and user.id not in ledger.adjudicators
+    }
+    return {name: at for name, at in times.items() if at}
+
+
+def check_people(settings: Settings, names: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Returns each member's group, and the adjudicators. It refuses a name that is unknown."""
     group_of = group_members(settings.groups, names)
-    adjudicators = adjudicators_of(settings.adjudicators, names)
-    refuse_grouped_adjudicators(adjudicators, group_of)
-    voters = set(names.values()) - set(adjudicators)
+    since = adjudicators_since(settings, names)
+    refuse_grouped_adjudicators([name for name in since if since[name] == START], group_of)
+    return group_of, list(since)
+
+
+def overlap_warnings(
+    overlap: int, settings: Settings, names: Mapping[str, str], users: Iterable[User]
+) -> list[str]:
+    group_of, adjudicators = check_people(settings, names)
+    voters = {names[str(user.id)] for user in users} - set(adjudicators)
     warnings = []
     if overlap == 1:
         warnings.append(
@@ -150,7 +194,7 @@ def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
     if settings.groups and settings.write_balanced:
         warnings.append(
             "Every account can read the votes and the balanced labels, which together can reveal "
-            "who is in a small group. `write_balanced = false` withholds them."
+            "who is in a small group."
         )
     models = [pretrained_for(control, settings) for control in config.controls.values()]
     if not settings.mask_terms and any(model and model.version == REGARD_MODEL for model in models):
@@ -191,20 +235,19 @@ def _check_url(url: str) -> None:
         )
 
 
+def _set_overlap(studio: Studio, store: Store, project: int, overlap: int) -> None:
+    studio.update_project(project, maximum_annotations=overlap)
+    # Once some tasks have an overlap of their own, Label Studio changes only those, except to 1.
+    if tasks_short_of_overlap(studio, studio.project(project)):
+        studio.update_project(project, maximum_annotations=1)
+        studio.update_project(project, maximum_annotations=overlap)
+        store.projects.update(project, circumstances=None)
+
+
 def _count_reopening(studio: Studio, overlaps: Overlaps, overlap: int | None) -> int:
     if overlap is None:
         return 0
     project = overlaps.project
-    all_tasks = 0
-    with_own_overlap = 0
-    any_has_own_overlap = False
-    for page in studio.task_pages(project.id):
-        for task in page:
-            any_has_own_overlap |= task.overlap > 1
-            voters = set(task.completers(project.skips_count)) - overlaps.adjudicators
-            if task.is_labeled and len(voters) < overlap:
-                all_tasks += 1
-                if task.overlap > 1:
-                    with_own_overlap += 1
-    # If some tasks already have an overlap, Label Studio changes only those.
-    return with_own_overlap if any_has_own_overlap else all_tasks
+    tasks = (task for page in studio.task_pages(project.id) for task in page)
+    reached = (task for task in tasks if task.overlap > 1 or not project.has_cohort)
+    return sum(task.is_labeled and len(overlaps.voters(task)) < overlap for task in reached)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lewidi_plugin.errors import LewidiError, counted
+from lewidi_plugin.findings.ownership import refuse_to_overwrite
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.changes import withdrawals, withdrawn_fields
+from lewidi_plugin.project.sync.changes import withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns
 from lewidi_plugin.project.sync.pull import pull_tasks
 from lewidi_plugin.project.sync.task_writer import TaskWriter
@@ -15,10 +16,10 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.description import remove_summary, without_summary
+from lewidi_plugin.studio.description import has_summary, remove_summary
 from lewidi_plugin.studio.records import Backend, Project, View, Webhook
 from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is_ours
-from lewidi_plugin.studio.tabs import our_tabs
+from lewidi_plugin.studio.tabs import our_tabs, read_views, without_lost_columns
 
 #: Deleting many predictions at once locks a SQLite server, so annotators get a turn in between.
 PREDICTIONS_AT_ONCE = 50
@@ -38,16 +39,18 @@ class Traces:
 
 
 def find_traces(studio: Studio, store: Store, project: int, settings: Settings) -> Traces:
-    description = studio.project(project).description
+    found = studio.project(project)
+    refuse_to_overwrite(studio, store, found, settings)
+    state = store.projects.find_same(found)
     backends = [backend for backend in studio.backends(project) if is_ours(backend)]
     tasks = [task for page in studio.task_pages(project) for task in page]
-    has_columns = has_our_columns(settings, store.projects.find(project))
+    has_columns = has_our_columns(settings, state)
     last_id = max((task.id for task in tasks), default=0)
     return Traces(
         backends=backends,
         webhooks=[hook for hook in studio.webhooks(project) if is_our_webhook(hook, backends)],
-        tabs=our_tabs(studio.views(project)),
-        has_summary=without_summary(description) != description,
+        tabs=our_tabs(read_views(studio, project, state.tab_ids if state else {})),
+        has_summary=has_summary(found.description),
         tasks=[change.task for change in withdrawals(tasks, has_columns)],
         predictions=[
             prediction.id
@@ -66,7 +69,13 @@ def remove_traces(
         project = studio.project(project_id)
         _restore_selection(studio, store, project, traces.backends)
         things: list[Webhook | Backend | View] = [*traces.webhooks, *traces.backends]
-        for thing in things + our_tabs(studio.views(project_id)):
+        store.projects.identify(project_id, project.identity)
+        state = store.projects.get(project_id)
+        views = read_views(studio, project_id, state.tab_ids)
+        if has_our_columns(settings, state):
+            for view in without_lost_columns(views, columns=()):
+                studio.save_view(project_id, view.id, view.data)
+        for thing in things + our_tabs(views):
             studio.delete(thing)
         store.projects.update(
             project_id, connected=False, backend_url=None, disconnected_at=time.time()
@@ -95,10 +104,9 @@ def _clear_tasks(studio: Studio, store: Store, project: Project, settings: Setti
     """Returns how many it could not clear."""
     copy = pull_tasks(studio, store, project, studio.users())
     has_columns = has_our_columns(settings, store.projects.get(project.id))
-    due = [change.task for change in withdrawals(copy.tasks.values(), has_columns)]
+    due = withdrawals(copy.tasks.values(), has_columns)
     writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
-    cleared = writer.write_all(due, lambda task: withdrawn_fields(task, has_columns))
-    return len(due) - len(cleared)
+    return len(due) - len(writer.write_all(due))
 
 
 def _delete_predictions(studio: Studio, predictions: Sequence[int]) -> None:

@@ -9,26 +9,24 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from lewidi_plugin.data.annotators import (
-    adjudicators_of,
-    group_members,
-    refuse_grouped_adjudicators,
-)
 from lewidi_plugin.errors import InputError, LewidiError, counted
-from lewidi_plugin.findings.project_settings import check_settings_file, read_settings
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.ownership import refuse_to_overwrite
+from lewidi_plugin.findings.project_settings import ProjectSettings, project_settings, read_settings
+from lewidi_plugin.findings.snapshot import Snapshot, stored_ledger
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
-from lewidi_plugin.project.connect import overlap_warnings
+from lewidi_plugin.project.connect import check_people, overlap_warnings, tasks_short_of_overlap
 from lewidi_plugin.project.prelabel.serving import pretrained_for
 from lewidi_plugin.settings import Environment, Settings, settings_file
 from lewidi_plugin.store.damage import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import usable_controls, user_names
+from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.label_config import Control, parse_label_config
-from lewidi_plugin.studio.records import Backend, Project
+from lewidi_plugin.studio.records import Backend, Project, User
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, webhook_url
 
 #: A connected project is behind once it has gone this much longer than a poll without a sync.
@@ -148,12 +146,14 @@ class _ProjectChecks:
 
     def all(self) -> Iterator[Check]:
         run = partial(_run, project=self._id)
-        for name, step in (("project", self.project), ("config", self.config)):
+        first = {"project": self.project, "keeper": self.keeper, "config": self.config}
+        for name, step in first.items():
             check = run(name, step)
             yield check
             if check.status == "failed":
                 return
         yield run("groups", self.groups)
+        yield run("results", self.results)
         yield run("overlap", self.overlap)
         yield run("local addresses", self.local_addresses)
         backend = run("backend", self.backend)
@@ -165,8 +165,16 @@ class _ProjectChecks:
         yield run("last sync", self.last_sync)
 
     @cached_property
+    def _own(self) -> ProjectSettings:
+        return project_settings(self._environment, self._store, self._id)
+
+    @property
     def _settings(self) -> Settings:
-        return read_settings(self._environment, self._id)
+        return self._own.settings
+
+    @cached_property
+    def _users(self) -> list[User]:
+        return self._studio.users()
 
     @cached_property
     def _project(self) -> Project:
@@ -174,7 +182,7 @@ class _ProjectChecks:
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        return user_names(self._studio.users())
+        return stored_ledger(self._store, self._project).names(self._users)
 
     @cached_property
     def _backends(self) -> list[Backend]:
@@ -183,24 +191,52 @@ class _ProjectChecks:
     def project(self) -> str:
         return f"{self._project.title}, with {counted(self._project.task_number or 0, 'task')}."
 
+    def keeper(self) -> str:
+        refuse_to_overwrite(self._studio, self._store, self._project, self._settings)
+        file = self._own.file
+        if file and not file.exists():
+            raise _DoubtError(
+                f"{file} is gone, so the settings of the last sync apply. Restore it."
+            )
+        return f"This installation, with {file.absolute() if file else 'the default settings'}."
+
     def config(self) -> str:
         return f"Controls: {', '.join(usable_controls(self._project, self._settings))}."
 
     def groups(self) -> str:
-        check_settings_file(self._environment, self._state)
         groups = self._settings.groups
-        members = group_members(groups, self._names)
-        adjudicators = adjudicators_of(self._settings.adjudicators, self._names)
-        refuse_grouped_adjudicators(adjudicators, members)
+        members, adjudicators = check_people(self._settings, self._names)
         found = "None is set."
         if members:
             found = f"{counted(len(members), 'account')} in {counted(len(groups), 'group')}."
         return f"{found} {counted(len(adjudicators), 'adjudicator')}." if adjudicators else found
 
+    def results(self) -> str:
+        """On the tasks as the last sync pulled them, and the settings as they are now."""
+        snapshot = None
+        if self._store.projects.find_same(self._project):
+            snapshot = Snapshot.stored(self._store, self._id, self._settings)
+        if snapshot is None:
+            return "No sync has read the votes yet."
+        findings = Findings(snapshot.answers, snapshot.settings)
+        if findings.withheld:
+            raise LewidiError(" ".join(findings.withheld.values()))
+        if unfit := findings.unfit_breakdowns:
+            raise _DoubtError(" ".join(unfit.values()))
+        return "None is withheld."
+
     def overlap(self) -> str:
-        overlap = self._project.maximum_annotations
-        if warnings := overlap_warnings(overlap, self._settings, self._names):
+        project = self._project
+        overlap = project.maximum_annotations
+        if short := tasks_short_of_overlap(self._studio, project):
+            raise LewidiError(
+                f"It is {overlap}, but lower on {counted(short, 'task')}. Run "
+                f"`lewidi connect {self._id} --overlap {overlap}`."
+            )
+        if warnings := overlap_warnings(overlap, self._settings, self._names, self._users):
             raise _DoubtError(" ".join(warnings))
+        if project.has_cohort:
+            return f"{overlap} people label {project.overlap_cohort_percentage}% of the tasks."
         return f"{overlap} people label each task."
 
     def local_addresses(self) -> str:

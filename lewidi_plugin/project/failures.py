@@ -9,10 +9,12 @@ from lewidi_plugin.store.store import Store
 
 
 @contextmanager
-def recording_sync_failure(store: Store, project: int) -> Iterator[None]:
+def recording_sync_failure(
+    store: Store, project: int, of: tuple[type[Exception], ...] = (Exception,)
+) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except of as error:
         with suppress(LewidiError):
             gone_at = None
             if isinstance(error, UnknownProjectError):

@@ -3,23 +3,27 @@
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.findings.findings import Findings, Resources
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
-from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.findings.snapshot import Snapshot, wanted_predictions, wants_predictions
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 
 
-def has_labels_to_fetch(settings: Settings) -> bool:
-    return bool(settings.models_of(ModelKind.CHAT) or settings.models_of(ModelKind.PREDICTIONS))
+def has_labels_to_fetch(state: ProjectState, settings: Settings) -> bool:
+    if state.pulled is None:
+        return False
+    return bool(settings.models_of(ModelKind.CHAT)) or wants_predictions(state.pulled[0], settings)
 
 
 def fetch_model_labels(
     studio: Studio, store: Store, project: int, settings: Settings, cache: VectorCache
 ) -> None:
     """Copy the stored predictions, and ask the chat models about the tasks that have votes."""
-    if versions := settings.models_of(ModelKind.PREDICTIONS):
-        store.predictions.save(project, studio.predictions(project, versions))
+    pulled = store.projects.get(project).pulled
+    if pulled and wants_predictions(pulled[0], settings):
+        store.predictions.save(project, wanted_predictions(studio, pulled[0], settings))
     if not settings.models_of(ModelKind.CHAT):
         return
     snapshot = Snapshot.stored(store, project, settings)

@@ -6,7 +6,7 @@ from lewidi_plugin.findings.findings import Findings, Resources
 from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.planning import PlanRequest, make_plan
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.project.reopen import tasks_left_for
+from lewidi_plugin.project.reopen import is_closed, tasks_left_for
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.store.store import Store
@@ -31,12 +31,12 @@ def planned_tasks(
     settings = snapshot.settings.overridden(adaptive=request.adaptive)
     name = snapshot.answers.the_one_chosen(settings.control, "--control")
     resources = Resources(history=History.of(store, snapshot))
-    control = Findings(snapshot.answers, settings, resources).controls[name]
+    control = Findings(snapshot.answers, settings, resources).control(name)
     available = tasks_left_for(snapshot, request.group)
     seconds_per_vote = seconds_a_vote(control.counted, request.group)
 
     def finished(items: list[str]) -> list[int]:
-        return [int(item) for item in items if snapshot.tasks[int(item)].is_labeled]
+        return [int(item) for item in items if is_closed(snapshot, snapshot.tasks[int(item)])]
 
     for last in control.plan_progress:
         lacking = [item for item in (*last.taken, *last.waiting) if item in available]

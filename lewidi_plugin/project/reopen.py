@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterable, Mapping
 from lewidi_plugin.data.annotators import REST, excluded_people, group_members, model_accounts
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.ownership import as_keeper
 from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.project.sync.changes import withdrawn_fields
+from lewidi_plugin.project.sync.changes import TaskChange, withdrawal
 from lewidi_plugin.project.sync.current_state import has_our_columns
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.planning.doubt import WITHOUT_VOTES, Doubt, item_doubts
 from lewidi_plugin.stats.planning.plans import Plan
-from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.tabs import drop_from_tabs
+from lewidi_plugin.studio.description import write_keeper
+from lewidi_plugin.studio.tabs import drop_from_tabs, read_views
 from lewidi_plugin.studio.tasks import Annotation, LiveTask
 
 
@@ -26,10 +26,11 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
 
     A task that nobody is left to label is not among them: the stream serves no one twice.
     """
-    names = user_names(snapshot.users)
+    names = snapshot.names
     wanted = _voters(snapshot, group)
     doubts: dict[int, Doubt] = {}
     findings = Findings(snapshot.answers, snapshot.settings)
+    findings.require_a_control()
     # Where there are only spans, a task is as doubtful as its most doubtful stretch.
     all_votes = [control.counted for control in findings.controls.values()] or [
         analysis.stretches.votes for analysis in findings.spans.values()
@@ -39,7 +40,7 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
 
     def qualifies(task: LiveTask) -> bool:
-        if not task.is_labeled or wanted <= _authors(task.annotations, names):
+        if not is_closed(snapshot, task) or wanted <= _authors(task.annotations, names):
             return False
         if not group:
             return task.id in doubts and doubts[task.id].chance > 0
@@ -51,9 +52,14 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     return sorted(found, key=lambda task: doubts.get(task, WITHOUT_VOTES), reverse=True)[:most]
 
 
+def is_closed(snapshot: Snapshot, task: LiveTask) -> bool:
+    """Whether it has all the votes that it was to get."""
+    return snapshot.corrected_overlaps.get(task.id, task).is_labeled
+
+
 def tasks_left_for(snapshot: Snapshot, group: str | None) -> set[str]:
     """Those that someone of the group, or anyone, has neither labelled nor skipped."""
-    names, voters = user_names(snapshot.users), _voters(snapshot, group)
+    names, voters = snapshot.names, _voters(snapshot, group)
     return {
         str(task.id)
         for task in snapshot.tasks.values()
@@ -63,7 +69,7 @@ def tasks_left_for(snapshot: Snapshot, group: str | None) -> set[str]:
 
 def open_to_others(snapshot: Snapshot, tasks: Collection[int], group: str) -> list[int]:
     """Those of the tasks that someone outside the group, who works in the project, could take."""
-    names = user_names(snapshot.users)
+    names = snapshot.names
     authors = {task.id: _authors(task.annotations, names) for task in snapshot.tasks.values()}
     others = _voters(snapshot, None) - _voters(snapshot, group)
     others &= {author for own in authors.values() for author in own}
@@ -81,41 +87,48 @@ def needing_a_newcomer(snapshot: Snapshot, tasks: Collection[int]) -> list[int]:
         for task in snapshot.tasks.values()
     }
     everyone = {author for own in authors.values() for author in own if author is not None}
-    everyone -= snapshot.overlaps.adjudicators
+    everyone -= snapshot.overlaps.adjudicators.keys()
     return [task for task in tasks if everyone <= authors[task]]
 
 
 def reopen_tasks(
     studio: Studio,
     store: Store,
-    project: int,
+    planned_on: Snapshot,
     settings: Settings,
     tasks: Collection[int],
     plan: Plan | None = None,
 ) -> list[int]:
-    """Returns those that it reopened. Their results go in the same write, so that an open task
-    never shows any."""
-    with store.lock(Job.SYNC, project, wait=True):
-        snapshot, copy = pull(studio, store, project, settings)
-        if plan:
-            # It is stored first, so that a run that is cut off goes on with the same plan.
-            store.plans.add(project, plan)
-        has_columns = has_our_columns(settings, store.projects.get(project))
+    """Returns those that it reopened. The caller holds the project's lock for syncing.
 
-        def fields_for(task: LiveTask) -> dict[str, object]:
-            overlap = task.completions(snapshot.project.skips_count) + 1
-            return withdrawn_fields(task, has_columns) | {"overlap": overlap, "is_labeled": False}
+    Their results go in the same write, so that an open task never shows any.
+    """
+    project = planned_on.project.id
+    snapshot, copy = pull(studio, store, studio.project(project), settings)
+    if plan:
+        # It is stored first, so that a run that is cut off goes on with the same plan.
+        store.plans.add(project, plan)
+        write_keeper(studio, project, as_keeper(store, snapshot, settings))
+    state = store.projects.get(project)
+    known = [copy.tasks[task] for task in tasks if task in copy.tasks]
+    drop_from_tabs(studio, project, read_views(studio, project, state.tab_ids), known)
+    has_columns = has_our_columns(settings, state)
 
-        known = [task for task in tasks if task in copy.tasks]
-        drop_from_tabs(studio, project, [copy.tasks[task] for task in known])
-        writer = TaskWriter(studio, store, snapshot.project, copy, settings.quiet_seconds)
-        return writer.write_all(known, fields_for)
+    def reopening(task: LiveTask) -> TaskChange:
+        # As it was planned, so that a task which has had its vote since is not opened for another.
+        votes = len(planned_on.overlaps.voters(planned_on.tasks[task.id])) + 1
+        return withdrawal(task.id, has_columns, snapshot.overlaps.for_votes(task, votes))
+
+    writer = TaskWriter(studio, store, snapshot.project, copy, settings.quiet_seconds)
+    return writer.write_all(map(reopening, known))
 
 
 def _voters(snapshot: Snapshot, group: str | None) -> set[str]:
     """The accounts whose answers count as votes, of a group or of all."""
-    names = user_names(snapshot.users)
-    voters = _members(snapshot.settings, group, names) if group else set(names.values())
+    names = snapshot.names
+    voters = {names[str(user.id)] for user in snapshot.users}
+    if group:
+        voters &= _members(snapshot.settings, group, names)
     voters -= excluded_people(snapshot.settings, names) | model_accounts(snapshot.settings, names)
     return voters - {names[account] for account in snapshot.overlaps.adjudicators}
 

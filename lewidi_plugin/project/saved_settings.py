@@ -1,7 +1,8 @@
 """Writes a project's settings into `lewidi.toml`, and keeps the rest of the file as it is."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,16 @@ from tomlkit.items import InlineTable
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.files.atomic import replacing
-from lewidi_plugin.settings import SETTINGS_FILE, Environment, settings_file
 
 
-def save_project_settings(
-    environment: Environment, project: int, values: Mapping[str, object]
-) -> Path:
-    """Under `[projects.ID]`. Returns the file, which is made here if there is none."""
-    path = settings_file(environment) or SETTINGS_FILE
+@contextmanager
+def saving_project_settings(
+    path: Path | None, project: int, values: Mapping[str, object]
+) -> Iterator[None]:
+    """Under `[projects.ID]`, if the block succeeds. It is not entered if they cannot be saved."""
+    if path is None or not values:
+        yield
+        return
     before = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
     document = tomlkit.parse(before)
     projects = document.setdefault("projects", tomlkit.table(is_super_table=True))
@@ -33,7 +36,8 @@ def save_project_settings(
         )
     with replacing(path) as file:
         file.write(after.encode())
-    return path.absolute()
+        file.flush()
+        yield
 
 
 def _set(table: Any, key: str, value: object) -> None:

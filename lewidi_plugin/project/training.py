@@ -77,4 +77,5 @@ def _trained_controls(findings: Findings) -> list[ControlFindings]:
     if not is_trained(findings.settings.predictor):
         return []
     # Those that are pre-labelled are just those whose team the pretrained model joins.
-    return [findings.controls[name] for name in findings.resources.pretrained_controls or ()]
+    names = findings.resources.pretrained_controls or ()
+    return [control for name, control in findings.controls.items() if name in names]

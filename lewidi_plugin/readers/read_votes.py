@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import cast
 
@@ -38,6 +39,9 @@ def read_votes(
     where: Sequence[str] = (),
     encoding: str | None = None,
     adjudicators: Sequence[str | int] = (),
+    renamed_labels: Mapping[str, str] | None = None,
+    dropped_labels: Sequence[str] = (),
+    asked_since: datetime | str | None = None,
 ) -> Votes:
     """Read one control's votes from Label Studio exports, tables or an exported folder.
 
@@ -83,6 +87,12 @@ def read_votes(
         That of text files, such as "cp1252". By default, UTF-8.
     adjudicators : sequence of str or int, default=()
         Those whose answers are rulings, and no votes. `analyse` then adds the scheme "final".
+    renamed_labels : dict of str to str, optional
+        A label as old votes have it → what the label config calls it now.
+    dropped_labels : sequence of str, default=()
+        Labels that the label config no longer has, and whose votes are left out.
+    asked_since : datetime or str, optional
+        Annotations up to this time are older than the control. With "start", none is.
 
     Returns
     -------
@@ -116,6 +126,9 @@ def read_votes(
         checks=checks,
         exclude=exclude,
         adjudicators=adjudicators or None,
+        renamed_labels=renamed_labels,
+        dropped_labels=dropped_labels or None,
+        asked_since=asked_since,
     )
     options = ReadOptions(
         settings=settings,

@@ -10,7 +10,7 @@ from typing import Any
 from lewidi_plugin.data.answers import READABLE_CONTROLS
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 from lewidi_plugin.findings.project_settings import (
-    check_settings_file,
+    project_settings,
     read_settings,
     serving_settings,
 )
@@ -54,7 +54,7 @@ def check_setup(environment: Environment) -> None:
     with closing(Store(environment)) as store:
         for state in store.projects.all():
             if state.connected:
-                check_settings_file(environment, state)
+                project_settings(environment, store, state.id)
 
 
 class BackendService:

@@ -13,8 +13,8 @@ class DamagedDatabaseError(LewidiError):
         super().__init__(
             f"lewidi's database {path} is damaged. Your annotations and results are in Label "
             "Studio, and safe. Restore a backup, or stop `lewidi serve` and run `lewidi doctor "
-            "--new-database`, which sets the file aside. That loses only your plans, and the "
-            "record of which tasks had a pre-label."
+            "--new-database`, which sets the file aside. That loses your plans, the record of "
+            "pre-labels, and what lewidi remembered of edited annotations and deleted accounts."
         )
 
 

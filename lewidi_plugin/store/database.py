@@ -61,6 +61,11 @@ class Database:
                     raise DamagedDatabaseError(self._path)
 
     @property
+    def place(self) -> str:
+        """Its address, without any password."""
+        return self._engine.url.render_as_string(hide_password=True)
+
+    @property
     def _path(self) -> Path:
         return Path(self._engine.url.database or "")
 

@@ -1,5 +1,7 @@
 """What is known of each project: whether it is connected, when it is due, how far it is pulled."""
 
+import hashlib
+import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +12,23 @@ from pydantic import BaseModel, TypeAdapter
 
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import models, plans, predictions, prelabels, projects, tasks
+from lewidi_plugin.store.tables import (
+    ledgers,
+    models,
+    originals,
+    plans,
+    predictions,
+    prelabels,
+    projects,
+    reopenings,
+    tasks,
+)
 from lewidi_plugin.studio.records import Project, User
 
 _PULLED = TypeAdapter(tuple[Project, list[User]])
+#: What another sync can make again, and what nothing can.
+_COPIES = (tasks, models, predictions)
+_RECORDS = (prelabels, plans, ledgers, originals, reopenings)
 #: The columns that describe the copy of the tasks, and go with it.
 _ABOUT_THE_COPY = (
     "circumstances",
@@ -35,6 +50,8 @@ class Standing(BaseModel):
     unsettled: int = 0
     #: By control.
     alphas: dict[str, Estimate] = {}
+    #: The controls whose results are withheld.
+    withheld: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,7 @@ class ProjectState:
     settings_file: str | None
     #: `Project.identity`, as of the last pull.
     identity: str | None
-    #: What changes tasks without stamping them: the overlap and the set of users.
+    #: What changes tasks without stamping them, such as the overlap and the set of users.
     circumstances: str | None
     #: On the server's clock, when the last pull and the last whole pull began.
     pulled_at: float | None
@@ -82,6 +99,12 @@ class ProjectState:
     figures: str | None
     #: When `lewidi disconnect` last removed the backend.
     disconnected_at: float | None
+    #: JSON: the ids of our tabs, by title.
+    tabs: str | None
+
+    @property
+    def tab_ids(self) -> dict[str, int]:
+        return dict(json.loads(self.tabs or "{}"))
 
     @cached_property
     def pulled(self) -> tuple[Project, list[User]] | None:
@@ -138,23 +161,32 @@ class Projects:
                 ProjectState(**row._asdict()) for row in connection.execute(sa.select(projects))
             ]
 
+    def find_same(self, project: Project) -> ProjectState | None:
+        """None if what is stored under its id is another Label Studio's project."""
+        state = self.find(project.id)
+        return state if state and state.identity in (None, project.identity) else None
+
     def identify(self, project: int, identity: str) -> None:
-        """If another project had this id before, forget all that it has left."""
-        if self.get(project).identity not in (None, identity):
-            self._clear(
-                project,
-                (tasks, models, prelabels, plans, predictions),
-                earlier_selection=None,
-                wrote_columns=False,
-            )
-        self.update(project, identity=identity)
+        """If another project had this id before, set its records aside until it is back."""
+        before = self.get(project).identity
+        if before == identity:
+            return
+        if before is not None:
+            self._clear(project, _COPIES, earlier_selection=None, wrote_columns=False, tabs=None)
+        with self._database.transaction() as connection:
+            moves = [(project, _shelf(project, before)), (_shelf(project, identity), project)]
+            for table in _RECORDS if before else ():
+                for origin, target in moves:
+                    connection.execute(
+                        sa.update(table).filter_by(project=origin).values(project=target)
+                    )
+            connection.execute(sa.update(projects).filter_by(id=project).values(identity=identity))
 
     def drop_copies(self, project: int) -> None:
-        """Drop what another sync can make again."""
-        self._clear(project, (tasks, models, predictions))
+        self._clear(project, _COPIES)
 
     def delete(self, project: int) -> None:
-        self._clear(project, (tasks, models, prelabels, plans, predictions))
+        self._clear(project, (*_COPIES, *_RECORDS))
         with self._database.transaction() as connection:
             connection.execute(sa.delete(projects).filter_by(id=project))
 
@@ -165,3 +197,8 @@ class Projects:
             connection.execute(sa.update(projects).filter_by(id=project).values(changes))
             for table in tables:
                 connection.execute(sa.delete(table).filter_by(project=project))
+
+
+def _shelf(project: int, identity: str | None) -> int:
+    """A number under which no project is stored."""
+    return -int.from_bytes(hashlib.sha256(f"{project} {identity}".encode()).digest()[:7])

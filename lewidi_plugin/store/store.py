@@ -1,15 +1,23 @@
 """`Store`: the database's parts behind one handle."""
 
+import hashlib
+import platform
 import time
+import uuid
 from contextlib import AbstractContextManager
+from functools import cached_property
+
+import sqlalchemy as sa
 
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.database import Database
+from lewidi_plugin.store.ledgers import Ledgers
 from lewidi_plugin.store.plans import StoredPlans
 from lewidi_plugin.store.predictions import PredictionCopies
 from lewidi_plugin.store.prelabels import PrelabelRecords
 from lewidi_plugin.store.projects import Projects
 from lewidi_plugin.store.schedule import Job, Schedule
+from lewidi_plugin.store.tables import installation
 from lewidi_plugin.store.task_copies import TaskCopies
 from lewidi_plugin.store.trained_models import TrainedModels
 from lewidi_plugin.store.vector_cache import StoredVectors
@@ -25,12 +33,28 @@ class Store:
         self.projects = Projects(self.database)
         self.schedule = Schedule(self.database)
         self.tasks = TaskCopies(self.database)
+        self.ledgers = Ledgers(self.database)
         self.models = TrainedModels(self.database)
         self.prelabels = PrelabelRecords(self.database)
         self.plans = StoredPlans(self.database)
         self.predictions = PredictionCopies(self.database)
         self.vectors = StoredVectors(self.database)
         self._tidy_at = 0.0
+
+    @cached_property
+    def installation(self) -> str:
+        """Tells this database from others, also after it has been moved.
+
+        It is made from where the database first stood, so that one which replaces a lost database
+        is known as its heir.
+        """
+        with self.database.lock("schema", wait=True), self.database.transaction() as connection:
+            name: str | None = connection.scalar(sa.select(installation.c.id))
+            if name is None:
+                place = f"{platform.node()} {uuid.getnode()} {self.database.place}"
+                name = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:8]
+                connection.execute(sa.insert(installation).values(id=name))
+        return name
 
     def lock(self, job: Job, project: int, *, wait: bool = False) -> AbstractContextManager[bool]:
         """Yields False if another process is doing that job for the project."""

@@ -40,6 +40,32 @@ projects = Table(
     Column("good_settings", Text),
     Column("figures", Text),
     Column("disconnected_at", Double),
+    Column("tabs", Text),
+)
+
+installation = Table("installation", metadata, Column("id", Text, primary_key=True))
+
+ledgers = Table(
+    "ledgers",
+    metadata,
+    Column("project", BigInteger, primary_key=True, autoincrement=False),
+    Column("ledger", Text, nullable=False),
+)
+
+originals = Table(
+    "originals",
+    metadata,
+    Column("project", BigInteger, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("annotation", Text, nullable=False),
+)
+
+reopenings = Table(
+    "reopenings",
+    metadata,
+    Column("project", BigInteger, primary_key=True),
+    Column("task", BigInteger, primary_key=True),
+    Column("reopening", Text, nullable=False),
 )
 
 tasks = Table(

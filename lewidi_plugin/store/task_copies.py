@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -47,13 +47,13 @@ class TaskCopies:
 
     @without_collection()
     def load(self, project: int) -> dict[int, LiveTask]:
-        query = sa.select(tasks.c.id, tasks.c.task).filter_by(project=project)
+        return {task.id: task for task in self.each(project)}
+
+    def each(self, project: int) -> Iterator[LiveTask]:
+        query = sa.select(tasks.c.task).filter_by(project=project)
         with self._database.transaction() as connection:
-            rows = connection.execute(query)
-            return {
-                row.id: msgspec.convert(json.loads(row.task), LiveTask, strict=False)
-                for row in rows
-            }
+            for task in connection.scalars(query):
+                yield msgspec.convert(json.loads(task), LiveTask, strict=False)
 
     def save(self, project: int, changed: Sequence[LiveTask], *, same_votes: bool = False) -> None:
         """`same_votes` says that nothing has changed that findings depend on."""

@@ -8,27 +8,31 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, ORIGIN, SPANS, Answers
+from lewidi_plugin.data.crediting import NOT_THEIR_OWN
 from lewidi_plugin.data.labels import Answer, WrittenLabel
 from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.data.model_labels import predictions_field
 from lewidi_plugin.errors import listing
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.authorship import Originals, credited
 from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Project, StoredPrediction, User
 from lewidi_plugin.studio.span_control import SpanControl
 from lewidi_plugin.studio.task_data import user_fields
-from lewidi_plugin.studio.tasks import Task
+from lewidi_plugin.studio.tasks import Annotation, Task
 
 _COLUMNS = [
     "item",
     "annotator",
     "annotation_id",
+    "created_at",
     "updated_at",
     "lead_time",
     "ground_truth",
     "skipped",
     "answered",
+    NOT_THEIR_OWN,
 ]
 _NO_ANSWER = (None, None)
 
@@ -39,17 +43,26 @@ def task_answers(
     tasks: Sequence[Task],
     config: LabelConfig,
     aliases: Mapping[str, str] | None = None,
+    originals: Originals | None = None,
+    predictions: Mapping[Any, Sequence[StoredPrediction]] | None = None,
 ) -> Answers:
-    """`aliases` gives the name to use for a user id."""
-    aliases = aliases or {}
+    """`aliases` gives the name to use for a user id. `predictions` tell whether a pairwise
+    pre-label was kept."""
+    aliases, originals, predictions = aliases or {}, originals or {}, predictions or {}
     controls = config.controls
-    rows = [row for task in tasks for row in _rows(task, controls, aliases)]
+    rows = [
+        row
+        for task in tasks
+        for row in _rows(task, controls, aliases, originals, predictions.get(task.id, ()))
+    ]
     control_columns = [prefix + name for name in controls for prefix in (LABEL, ORIGIN)]
     items = pd.Index([str(task.id) for task in tasks], dtype="str")
     texts = {name: [own.text(task.data) for task in tasks] for name, own in controls.items()}
     table = pd.DataFrame(rows, columns=_COLUMNS + control_columns, dtype=object)
     for name, control in config.spans.items():
-        markings = [marking for task in tasks for marking in _markings(task, name, control)]
+        markings = [
+            marking for task in tasks for marking in _markings(task, name, control, originals)
+        ]
         table[SPANS + name] = pd.Series(markings, dtype=object)
     left_out = config.left_out | (RELATIONS if config.spans and _has_relations(tasks) else {})
     return Answers(
@@ -117,15 +130,15 @@ def user_names(users: Iterable[User]) -> dict[str, str]:
     return names
 
 
-def _markings(task: Task, name: str, control: SpanControl) -> list[Marking]:
-    """One for each annotation."""
+def _markings(task: Task, name: str, control: SpanControl, originals: Originals) -> list[Marking]:
+    """One for each of the task's rows."""
     values = (
         [
             result["value"]
             for result in annotation.result
             if result.get("from_name") == name and isinstance(result.get("value"), dict)
         ]
-        for annotation in task.annotations
+        for annotation, _ in credited(task, originals)
     )
     return control.markings(task.data, values)
 
@@ -136,27 +149,55 @@ def _has_relations(tasks: Iterable[Task]) -> bool:
 
 
 def _rows(
-    task: Task, controls: Mapping[str, Control], names: Mapping[str, str]
+    task: Task,
+    controls: Mapping[str, Control],
+    names: Mapping[str, str],
+    originals: Originals,
+    predictions: Sequence[StoredPrediction],
 ) -> Iterator[list[object]]:
     """For each annotation, the values of `_COLUMNS`, and then each control's answer and origin."""
     item = str(task.id)
     aliases = _aliases(task, controls)
-    for annotation in task.annotations:
+    pairwise = [name for name, control in controls.items() if control.kind == "pairwise"]
+    for annotation, why_not_their_own in credited(task, originals):
         given = _answers(annotation.result, controls, aliases)
+        if pairwise:
+            shown = _answers(_prelabel(annotation, predictions), controls, aliases)
+            given |= {
+                name: _with_true_origin(*given[name], shown.get(name, _NO_ANSWER)[0])
+                for name in pairwise
+                if name in given
+            }
         author = annotation.completed_by
         row: list[object] = [
             item,
             names.get(author, author) if author else author,
             annotation.id,
+            annotation.created_at,
             annotation.updated_at,
             annotation.lead_time,
             annotation.ground_truth,
             annotation.was_cancelled,
             bool(annotation.result),
+            why_not_their_own,
         ]
         for name in controls:
             row.extend(given.get(name, _NO_ANSWER))
         yield row
+
+
+def _prelabel(annotation: Annotation, stored: Sequence[StoredPrediction]) -> list[dict[str, Any]]:
+    """The result that the annotation began as, if that is known."""
+    if isinstance(annotation.prediction, dict):
+        return StoredPrediction(result=annotation.prediction.get("result", [])).result
+    return next((one.result for one in stored if one.id == annotation.parent_prediction), [])
+
+
+def _with_true_origin(answer: Answer, origin: str, shown: Answer | None) -> tuple[Answer, str]:
+    """Label Studio calls a pairwise pre-label kept even if it was changed."""
+    if origin != "prediction" or answer == shown:
+        return answer, origin
+    return answer, "prediction-unknown" if shown is None else "prediction-changed"
 
 
 def _aliases(task: Task, controls: Mapping[str, Control]) -> dict[str, Mapping[str, str]]:

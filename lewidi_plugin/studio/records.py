@@ -94,6 +94,7 @@ class Project(Record):
     skipped_annotations_number: int | None
     #: The instructions for annotators, as HTML. Copies stored by earlier releases lack them.
     expert_instruction: Text = ""
+    overlap_cohort_percentage: int = 100
 
     @property
     def guidelines(self) -> str:
@@ -106,6 +107,11 @@ class Project(Record):
     def identity(self) -> str:
         """Tells it from another project of the same id, as on a server that was set up anew."""
         return str(int(self.created_at.timestamp()))
+
+    @property
+    def has_cohort(self) -> bool:
+        """Whether Label Studio gives the overlap to only a part of the tasks."""
+        return self.overlap_cohort_percentage < 100 and self.maximum_annotations > 1
 
     @property
     def skips_count(self) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from lewidi_plugin.studio.api.client import Filter, Studio, task_filter
 from lewidi_plugin.studio.records import View
-from lewidi_plugin.studio.task_data import is_our_column
+from lewidi_plugin.studio.task_data import CONTENTION_COLUMN, ENTROPY_COLUMN, is_our_column
 from lewidi_plugin.studio.tasks import LiveTask
 
 CONTESTED = "Contested"
@@ -57,18 +57,20 @@ class Tab:
     selection: Filter
     #: The column that it is sorted by, with the largest first.
     sorted_by: str | None = None
+    #: All of our columns that the project has.
+    columns: frozenset[str] = frozenset()
 
     @classmethod
-    def listing(cls, tasks: Sequence[LiveTask], sorted_by: str | None = None) -> Self:
+    def listing(cls, tasks: Sequence[LiveTask]) -> Self:
         """The first of the tasks."""
         listed = sorted(tasks[:MAX_LISTED_TASKS], key=lambda task: task.id)
         annotations = [min(int(one.id) for one in task.annotations) for task in listed]
-        return cls([task.id for task in listed], _listing(annotations), sorted_by)
+        return cls([task.id for task in listed], _listing(annotations))
 
     @classmethod
     def above_zero(cls, column: str, tasks: Sequence[int]) -> Self:
         """`tasks` are those on which the column is above zero."""
-        return cls(sorted(tasks), task_filter(f"data.{column}", "greater", 0), sorted_by=column)
+        return cls(sorted(tasks), task_filter(f"data.{column}", "greater", 0))
 
 
 #: By title. None for one that is removed.
@@ -89,14 +91,27 @@ def outdated_tabs(views: Sequence[View], tabs: Tabs) -> dict[str, Tab | None]:
     return outdated
 
 
+def read_views(studio: Studio, project: int, ids: Mapping[str, int]) -> list[View]:
+    """The tabs with these ids are known as ours even if someone has removed their mark."""
+
+    def marked(view: View) -> View:
+        title = next((title for title, known in ids.items() if known == view.id), None)
+        if title is None or _find([view], title):
+            return view
+        return _with_filters(view, [*_filters(view.data), _signature(title)])
+
+    return list(map(marked, studio.views(project)))
+
+
 def save_tabs(
     studio: Studio,
     project: int,
     views: Sequence[View],
     outdated: Tabs,
     number_columns: Collection[str] = (),
-) -> None:
-    """A tab sorts and filters the data fields in `number_columns` as numbers."""
+) -> dict[str, int]:
+    """Returns the ids of our tabs, by title. They take `number_columns` as numbers."""
+    ids = {title: known.id for title in _SIGNATURES if (known := _find(views, title))}
     if outdated and not views:
         # The first saved tab replaces the default one.
         studio.save_view(project, None, _tab("Default", _HIDDEN))
@@ -104,23 +119,47 @@ def save_tabs(
         ours = _find(views, title)
         if tab is not None:
             view, data = (ours.id, ours.data) if ours else (None, _new_tab(title))
-            studio.save_view(project, view, _updated(data, title, tab, number_columns))
+            ids[title] = studio.save_view(project, view, _updated(data, title, tab, number_columns))
         elif ours is not None:
             studio.delete(ours)
+            del ids[title]
+    return ids
 
 
-def drop_from_tabs(studio: Studio, project: int, tasks: Collection[LiveTask]) -> None:
+def drop_from_tabs(
+    studio: Studio, project: int, views: Sequence[View], tasks: Collection[LiveTask]
+) -> None:
     """From those that list them. A tab that goes by a column loses a task with its results."""
     dropped = {int(annotation.id) for task in tasks for annotation in task.annotations}
-    views = studio.views(project)
     for ours in filter(None, (_find(views, title) for title in _SIGNATURES)):
         items = [
             _listing(sorted(_listed(item) - dropped)) if _is_listing(item) else item
             for item in _filters(ours.data)
         ]
         if items != _filters(ours.data):
-            filters = ours.data["filters"] | {"items": items}
-            studio.save_view(project, ours.id, ours.data | {"filters": filters})
+            studio.save_view(project, ours.id, _with_filters(ours, items).data)
+
+
+def without_lost_columns(views: Sequence[View], columns: Collection[str]) -> list[View]:
+    """The user's tabs that filter or sort by one of our columns but these, without doing so.
+
+    Label Studio would hide such a filter and go on applying it, and the project would look empty.
+    """
+
+    def is_lost(key: object) -> bool:
+        return _is_on_our_column(key) and _column_of(key) not in columns
+
+    ours = [_find(views, title) for title in _SIGNATURES]
+    mended = []
+    for view in views:
+        filters, ordering = _filters(view.data), view.data.get("ordering") or []
+        kept = [item for item in filters if not is_lost(item.get("filter"))]
+        if view in ours or (kept == filters and not any(map(is_lost, ordering))):
+            continue
+        # Label Studio takes an empty ordering to mean that it stays as it is.
+        order = [key for key in ordering if not is_lost(key)] or [_BY_ID] * bool(ordering)
+        mended.append(View(id=view.id, data=_with_filters(view, kept).data | {"ordering": order}))
+    return mended
 
 
 def our_tabs(views: Sequence[View]) -> list[View]:
@@ -151,7 +190,9 @@ def _is_current(data: Mapping[str, Any], tab: Tab) -> bool:
 def _ordering(data: Mapping[str, Any], tab: Tab) -> list[str]:
     """The user's, if they have chosen one."""
     current = data.get("ordering") or []
-    if chosen := [key for key in current if _exists(key, tab) and key != _BY_ID]:
+    # Those by how contested a task is are ours, from before it had another column to go by.
+    ours = [_BY_ID, *(f"-tasks:data.{name}" for name in (ENTROPY_COLUMN, CONTENTION_COLUMN))]
+    if chosen := [key for key in current if _exists(key, tab) and key not in ours]:
         return chosen
     if tab.sorted_by:
         return [f"-tasks:data.{tab.sorted_by}"]
@@ -160,15 +201,15 @@ def _ordering(data: Mapping[str, Any], tab: Tab) -> list[str]:
 
 
 def _exists(key: object, tab: Tab) -> bool:
-    """False for one of our columns while they are turned off."""
-    return tab.sorted_by is not None or not _is_on_our_column(key)
+    """False for one of our columns that the project does not have."""
+    return not _is_on_our_column(key) or _column_of(key) in tab.columns
 
 
 def _updated(
     data: dict[str, Any], title: str, tab: Tab, number_columns: Collection[str]
 ) -> dict[str, Any]:
     """What the user has added or restyled stays."""
-    signature = task_filter("id", "not_equal", _SIGNATURES[title])
+    signature = _signature(title)
     items = [tab.selection, signature]
     for place, item in enumerate(_filters(data)):
         key = item.get("filter")
@@ -183,12 +224,26 @@ def _updated(
         f"tasks:data.{name}": _CONTROLS_WIDTH + _LETTER_WIDTH * len(name) for name in number_columns
     }
     return data | {
+        **_showing_the_order(data, tab),
         "filters": {"conjunction": "and", "items": items},
         "ordering": _ordering(data, tab),
         "columnsDisplayType": (data.get("columnsDisplayType") or {})
         | dict.fromkeys(widths, "Number"),
         "columnsWidth": widths | (data.get("columnsWidth") or {}),
     }
+
+
+def _showing_the_order(data: Mapping[str, Any], tab: Tab) -> dict[str, Any]:
+    """When it gets a new order, hide enough of our columns for the deciding one to be seen."""
+    if tab.sorted_by is None or (data.get("ordering") or []) == _ordering(data, tab):
+        return {}
+    hidden = data.get("hiddenColumns") or {}
+    ours = {f"tasks:data.{name}": name for name in sorted(tab.columns)}
+    explore = [key for key in hidden.get("explore") or () if key not in ours]
+    explore += [
+        key for key, name in ours.items() if name != tab.sorted_by and not name.endswith("_label")
+    ]
+    return {"hiddenColumns": hidden | {"explore": explore}}
 
 
 def _new_tab(title: str) -> dict[str, Any]:
@@ -202,6 +257,15 @@ def _tab(title: str, hidden: Sequence[str]) -> dict[str, object]:
         "labeling": [f"tasks:{name}" for name in (*_HIDDEN, "id", *_BOOKKEEPING)],
     }
     return {"title": title, "type": "list", "target": "tasks", "hiddenColumns": hidden_columns}
+
+
+def _signature(title: str) -> Filter:
+    return task_filter("id", "not_equal", _SIGNATURES[title])
+
+
+def _with_filters(view: View, items: Sequence[Filter]) -> View:
+    filters = {"conjunction": "and"} | (view.data.get("filters") or {}) | {"items": list(items)}
+    return View(id=view.id, data=view.data | {"filters": filters})
 
 
 def _find(views: Sequence[View], title: str) -> View | None:
@@ -231,5 +295,9 @@ def _listed(item: Filter) -> set[int]:
 
 
 def _is_on_our_column(key: object) -> bool:
-    """For a filter's or an ordering's key, such as "-tasks:data.lewidi_entropy"."""
-    return is_our_column(str(key).partition("tasks:data.")[2])
+    return is_our_column(_column_of(key))
+
+
+def _column_of(key: object) -> str:
+    """The data field of a filter's or an ordering's key, such as "-tasks:data.lewidi_entropy"."""
+    return str(key).partition("tasks:data.")[2]

@@ -15,8 +15,12 @@ TaskColumns = Mapping[str, str | float]
 #: How contested a task is: the entropy of its one nominal control, or else a column of its own.
 ENTROPY_COLUMN = "lewidi_entropy"
 CONTENTION_COLUMN = "lewidi_contention"
+#: With adjudicators: the same, but zero once a ruling has settled the task.
+UNSETTLED_COLUMN = "lewidi_unsettled"
 
-_COLUMN_NAME = re.compile(r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention|spans)")
+_COLUMN_NAME = re.compile(
+    r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention|unsettled|spans)"
+)
 
 
 def lookup(data: Mapping[str, Any], path: str) -> Any:
@@ -39,15 +43,15 @@ def user_fields(data: Mapping[str, Any]) -> dict[str, Any]:
     return dict(_flattened(with_columns(data, {})))
 
 
-def column_prefixes(controls: Sequence[str]) -> list[str]:
-    """With several controls, each has its own columns."""
+def column_prefixes(controls: Sequence[str]) -> dict[str, str]:
+    """By control. With several, each has its own columns."""
     if len(controls) == 1:
-        return ["lewidi_"]
+        return dict.fromkeys(controls, "lewidi_")
     # A dot or a double underscore would be read as a path when the column is filtered.
     names = ["_".join(["lewidi", *re.findall(r"[^\W_]+", control)]) for control in controls]
-    if len(set(names)) == len(names):
-        return [f"{name}_" for name in names]
-    return [f"{name}_{place}_" for place, name in enumerate(names, start=1)]
+    if len(set(names)) < len(names):
+        names = [f"{name}_{place}" for place, name in enumerate(names, start=1)]
+    return {control: f"{name}_" for control, name in zip(controls, names, strict=True)}
 
 
 def is_our_column(name: str) -> bool:

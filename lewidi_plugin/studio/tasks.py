@@ -1,6 +1,7 @@
 """Tasks and their annotations. There can be millions, so they are msgspec's compact structs."""
 
 import json
+import sys
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -24,17 +25,35 @@ class Annotation(Struct, gc=False):
     ground_truth: bool | None = False
     updated_at: str | float | None = None
     lead_time: str | float | None = None
+    created_at: str | float | None = None
+    #: Who saved it last, as `completed_by`. None for one that was imported or made in bulk.
+    updated_by: Any = None
+    #: The id of the prediction that it began as.
+    parent_prediction: Any = None
+    #: Only in exports: that prediction. It is kept only beside a pairwise choice.
+    prediction: Any = None
 
     def __post_init__(self) -> None:
-        person = self.completed_by
-        if type(person) is dict:
-            person = person.get("email") or person.get("id")
-        if type(person) in _NO_IDS or type(self.id) in _NO_IDS:
+        person, editor = self.completed_by, self.updated_by
+        if type(person) is dict and editor is not None and editor == person.get("id"):
+            editor = person
+        if type(self.id) in _NO_IDS:
             raise TypeError("An id must be a number or text.")
-        self.completed_by = None if person is None else str(person)
+        self.completed_by = _user(person)
+        self.updated_by = None if editor is None else _user(editor)
         self.id = None if self.id is None else str(self.id)
         given = self.result if type(self.result) is list else []
         self.result = [entry for entry in given if type(entry) is dict]
+        if not self.prediction or not any(one.get("type") == "pairwise" for one in self.result):
+            self.prediction = None
+
+
+def _user(person: Any) -> str | None:
+    if type(person) is dict:
+        person = person.get("email") or person.get("id")
+    if type(person) in _NO_IDS:
+        raise TypeError("An id must be a number or text.")
+    return None if person is None else sys.intern(str(person))
 
 
 class Task(Struct, gc=False, kw_only=True):

@@ -8,11 +8,8 @@ from functools import cache, cached_property, lru_cache, partial
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.findings.basis import Basis, Validity
 from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.project_settings import (
-    adopt_settings,
-    check_settings_file,
-    serving_settings,
-)
+from lewidi_plugin.findings.ownership import refuse_to_overwrite
+from lewidi_plugin.findings.project_settings import serving_settings
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import end_warning, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
@@ -118,20 +115,26 @@ class BackgroundJobs:
             studio = self._studio
             serving = serving_settings(self._environment, store, project)
             settings = serving.settings
-            adopt_settings(self._environment, store, project, settings)
             # This round answers all requests so far. Should it be killed, the next poll takes over.
             store.projects.update(project, due_at=time.time() + settings.poll_seconds)
             if (again_in := sync.write_between_pulls(studio, settings)) is not None:
                 return again_in
             is_muted = sync.timing.is_busy
+            as_read = studio.project(project)
+            refuse_to_overwrite(studio, store, as_read, settings)
+            serving.adopt(store, project)
             if not self._is_registered(studio, project, is_muted):
                 return settings.poll_seconds
-            done = sync.round(studio, settings, SLICE_SECONDS)
+            done = sync.round(studio, as_read, settings, SLICE_SECONDS)
         if serving.fault:
             store.projects.update(project, failure=serving.fault)
         fault = serving.fault or done.applied.failure
         warn_once(f"sync {project}", f"Project {project}: {fault}" if fault else "")
-        if done.may_train or store.models.versions(project) or has_labels_to_fetch(settings):
+        if (
+            done.may_train
+            or store.models.versions(project)
+            or has_labels_to_fetch(store.projects.get(project), settings)
+        ):
             store.schedule.request(Job.TRAINING, project, time.time())
         waits = [settings.poll_seconds]
         if done.again_in is not None:
@@ -164,7 +167,8 @@ class BackgroundJobs:
         """Returns 0 if it has more to do. Otherwise, a later sync asks for it again."""
         started = time.time()
         settings = serving_settings(self._environment, self._store, project).settings
-        if not has_labels_to_fetch(settings) or started < self._fetch_after.get(project, 0):
+        state = self._store.projects.get(project)
+        if not has_labels_to_fetch(state, settings) or started < self._fetch_after.get(project, 0):
             return None
         cache = TimedCache(self._store.vectors, SLICE_SECONDS)
         try:
@@ -182,7 +186,6 @@ class BackgroundJobs:
         if (rest := store.models.retrain_after(project) - time.time()) > 0:
             return rest
         state = store.projects.get(project)
-        check_settings_file(self._environment, state)
         settings = serving_settings(self._environment, store, project).settings
         basis = Basis.of(state, settings)
         last = self._trained.get(project)

@@ -24,7 +24,8 @@ def desired_for(snapshot):
 
 def changes_for(snapshot, **current):
     current.setdefault("has_our_columns", snapshot.settings.columns)
-    current.setdefault("raised_overlaps", snapshot.raised_overlaps)
+    current.setdefault("corrected_overlaps", snapshot.corrected_overlaps)
+    current.setdefault("open_tasks", snapshot.open_tasks)
     return plan_changes(desired_for(snapshot), CurrentState(snapshot.tasks, **current))
 
 
@@ -91,8 +92,8 @@ class TestTasks:
             return snapshot
 
         assert changes_for(renamed()).tasks == []
-        [analysis] = Findings.of_project(renamed(), MemoryCache()).analyses
-        assert "4 answers that the labels do not allow: 'neg'" in analysis.warnings[0].message
+        why = Findings.of_project(renamed(), MemoryCache()).withheld["regard"]
+        assert "some answers have 'neg'" in why
         mapped = {
             one.task: one.results
             for one in changes_for(renamed(renamed_labels={"neg": "Bad"})).tasks
@@ -233,7 +234,7 @@ class TestSummary:
         summary = changes_for(
             snapshot_of("pos pos neg"), pages_address="http://b/projects/1/"
         ).summary
-        assert summary.startswith("Pages: http://b/projects/1/ regard: α")
+        assert summary.startswith("Pages: http://b/projects/1/ regard: too few to tell; α")
 
     def test_one_that_is_right_stays(self):
         snapshot = snapshot_of("pos pos neg")

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lewidi_plugin.project.saved_settings import save_project_settings
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.project.saved_settings import saving_project_settings
 from tests.support.services import backend, no_studio
 
 
@@ -44,7 +43,7 @@ def test_from_the_list_of_projects_to_the_address_of_the_pages(studio, serving, 
         *["many", ""],
         *["community", "nobody@example.com", studio.people[2].id, ""],
         *["ann3@example.com", studio.owner.id],
-        "y",
+        *["y", "y", ""],
         "y",
     ]
     run = on_a_terminal("connect", answers=answers)
@@ -57,6 +56,8 @@ def test_from_the_list_of_projects_to_the_address_of_the_pages(studio, serving, 
         "groups": {"community": ["ann3@example.com"]},
         "adjudicators": [studio.owner.email],
         "columns": True,
+        "write_balanced": True,
+        "overruled_tab": False,
     }
     assert Path("lewidi.toml").read_text().startswith('# Ours.\npretrained = "none"  # for now\n')
 
@@ -119,7 +120,8 @@ def test_a_script_without_an_id_is_refused(lewidi):
 def test_saving_keeps_the_comments_and_the_other_keys(before):
     Path("lewidi.toml").write_bytes(before.encode())
     values = {"groups": {"Ngāi Tahu": ["a"], "g": ["a"]}, "adjudicators": ["b"], "columns": True}
-    save_project_settings(Environment(), 3, values)
+    with saving_project_settings(Path("lewidi.toml"), 3, values):
+        assert Path("lewidi.toml").read_bytes() == before.encode()
     after = Path("lewidi.toml").read_text("utf-8")
     expected = tomllib.loads(before.removeprefix("\ufeff"))
     expected.setdefault("projects", {}).setdefault("3", {}).update(values)

@@ -67,19 +67,26 @@ def test_no_task_waits_for_an_adjudicators_vote():
     assert [change.task for change in changes_for(snapshot).tasks if change.results] == [1]
 
 
-def test_where_balanced_labels_are_withheld_final_follows_the_votes():
-    settings = {"groups": COMMUNITY, "write_balanced": False, "columns": True}
-    [task] = synced_tasks(ruled_snapshot("pos pos neg", **settings))
+@pytest.mark.parametrize("write_balanced", [None, False])
+def test_where_balanced_labels_are_withheld_only_a_ruling_is_final(write_balanced):
+    settings = {"groups": COMMUNITY, "write_balanced": write_balanced, "columns": True}
+    ruled = live_task(2, "pos pos neg neu", users=[*USERS, LEAD])
+    task, ruled = synced_tasks(ruled_snapshot("pos pos neg", ruled, **settings))
     result = task.meta["lewidi"]["controls"]["regard"]
-    assert result["soft"]["final"] == result["soft"]["votes"]
-    assert result["decided_by"] == "votes"
+    assert set(result["soft"]) == set(result["hard"]) == {"votes", "dawid_skene"}
     assert task.data["lewidi_decided_by"] == "votes"
+    assert ruled.meta["lewidi"]["controls"]["regard"]["hard"]["final"] == "Neutral"
+    assert ruled.data["lewidi_label"] == "Neutral"
 
 
 def test_unsettled_tasks_fill_the_tab_first():
     users = [*USERS, LEAD]
     settled = [live_task(n, "pos neg neu neu", users=users) for n in range(1, 101)]
-    assert 101 in tabs_for(ruled_snapshot(*settled, "pos pos neg"))["Contested"]
+    assert tabs_for(ruled_snapshot(*settled, "pos pos neg"))["Contested"] == [101]
+
+    with_columns = ruled_snapshot(*settled[:2], "pos pos neg", columns=True)
+    assert changes_for(with_columns).tabs["Contested"].sorted_by == "lewidi_unsettled"
+    assert [task.data["lewidi_unsettled"] > 0 for task in synced_tasks(with_columns)] == [0, 0, 1]
 
 
 def test_from_a_ruling_to_stale_and_back(studio, lewidi, settings, traffic):

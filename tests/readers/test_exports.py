@@ -112,7 +112,12 @@ def test_what_is_no_vote_is_counted_by_kind():
         {"data": {}, "annotations": 3},
     )
     Path("config.xml").write_text(REGARD)
-    votes = read_votes("e.json", label_config="config.xml", exclude=[5])
+    votes = read_votes(
+        "e.json",
+        label_config="config.xml",
+        exclude=[5],
+        dropped_labels=["retired", "Negative + Positive"],
+    )
     assert cast(votes) == [("1", None, "Neutral"), ("1", None, "Neutral"), ("1", "1", "Positive")]
     assert votes.ignored == {
         **dict.fromkeys(("drafts", "skipped", "excluded", "empty", "superseded"), 1),

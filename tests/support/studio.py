@@ -21,6 +21,11 @@ def result(control, kind, value, to_name="text"):
     return {"from_name": control, "to_name": to_name, "type": kind, "value": {kind: value}}
 
 
+def span(start, end, label, control="words"):
+    value = {"start": start, "end": end, "labels": [label]}
+    return {"from_name": control, "to_name": "text", "type": "labels", "value": value}
+
+
 class Account:
     def __init__(self, http, email, token):
         self.http, self.email, self.token = http, email, token

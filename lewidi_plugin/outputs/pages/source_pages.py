@@ -26,6 +26,8 @@ MENU = {
     "model": "Model",
 }
 
+#: The page that would show each of these settings' results.
+_SHOWN_ON = {"by": "breakdown", "rounds": "plan"}
 _KEPT_REPORTS = 4
 _DOWNLOAD_HEADERS = {
     "Content-Type": "text/csv; charset=utf-8",
@@ -37,6 +39,11 @@ class SourcePages:
     """Making one analyses the votes. Whatever else a page needs is computed on first request."""
 
     def __init__(self, findings: Findings, origin: Origin) -> None:
+        findings.require_a_control()
+        self._unfit = findings.unfit_breakdowns
+        if self._unfit:
+            settings = findings.settings.model_copy(update=dict.fromkeys(self._unfit))
+            findings = replace(findings, settings=settings)
         self.origin = origin
         self._findings = findings
         around = Surroundings(
@@ -68,10 +75,12 @@ class SourcePages:
             alert = Markup('<p class="alert" role="alert">{}</p>').format(str(error))
             content = Content("This page cannot be shown", page, alert)
         under = content.under if content.under in MENU else ""
+        unfit = [why for key, why in self._unfit.items() if _SHOWN_ON[key] == page]
+        notices = [origin.notice, *self._findings.withheld.values(), *unfit]
         body = rendered(
             "pages/frame.html",
             content=content,
-            origin=origin,
+            origin=replace(origin, notice=" ".join(filter(None, notices)) or None),
             menu=MENU,
             link=pages.link,
             control_name=name,

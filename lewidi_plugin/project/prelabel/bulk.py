@@ -42,7 +42,7 @@ def prelabel_project(
     check_predictor(settings.predictor)
     with store.database.lock(f"prelabel-{project}", wait=True):
         with store.lock(Job.SYNC, project, wait=True):
-            snapshot, _ = pull(studio, store, project, settings)
+            snapshot, _ = pull(studio, store, studio.project(project), settings)
         models = _models(store, snapshot, is_own, may_fall_back=predictor is None)
         writer = _PredictionWriter(studio, store, snapshot, version)
         tasks = [
@@ -73,7 +73,7 @@ def _models(
         if not is_trained(settings.predictor):
             why_not = "`pretrained` names no model. Set it"
         else:
-            training = findings.controls[control.name].training
+            training = findings.control(control.name).training
             if shortfall := training.shortfall(settings.min_training_votes):
                 remedy = "Label more, or set `pretrained`" if may_fall_back else "Label more"
                 why_not = f"{shortfall}. {remedy}"

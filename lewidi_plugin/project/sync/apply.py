@@ -1,6 +1,7 @@
 """Applies changes to a project: its tabs, its summary, and its tasks for as long as a slice
 lasts."""
 
+import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -73,11 +74,11 @@ class Applier:
     def apply(self, changes: Changes, desired: DesiredState, current: CurrentState) -> Applied:
         def summary_with(unwritten: int) -> str:
             shown = unwritten if unwritten > LONG_FILL else 0
-            return project_summary(desired.agreement, current.pages_address, shown)
+            return project_summary(desired.agreement, current.pages_address, current.keeper, shown)
 
         due = changes.tasks
         self.write_tasks([change for change in due if change.cause is Cause.NEW_VOTES][:LONG_FILL])
-        save_tabs(self._studio, self._project, current.views, changes.tabs, desired.number_columns)
+        self._write_tabs(changes, desired, current)
         if self._write_columns_in_bulk(due):
             due = [change for change in due if change.is_needed(self._copy.tasks[change.task])]
         is_long_fill = len(due) > LONG_FILL
@@ -94,6 +95,16 @@ class Applier:
             write_summary(self._studio, self._project, summary)
         return replace(applied, summary=summary, refused=applied.refused + len(changes.blocked))
 
+    def _write_tabs(self, changes: Changes, desired: DesiredState, current: CurrentState) -> None:
+        for view in changes.mended_views:
+            self._studio.save_view(self._project, view.id, view.data)
+        views = {view.id: view for view in (*current.views, *changes.mended_views)}
+        ids = save_tabs(
+            self._studio, self._project, list(views.values()), changes.tabs, desired.number_columns
+        )
+        if ids != self._store.projects.get(self._project).tab_ids:
+            self._store.projects.update(self._project, tabs=json.dumps(ids))
+
     def _write(self, change: TaskChange) -> bool:
         """Returns whether the task was written just now."""
         task = change.task
@@ -109,7 +120,7 @@ class Applier:
         if self._seconds_used >= share * self._slice_seconds or is_hopeless:
             return False
         started = time.monotonic()
-        outcome = self._writer.write(task, change.fields)
+        outcome = self._writer.write(change)
         self._seconds_used += time.monotonic() - started
         self._outcomes[task] = outcome
         self._tally[outcome] += 1

@@ -1,17 +1,17 @@
 """The difference between what a project shows and what it should. Nothing here reads or writes."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
 from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.outputs.task_results import TaskResult
 from lewidi_plugin.project.sync.desired_state import DesiredState
-from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
-from lewidi_plugin.studio.description import with_summary
+from lewidi_plugin.studio.description import Keeper, with_summary
+from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.records import View
-from lewidi_plugin.studio.tabs import CONTESTED, Tab, outdated_tabs
+from lewidi_plugin.studio.tabs import CONTESTED, Tab, outdated_tabs, without_lost_columns
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import has_room, needs_writing, stored_results, with_results
 from lewidi_plugin.studio.tasks import LiveTask
@@ -29,8 +29,12 @@ class CurrentState:
     pages_address: str | None = None
     #: When all tasks were last read. One that has changed since then is news, and no backlog.
     read_whole_at: float = math.inf
-    #: By task, the overlap that it needs because a ruling has taken the place of a vote.
-    raised_overlaps: Mapping[int, int] = field(default_factory=dict)
+    #: By task whose overlap is wrong, the right one.
+    corrected_overlaps: Mapping[int, Overlap] = field(default_factory=dict)
+    #: The tasks that the label stream will serve again.
+    open_tasks: Collection[int] = ()
+    #: This installation.
+    keeper: Keeper | None = None
 
 
 class Cause(IntEnum):
@@ -53,14 +57,13 @@ class TaskChange:
     #: None if the task's data is not ours to change.
     columns: TaskColumns | None
     cause: Cause = Cause.WITHDRAWAL
-    #: A higher one than it has, which keeps it open.
-    overlap: int | None = None
+    overlap: Overlap | None = None
 
     def is_needed(self, task: LiveTask) -> bool:
         return (
             needs_writing(task.meta, self.results)
             or self._columns_differ(task)
-            or self.overlap not in (None, task.overlap)
+            or (self.overlap is not None and self.overlap.places != task.overlap)
         )
 
     def fields(self, task: LiveTask) -> dict[str, object]:
@@ -71,7 +74,7 @@ class TaskChange:
         if self._columns_differ(task):
             fields["data"] = with_columns(task.data, self.columns or {})
         if self.overlap is not None:
-            fields.update(overlap=self.overlap, is_labeled=False)
+            fields |= self.overlap.fields
         return fields
 
     def _columns_differ(self, task: LiveTask) -> bool:
@@ -88,37 +91,43 @@ class Changes:
     summary: str | None
     #: Finished tasks whose `meta` holds something of the user's where our results would go.
     blocked: list[int]
+    #: The user's tabs that go by a column that is gone, as they must be.
+    mended_views: Sequence[View] = ()
 
 
 def plan_changes(desired: DesiredState, current: CurrentState) -> Changes:
-    summary = project_summary(desired.agreement, current.pages_address)
+    summary = project_summary(desired.agreement, current.pages_address, current.keeper)
     summary_differs = with_summary(current.description, summary) != current.description
     return Changes(
         tasks=task_changes(desired, current),
         tabs=outdated_tabs(current.views, _tabs(desired, current)),
         summary=summary if summary_differs else None,
         blocked=[task for task in desired.order if not has_room(current.tasks[task].meta)],
+        mended_views=_mended_views(desired, current),
     )
 
 
 def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChange]:
     without_results = sorted(task for task in current.tasks if task not in desired.results)
-    with_lost_label = _tasks_with_a_lost_label(desired, current)
     changes = []
     for task_id in (*without_results, *desired.order):
         task = current.tasks[task_id]
         results = desired.results.get(task_id, {})
         columns = desired.columns.get(task_id, {}) if current.has_our_columns else None
-        cause = _cause(task, results, current)
-        overlap = current.raised_overlaps.get(task_id) or desired.overlaps.get(task_id)
-        change = TaskChange(task_id, results, columns, cause, overlap)
-        if not change.is_needed(task) or task_id in with_lost_label:
-            continue
-        # Figures that moved only because votes or a model are missing for now would move back.
+        overlap = desired.overlaps.get(task_id) or current.corrected_overlaps.get(task_id)
+        is_open = task_id in current.open_tasks or task_id in desired.overlaps
+        if desired.withheld and not is_open:
+            stored = stored_results(task.meta).items()
+            results = {
+                **{name: dict(own) for name, own in stored if name in desired.withheld},
+                **results,
+            }
+            columns = None if columns is None else our_columns(task.data) | dict(columns)
+        change = TaskChange(task_id, results, columns, _cause(task, results, current), overlap)
+        # Figures that moved only because a model is missing for now would move back.
         is_short_of_a_model = desired.lacks_a_model and _loses_a_scheme(task, results)
-        if change.cause is Cause.DRIFT and (with_lost_label or is_short_of_a_model):
-            continue
-        changes.append(change)
+        if change.is_needed(task) and not (change.cause is Cause.DRIFT and is_short_of_a_model):
+            changes.append(change)
 
     def turn(change: TaskChange) -> tuple[Cause, float]:
         changed_at = current.tasks[change.task].updated_at.timestamp()
@@ -127,44 +136,53 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
     return sorted(changes, key=turn)
 
 
+def withdrawal(task: int, has_columns: bool, overlap: Overlap | None = None) -> TaskChange:
+    """What takes all results off a task."""
+    return TaskChange(task, results={}, columns={} if has_columns else None, overlap=overlap)
+
+
 def withdrawals(
-    tasks: Iterable[LiveTask], has_columns: bool, raised_overlaps: Mapping[int, int] | None = None
+    tasks: Iterable[LiveTask], has_columns: bool, overlaps: Mapping[int, Overlap] | None = None
 ) -> list[TaskChange]:
-    """What takes all results off these tasks, and keeps them open."""
-    current = CurrentState(
-        {task.id: task for task in tasks},
-        has_our_columns=has_columns,
-        raised_overlaps=raised_overlaps or {},
+    """For those of the tasks that show results, or whose overlap is among these."""
+    by_id = sorted(tasks, key=lambda task: task.id)
+    changes = (
+        (task, withdrawal(task.id, has_columns, (overlaps or {}).get(task.id))) for task in by_id
     )
-    return task_changes(DesiredState(), current)
-
-
-def withdrawn_fields(task: LiveTask, has_columns: bool) -> dict[str, object]:
-    """What to write so that this read of a task shows no results."""
-    return TaskChange(task.id, results={}, columns={} if has_columns else None).fields(task)
+    return [change for task, change in changes if change.is_needed(task)]
 
 
 def _tabs(desired: DesiredState, current: CurrentState) -> dict[str, Tab | None]:
-    column = desired.contention_column
     tabs: dict[str, Tab | None] = {}
     for title, tasks in desired.tabs.items():
         if tasks is None:
             tabs[title] = None
-        elif title == CONTESTED and column:
-            tabs[title] = Tab.above_zero(column, tasks)
+            continue
+        if title == CONTESTED and desired.contention_column:
+            tab = Tab.above_zero(desired.contention_column, tasks)
         else:
-            tabs[title] = Tab.listing([current.tasks[task] for task in tasks], sorted_by=column)
+            tab = Tab.listing([current.tasks[task] for task in tasks])
+        tabs[title] = replace(tab, sorted_by=desired.urgency_column, columns=desired.column_names)
     return tabs
+
+
+def _mended_views(desired: DesiredState, current: CurrentState) -> list[View]:
+    # While no task is finished, or a control is withheld, its columns are missing only for now.
+    are_away = desired.withheld or (desired.contention_column and not desired.column_names)
+    if are_away or not current.has_our_columns:
+        return []
+    return without_lost_columns(current.views, desired.column_names)
 
 
 def _cause(task: LiveTask, results: Mapping[str, TaskResult], current: CurrentState) -> Cause:
     if not results:
         return Cause.WITHDRAWAL
     stored = stored_results(task.meta)
-    if all(
-        stored.get(name, {}).get("votes_digest") == own["votes_digest"]
+    has_same_votes = all(
+        stored.get(name, {}).get("votes_digest") == own.get("votes_digest")
         for name, own in results.items()
-    ):
+    )
+    if has_same_votes and task.id not in current.corrected_overlaps:
         return Cause.DRIFT
     return Cause.NEW_VOTES if task.updated_at.timestamp() > current.read_whole_at else Cause.BACKLOG
 
@@ -176,23 +194,3 @@ def _loses_a_scheme(task: LiveTask, results: Mapping[str, TaskResult]) -> bool:
         for name, own in results.items()
         if name in stored
     )
-
-
-def _labels_in(soft: object) -> set[str]:
-    """Of a choice's soft label, or of a list of stretches."""
-    if isinstance(soft, list):
-        stretches = (one.get("labels") for one in soft if isinstance(one, dict))
-        return {label for labels in stretches for label in _labels_in(labels)}
-    return set(soft) if isinstance(soft, dict) else set()
-
-
-def _tasks_with_a_lost_label(desired: DesiredState, current: CurrentState) -> set[int]:
-    """Those whose results counted a vote that is now left out, as its label was renamed."""
-    tasks = set()
-    for control, left_out in desired.unknown_labels.items():
-        for task in left_out.tasks:
-            soft = stored_results(current.tasks[task].meta).get(control, {}).get("soft", {})
-            shares = soft.get(MAJORITY_SCHEME)
-            if _labels_in(shares) - left_out.known:
-                tasks.add(task)
-    return tasks

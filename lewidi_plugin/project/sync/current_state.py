@@ -2,25 +2,32 @@
 
 import math
 
+from lewidi_plugin.findings.ownership import as_keeper
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import CurrentState
 from lewidi_plugin.settings import Settings, for_a_browser
 from lewidi_plugin.store.projects import ProjectState
+from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.tabs import read_views
 
 
 def read_current_state(
-    studio: Studio, snapshot: Snapshot, state: ProjectState | None
+    studio: Studio, store: Store, snapshot: Snapshot, settings: Settings
 ) -> CurrentState:
+    """`settings` are as the user has written them."""
     project = snapshot.project
+    state = store.projects.find_same(project)
     return CurrentState(
         tasks=snapshot.tasks,
-        views=studio.views(project.id),
+        views=read_views(studio, project.id, state.tab_ids if state else {}),
         description=project.description,
-        has_our_columns=has_our_columns(snapshot.settings, state),
-        pages_address=pages_address(project.id, snapshot.settings, state),
+        has_our_columns=has_our_columns(settings, state),
+        pages_address=pages_address(project.id, settings, state),
         read_whole_at=state.pulled_whole_at if state and state.pulled_whole_at else math.inf,
-        raised_overlaps=snapshot.raised_overlaps,
+        corrected_overlaps=snapshot.corrected_overlaps,
+        open_tasks=snapshot.open_tasks,
+        keeper=as_keeper(store, snapshot, settings),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,23 +20,18 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.stats.results import Analysis
 from lewidi_plugin.stats.spans.results import AnyAnalysis
+from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED
 from lewidi_plugin.studio.task_data import (
     CONTENTION_COLUMN,
     ENTROPY_COLUMN,
+    UNSETTLED_COLUMN,
     TaskColumns,
     column_prefixes,
 )
 
 #: Tasks whose contention is equal to this many decimals go by their ids.
 _CONTENTION_DECIMALS = 4
-
-
-@dataclass(frozen=True)
-class UnknownLabels:
-    #: The tasks with an answer that is none of the control's labels, and those labels.
-    tasks: Sequence[int]
-    known: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -50,16 +45,21 @@ class DesiredState:
     order: Sequence[int] = ()
     #: By title, the tasks of each tab, the most pressing first. None for one that is turned off.
     tabs: Mapping[str, Sequence[int] | None] = field(default_factory=dict)
-    #: The one of `columns` that says how contested a task is.
+    #: The ones of `columns` that say how contested a task is, and how much it needs a look.
     contention_column: str | None = None
+    urgency_column: str | None = None
     #: The start of the summary in the project's description.
     agreement: str = ""
     #: By task that the adaptive rule opens again, its new overlap.
-    overlaps: Mapping[int, int] = field(default_factory=dict)
+    overlaps: Mapping[int, Overlap] = field(default_factory=dict)
     #: Whether the pretrained model failed to load, so that the results lack its schemes.
     lacks_a_model: bool = False
-    #: By control, unless the settings list its labels, and so leave others out on purpose.
-    unknown_labels: Mapping[str, UnknownLabels] = field(default_factory=dict)
+    #: The controls whose results stay as they are, because new ones would be wrong.
+    withheld: frozenset[str] = frozenset()
+
+    @cached_property
+    def column_names(self) -> frozenset[str]:
+        return frozenset(name for columns in self.columns.values() for name in columns)
 
     @cached_property
     def number_columns(self) -> set[str]:
@@ -71,43 +71,54 @@ class DesiredState:
         }
 
 
-def desired_state(findings: Findings, overlaps: Mapping[int, int] | None = None) -> DesiredState:
+def desired_state(
+    findings: Findings, overlaps: Mapping[int, Overlap] | None = None
+) -> DesiredState:
     settings = findings.settings
     results, columns = _results_and_columns(findings)
-    analyses = findings.all_analyses
-    contention = _contention(analyses, settings)
+    contention = _contention(findings.all_analyses, settings)
     order = sorted(results, key=lambda task: (-contention[task], task))
-    contention_column = _contention_column(analyses) if settings.columns else None
-    if contention_column == CONTENTION_COLUMN:
-        for task in results:
-            # However slight a disagreement is, it is above zero.
-            least = 10**-COLUMN_DECIMALS if contention[task] else 0.0
-            columns[task][CONTENTION_COLUMN] = max(round(contention[task], COLUMN_DECIMALS), least)
-    unsettled = findings.unsettled_items
-    by_urgency = sorted(order, key=lambda task: str(task) not in unsettled)
-    tabs: dict[str, list[int] | None] = {
-        CONTESTED: [task for task in by_urgency if contention[task] > 0],
-        OVERRULED: None,
-    }
-    if settings.overruled_tab:
-        overruled = _overruled_tasks(analyses, settings)
-        tabs[OVERRULED] = [task for task in by_urgency if task in overruled]
-    return DesiredState(
+    desired = DesiredState(
         results=dict(results),
         columns=dict(columns),
         order=order,
-        tabs=tabs,
-        contention_column=contention_column,
         agreement=agreement_summary(findings),
         overlaps=overlaps or {},
         lacks_a_model=findings.lacks_a_model,
-        unknown_labels={
-            own.votes.name: UnknownLabels(
-                list(map(int, own.votes.with_unknown_label)), frozenset(own.labels)
-            )
-            for own in analyses
-            if not settings.for_control(own.votes.name).labels
-        },
+        withheld=frozenset(findings.withheld),
+    )
+    # The tabs, and how contested a task is, depend on all controls.
+    if desired.withheld:
+        return desired
+
+    unsettled = set(map(int, findings.unsettled_items))
+    by_urgency = sorted(order, key=lambda task: task not in unsettled)
+    tabs: dict[str, list[int] | None] = {
+        # Without a column to sort by, settled tasks would stand between the others.
+        CONTESTED: [
+            task
+            for task in by_urgency
+            if (contention[task] > 0 if settings.columns else task in unsettled)
+        ],
+        OVERRULED: None,
+    }
+    if settings.overruled_tab:
+        overruled = _overruled_tasks(findings.all_analyses, settings)
+        tabs[OVERRULED] = [task for task in by_urgency if task in overruled]
+    if not settings.columns:
+        return replace(desired, tabs=tabs)
+
+    contention_column = _contention_column(findings.all_analyses)
+    urgency_column = UNSETTLED_COLUMN if settings.adjudicators else contention_column
+    for task in results:
+        # However slight a disagreement is, it is above zero.
+        shown = max(round(contention[task], COLUMN_DECIMALS), 10**-COLUMN_DECIMALS)
+        if contention_column == CONTENTION_COLUMN:
+            columns[task][CONTENTION_COLUMN] = shown if contention[task] else 0.0
+        if urgency_column == UNSETTLED_COLUMN:
+            columns[task][UNSETTLED_COLUMN] = shown if task in unsettled else 0.0
+    return replace(
+        desired, tabs=tabs, contention_column=contention_column, urgency_column=urgency_column
     )
 
 
@@ -117,20 +128,19 @@ def _results_and_columns(
     settings = findings.settings
     results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
     columns: dict[int, dict[str, str | float]] = defaultdict(dict)
-    prefixes = column_prefixes([analysis.votes.name for analysis in findings.analyses])
-    for analysis, prefix in zip(findings.analyses, prefixes, strict=True):
-        for task, result in task_results(analysis, settings).items():
-            results[task][analysis.votes.name] = result
+    prefix_of = column_prefixes(findings.answers.chosen(settings.control))
+    for name, control in findings.controls.items():
+        for task, result in task_results(control.analysis, settings).items():
+            results[task][name] = result
             if settings.columns:
-                for name, value in task_columns(result).items():
-                    columns[task][prefix + name] = value
-
-    span_prefixes = column_prefixes(list(findings.spans)) if findings.spans else []
-    for (name, marked), prefix in zip(findings.spans.items(), span_prefixes, strict=True):
+                for column, value in task_columns(result).items():
+                    columns[task][prefix_of[name] + column] = value
+    prefix_of = column_prefixes(findings.answers.chosen_spans(settings.control))
+    for name, marked in findings.spans.items():
         for task, result in span_results(marked, settings).items():
             results[task][name] = result
             if settings.columns:
-                columns[task][f"{prefix}spans"] = spans_column(result)
+                columns[task][f"{prefix_of[name]}spans"] = spans_column(result)
     return results, columns
 
 

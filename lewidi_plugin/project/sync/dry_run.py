@@ -4,11 +4,13 @@ from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.history import History
+from lewidi_plugin.findings.ownership import refuse_to_overwrite
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.span_results import spans_column
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
 from lewidi_plugin.project.sync.current_state import read_current_state
 from lewidi_plugin.project.sync.desired_state import desired_state
+from lewidi_plugin.project.sync.notes import log_withheld, sync_notes
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.store.store import Store
@@ -18,10 +20,12 @@ MAX_PREVIEWED_TASKS = 10
 
 
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
-    snapshot = Snapshot.read(studio, project, settings)
+    snapshot = Snapshot.read(studio, store, project, settings)
+    refuse_to_overwrite(studio, store, snapshot.project, settings)
     findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
     desired = desired_state(findings, snapshot.adaptive_overlaps)
-    return plan_changes(desired, read_current_state(studio, snapshot, store.projects.find(project)))
+    log_withheld(project, [*findings.withheld.values(), *sync_notes(snapshot, settings)])
+    return plan_changes(desired, read_current_state(studio, store, snapshot, settings))
 
 
 def changes_document(project: int, changes: Changes) -> dict[str, object]:
@@ -30,7 +34,7 @@ def changes_document(project: int, changes: Changes) -> dict[str, object]:
             "id": change.task,
             "results": change.results,
             "columns": change.columns or {},
-            "overlap": change.overlap,
+            "overlap": change.overlap and change.overlap.places,
         }
         for change in changes.tasks
     ]
@@ -59,8 +63,9 @@ def changes_text(project: int, changes: Changes) -> str:
 
 
 def _described(change: TaskChange) -> str:
-    if change.overlap:
-        return f"Task {change.task}: overlap raised to {change.overlap}, as it needs another vote"
+    if change.overlap and not change.overlap.is_labeled:
+        places = change.overlap.places
+        return f"Task {change.task}: overlap raised to {places}, as it needs another vote"
     labels = []
     for control, result in change.results.items():
         is_of_spans = "entropy" not in result

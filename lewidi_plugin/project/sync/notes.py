@@ -1,9 +1,14 @@
 """What a sync logs."""
 
+from collections.abc import Sequence
+
+from lewidi_plugin.data.annotators import by_person
 from lewidi_plugin.errors import counted, printable
 from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.project.sync.apply import Applied
+from lewidi_plugin.settings import START, Settings
 
 
 def log_notes(project: int, findings: Findings) -> None:
@@ -23,10 +28,31 @@ def log_notes(project: int, findings: Findings) -> None:
         f"To read them, run `lewidi aggregate --project {project}`."
     )
     warn_once(f"notes {project}", message if kinds else "")
-    for analysis in analyses:
-        unknown = [one.message for one in analysis.warnings if one.kind == "unknown_label"]
-        about_labels = "".join(f"Project {project}: {printable(message)}" for message in unknown)
-        warn_once(f"labels {project} {analysis.votes.name}", about_labels)
+
+
+def sync_notes(snapshot: Snapshot, settings: Settings) -> list[str]:
+    """What a sync has decided for the lead, with the line that decides otherwise."""
+    table = f"under [projects.{snapshot.project.id}] in lewidi.toml"
+    notes = []
+    if settings.write_balanced is None and not settings.writes_balanced:
+        notes.append(
+            "Balanced labels are withheld from Label Studio, where they would show every account "
+            f"who is in a small group. To write them, set write_balanced = true {table}."
+        )
+    undecided = snapshot.settings.rulings_since.keys() - by_person(
+        settings.rulings_since, snapshot.names
+    )
+    if any(snapshot.settings.rulings_since[name] != START for name in undecided):
+        notes.append(
+            "An adjudicator's earlier annotations stay votes. To make them rulings, set "
+            f'rulings_since = {{ "THEIR E-MAIL" = "{START}" }} {table}.'
+        )
+    return notes
+
+
+def log_withheld(project: int, notes: Sequence[str]) -> None:
+    message = f"Project {project}: {printable(' '.join(notes))}"
+    warn_once(f"withheld {project}", message if notes else "")
 
 
 def log_unwritable(project: int, applied: Applied) -> None:

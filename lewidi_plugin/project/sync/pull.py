@@ -9,12 +9,14 @@ from pydantic import BaseModel
 
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.findings.ownership import refuse_to_overwrite
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.authorship import originals_to_keep
 from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.description import remove_summary
 from lewidi_plugin.studio.records import Project, User
@@ -36,7 +38,9 @@ class TaskCopy:
 
     def __init__(self, store: Store, state: ProjectState) -> None:
         self._copies = store.tasks
+        self._ledgers = store.ledgers
         self._project = state.id
+        self.ledger = store.ledgers.load(state)
         self.tasks = store.tasks.recall(state)
         #: How many tasks were new, changed or gone.
         self.changes = 0
@@ -45,6 +49,12 @@ class TaskCopy:
 
     def update(self, tasks: Iterable[LiveTask]) -> None:
         changed = [task for task in tasks if self.tasks.get(task.id) != task]
+        for task in changed:
+            originals = originals_to_keep(
+                self.tasks.get(task.id, task), task, self.ledger.originals
+            )
+            self._ledgers.keep_originals(self._project, originals)
+            self.ledger.originals.update(originals)
         same_votes = all(_has_same_votes(self.tasks.get(task.id), task) for task in changed)
         self._copies.save(self._project, changed, same_votes=same_votes)
         self.tasks.update({task.id: task for task in changed})
@@ -67,15 +77,15 @@ class _WholePull(BaseModel):
 
 
 def pull(
-    studio: Studio, store: Store, project_id: int, settings: Settings, seconds: float = math.inf
+    studio: Studio, store: Store, project: Project, settings: Settings, seconds: float = math.inf
 ) -> tuple[Snapshot, TaskCopy]:
-    """The caller holds the project's lock for syncing.
+    """The caller holds the project's lock for syncing, and has read the project since.
 
     With a limit of `seconds`, another pull is bound to follow. A pull of all tasks then stops in
     time, and the next call goes on from there. While people are voting, the search for changes
     that left no time stamp is also left to a later call.
     """
-    project = studio.project(project_id)
+    refuse_to_overwrite(studio, store, project, settings)
     users = studio.users()
     try:
         usable_controls(project, settings)
@@ -84,9 +94,11 @@ def pull(
         remove_summary(studio, project)
         raise
     copy = pull_tasks(studio, store, project, users, seconds)
-    snapshot = Snapshot(project, users, dict(copy.tasks), settings)
-    if copy.is_complete:
-        store.projects.save_pulled(project, users)
+    if not copy.is_complete:
+        return Snapshot(project, users, {}, settings), copy
+    snapshot = Snapshot.of(project, users, dict(copy.tasks), settings, copy.ledger)
+    store.ledgers.save(project.id, snapshot.ledger)
+    store.projects.save_pulled(project, users)
     return snapshot, copy
 
 
@@ -102,8 +114,7 @@ def pull_tasks(
         mend_counters(studio, project, copy.tasks[current.id], current)
 
     now = studio.now().timestamp()
-    circumstances = f"{project.maximum_annotations} {sorted(user.id for user in users)}"
-    if whole := _whole_pull_needed(state, now, circumstances):
+    if whole := _whole_pull_needed(state, now, _circumstances(project, users)):
         _pull_whole(studio, store, project.id, copy, whole, seconds)
     else:
         _pull_changes(studio, project.id, copy, since=state.pulled_at or 0.0)
@@ -112,6 +123,12 @@ def pull_tasks(
         store.projects.update(project.id, pulled_at=now, writing=None)
     store.tasks.remember(store.projects.get(project.id), copy.tasks)
     return copy
+
+
+def _circumstances(project: Project, users: Sequence[User]) -> str:
+    """What changes tasks without stamping them. With a cohort, that is any import."""
+    cohort = [project.overlap_cohort_percentage, project.task_number] if project.has_cohort else []
+    return f"{project.maximum_annotations} {cohort} {sorted(user.id for user in users)}"
 
 
 def _whole_pull_needed(state: ProjectState, now: float, circumstances: str) -> _WholePull | None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -19,7 +19,13 @@ from lewidi_plugin.project.sync.apply import Applied, Applier
 from lewidi_plugin.project.sync.changes import Cause, Changes, TaskChange, plan_changes, withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
 from lewidi_plugin.project.sync.desired_state import DesiredState, desired_state
-from lewidi_plugin.project.sync.notes import log_notes, log_unwritable, log_writes
+from lewidi_plugin.project.sync.notes import (
+    log_notes,
+    log_unwritable,
+    log_withheld,
+    log_writes,
+    sync_notes,
+)
 from lewidi_plugin.project.sync.pacing import SyncTiming, drift_due_in, soonest
 from lewidi_plugin.project.sync.pull import TaskCopy, pull
 from lewidi_plugin.project.training import may_train, update_models
@@ -28,6 +34,7 @@ from lewidi_plugin.store.projects import Standing
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.ledger import latest_annotation
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.registration import webhook_secret
 
@@ -46,6 +53,10 @@ class Round:
     again_in: float | None = None
     #: Whether a control has enough votes for training.
     may_train: bool = False
+    #: By control whose results are withheld, why.
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    #: What else the lead should know of what was written.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,7 @@ class _Unwritten:
     snapshot: Snapshot
     copy: TaskCopy
     pull_mark: object
+    settings: Settings
 
 
 class ProjectSync:
@@ -88,7 +100,9 @@ class ProjectSync:
         self._unwritten: _Unwritten | None = None
         self.timing = SyncTiming()
 
-    def round(self, studio: Studio, settings: Settings, slice_seconds: float = math.inf) -> Round:
+    def round(
+        self, studio: Studio, as_read: Project, settings: Settings, slice_seconds: float = math.inf
+    ) -> Round:
         """The caller holds the project's lock for syncing. Any step can be cut off and done again.
 
         A pull of all tasks, and a model that reads new texts, each stop after `slice_seconds`.
@@ -96,7 +110,7 @@ class ProjectSync:
         store, project = self._store, self._project
         self._unwritten = None
         started = time.monotonic()
-        snapshot, copy = pull(studio, store, project, settings, slice_seconds)
+        snapshot, copy = pull(studio, store, as_read, settings, slice_seconds)
         unfinished = Round(tasks=len(copy.tasks), pulled=copy.changes, again_in=0.0)
         if not copy.is_complete:
             return unfinished
@@ -108,13 +122,13 @@ class ProjectSync:
         applier = Applier(studio, store, snapshot, copy)
         still_open = [copy.tasks[task] for task in snapshot.open_tasks]
         has_columns = has_our_columns(settings, state)
-        applier.write_tasks(withdrawals(still_open, has_columns, snapshot.raised_overlaps))
+        applier.write_tasks(withdrawals(still_open, has_columns, snapshot.corrected_overlaps))
         try:
             computed = self._up_to_date(snapshot, Basis.of(state, settings), slice_seconds)
         except OutOfTimeError:
             # Results without the pretrained model's votes would all have to be written twice.
             return unfinished
-        current = read_current_state(studio, snapshot, state)
+        current = read_current_state(studio, store, snapshot, settings)
         changes, held_for = plan_changes(computed.desired, current), None
         if self._in_background:
             changes, held_for = self._due_now(
@@ -124,7 +138,10 @@ class ProjectSync:
 
         self.timing.note_pull(started, unfinished.pulled)
         news = [change for change in applied.left if change.cause is not Cause.DRIFT]
-        self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark)
+        self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark, settings)
+        notes = sync_notes(snapshot, settings)
+        if self._in_background:
+            log_withheld(project, [*computed.findings.withheld.values(), *notes])
         log_writes(project, applied)
         log_unwritable(project, applied)
         store.projects.update(project, synced_at=time.time(), failure=applied.failure, gone_at=None)
@@ -136,6 +153,8 @@ class ProjectSync:
             applied=replace(applied, left=()),
             again_in=soonest(applied.again_in, held_for),
             may_train=may_train(computed.findings),
+            withheld=computed.findings.withheld,
+            notes=notes,
         )
 
     def write_between_pulls(self, studio: Studio, settings: Settings) -> float | None:
@@ -147,7 +166,7 @@ class ProjectSync:
         if (
             unwritten is None
             or not self.timing.next_pull_in(settings)
-            or settings != unwritten.snapshot.settings
+            or settings != unwritten.settings
             or self._store.projects.get(self._project).pull_mark != unwritten.pull_mark
         ):
             return None
@@ -201,7 +220,11 @@ class ProjectSync:
             desired = desired_state(findings, snapshot.adaptive_overlaps)
             validity = Validity.of(basis, findings.lacks_a_model)
             self._computed = _Computed(
-                snapshot.project, findings, desired, validity, snapshot.last_vote_at
+                snapshot.project,
+                findings,
+                desired,
+                validity,
+                latest_annotation(snapshot.tasks.values()),
             )
             standing = _standing(findings, len(snapshot.tasks), len(desired.results))
             self._store.projects.update(self._project, figures=standing.model_dump_json())
@@ -220,8 +243,8 @@ def sync_to_end(
     with store.lock(Job.SYNC, project) as is_free, recording_sync_failure(store, project):
         if not is_free:
             return None
-        is_new_to_the_database = store.projects.get(project).identity is None
-        rounds = [sync.round(studio, settings)]
+        is_new_to_the_database = store.projects.get(project).pulled_at is None
+        rounds = [sync.round(studio, studio.project(project), settings)]
         if is_new_to_the_database and (secret := webhook_secret(studio, project)):
             # It was connected, and the database has been lost since.
             store.projects.update(project, webhook_secret=secret, connected=True)
@@ -233,7 +256,7 @@ def sync_to_end(
                 log.info("Project %d: waiting for tasks that were just touched.", project)
                 time.sleep(settings.quiet_seconds)
                 waits += 1
-            rounds.append(sync.round(studio, settings))
+            rounds.append(sync.round(studio, studio.project(project), settings))
     trained = sync.train()
     with store.lock(Job.TRAINING, project, wait=True):
         fetch_model_labels(studio, store, project, settings, store.vectors)
@@ -246,7 +269,13 @@ def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
     unsettled = findings.unsettled_items
     alphas = {name: control.alpha for name, control in findings.controls.items()}
     alphas |= {name: analysis.alpha for name, analysis in findings.spans.items()}
-    return Standing(tasks=tasks, finished=finished, unsettled=len(unsettled), alphas=alphas)
+    return Standing(
+        tasks=tasks,
+        finished=finished,
+        unsettled=len(unsettled),
+        alphas=alphas,
+        withheld=list(findings.withheld),
+    )
 
 
 def _seconds_since(studio: Studio, moment: datetime | None) -> float:

@@ -4,20 +4,20 @@ A PATCH replaces `meta` and `data` whole, saves the whole row, and cannot be mad
 """
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from enum import Enum, auto
 
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import log
+from lewidi_plugin.project.sync.changes import TaskChange
 from lewidi_plugin.project.sync.pull import TaskCopy
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.counters import mend_counters
+from lewidi_plugin.studio.ledger import Reopening
+from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.tasks import LiveTask
-
-#: From a fresh read of a task to the fields to write.
-FieldsFor = Callable[[LiveTask], Mapping[str, object]]
 
 _TRIES = 3
 _LOG_EVERY_TASKS = 100
@@ -38,6 +38,7 @@ class TaskWriter:
     ) -> None:
         self._studio = studio
         self._projects = store.projects
+        self._ledgers = store.ledgers
         self._project = project
         self._copy = copy
         self._quiet_seconds = quiet_seconds
@@ -52,24 +53,30 @@ class TaskWriter:
             return 0.0
         return self._quiet_seconds - quiet_for
 
-    def write(self, task: int, fields_for: FieldsFor) -> Outcome:
-        self._projects.update(self._project.id, writing=task)
-        outcome, current = self._write(self._copy.tasks[task], fields_for)
+    def write(self, change: TaskChange) -> Outcome:
+        pulled, overlap = self._copy.tasks[change.task], change.overlap
+        self._projects.update(self._project.id, writing=pulled.id)
+        if overlap:
+            self._note_reopening(pulled.id, overlap, pulled.overlap, overlap.places)
+        outcome, current = self._write(pulled, change)
+        if overlap and outcome is Outcome.WRITTEN:
+            self._note_reopening(pulled.id, overlap, overlap.places)
         if current is not None:
             self._copy.update([current])
         self._projects.update(self._project.id, writing=None)
         return outcome
 
-    def write_all(self, tasks: Iterable[int], fields_for: FieldsFor) -> list[int]:
+    def write_all(self, changes: Iterable[TaskChange]) -> list[int]:
         """Waits for tasks that were just touched. Returns those that it wrote."""
-        left = sorted(tasks, key=self.wait_for)
+        change_of = {change.task: change for change in changes}
+        left = sorted(change_of, key=self.wait_for)
         total = len(left)
         written = []
         for _ in range(_TRIES):
             failed = []
             for task in left:
                 time.sleep(self.wait_for(task))
-                if self.write(task, fields_for) is not Outcome.WRITTEN:
+                if self.write(change_of[task]) is not Outcome.WRITTEN:
                     failed.append(task)
                     continue
                 written.append(task)
@@ -78,13 +85,17 @@ class TaskWriter:
             left = failed
         return written
 
-    def _write(self, pulled: LiveTask, fields_for: FieldsFor) -> tuple[Outcome, LiveTask | None]:
+    def _note_reopening(self, task: int, overlap: Overlap, *possible: int) -> None:
+        reopening = Reopening(overlap.votes, possible, self._project.maximum_annotations)
+        self._ledgers.note_reopening(self._project.id, task, reopening)
+
+    def _write(self, pulled: LiveTask, change: TaskChange) -> tuple[Outcome, LiveTask | None]:
         """With the outcome comes the task as it is now, or None if it is gone."""
         fresh = self._studio.task(self._project.id, pulled.id)
         if fresh is None or fresh.stamp() != pulled.stamp():
             return Outcome.CHANGED, fresh
         try:
-            written = self._studio.update_task(fresh.id, **fields_for(fresh))
+            written = self._studio.update_task(fresh.id, **change.fields(fresh))
         except LewidiError as error:
             self.refusal = error
             # If more than this one task is at fault, reading it fails too.

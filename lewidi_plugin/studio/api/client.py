@@ -120,7 +120,10 @@ class Studio:
 
     def update_task(self, task: int, **fields: object) -> LiveTask:
         with self._calling():
-            return _checked(self._sdk.patch(f"api/tasks/{task}/", fields), LiveTask)
+            # Without `review`, the server works out every column of the Data Manager, twice.
+            return _checked(
+                self._sdk.patch(f"api/tasks/{task}/", {"review": True}, fields), LiveTask
+            )
 
     def can_set_fields(self, project: int) -> bool:
         """Only a server with EXPERIMENTAL_FEATURES=true can."""
@@ -144,10 +147,12 @@ class Studio:
         ids = [task_filter("id", "greater", first - 1), task_filter("id", "less", last + 1)]
         return (task for page in self._pages(project, TaskToLabel, ids) for task in page)
 
-    def predictions(self, project: int, versions: Collection[str]) -> PredictionsByTask:
-        """Of the tasks that have any of these model versions."""
+    def predictions(self, project: int, versions: Collection[str] | None) -> PredictionsByTask:
+        """Of the tasks that have any of these model versions, or any at all."""
         by_task = {
-            task.id: [one for one in task.predictions if one.model_version in versions]
+            task.id: [
+                one for one in task.predictions if versions is None or one.model_version in versions
+            ]
             for page in self._pages(project, Predicted, [])
             for task in page
         }
@@ -181,12 +186,13 @@ class Studio:
         with self._calling() as sdk:
             return [View.model_validate(view) for view in sdk.views.list(project=project)]
 
-    def save_view(self, project: int, view: int | None, data: Mapping[str, object]) -> None:
+    def save_view(self, project: int, view: int | None, data: Mapping[str, object]) -> int:
+        """Returns its id."""
         with self._calling() as sdk:
             if view is None:
-                sdk.views.create(project=project, data=data)
-            else:
-                sdk.views.update(view, project=project, data=data)
+                return int(sdk.views.create(project=project, data=data).id)
+            sdk.views.update(view, project=project, data=data)
+            return view
 
     def backends(self, project: int) -> list[Backend]:
         """Oldest first. Label Studio calls only that one, and checks each as it lists them."""

@@ -126,11 +126,11 @@ class Sdk:
                     raise server_failure(self.url, response.status_code)
                 time.sleep(wait)
 
-    def patch(self, path: str, fields: Mapping[str, object]) -> Any:
+    def patch(self, path: str, query: Mapping[str, object], fields: Mapping[str, object]) -> Any:
         """Plain JSON, as `read` gives."""
         with self._translating():
             response = self._client._client_wrapper.httpx_client.request(
-                path, method="PATCH", json=dict(fields)
+                path, method="PATCH", params=dict(query), json=dict(fields)
             )
             if not response.is_success:
                 raise explain(self.url, response.status_code, _body(response))

@@ -1,0 +1,220 @@
+"""Decides what each annotation is on one control: its author's vote, their ruling, or neither.
+
+Label Studio stores nothing for a span control or a multiple choice that was left untouched. That
+silence is a vote for none only if the person was asked, and is no ruling.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lewidi_plugin.data.arrays import Mask
+from lewidi_plugin.data.labels import label_name
+from lewidi_plugin.data.names import comparable
+from lewidi_plugin.data.questions import Question
+from lewidi_plugin.data.times import certain_times
+from lewidi_plugin.errors import Caution, InputError, WithheldError, counted, listing
+from lewidi_plugin.settings import START, ControlSettings, Since
+
+#: A column of `Answers.rows`: why the annotation is not its author's own answer, if it is not.
+NOT_THEIR_OWN = "not_their_own"
+#: The prefix of a column of `Answers.rows`: True if the control surely existed when the annotation
+#: was made, False if it was added around or after that time, and blank if nobody knows.
+EXISTED = "existed:"
+#: Keys of `ignored`.
+BEFORE_THE_CONTROL = "before_the_control"
+UNRULED = "untouched_by_adjudicator"
+EDITED_BY_OTHERS = "edited_by_others"
+FROM_PREDICTIONS = "from_predictions"
+
+_WHY_UNCREDITED = {
+    BEFORE_THE_CONTROL: "made before the control was there, as far as can be told",
+    EDITED_BY_OTHERS: "as last saved by someone other than the author. Where a sync saw what the "
+    "author gave, that counts. Otherwise, have them update it",
+    FROM_PREDICTIONS: "that Label Studio made from predictions, and that nobody has submitted",
+}
+
+#: A control looks added later if it was first used after this many items, and chance would do that
+#: this rarely.
+_LEAST_SILENT_ITEMS = 5
+_LEAST_CHANCE = 0.01
+
+_Times = NDArray[np.datetime64]
+
+
+def are_rulings(rows: pd.DataFrame, since: Mapping[str, Since]) -> Mask:
+    """`since` has each adjudicator, with the time up to which their annotations are votes."""
+    is_ruling = rows["annotator"].isin(since).to_numpy(copy=True)
+    for name, moment in since.items():
+        if moment == START:
+            continue
+        own = np.flatnonzero(rows["annotator"].eq(name))
+        made_at = _times(rows.iloc[own], "created_at")
+        made_at = np.where(np.isnat(made_at), _times(rows.iloc[own], "updated_at"), made_at)
+        if np.isnat(made_at).any():
+            raise InputError(
+                "`rulings_since` needs the time of each of that adjudicator's answers, and the "
+                "source lacks some. Read the project, or its JSON export."
+            )
+        is_ruling[own] = made_at > _as_time(moment)
+    return is_ruling
+
+
+@dataclass(frozen=True, eq=False)
+class Asking:
+    """One control, and the annotations that may answer it."""
+
+    question: Question
+    settings: ControlSettings
+    rows: pd.DataFrame
+    #: The rows that count as an answer of none although they have no result for the control.
+    is_silent: Mask
+    #: The rows that have a result for it.
+    is_touched: Mask
+
+    def not_asked(self) -> Mask:
+        """The annotations that are older than the control."""
+        since = self.settings.asked_since
+        if since is not None:
+            return np.zeros_like(self.is_silent) if since == START else self._up_to(since)
+        existed = self.rows.get(EXISTED + self.question.name, pd.Series(None, self.rows.index))
+        in_doubt = self.is_silent & ~existed.eq(True).to_numpy()
+        # If nobody has ever touched it, nothing shows that they saw it.
+        older = in_doubt
+        if in_doubt.any() and self.is_touched.any():
+            before_use = in_doubt & (self._times < self._first_use)
+            older = before_use & existed.eq(False).to_numpy()
+            self._refuse_a_late_first_use(before_use & ~older)
+        self._refuse_late_labels((self.is_silent | self.is_touched) & ~older)
+        return older
+
+    def _up_to(self, moment: Since) -> Mask:
+        return np.asarray(self._times <= _as_time(moment))
+
+    @cached_property
+    def _times(self) -> _Times:
+        return _times(self.rows, "updated_at")
+
+    @cached_property
+    def _first_use(self) -> np.datetime64:
+        """NaT if any use has no time."""
+        first: np.datetime64 = self._times[self.is_touched].min()
+        return first
+
+    def _refuse_a_late_first_use(self, before_use: Mask) -> None:
+        """The control may have been added late, or the first items may have had nothing to mark."""
+        items = self.rows["item"]
+        using = set(items[self.is_touched])
+        silent = len(set(items[before_use]) - using)
+        if silent < _LEAST_SILENT_ITEMS:
+            return
+        left = items[self.is_silent | self.is_touched].nunique() - np.arange(silent)
+        if np.prod(1 - len(using) / left) < _LEAST_CHANCE:
+            doubt = f"nobody used it on the first {silent:,} items, so it may have been added later"
+            raise self._asking_since(doubt, self._times[before_use].max())
+
+    def _refuse_late_labels(self, is_counted: Mask) -> None:
+        """Earlier votes could not tick or mark a new label, and would all count against it."""
+        renamed = self.settings.renamed_labels.values()
+        late = {name: at for name, at in self.question.late_labels.items() if name not in renamed}
+        if not late:
+            return
+        added_after = max(late.values())
+        if earlier := int(np.count_nonzero(is_counted & self._up_to(added_after))):
+            doubt = f"{listing(late)} was added after {counted(earlier, 'answer')}"
+            raise self._asking_since(doubt, _as_time(added_after))
+
+    def _asking_since(self, doubt: str, moment: np.datetime64) -> WithheldError:
+        return _withheld(
+            self.question,
+            doubt,
+            f'asked_since = "{moment}Z" to count only later answers, or asked_since = "{START}" '
+            "to count all",
+        )
+
+
+def refuse_lost_labels(
+    question: Question, settings: ControlSettings, unknown: Sequence[str], used: Collection[str]
+) -> None:
+    """Leaving out the votes for a label that was renamed would give its items another one.
+
+    `unknown` are the labels of the answers that were left out, and `used` those of the votes.
+    """
+    lost = [label for label in unknown if label not in settings.dropped_labels]
+    if not lost or question.labels is None:
+        return
+    if settings.labels:
+        _refuse_outdated_list(question, settings, lost)
+        return
+    unused = [label for label in question.labels if label not in used]
+    heirs = [one for one in question.new_labels if one not in settings.renamed_labels.values()]
+    heirs = heirs or unused
+    heir = heirs[0] if len(heirs) == len(lost) == 1 else "ITS NAME NOW"
+    renamed = {old: heir if new in lost else new for old, new in settings.renamed_labels.items()}
+    renamed |= dict.fromkeys(lost, heir)
+    pairs = ", ".join(f"{_toml(old)} = {_toml(new)}" for old, new in renamed.items())
+    raise _withheld(
+        question,
+        f"some answers have {listing(lost)}, which its labelling interface lacks",
+        f"renamed_labels = {{ {pairs} }} if that was renamed, or "
+        f"dropped_labels = {_toml([*settings.dropped_labels, *lost])} to leave those answers out",
+    )
+
+
+def _refuse_outdated_list(question: Question, settings: ControlSettings, lost: list[str]) -> None:
+    """Listing the labels leaves the others out on purpose, unless one was renamed since."""
+    offered = set(map(comparable, [*(question.labels or ()), *settings.renamed_labels.values()]))
+    gone = [label for label in settings.labels or () if comparable(label) not in offered]
+    if gone and (new := [label for label in lost if comparable(label) in offered]):
+        raise _withheld(
+            question,
+            f"`labels` lists {listing(gone)}, which its labelling interface lacks, and not "
+            f"{listing(new)}",
+            f"labels = {_toml(question.labels)}, with renamed_labels for any that was renamed",
+        )
+
+
+def about_uncredited(ignored: Mapping[str, int]) -> list[Caution]:
+    return [
+        Caution(reason, f"Not counted: {counted(ignored[reason], 'annotation')} {why}.")
+        for reason, why in _WHY_UNCREDITED.items()
+        if ignored.get(reason)
+    ]
+
+
+def unknown_names(answer: str | frozenset[str], options: Collection[str] | None) -> list[str]:
+    """What makes an answer no label. `options` are those of a multiple choice."""
+    if isinstance(answer, str):
+        return [answer]
+    if options is None:
+        return [label_name(sorted(answer))]
+    known = set(map(comparable, options))
+    return sorted(tick for tick in answer if comparable(tick) not in known)
+
+
+def _withheld(question: Question, cause: str, lines: str) -> WithheldError:
+    name = question.name
+    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+    project = "" if question.project is None else f"projects.{question.project}."
+    return WithheldError(
+        f"The results of {name!r} are withheld: {cause}. In lewidi.toml, under "
+        f"[{project}controls.{key}], set {lines}."
+    )
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _times(rows: pd.DataFrame, column: str) -> _Times:
+    return certain_times(rows.get(column, pd.Series([None] * len(rows), dtype="str")))
+
+
+def _as_time(moment: Since) -> np.datetime64:
+    return pd.Timestamp(moment).tz_localize(None).to_datetime64()

@@ -1,0 +1,191 @@
+"""What lewidi remembers of a project because Label Studio forgets it.
+
+Results depend on it: who had which account, when each control and label appeared, since when an
+account adjudicates, what authors gave before others overwrote it, and how many votes a reopened
+task is to get. Times are those of annotations, so that no clock of ours comes into it.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from lewidi_plugin.data.annotators import adjudicators_since, by_person
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.crediting import EXISTED
+from lewidi_plugin.data.questions import Question
+from lewidi_plugin.data.times import certain_times
+from lewidi_plugin.settings import START, Settings
+from lewidi_plugin.studio.annotations import user_names
+from lewidi_plugin.studio.authorship import author
+from lewidi_plugin.studio.label_config import parse_label_config
+from lewidi_plugin.studio.records import Project, User
+from lewidi_plugin.studio.tasks import Annotation, LiveTask
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class ControlHistory(Struct, frozen=True):
+    #: The latest annotation when the control was first seen. It existed for all later ones.
+    seen_after: datetime
+    #: Whether the project had been seen without it.
+    was_added: bool
+    labels: tuple[str, ...] = ()
+    new_labels: tuple[str, ...] = ()
+    late_labels: dict[str, datetime] = {}
+
+    def with_labels(self, labels: tuple[str, ...], latest: datetime) -> Self:
+        new = [label for label in labels if label not in self.labels and self.labels]
+        late = {label: at for label, at in self.late_labels.items() if label in labels}
+        # As many new labels as lost ones are those renamed.
+        if len(labels) > len(self.labels):
+            late |= dict.fromkeys(new, latest)
+        still_new = [label for label in self.new_labels if label in labels]
+        return msgspec.structs.replace(
+            self, labels=labels, new_labels=(*still_new, *new), late_labels=late
+        )
+
+
+class Reopening(Struct, frozen=True):
+    """A task whose overlap lewidi has set."""
+
+    #: How many people are to vote on it.
+    votes: int
+    #: The overlaps that it can have unless someone else has set one: ours and, until our write is
+    #: known to have gone through, the one before.
+    overlaps: tuple[int, ...]
+    project_overlap: int
+
+
+class Ledger(Struct, frozen=True):
+    format: Literal[1] = 1
+    #: By user id, the e-mail address of every account that was ever seen.
+    people: dict[int, str] = {}
+    controls: dict[str, ControlHistory] = {}
+    #: By adjudicator's user id, the time up to which their annotations are votes, if any are.
+    adjudicators: dict[int, datetime | None] = {}
+    #: The latest annotation that has been seen.
+    latest: datetime = _LONG_AGO
+    originals: dict[str, Annotation] = {}
+    #: By task.
+    reopenings: dict[int, Reopening] = {}
+
+    def names(self, users: Iterable[User]) -> dict[str, str]:
+        """As `user_names`, with the accounts that have been deleted."""
+        former = (User(id=user, email=email) for user, email in self.people.items())
+        return user_names([*former, *users])
+
+    def seeing(
+        self,
+        project: Project,
+        users: Sequence[User],
+        tasks: Collection[LiveTask],
+        settings: Settings,
+    ) -> Self:
+        """With what has changed in the project since it was last seen."""
+        latest = max(self.latest, latest_annotation(tasks) or _LONG_AGO)
+        return msgspec.structs.replace(
+            self.seeing_config(project, users, latest),
+            adjudicators=self._adjudicators(users, tasks, settings),
+            latest=latest,
+        )
+
+    def seeing_config(self, project: Project, users: Sequence[User], latest: datetime) -> Self:
+        config = parse_label_config(project.label_config)
+        questions = config.questions | {name: own.question for name, own in config.spans.items()}
+        first_sight = ControlHistory(latest, was_added=bool(self.controls))
+        controls = {
+            name: self.controls.get(name, first_sight).with_labels(question.labels or (), latest)
+            for name, question in questions.items()
+        }
+        people = self.people | {user.id: user.email for user in users}
+        return msgspec.structs.replace(self, people=people, controls=controls)
+
+    def completing(self, settings: Settings) -> Settings:
+        """With the adjudicators whose accounts are gone, and since when each has ruled."""
+        names = self.names(())
+        named = adjudicators_since(settings, names)
+        since = {names[str(user)]: at or START for user, at in self.adjudicators.items()}
+        if since.items() <= named.items():
+            return settings
+        unnamed = [name for name in since if name not in named]
+        changes = {"adjudicators": [*settings.adjudicators, *unnamed], "rulings_since": since}
+        return settings.model_copy(update=changes)
+
+    def dating(self, answers: Answers, project: int) -> Answers:
+        """With what is known of when each control and label existed."""
+
+        def dated(questions: Mapping[str, Question]) -> dict[str, Question]:
+            return {
+                name: replace(
+                    question,
+                    project=project,
+                    new_labels=self.controls[name].new_labels,
+                    late_labels=self.controls[name].late_labels,
+                )
+                for name, question in questions.items()
+            }
+
+        if not self.controls:
+            return answers
+        # Only these controls can be answered by silence.
+        names = [name for name, own in answers.questions.items() if own.multiple is not False]
+        names += answers.span_questions
+        rows = answers.rows
+        times = certain_times(rows["updated_at"] if names else rows["updated_at"][:0])
+        for name in names:
+            history = self.controls[name]
+            is_later = times > np.datetime64(history.seen_after.replace(tzinfo=None))
+            existed = np.where(is_later, True, np.array(False if history.was_added else None))
+            rows = rows.assign(**{EXISTED + name: existed})
+        return replace(
+            answers,
+            rows=rows,
+            questions=dated(answers.questions),
+            span_questions=dated(answers.span_questions),
+        )
+
+    def _adjudicators(
+        self, users: Sequence[User], tasks: Collection[LiveTask], settings: Settings
+    ) -> dict[int, datetime | None]:
+        names = self.names(users)
+        current = {user.id for user in users}
+        found = {user: at for user, at in self.adjudicators.items() if user not in current}
+        named = adjudicators_since(settings, names)
+        decided = by_person(settings.rulings_since, names)
+        for user in self.people.keys() | current:
+            name = names[str(user)]
+            if name not in named:
+                continue
+            if (since := decided.get(name)) is not None:
+                found[user] = since if isinstance(since, datetime) else None
+            elif user in self.adjudicators:
+                found[user] = self.adjudicators[user]
+            else:
+                # What was counted as their vote stays one.
+                found[user] = self.last_made_by(user, tasks, until=self.latest)
+        return found
+
+    def last_made_by(
+        self, user: int, tasks: Iterable[LiveTask], until: datetime | None = None
+    ) -> datetime | None:
+        """When an account made the last of its annotations."""
+        times = (
+            datetime.fromisoformat(str(one.created_at))
+            for task in tasks
+            for one in task.annotations
+            if one.created_at and author(one, self.originals) == str(user)
+        )
+        return max((at for at in times if until is None or at <= until), default=None)
+
+
+def latest_annotation(tasks: Iterable[LiveTask]) -> datetime | None:
+    """When one was last made or changed."""
+    # One server's stamps sort as text.
+    stamps = (str(one.updated_at or "") for task in tasks for one in task.annotations)
+    latest = max(stamps, default="")
+    return datetime.fromisoformat(latest) if latest else None
