@@ -41,10 +41,7 @@ class SyncTiming:
 
 def drift_due_in(settings: Settings, seconds_since_last_vote: float) -> float:
     """Each vote moves Dawid-Skene a little for all tasks, so that waits until votes stop coming."""
-    # A vote far in the future is a wrong clock's, and nothing to wait for.
-    if abs(seconds_since_last_vote) >= settings.drift_seconds:
-        return 0.0
-    return settings.drift_seconds - seconds_since_last_vote
+    return max(0.0, settings.drift_seconds - seconds_since_last_vote)
 
 
 def soonest(*waits: float | None) -> float | None:

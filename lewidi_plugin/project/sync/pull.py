@@ -19,6 +19,7 @@ from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.authorship import originals_to_keep
 from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.description import remove_summary
+from lewidi_plugin.studio.ledger import latest_annotation
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
 from lewidi_plugin.studio.tasks import LiveTask
@@ -46,6 +47,8 @@ class TaskCopy:
         self.changes = 0
         #: False while a pull of all tasks has further slices to go.
         self.is_complete = True
+        #: For how long nobody had annotated when it was pulled.
+        self.idle_seconds = math.inf
 
     def update(self, tasks: Iterable[LiveTask]) -> None:
         changed = [task for task in tasks if self.tasks.get(task.id) != task]
@@ -121,6 +124,9 @@ def pull_tasks(
         if _needs_sweep(studio, project, copy, can_wait=math.isfinite(seconds)):
             _sweep(studio, project.id, copy)
         store.projects.update(project.id, pulled_at=now, writing=None)
+    if latest := latest_annotation(copy.tasks.values()):
+        # A stamp far in the future is a wrong clock's.
+        copy.idle_seconds = abs(now - latest.timestamp())
     store.tasks.remember(store.projects.get(project.id), copy.tasks)
     return copy
 

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from lewidi_plugin.errors import StudioError
 from lewidi_plugin.findings.basis import Basis, Validity
@@ -34,7 +33,6 @@ from lewidi_plugin.store.projects import Standing
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.ledger import latest_annotation
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.registration import webhook_secret
 
@@ -72,7 +70,6 @@ class _Computed:
     findings: Findings
     desired: DesiredState
     validity: Validity
-    last_vote_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -131,9 +128,7 @@ class ProjectSync:
         current = read_current_state(studio, store, snapshot, settings)
         changes, held_for = plan_changes(computed.desired, current), None
         if self._in_background:
-            changes, held_for = self._due_now(
-                changes, settings, _seconds_since(studio, computed.last_vote_at)
-            )
+            changes, held_for = self._due_now(changes, settings, copy.idle_seconds)
         applied = applier.apply(changes, computed.desired, current)
 
         self.timing.note_pull(started, unfinished.pulled)
@@ -219,13 +214,7 @@ class ProjectSync:
             findings = Findings.of_project(snapshot, cache, history)
             desired = desired_state(findings, snapshot.adaptive_overlaps)
             validity = Validity.of(basis, findings.lacks_a_model)
-            self._computed = _Computed(
-                snapshot.project,
-                findings,
-                desired,
-                validity,
-                latest_annotation(snapshot.tasks.values()),
-            )
+            self._computed = _Computed(snapshot.project, findings, desired, validity)
             standing = _standing(findings, len(snapshot.tasks), len(desired.results))
             self._store.projects.update(self._project, figures=standing.model_dump_json())
             log_notes(self._project, findings)
@@ -276,7 +265,3 @@ def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
         alphas=alphas,
         withheld=list(findings.withheld),
     )
-
-
-def _seconds_since(studio: Studio, moment: datetime | None) -> float:
-    return (studio.now() - moment).total_seconds() if moment else math.inf

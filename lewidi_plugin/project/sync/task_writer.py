@@ -54,6 +54,7 @@ class TaskWriter:
         return self._quiet_seconds - quiet_for
 
     def write(self, change: TaskChange) -> Outcome:
+        self._give_way()
         pulled, overlap = self._copy.tasks[change.task], change.overlap
         self._projects.update(self._project.id, writing=pulled.id)
         if overlap:
@@ -84,6 +85,11 @@ class TaskWriter:
                     log.info("Changed %d of %d tasks.", len(written), total)
             left = failed
         return written
+
+    def _give_way(self) -> None:
+        """Annotators come first. They count as working if they were when the tasks were pulled."""
+        if self._copy.idle_seconds < self._quiet_seconds:
+            time.sleep(self._studio.load.pause())
 
     def _note_reopening(self, task: int, overlap: Overlap, *possible: int) -> None:
         reopening = Reopening(overlap.votes, possible, self._project.maximum_annotations)

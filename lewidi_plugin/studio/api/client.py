@@ -47,6 +47,7 @@ class Studio:
         self._sdk = Sdk(environment)
         self.url = self._sdk.url
         self.now = self._sdk.now
+        self.load = self._sdk.load
         self._calling = self._sdk.calling
 
     def __enter__(self) -> Self:

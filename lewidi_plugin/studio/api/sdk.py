@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 from lewidi_plugin.settings import Environment
+from lewidi_plugin.studio.api.load import Load
 from lewidi_plugin.studio.api.refusals import explain, server_failure
 
 TIMEOUT_SECONDS = 120
@@ -71,6 +72,7 @@ class Sdk:
             raise InputError("Set LABEL_STUDIO_URL to an address such as http://localhost:8080.")
         self.url = environment.reachable(environment.studio_url)
         self._clock_offset = 0.0
+        self.load = Load()
         from label_studio_sdk import LabelStudio
 
         # Redirects would lead to other addresses than the configured one.
@@ -78,7 +80,14 @@ class Sdk:
             follow_redirects=False,
             mounts=_NO_PROXY,
             auth=_RenewingToken(lambda: self._client.get_auth_headers(refresh=True)),
-            event_hooks={"response": [self._note_the_clock, self._raise_if_exchange_failed]},
+            event_hooks={
+                "request": [self._note_the_start],
+                "response": [
+                    self._note_the_load,
+                    self._note_the_clock,
+                    self._raise_if_exchange_failed,
+                ],
+            },
         )
         if url.scheme == "http":
             # Label Studio's built-in server stalls 40 ms on each request of a kept connection.
@@ -140,6 +149,12 @@ class Sdk:
         """The SDK would take a proxy's error page for JSON."""
         if response.is_server_error and response.url.path.endswith("/token/refresh/"):
             raise server_failure(self.url, response.status_code)
+
+    def _note_the_start(self, request: httpx.Request) -> None:
+        request.extensions["started"] = time.monotonic()
+
+    def _note_the_load(self, response: httpx.Response) -> None:
+        self.load.add(time.monotonic() - response.request.extensions["started"])
 
     def _note_the_clock(self, response: httpx.Response) -> None:
         if "date" in response.headers:
