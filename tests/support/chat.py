@@ -8,10 +8,10 @@ from tests.support.services import http_server
 JSON = {"Content-Type": "application/json"}
 
 
-def completion(content, finish_reason="stop"):
+def completion(content, finish_reason="stop", **more):
     message = {"role": "assistant", "content": content}
     choice = {"message": message, "finish_reason": finish_reason}
-    return 200, JSON, json.dumps({"choices": [choice]}).encode()
+    return 200, JSON, json.dumps({"choices": [choice]} | more).encode()
 
 
 def failure(status, message="no", **headers):
@@ -21,14 +21,18 @@ def failure(status, message="no", **headers):
 class FakeChat:
     def __init__(self):
         self.url = None
-        #: Each call's body, and its Authorization header.
-        self.calls, self.keys = [], []
+        #: Each call's body, and its headers.
+        self.calls, self.headers = [], []
         #: From the last message to the reply's text, or to a whole response.
         self.reply = lambda text: "0" if "cruel" in text else "1"
 
     @property
     def texts(self):
         return [call["messages"][-1]["content"] for call in self.calls]
+
+    @property
+    def keys(self):
+        return [headers["Authorization"] for headers in self.headers]
 
     def table(self, **more):
         """For the setting `chat`."""
@@ -37,7 +41,7 @@ class FakeChat:
     def respond(self, headers, body):
         call = json.loads(body)
         self.calls.append(call)
-        self.keys.append(headers["Authorization"])
+        self.headers.append(dict(headers))
         reply = self.reply(call["messages"][-1]["content"])
         return reply if isinstance(reply, tuple) else completion(reply)
 

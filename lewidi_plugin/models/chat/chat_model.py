@@ -1,7 +1,6 @@
 """Asks a chat model about texts, once for each. It serves as a pretrained model does."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,20 +11,22 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import Answer, as_ticks
-from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, ModelError, counted, listing
-from lewidi_plugin.logs import ProgressTimer, log
-from lewidi_plugin.models.chat.endpoint import Endpoint
+from lewidi_plugin.logs import ProgressTimer, log, warn_once
+from lewidi_plugin.models.chat.connection import Connection
+from lewidi_plugin.models.chat.endpoint import Endpoint, NoReply
+from lewidi_plugin.models.chat.kept_replies import KeptReplies, Replies, as_sent
 from lewidi_plugin.models.chat.prompt import Prompt
+from lewidi_plugin.models.external.masking import mask_terms
 from lewidi_plugin.models.prediction import Prediction
-from lewidi_plugin.models.text.vectors import (
-    CHAT_REPLIES,
-    OutOfTimeError,
-    VectorCache,
-    digest,
-    normalised,
-)
+from lewidi_plugin.models.text.vectors import MemoryCache, OutOfTimeError, VectorCache
 from lewidi_plugin.settings import ChatSettings, Settings
+
+_REMEDIES = {
+    NoReply.CUT_OFF: "its reply was cut off. Raise its `max_tokens`",
+    NoReply.TOO_LONG: "the server's context is too small. Raise it: OLLAMA_CONTEXT_LENGTH for "
+    "Ollama, --max-model-len for vLLM, --ctx-size for llama.cpp",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class ChatModel:
     name: str
     settings: ChatSettings
     prompt: Prompt
+    mask_terms: tuple[str, ...] = ()
+    #: The longest that it waits for a busy server before the next try.
+    patience_seconds: float = 3600
 
     @classmethod
     def named(
@@ -45,28 +49,27 @@ class ChatModel:
             )
         own = settings.chat[name]
         guidelines = settings.for_control(control).guidelines
-        return cls(name, own, Prompt(control, tuple(labels), multiple, guidelines, own.prompt))
+        prompt = Prompt(control, tuple(labels), multiple, guidelines, own.prompt)
+        return cls(name, own, prompt, tuple(settings.mask_terms))
 
     @property
     def version(self) -> str:
         return f"chat:{self.name}"
 
     def load(self) -> None:
-        """This finds a missing extra or key, and calls nobody."""
-        Endpoint(self.name, self.settings).close()
+        """This finds a missing key, and calls nobody."""
+        self._connect().close()
 
     def answers(
         self, texts: Sequence[str], cache: VectorCache | None, *, may_ask: bool = True
     ) -> dict[str, Answer | None]:
         """By text. None is a refusal, or a reply that is no label. Blank texts are left out, and
         unless it `may_ask`, so are those that the cache has no reply to."""
-        key_of = {text: digest(text) for text in texts if text.strip()}
-        replies = cache.get(self._question, list(key_of.values())) if cache else {}
-        new = {key: normalised(text) for text, key in key_of.items() if key not in replies}
-        if new and may_ask:
-            replies |= self._ask(new, cache, known=len(replies))
-        read = {reply: self.prompt.answer(reply.decode()) for reply in set(replies.values())}
-        return {text: read[replies[key]] for text, key in key_of.items() if key in replies}
+        replies = self._replies(texts, cache, may_ask)
+        if may_ask and set(replies.values()) == {NoReply.TOO_LONG}:
+            remedy = _REMEDIES[NoReply.TOO_LONG]
+            raise ModelError(f"The chat model {self.name!r} could read no text, as {remedy}.")
+        return self._read(replies)
 
     def predict(
         self,
@@ -78,7 +81,7 @@ class ChatModel:
     ) -> Prediction:
         """Its answer gets all the probability. Where it has none, it abstains."""
         labels, multiple = self.prompt.labels, self.prompt.multiple
-        answers = self.answers(texts, cache)
+        answers = self._read(self._replies(texts, cache, may_ask=True))
         soft = np.full((len(texts), len(labels)), 0.5 if multiple else 1 / len(labels))
         abstains = np.ones(len(texts), dtype=bool)
         for row, text in enumerate(texts):
@@ -93,32 +96,54 @@ class ChatModel:
         # A file that named an address and a key's variable could send that key anywhere.
         raise InputError("A chat model is not stored in a file. Name it in the settings.")
 
-    @property
-    def _question(self) -> str:
-        """What its replies are kept under: all that they depend on, besides the text."""
-        own = self.settings
-        asked = ascii(
-            [own.url, own.model, own.temperature, own.max_tokens, self.prompt.messages("{text}")]
-        )
-        return CHAT_REPLIES + hashlib.sha256(asked.encode()).hexdigest()[:32]
+    def _connect(self) -> Connection:
+        return Connection(self.name, self.settings, self.patience_seconds)
 
-    def _ask(
-        self, texts: Mapping[str, str], cache: VectorCache | None, known: int
-    ) -> dict[str, bytes]:
+    def _read(self, replies: Replies) -> dict[str, Answer | None]:
+        read = {
+            reply: None if isinstance(reply, NoReply) else self.prompt.answer(reply)
+            for reply in set(replies.values())
+        }
+        return {text: read[reply] for text, reply in replies.items()}
+
+    def _replies(self, texts: Sequence[str], cache: VectorCache | None, may_ask: bool) -> Replies:
+        sent = {text: as_sent(mask_terms(text, self.mask_terms)) for text in texts if text.strip()}
+        distinct = list(dict.fromkeys(sent.values()))
+        kept = KeptReplies(cache or MemoryCache(), self.settings, self.prompt)
+        replies = self._to_each(distinct, kept) if may_ask else kept.get(distinct)
+        return {text: replies[form] for text, form in sent.items() if form in replies}
+
+    def _to_each(self, texts: Sequence[str], kept: KeptReplies) -> Replies:
+        """The shortest text that was too long is asked again, to learn if the context has grown."""
+        replies = kept.get(texts)
+        too_long = sorted((text for text in replies if replies[text] is NoReply.TOO_LONG), key=len)
+        new = [text for text in texts if text not in replies]
+        replies |= self._ask(new + too_long[:1], kept, known=len(replies))
+        if too_long and replies[too_long[0]] is not NoReply.TOO_LONG:
+            replies |= self._ask(too_long[1:], kept, known=len(replies) - len(too_long[1:]))
+        outcomes = list(replies.values())
+        for reason, remedy in _REMEDIES.items():
+            if count := outcomes.count(reason):
+                message = f"{self.version} has no vote on {counted(count, 'text')}, as {remedy}."
+                warn_once(f"{reason.value} {self.name}", message)
+        return replies
+
+    def _ask(self, texts: Sequence[str], kept: KeptReplies, known: int) -> Replies:
         """Each reply is saved as it comes, so that whatever stops this, none is paid for twice."""
-        replies: dict[str, bytes] = {}
-        with closing(Endpoint(self.name, self.settings)) as endpoint:
-            calls = _Calls(endpoint, self.prompt, texts, self.settings.parallel)
+        replies: Replies = {}
+        if not texts:
+            return replies
+        with closing(self._connect()) as connection:
+            calls = _Calls(self, connection)
             log.info(
                 "%s: %s to %s, after %d kept from before.",
                 *(self.version, counted(len(texts), "call"), self.settings.url, known),
             )
             timer = ProgressTimer()
-            for key, reply in calls.replies():
-                replies[key] = encodable(reply).encode()
+            for text, reply in calls.replies(texts):
+                replies[text] = reply
                 try:
-                    if cache:
-                        cache.put(self._question, {key: replies[key]})
+                    kept.put(text, reply)
                 except OutOfTimeError as error:
                     calls.stop(error)
                 if timer.is_due():
@@ -129,24 +154,26 @@ class ChatModel:
 class _Calls:
     """Keeps some calls under way at a time. Once stopped, it still waits for their replies."""
 
-    def __init__(
-        self, endpoint: Endpoint, prompt: Prompt, texts: Mapping[str, str], parallel: int
-    ) -> None:
-        self._endpoint = endpoint
-        self._unasked = ((key, prompt.messages(text)) for key, text in texts.items())
-        self._parallel = parallel
+    def __init__(self, model: ChatModel, connection: Connection) -> None:
+        self._connection = connection
+        self._endpoint = Endpoint(model.name, model.settings, connection)
+        self._prompt = model.prompt
+        self._parallel = model.settings.parallel
         self._stopped_by: BaseException | None = None
 
     def stop(self, reason: BaseException) -> None:
         self._stopped_by = self._stopped_by or reason
+        self._connection.give_up()
 
-    def replies(self) -> Iterator[tuple[str, str]]:
-        under_way: dict[Future[str], str] = {}
+    def replies(self, texts: Sequence[str]) -> Iterator[tuple[str, str | NoReply]]:
+        unasked = iter(texts)
+        under_way: dict[Future[str | NoReply], str] = {}
         with ThreadPoolExecutor(self._parallel) as threads:
             while True:
                 room = 0 if self._stopped_by else self._parallel - len(under_way)
-                for key, messages in islice(self._unasked, room):
-                    under_way[threads.submit(self._endpoint.reply, messages)] = key
+                for text in islice(unasked, room):
+                    messages = self._prompt.messages(text)
+                    under_way[threads.submit(self._endpoint.reply, messages)] = text
                 if not under_way:
                     break
                 try:

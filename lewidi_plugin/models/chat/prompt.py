@@ -10,8 +10,17 @@ from lewidi_plugin.data.names import Spelling, as_number, comparable
 
 NO_OPTION = "none"
 
+Message = dict[str, str]
+
 _PLACEHOLDER = re.compile(r"\{(text|labels|guidelines)\}")
-_REASONING = re.compile(r"\A.*</think>", re.DOTALL)
+#: As DeepSeek and Qwen, Magistral, and gpt-oss end it, the last also without its special tokens.
+_REASONING = re.compile(
+    r"\A(?:.*(?:</think(?:ing)?>|\[/THINK\]|<\|channel\|>final\s*<\|message\|>)"
+    r"|\s*analysis.*assistantfinal)",
+    re.DOTALL,
+)
+_UNFINISHED_REASONING = re.compile(r"(?:<think(?:ing)?>|\[THINK\]|<\|channel\|>).*", re.DOTALL)
+_SPECIAL_TOKEN = re.compile(r"<\|\w+\|>|</s>|</?answer>")
 _HEADING = re.compile(r"\A(?:label|answer)s?\**\s*:", re.IGNORECASE)
 _DECORATION = " \t*_`\"'“”"
 
@@ -26,7 +35,7 @@ class Prompt:
     #: The user's own wording. With {text} in it, it is the whole message.
     wording: str | None
 
-    def messages(self, text: str) -> list[dict[str, str]]:
+    def messages(self, text: str) -> list[Message]:
         values = {"text": text, "labels": ", ".join(self.labels), "guidelines": self.guidelines}
         wording = self.wording or "{guidelines}"
         filled = _PLACEHOLDER.sub(lambda found: values[found[1]], wording)
@@ -41,7 +50,8 @@ class Prompt:
 
         A label within a sentence does not count, as in "No, I cannot help with that".
         """
-        lines = _REASONING.sub("", reply).strip().splitlines()
+        said = _UNFINISHED_REASONING.sub("", _REASONING.sub("", reply))
+        lines = _SPECIAL_TOKEN.sub("", said).strip().splitlines()
         answers = {self._in_line(line.strip()) for line in lines} - {None}
         if self.multiple and answers:
             return frozenset(option for answer in answers for option in answer or ())
