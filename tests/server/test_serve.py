@@ -7,9 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+import pytest
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
-from tests.support.services import ROOT, backend, eventually, http_server, no_studio
+from tests.support.label_studio_ml import installed_version_2
+from tests.support.services import ROOT, backend, eventually, http_server, started
 from tests.support.studio import REGARD
 from tests.support.texts import labelled_texts
 
@@ -143,42 +145,32 @@ def test_a_project_that_does_not_list_the_backend_is_not_written_to(studio):
     assert (project.results(), project.get()["description"]) == ([None], "")
 
 
-VERSION_2 = {
-    "__init__.py": "",
-    "model.py": "class LabelStudioMLBase: ...",
-    "api.py": """import flask
-def init_app(model_class, basic_auth_user=None, basic_auth_pass=None):
-    return flask.Flask(__name__)""",
-}
-
-
-def test_under_a_stand_in_for_label_studio_ml_2(settings, word_model):
-    """Version 2 is not on PyPI. This has the signatures in which it differs."""
-    settings(pretrained=word_model)
-    Path("v2/label_studio_ml").mkdir(parents=True)
-    for name, source in VERSION_2.items():
-        Path("v2/label_studio_ml", name).write_text(source)
-    command = [sys.executable, ROOT / "backend/_wsgi.py", "--basic-auth-pass", "secret"]
-    body = {
-        "project": "1.2",
-        "label_config": REGARD,
-        "tasks": [{"id": 1, "data": {"text": "cruel"}}],
+@pytest.fixture(params=["1.0.9", "2"])
+def label_studio_ml(request):
+    """The variables under which `label-studio-ml` is that version."""
+    tools = [Path(sys.executable).parent]
+    if request.param == "1.0.9":
+        return {"PATH": os.pathsep.join([*map(str, tools), os.environ["PATH"]])}
+    folder = installed_version_2(request.getfixturevalue("shared").parent / "label-studio-ml-2")
+    return {
+        "PATH": os.pathsep.join(map(str, [folder / "bin", *tools, os.environ["PATH"]])),
+        "PYTHONPATH": os.pathsep.join(map(str, [folder, ROOT])),
     }
-    with backend(command, PYTHONPATH="v2", **no_studio()) as server:
-        assert httpx.post(f"{server.url}/predict", json=body).status_code == 401
-        answer = httpx.post(
-            f"{server.url}/predict", json=body, auth=("lewidi", "secret"), timeout=60
-        )
-    assert answer.json()["results"][0]["result"][0]["value"] == {"choices": ["neg"]}
 
 
-def test_under_label_studio_ml(studio, lewidi, settings, word_model, monkeypatch):
+def test_under_label_studio_ml(studio, lewidi, settings, word_model, monkeypatch, label_studio_ml):
     settings(pretrained=word_model, poll_seconds=3600)
     monkeypatch.setenv("BASIC_AUTH_PASS", "secret")
-    tools = Path(sys.executable).parent
     project = studio.project(studio.task("pos neu", "He was cruel."))
-    command = [tools / "label-studio-ml", "start", ROOT / "backend"]
-    with backend(command, PATH=f"{tools}{os.pathsep}{os.environ['PATH']}") as server:
+    with (
+        backend(["label-studio-ml", "start", ROOT / "backend"], **label_studio_ml) as server,
+        httpx.Client(base_url=server.url, timeout=60) as stranger,
+        httpx.Client(base_url=server.url, timeout=60, auth=("lewidi", "secret")) as lead,
+    ):
+        is_version_2 = "PYTHONPATH" in label_studio_ml
+        model_class = stranger.get("/health").json().get("model_class")
+        assert model_class == ("LewidiModel" if is_version_2 else None)
+
         assert lewidi("connect", project.id, "--url", server.url).status == 0
         eventually(lambda: "2 votes" in project.get()["description"])
         for _ in range(3):
@@ -187,7 +179,37 @@ def test_under_label_studio_ml(studio, lewidi, settings, word_model, monkeypatch
         assert eventually(lambda: project.results()[0])["votes"] == 3
         assert len(project.tasks()[0]["predictions"]) == 1
 
-        body = {"project": project.id + 1, "schema": REGARD}
-        assert httpx.post(f"{server.url}/setup", json=body).status_code == 401
-        refused = httpx.post(f"{server.url}/setup", json=body, auth=("lewidi", "secret"))
-        assert "For several, run `lewidi serve`" in refused.json()["detail"]
+        other = {
+            "project": project.id + 1000,
+            "label_config": REGARD.replace('alias="neg"', 'alias="bad"'),
+            "tasks": [{"id": 1, "data": {"text": "cruel"}}, None],
+            "params": None,
+        }
+        answered, abstained = lead.post("/predict", json=other).json()["results"]
+        assert (answered["result"][0]["value"], abstained) == ({"choices": ["bad"]}, [])
+
+        for path in ("/setup", "/predict", "/webhook"):
+            assert stranger.post(path, json=other).status_code == 401
+        page = f"/projects/{project.id}/"
+        assert (stranger.get(page).status_code, lead.get(page).status_code) == (401, 200)
+        for path, body, cause in [
+            ("/setup", other | {"schema": "<View/>"}, "Add one to its labelling interface"),
+            ("/predict", other | {"label_config": "<"}, "Correct the label config"),
+            ("/predict", [], "Correct the request"),
+        ]:
+            refused = lead.post(path, json=body)
+            assert refused.status_code == 400
+            assert cause in refused.json()["detail"]
+    assert "Traceback" not in server.log
+    assert not Path("cache.db").exists()
+
+
+@pytest.mark.slow
+def test_a_cache_that_another_backend_uses_stays():
+    with closing(sqlite3.connect("cache.db")) as database:
+        database.executescript(
+            "create table cache (project_id, key, value); insert into cache values (1, 2, 3)"
+        )
+    with started([sys.executable, ROOT / "backend/_wsgi.py", "--help"]) as script:
+        assert script.process.wait(60) == 0
+    assert Path("cache.db").exists()
