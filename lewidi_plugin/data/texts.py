@@ -1,7 +1,7 @@
 """An item's text, which can consist of several fields."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # INVISIBLE SEPARATOR. After a line break, it lets the fields read as lines wherever they are shown.
 _MARK = "\u2063"
@@ -31,8 +31,21 @@ def split_fields(text: str, count: int) -> list[str]:
 def field_text(value: object) -> str:
     """The text in a data field, which can also hold a number or the turns of a dialogue."""
     if isinstance(value, list):
-        turns = (turn.get("text") if isinstance(turn, dict) else turn for turn in value)
+        turns = (_turn_text(turn) if isinstance(turn, dict) else turn for turn in value)
         return "\n".join(turn for turn in turns if isinstance(turn, str))
     if isinstance(value, float) and math.isnan(value):
         return ""
     return str(value) if isinstance(value, str | int | float) else ""
+
+
+def spoken(speaker: object, words: object) -> str:
+    """A turn of a dialogue, after the name of its speaker if it has one."""
+    name, text = field_text(speaker), field_text(words)
+    return f"{name}: {text}" if name else text
+
+
+def _turn_text(turn: Mapping[str, object]) -> object:
+    """With Label Studio's default key, or else with those of a chat's messages."""
+    if "text" in turn or not isinstance(turn.get("content"), str):
+        return turn.get("text")
+    return spoken(turn.get("role"), turn["content"])

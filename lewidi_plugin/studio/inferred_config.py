@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import SIDES
+from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
+from lewidi_plugin.studio.editor_text import CODECS
 from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, ShownText
-from lewidi_plugin.studio.span_control import SPAN_KINDS, SpanControl, medium_of
+from lewidi_plugin.studio.span_control import SPAN_KINDS, Medium, SpanControl, medium_of
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Task
 
@@ -22,6 +24,16 @@ _Example = tuple[Mapping[str, Any], Mapping[str, Any]]
 #: How much a span speaks for a field whose text it fits.
 _EXACT_FIT = 2
 _REPAIRED_FIT = 1
+
+
+class _Reading(NamedTuple):
+    """What a config would say about the text of a `SpanControl`."""
+
+    field: str
+    text_key: str = "text"
+    encoding: str = "none"
+    is_inline: bool = False
+    is_in_time_order: bool = False
 
 
 def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
@@ -65,35 +77,57 @@ def _control(name: str, kind: str, with_words: Sequence[str]) -> Control:
 
 
 def _fields_with_words(tasks: Sequence[Task]) -> list[str]:
-    found: dict[str, None] = {}
+    """Dialogues count only if there is no plain text."""
+    plain: dict[str, None] = {}
+    dialogues: dict[str, None] = {}
     for task in tasks[:_SAMPLED]:
         for name, value in user_fields(task.data).items():
             if name == "text" or (isinstance(value, str) and " " in value.strip()):
-                found[name] = None
-    return list(found)
+                plain[name] = None
+            elif _turn_keys(value) and field_text(value):
+                dialogues[name] = None
+    return list(plain or dialogues)
 
 
 def _span_control(name: str, examples: Sequence[_Example]) -> SpanControl | None:
-    """On the data field that most of its spans fit."""
-    fitting: Counter[tuple[str, str]] = Counter()
+    """On the data field that most of its spans fit, and in the way of reading it that they fit."""
+    fitting: Counter[_Reading] = Counter()
     media = [medium for _, value in examples if (medium := medium_of(value))]
     if len(media) * 2 < len(examples):
         return None
+
+    def control(reading: _Reading) -> SpanControl:
+        return SpanControl(Question(name), medium=media[0], **reading._asdict())
+
     for data, value in examples:
         for field, cell in user_fields(data).items():
-            for text_key in _text_keys(cell, in_paragraphs=media[0] == "paragraphs"):
-                control = SpanControl(Question(name), field, media[0], text_key)
-                [marking] = control.markings(data, [[value]])
+            for reading in _readings(field, cell, media[0]):
+                [marking] = control(reading).markings(data, [[value]])
                 # A span without its own text fits any field that is long enough.
                 if marking.spans and ("text" in value or field == "text" or " " in marking.text):
-                    fitting[field, text_key] += _REPAIRED_FIT if marking.repaired else _EXACT_FIT
+                    fitting[reading] += _REPAIRED_FIT if marking.repaired else _EXACT_FIT
     if not fitting:
         return None
-    field, text_key = max(fitting, key=lambda place: (fitting[place], place[0] == "text"))
-    return SpanControl(Question(name), field, media[0], text_key)
+    return control(max(fitting, key=lambda one: (fitting[one], one.field == "text")))
 
 
-def _text_keys(cell: object, in_paragraphs: bool) -> list[str]:
-    if not in_paragraphs:
-        return ["text"] if isinstance(cell, str) else []
+def _readings(field: str, cell: object, medium: Medium) -> list[_Reading]:
+    """Of those that fit equally well, the first is taken."""
+    if medium == "paragraphs":
+        return [
+            _Reading(field, key, is_in_time_order=is_sorted)
+            for key in _turn_keys(cell)
+            for is_sorted in (False, True)
+        ]
+    if not isinstance(cell, str):
+        return []
+    return [
+        _Reading(field, encoding=encoding, is_inline=is_inline)
+        for encoding in ("none", *reversed(CODECS))
+        for is_inline in ([False, True] if medium == "hypertext" else [False])
+    ]
+
+
+def _turn_keys(cell: object) -> list[str]:
+    """Empty unless it is a dialogue."""
     return list(cell[0]) if isinstance(cell, list) and cell and isinstance(cell[0], dict) else []

@@ -9,18 +9,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, Self, cast
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
 from lewidi_plugin.data.answers import Question, default_questions
 from lewidi_plugin.data.labels import Answer, WrittenLabel
-from lewidi_plugin.data.texts import field_text, join_fields
+from lewidi_plugin.data.texts import field_text, join_fields, spoken
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.controls import KIND_NAMES, kind_named, value_keys
 from lewidi_plugin.studio.controls.choices import ONLY_A_VARIABLE, choice_paths, choices_variable
+from lewidi_plugin.studio.editor_text import decoded
 from lewidi_plugin.studio.span_control import SPAN_KINDS, Medium, SpanControl
 from lewidi_plugin.studio.task_data import MAX_DEPTH, VARIABLE_PATTERN, lookup
 
@@ -32,6 +33,8 @@ RELATIONS = {"relations": "Relations"}
 
 _TEXT_TAGS = ("text", "hypertext", "paragraphs")
 _VARIABLE = re.compile(VARIABLE_PATTERN)
+_CODE = re.compile(r"<(script|style)(?=[\s>]).*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
+_AUTHOR = "author"
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,36 @@ class ShownText:
     #: Its `value`, such as "$text".
     template: str
     is_markup: bool = False
+    encoding: str = "none"
+    #: The keys of a paragraph's speaker and text. The speaker is read only if the config names it.
+    name_key: str = _AUTHOR
+    text_key: str = "text"
+
+    @classmethod
+    def of(cls, tag: Element) -> Self:
+        return cls(
+            tag.attrib["value"],
+            is_markup=tag.tag.lower() == "hypertext",
+            encoding=tag.get("encoding", cls.encoding),
+            name_key=tag.get("namekey", cls.name_key),
+            text_key=tag.get("textkey", cls.text_key),
+        )
 
     def text(self, data: Mapping[str, Any]) -> str:
-        parts = [field_text(lookup(data, path)) for path in _VARIABLE.findall(self.template)]
+        parts = [self._field_text(lookup(data, path)) for path in _VARIABLE.findall(self.template)]
         text = "\n".join(part for part in parts if part)
         if self.is_markup:
-            return html.unescape(re.sub(r"<[^<>]*>", " ", text))
+            return html.unescape(re.sub(r"<[^<>]*>", " ", _CODE.sub(" ", text)))
         return text
+
+    def _field_text(self, value: object) -> str:
+        if isinstance(value, list) and (self.name_key, self.text_key) != (_AUTHOR, "text"):
+            value = [self._turn(turn) if isinstance(turn, dict) else turn for turn in value]
+        return decoded(field_text(value), self.encoding)
+
+    def _turn(self, turn: Mapping[str, Any]) -> str:
+        speaker = None if self.name_key == _AUTHOR else turn.get(self.name_key)
+        return spoken(speaker, turn.get(self.text_key))
 
 
 @dataclass(frozen=True)
@@ -129,11 +155,7 @@ def parse_label_config(xml: str) -> LabelConfig:
     named = {tag.get("name", ""): tag for tag in tags if "name" in tag.attrib}
     if len(named) > MAX_NAMED_TAGS:
         raise InputError(f"The label config has more than {MAX_NAMED_TAGS:,} named tags.")
-    texts = {
-        name: ShownText(tag.attrib["value"], is_markup=tag.tag.lower() == "hypertext")
-        for name, tag in named.items()
-        if _shows_text(tag)
-    }
+    texts = {name: ShownText.of(tag) for name, tag in named.items() if _shows_text(tag)}
     config = LabelConfig()
     for name, tag in named.items():
         if "toname" not in tag.attrib:
@@ -167,7 +189,16 @@ def _span_control(name: str, tag: Element, target: Element) -> SpanControl | Non
         name, tuple(dict.fromkeys(aliases.values())) if is_fixed else None, aliases=aliases
     )
     medium = cast(Medium, target.tag.lower())
-    return SpanControl(question, variable[1], medium, target.get("textkey", "text"))
+    shown = ShownText.of(target)
+    return SpanControl(
+        question,
+        variable[1],
+        medium,
+        shown.text_key,
+        shown.encoding,
+        is_inline=_is_on(target, "inline"),
+        is_in_time_order=_is_on(target, "contextscroll"),
+    )
 
 
 def _tree(xml: str) -> Element:

@@ -1,14 +1,16 @@
 """A control that marks spans: the text that its offsets count in, and its results."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from html.parser import HTMLParser
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.markings import GivenSpan, Marking, from_utf16
+from lewidi_plugin.data.names import as_number
 from lewidi_plugin.data.texts import encodable, field_text
+from lewidi_plugin.studio.editor_text import decoded, text_of_markup
 from lewidi_plugin.studio.task_data import lookup
 
 #: Each is a control's tag, the type of its results, and the key of their labels.
@@ -34,6 +36,11 @@ class SpanControl:
     medium: Medium = "text"
     #: The key of each paragraph's text.
     text_key: str = "text"
+    encoding: str = "none"
+    #: Whether markup stands within the editor's page, and not in a frame.
+    is_inline: bool = False
+    #: Whether paragraphs are shown, and so numbered, in the order of their times in a recording.
+    is_in_time_order: bool = False
 
     def markings(
         self, data: Mapping[str, Any], annotations: Iterable[Iterable[Mapping[str, Any]]]
@@ -52,10 +59,12 @@ class SpanControl:
         """The paragraphs, or else the one text."""
         shown = lookup(data, self.field)
         if self.medium == "paragraphs" and isinstance(shown, list):
-            turns = (turn.get(self.text_key) if isinstance(turn, dict) else None for turn in shown)
-            return list(map(field_text, turns))
-        text = field_text(shown)
-        return [_TextOfMarkup(text).text if self.medium == "hypertext" else text]
+            turns = [turn if isinstance(turn, dict) else {} for turn in shown]
+            if self.is_in_time_order:
+                turns.sort(key=_time_order)
+            return [field_text(turn.get(self.text_key)) for turn in turns]
+        text = decoded(field_text(shown), self.encoding)
+        return [text_of_markup(text, self.is_inline) if self.medium == "hypertext" else text]
 
     def _spans(self, value: Mapping[str, Any], paragraphs: list[_Paragraph]) -> Iterator[GivenSpan]:
         if "start" not in value:
@@ -86,6 +95,12 @@ def medium_of(value: Mapping[str, Any]) -> Medium | None:
     return "text" if "text" in value or _offset(value["start"]) is not None else None
 
 
+def _time_order(turn: Mapping[str, Any]) -> tuple[float, float]:
+    """The editor takes a start of 0 for none, and puts those last."""
+    start, end, duration = (as_number(str(turn.get(key))) for key in ("start", "end", "duration"))
+    return (start, end or start + (duration or 0)) if start else (math.inf, 0)
+
+
 def _offset(value: object) -> int | None:
     digits = str(value).removesuffix(".0")
     return int(digits) if digits.isdecimal() and len(digits) <= _MAX_OFFSET_DIGITS else None
@@ -99,21 +114,3 @@ def _in_paragraph(
         return None
     paragraph = paragraphs[number]
     return paragraph.start + from_utf16(paragraph.text, offset)
-
-
-class _TextOfMarkup(HTMLParser):
-    """The text as Label Studio counts it: all that is no tag, and one character for a <br>."""
-
-    def __init__(self, markup: str) -> None:
-        super().__init__()
-        self._pieces: list[str] = []
-        self.feed(markup)
-        self.close()
-        self.text = "".join(self._pieces)
-
-    def handle_data(self, data: str) -> None:
-        self._pieces.append(data)
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag == "br":
-            self._pieces.append("\n")

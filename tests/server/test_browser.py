@@ -1,6 +1,7 @@
 """The whole loop, as an annotator meets it in Chromium."""
 
 import re
+from base64 import b64encode
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.project.test_spans import PAIRS
+from tests.support.markup import MARKUP, TAIL
 from tests.support.pages import viewed, words_of
 from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, started
 from tests.support.studio import PASSWORD, REGARD
@@ -180,16 +182,22 @@ def test_the_projects_card_shows_the_whole_address_of_the_pages(studio, lewidi, 
 AWKWARD = "A 😀 and Ma\u0304ori,\r\nthen 👩\u200d👧 one\ntarget here, and a target there."
 #: Where the first "target" is on the screen.
 FIND_TARGET = """() => {
-    const walker = document.createTreeWalker(document.querySelector(".lsf-main-view"), 4);
+    const view = document.querySelector(".lsf-main-view");
+    const frame = view.querySelector("iframe");
+    const corner = frame?.getBoundingClientRect() ?? {x: 0, y: 0};
+    const page = frame?.contentDocument ?? document;
+    const walker = page.createTreeWalker(frame ? page.body : view, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
         const at = walker.currentNode.data.indexOf("target");
         if (at < 0) continue;
-        const range = document.createRange();
+        const range = page.createRange();
         range.setStart(walker.currentNode, at);
         range.setEnd(walker.currentNode, at + 6);
-        return range.getBoundingClientRect().toJSON();
+        const box = range.getBoundingClientRect();
+        return new DOMRect(corner.x + box.x, corner.y + box.y, box.width, box.height).toJSON();
     }
 }"""
+WEB_PAGE = "".join(MARKUP[name][0] for name in ("a page", "scripts", "line ends", "entities"))
 
 
 @pytest.mark.parametrize(
@@ -198,13 +206,21 @@ FIND_TARGET = """() => {
         ("Labels", "Text", AWKWARD),
         (
             "HyperTextLabels",
-            "HyperText",
-            "<p>😀 <b>a&amp;b</b><br>c</p>\n<p>a target, a target</p>",
+            'HyperText encoding="base64unicode"',
+            b64encode((WEB_PAGE + TAIL).encode()).decode(),
         ),
         (
             "ParagraphLabels",
-            "Paragraphs",
-            [{"author": "A", "text": t} for t in ("😀", "Ma\u0304 😀 target, a target")],
+            'Paragraphs contextScroll="true"',
+            [
+                {"author": "A", "text": text, "start": start, "end": start + 1}
+                for start, text in [
+                    (0, "😀"),
+                    (5, "Ma\u0304 😀 target, a target"),
+                    (2, "b"),
+                    (3, "c"),
+                ]
+            ],
         ),
     ],
     ids=["text", "markup", "paragraphs"],
@@ -212,13 +228,12 @@ FIND_TARGET = """() => {
 def test_the_offsets_of_a_span_that_is_marked_with_the_mouse(
     studio, lewidi, page, control, shown, data
 ):
-    inline = ' inline="true"' if shown == "HyperText" else ""
     config = f"""<View><{control} name="words" toName="text"><Label value="Mark"/></{control}>
-        <{shown} name="text" value="$text"{inline}/></View>"""
+        <{shown} name="text" value="$text"/></View>"""
     project = studio.project({"data": {"text": data}}, config=config)
     page.goto(f"/projects/{project.id}/data?labeling=1")
     page.locator(".lsf-label", has_text="Mark").click()
-    box = page.evaluate(FIND_TARGET)
+    box = page.wait_for_function(FIND_TARGET).json_value()
     page.mouse.move(box["left"] + 1, box["top"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["right"] - 1, box["top"] + box["height"] / 2, steps=4)
@@ -232,6 +247,36 @@ def test_the_offsets_of_a_span_that_is_marked_with_the_mouse(
         [span] = control["items"][0]["hard"]["votes"]
         assert span["text"] == "target"
         assert control["counts"]["repaired_spans"] == 0
+
+
+#: For each HyperText, what the editor counts before the first "target", once all have loaded.
+COUNT_TO_TARGET = """(count) => {
+    const offsets = [...document.querySelectorAll("[class*=htx-richtext]")].map((shown) => {
+        const root = shown.contentDocument?.body ?? shown;
+        const walker = root.ownerDocument.createTreeWalker(root, NodeFilter.SHOW_ALL);
+        let text = "";
+        for (let node; (node = walker.nextNode()); ) {
+            if (node.nodeType === Node.TEXT_NODE) text += node.data;
+            if (node.nodeName === "BR") text += " ";
+        }
+        return text.includes("target") ? [...text.split("target")[0]].length : null;
+    });
+    return offsets.length === count && !offsets.includes(null) && offsets;
+}"""
+
+
+def test_the_offsets_in_markup_that_other_tests_expect_are_the_editors(studio, page):
+    data = {f"f{n}": before + TAIL for n, (before, *_) in enumerate(MARKUP.values())}
+    tags = "".join(
+        f'<HyperText name="{field}{inline}" value="${field}" inline="{inline}"/>'
+        for field in data
+        for inline in ("false", "true")
+    )
+    config = f'<View>{tags}<Rating name="stars" toName="f0true"/></View>'
+    project = studio.project({"data": data}, config=config)
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    expected = [offset for _, *offsets in MARKUP.values() for offset in offsets]
+    assert page.wait_for_function(COUNT_TO_TARGET, arg=len(expected)).json_value() == expected
 
 
 def test_a_click_on_one_of_a_pair_is_read(studio, lewidi, page):
