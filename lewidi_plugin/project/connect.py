@@ -117,12 +117,12 @@ def connect_project(
         )
 
     if plan.new_overlap:
-        _set_overlap(studio, store, project.id, plan.new_overlap)
+        _set_overlap(studio, store, project, plan.new_overlap)
     if select:
         if project.model_version != plan.title or not project.show_collab_predictions:
             earlier = project.model_dump_json(include={"model_version", "show_collab_predictions"})
             store.projects.update(project.id, earlier_selection=earlier)
-        studio.update_project(project.id, model_version=plan.title, show_collab_predictions=True)
+        studio.update_project(project, model_version=plan.title, show_collab_predictions=True)
     store.projects.update(
         project.id, connected=True, backend_url=backend.address, due_at=time.time()
     )
@@ -235,13 +235,13 @@ def _check_url(url: str) -> None:
         )
 
 
-def _set_overlap(studio: Studio, store: Store, project: int, overlap: int) -> None:
+def _set_overlap(studio: Studio, store: Store, project: Project, overlap: int) -> None:
     studio.update_project(project, maximum_annotations=overlap)
     # Once some tasks have an overlap of their own, Label Studio changes only those, except to 1.
-    if tasks_short_of_overlap(studio, studio.project(project)):
+    if tasks_short_of_overlap(studio, studio.project(project.id)):
         studio.update_project(project, maximum_annotations=1)
         studio.update_project(project, maximum_annotations=overlap)
-        store.projects.update(project, circumstances=None)
+        store.projects.update(project.id, circumstances=None)
 
 
 def _count_reopening(studio: Studio, overlaps: Overlaps, overlap: int | None) -> int:

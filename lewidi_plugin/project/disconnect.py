@@ -96,7 +96,7 @@ def _restore_selection(
     if is_our_version(selected) or selected in [backend.title for backend in backends]:
         earlier = store.projects.get(project.id).earlier_selection
         selection = json.loads(earlier) if earlier else {"model_version": ""}
-        studio.update_project(project.id, **selection)
+        studio.update_project(project, **selection)
     store.projects.update(project.id, earlier_selection=None)
 
 

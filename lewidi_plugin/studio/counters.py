@@ -5,9 +5,11 @@ from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.tasks import LiveTask
 
 
-def mend_counters(studio: Studio, project: Project, before: LiveTask, task: LiveTask) -> LiveTask:
+def mend_counters(
+    studio: Studio, project: Project, before: LiveTask, task: LiveTask | None
+) -> LiveTask | None:
     """Put right what a write undid if it crossed an annotator's submit."""
-    while task.annotations != before.annotations:
+    while task is not None and task.annotations != before.annotations:
         skips = len([annotation for annotation in task.annotations if annotation.was_cancelled])
         right = {
             "is_labeled": task.completions(project.skips_count) >= task.overlap,
@@ -18,5 +20,5 @@ def mend_counters(studio: Studio, project: Project, before: LiveTask, task: Live
             break
         # This write can cross a submit too.
         before = task
-        task = studio.update_task(task.id, **right)
+        task = studio.update_task(task, **right)
     return task

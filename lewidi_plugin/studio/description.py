@@ -52,7 +52,7 @@ def without_summary(description: str) -> str:
 def remove_summary(studio: Studio, project: Project) -> None:
     description = without_summary(project.description)
     if description != project.description:
-        studio.update_project(project.id, description=description)
+        studio.update_project(project, description=description)
 
 
 def write_summary(studio: Studio, project: int, summary: str) -> None:
@@ -70,4 +70,4 @@ def write_keeper(studio: Studio, project: int, keeper: Keeper) -> None:
 def _write(studio: Studio, project: Project, summary: str) -> None:
     wanted = with_summary(project.description, summary)
     if wanted != project.description:
-        studio.update_project(project.id, description=wanted)
+        studio.update_project(project, description=wanted)

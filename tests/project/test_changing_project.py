@@ -1,6 +1,9 @@
 """A project changes under lewidi: its interface, its accounts, its tabs and its overlap."""
 
 import secrets
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -270,3 +273,27 @@ class TestTabs:
         assert project.contested("Renamed") == project.ids
         lewidi("disconnect", project.id, "--yes")
         assert project.views() == []
+
+
+@pytest.mark.parametrize("table", ["project", "task"])
+def test_what_is_deleted_during_our_write_stays_deleted(studio, lewidi, traffic, table):
+    """Within that request, Label Studio makes the row anew. Here that is done just before it."""
+    project = studio.project("pos pos neg")
+    row = project.id if table == "project" else project.ids[0]
+
+    def delete_and_make_anew(request):
+        if (request.method, request.url.path) != ("PATCH", f"/api/{table}s/{row}/"):
+            return
+        if table == "project":
+            studio.owner("DELETE", f"tasks/{project.ids[0]}/")
+        for annotation in (one for task in project.tasks() for one in task["annotations"]):
+            studio.owner("DELETE", f"annotations/{annotation['id']}/")
+        with closing(sqlite3.connect(studio.database, timeout=60)) as database, database:
+            now = datetime.now(UTC).replace(tzinfo=None).isoformat(" ")
+            database.execute(f"update {table} set created_at = ? where id = ?", [now, row])
+
+    traffic.before = delete_and_make_anew
+    run = lewidi("sync", project.id)
+    assert ("has no project" in run.err) == (table == "project")
+    with pytest.raises(AssertionError, match="404"):
+        studio.owner("GET", f"{table}s/{row}/")

@@ -13,10 +13,9 @@ from tests.support.studio import Server
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with (
-        local_studio(tmp_path_factory.mktemp("studio") / "data", None, BULK_WRITES) as local,
-        Server(local) as running,
-    ):
+    folder = tmp_path_factory.mktemp("studio") / "data"
+    with local_studio(folder, None, BULK_WRITES) as local, Server(local) as running:
+        running.database = folder / "label_studio.sqlite3"
         yield running
 
 

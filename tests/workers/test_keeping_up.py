@@ -2,11 +2,15 @@
 
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
+from pytest import approx
 
+from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.api import load
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import backend, no_studio
@@ -99,3 +103,28 @@ def test_a_busy_team_is_polled_with_its_webhook_muted(studio, settings, lewidi):
         assert after_a_round() == {"muted": False, "soon": True}
         assert after_a_round() == {"muted": True, "soon": True}
         assert after_a_round() == {"muted": False, "soon": False}
+
+
+@pytest.mark.parametrize(("answer_takes", "writes_a_minute"), [(0.05, 180), (0.5, 18)])
+def test_the_slower_the_server_answers_the_longer_writes_wait(
+    monkeypatch, answer_takes, writes_a_minute
+):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(load, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    ours, writes = load.Load(), 0
+    while clock.now < 600:
+        clock.now += ours.pause() + answer_takes
+        ours.add(answer_takes)
+        writes += 1
+    assert writes / 10 == approx(writes_a_minute, rel=0.05)
+
+
+def test_writes_wait_only_while_people_are_at_work(studio, settings, lewidi, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(load.Load, "pause", lambda _: pauses.append(1) or 0)
+    monkeypatch.setattr(TaskWriter, "wait_for", lambda *_: 0)
+    for quiet_seconds, expected in [(0, 0), (600, 2)]:
+        settings(quiet_seconds=quiet_seconds)
+        project = studio.project("pos pos neg", "neg neg neg")
+        assert lewidi("sync", project.id, "--json").json["written"] == 2
+        assert len(pauses) == expected

@@ -101,14 +101,14 @@ class TaskWriter:
         if fresh is None or fresh.stamp() != pulled.stamp():
             return Outcome.CHANGED, fresh
         try:
-            written = self._studio.update_task(fresh.id, **change.fields(fresh))
+            written = self._studio.update_task(fresh, **change.fields(fresh))
         except LewidiError as error:
             self.refusal = error
             # If more than this one task is at fault, reading it fails too.
             current = self._studio.task(self._project.id, fresh.id)
-            if current is not None:
-                current = mend_counters(self._studio, self._project, fresh, current)
-            return Outcome.REFUSED, current
+            return Outcome.REFUSED, mend_counters(self._studio, self._project, fresh, current)
+        if written is None:
+            return Outcome.CHANGED, None
         # A pull leaves the drafts out, and must not take them for a change.
         written.drafts = []
         return Outcome.WRITTEN, mend_counters(self._studio, self._project, fresh, written)

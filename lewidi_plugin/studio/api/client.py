@@ -79,9 +79,15 @@ class Studio:
             "Use the number after /projects/ in the project's address."
         )
 
-    def update_project(self, project: int, **fields: object) -> None:
-        with self._calling() as sdk:
-            sdk.projects.update(project, **fields)
+    def update_project(self, project: Project, **fields: object) -> None:
+        """Label Studio saves the whole row. If the project is being deleted, that makes an empty
+        one anew, which is deleted again here."""
+        with self._calling(self._no_such(project.id)) as sdk:
+            if sdk.projects.update(project.id, **fields).created_at == project.created_at:
+                return
+            if not self.project(project.id).task_number:
+                sdk.projects.delete(project.id)
+        raise self._no_such(project.id)
 
     def users(self) -> list[User]:
         with self._calling() as sdk:
@@ -119,12 +125,16 @@ class Studio:
     def task(self, project: int, task: int) -> LiveTask | None:
         return next(iter(self.tasks(project, [task])), None)
 
-    def update_task(self, task: int, **fields: object) -> LiveTask:
-        with self._calling():
+    def update_task(self, task: LiveTask, **fields: object) -> LiveTask | None:
+        """None if it was being deleted. As in `update_project`, that is then finished."""
+        with self._calling() as sdk:
             # Without `review`, the server works out every column of the Data Manager, twice.
-            return _checked(
-                self._sdk.patch(f"api/tasks/{task}/", {"review": True}, fields), LiveTask
-            )
+            answer = self._sdk.patch(f"api/tasks/{task.id}/", {"review": True}, fields)
+            saved = _checked(answer, LiveTask)
+            if saved.annotations or datetime.fromisoformat(answer["created_at"]) <= task.updated_at:
+                return saved
+            sdk.tasks.delete(task.id)
+        return None
 
     def can_set_fields(self, project: int) -> bool:
         """Only a server with EXPERIMENTAL_FEATURES=true can."""
