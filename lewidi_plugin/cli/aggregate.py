@@ -1,7 +1,7 @@
 """`lewidi aggregate`."""
 
 import sys
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,7 @@ from lewidi_plugin.cli.options import (
     By,
     Checks,
     Epsilon,
+    Force,
     Json,
     Keep,
     PlanFiles,
@@ -19,12 +20,16 @@ from lewidi_plugin.cli.options import (
     Ties,
     WasAdaptive,
     WithGroups,
+    WithNames,
+    WithoutGroups,
 )
 from lewidi_plugin.cli.output import say, warn
 from lewidi_plugin.cli.source import Source, SourceContents, takes_source
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.cli.writing import check_output
+from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 
 if TYPE_CHECKING:
+    from lewidi_plugin.findings.anonymity import Anonymised
     from lewidi_plugin.findings.findings import Findings
     from lewidi_plugin.outputs.files.label_formats import Table
 
@@ -65,6 +70,9 @@ def aggregate(
         bool, Option("--anonymise", help="Put pseudonyms for people, and leave out the groups.")
     ] = False,
     with_groups: WithGroups = False,
+    without_groups: WithoutGroups = False,
+    with_names: WithNames = False,
+    force: Force = False,
     ties: Ties = None,
     threshold: Annotated[
         int | None,
@@ -82,10 +90,11 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. It only reads."""
-    from lewidi_plugin.findings.anonymity import anonymous_reading
+    from lewidi_plugin.findings.anonymity import pseudonymise
     from lewidi_plugin.outputs.files.label_formats import write_labels
 
-    _check_paths(output, report, source, plan)
+    _check_endings(output, report)
+    _check_disclosure(anonymise, with_names, with_groups, without_groups)
     settings = source.settings(
         schemes=scheme or None,
         min_votes=min_votes,
@@ -102,7 +111,12 @@ def aggregate(
     )
     if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
-    contents = source.read(settings, data_fields=keep or ())
+    for path in filter(None, [output, report]):
+        check_output(path, source, settings, plan)
+    keep = keep or []
+    contents = source.read(settings, data_fields=keep)
+    if not force:
+        _refuse_foreign(output, report, contents)
     findings = source.findings(
         contents,
         plan_files=plan,
@@ -110,8 +124,10 @@ def aggregate(
         with_quick_model=report is not None,
     )
     if anonymise:
-        findings = _anonymised(findings, with_groups, pools_groups=bool(source.group_by))
-        source.session.closing_note = anonymous_reading(contents.answers)
+        if output and not (with_groups or without_groups or scheme or threshold):
+            _require_no_choice(contents)
+        anonymous = _anonymised(source, contents, with_groups)
+        findings, keep = anonymous.in_place_of(findings), anonymous.kept(keep)
 
     findings.require_named_models()
     _refuse_mismatch(findings, source)
@@ -121,7 +137,12 @@ def aggregate(
     if report:
         _write_report(report, findings, source, contents, anonymise)
     if output:
-        write_labels(output, _table(findings, schemes, min_votes or 1, keep or []))
+        written = findings
+        # Of the formats, only this one says who gave each vote.
+        if output.suffix.lower() == ".json" and not (anonymise or with_names):
+            renamed = pseudonymise(findings.answers, findings.settings)
+            written, keep = renamed.in_place_of(findings), renamed.kept(keep)
+        write_labels(output, _table(written, schemes, min_votes or 1, keep))
     _print(findings, as_json)
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
@@ -141,30 +162,64 @@ def _table(findings: "Findings", schemes: list[str], least_votes: int, keep: lis
     return SpanTable(list(findings.spans.values()), schemes, min_votes, least_votes, keep)
 
 
-def _check_paths(
-    output: Path | None, report: Path | None, source: Source, plan_files: list[Path] | None
-) -> None:
-    """Refuse wrong ones before any work is done."""
+def _check_endings(output: Path | None, report: Path | None) -> None:
     from lewidi_plugin.outputs.files.label_formats import check_table_format
 
     if output:
         check_table_format(output)
-        source.check_output(output, plan_files)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError("Give --report a file that ends in .html.")
+
+
+def _check_disclosure(
+    anonymise: bool, with_names: bool, with_groups: bool, without_groups: bool
+) -> None:
+    if anonymise and with_names:
+        raise InputError("Give --anonymise or --with-names, not both.")
+    if with_groups and without_groups:
+        raise InputError("Give --with-groups or --without-groups, not both.")
+    if without_groups and not anonymise:
+        raise InputError("--without-groups goes with --anonymise. Add that.")
+
+
+def _refuse_foreign(output: Path | None, report: Path | None, contents: SourceContents) -> None:
+    from lewidi_plugin.outputs.files.overwriting import is_label_table, is_report, refuse_foreign
+
+    if output and output.exists():
+        fields = set(map(str, contents.answers.data.columns))
+        refuse_foreign(output, "a label table", partial(is_label_table, fields=fields))
     if report:
-        source.check_output(report, plan_files)
+        refuse_foreign(report, "a report", is_report)
 
 
-def _anonymised(findings: "Findings", with_groups: bool, pools_groups: bool) -> "Findings":
+def _require_no_choice(contents: SourceContents) -> None:
+    """The file would silently hold other labels than it does without --anonymise."""
+    from lewidi_plugin.findings.anonymity import shapes_labels
+
+    if shapes_labels(contents.settings):
+        raise AmbiguousError(
+            "The labels depend on groups, weights or a tie rule, which --anonymise leaves out.",
+            [
+                Remedy("they may show how a small group voted", ["--with-groups"]),
+                Remedy("you want the majority's labels, without rulings", ["--without-groups"]),
+            ],
+        )
+
+
+def _anonymised(source: Source, contents: SourceContents, with_groups: bool) -> "Anonymised":
     from lewidi_plugin.findings.anonymity import anonymise
     from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 
-    anonymous = anonymise(findings.answers, findings.settings, with_groups, pools_groups)
-    warn(one.message for one in findings.answers.cautions if one.kind != GUESSED_COLUMNS)
+    answers, files = contents.answers, source.input_files
+    anonymous = anonymise(
+        answers, contents.settings, with_groups, pools_groups=bool(source.group_by)
+    )
+    cautions = [one for one in answers.cautions if one.kind != GUESSED_COLUMNS]
+    warn(anonymous.message(one.message, files) for one in cautions)
     warn(anonymous.warnings)
     say(f"Left out: {'; '.join(anonymous.left_out)}.")
-    return replace(findings, answers=anonymous.answers, settings=anonymous.settings)
+    source.session.closing_note = anonymous.message(answers.reading, files)
+    return anonymous
 
 
 def _refuse_mismatch(findings: "Findings", source: Source) -> None:
@@ -184,11 +239,15 @@ def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | N
     """It refuses a scheme that the options ask for and that no control can have."""
     from lewidi_plugin.stats.aggregation.schemes import scheme_named
     from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
+    from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 
     implied = [THRESHOLD_SCHEME] if threshold else []
     first = findings.all_analyses[0]
     for name in named + implied:
         requirement = scheme_named(name).requires
+        if name in first.withheld:
+            cause = withholding_cautions(first.votes.cautions)[-1]
+            raise InputError(f"{name!r} cannot be written. {cause.message}")
         if not findings.controls and name not in first.schemes:
             raise InputError(f"These spans have no scheme {name!r}. Use {listing(first.schemes)}.")
         if requirement and not any(name in analysis.schemes for analysis in findings.all_analyses):

@@ -13,13 +13,16 @@ from lewidi_plugin.cli.options import (
     EncoderName,
     FinetuneFrom,
     FinetuneSteps,
+    Force,
     Json,
     PlanFiles,
     PretrainedName,
     WasAdaptive,
+    WithNames,
 )
 from lewidi_plugin.cli.output import say, show, warn
 from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.writing import check_output, under_pseudonyms
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import ProgressTimer
 
@@ -54,18 +57,19 @@ def evaluate(
     by: By = None,
     plan: PlanFiles = None,
     adaptive: WasAdaptive = None,
+    with_names: WithNames = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes, and name the one to use."""
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import new_folder
+    from lewidi_plugin.outputs.files.overwriting import is_plot, refuse_foreign
     from lewidi_plugin.outputs.json_documents import evaluation_document
     from lewidi_plugin.outputs.terminal.evaluation import evaluation_summary
 
-    if plot:
-        source.check_output(plot)
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
     full = full or paper is not None
     settings = source.settings(
         encoder=encoder,
@@ -75,10 +79,15 @@ def evaluate(
         by=by,
         adaptive=adaptive,
     )
+    if plot:
+        check_output(plot, source, settings, plan)
+        if not force:
+            refuse_foreign(plot, "a plot", is_plot)
     # A folder that cannot be written is refused before the work begins.
     with new_folder(paper) if paper else nullcontext() as folder:
         contents = source.read(settings)
-        whole = source.control_to_learn(contents)
+        learnt = under_pseudonyms(contents)[0] if paper and not with_names else contents
+        whole = source.control_to_learn(learnt)
         if paper and whole.counted.label_set.is_multiple:
             raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
         with_plans = source.findings(contents, plan_files=plan).controls[whole.counted.name]
@@ -94,7 +103,8 @@ def evaluate(
         if folder:
             _write_paper(folder, sample, evaluation, with_plans.estimated)
     if paper:
-        say(f"Wrote the tables, the figures and the methods to {paper}. They name the annotators.")
+        naming = "They name the annotators." if with_names else "People have pseudonyms there."
+        say(f"Wrote the tables, the figures and the methods to {paper}. {naming}")
     if plot:
         _write_plot(plot, evaluation)
     with_text = [text for text in whole.counted.text if text.strip()]
@@ -114,10 +124,13 @@ def _write_paper(
 
 def _write_plot(path: Path, evaluation: "Evaluation") -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
+    from lewidi_plugin.outputs.files.overwriting import PLOT_CREATOR
     from lewidi_plugin.outputs.files.rank_plot import rank_figure
 
     with replacing(path) as file:
-        rank_figure(evaluation.rankings).savefig(file, format=path.suffix[1:].lower(), dpi=150)
+        rank_figure(evaluation.rankings).savefig(
+            file, format=path.suffix[1:].lower(), dpi=150, metadata={"Creator": PLOT_CREATOR}
+        )
     say(f"Wrote the critical-difference plot to {path}.")
 
 

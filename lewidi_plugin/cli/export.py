@@ -14,18 +14,37 @@ from lewidi_plugin.cli.options import (
     Ties,
     WasAdaptive,
     WithGroups,
+    WithoutGroups,
 )
 from lewidi_plugin.cli.output import show, warn
 from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.errors import InputError, counted, listing
+from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.findings.findings import Findings
+    from lewidi_plugin.settings import Settings
 
 _SHOWS_A_GROUPS_VOTES = (
     "The balanced labels still show how a small group voted, though not who is in it. Whoever "
     "knows the team may know that, so get their consent."
 )
+_CHOICES = [
+    Remedy(
+        "readers may see every label and each pseudonym's group and weight, which shows all the "
+        "votes of a small group's members",
+        ["--with-groups"],
+    ),
+    Remedy(
+        "they may see every label but not who gave a vote, which still shows how a small group "
+        "voted",
+        ["--with-balanced"],
+    ),
+    Remedy(
+        "they may see only the votes under pseudonyms and the majority's labels, with no balanced "
+        "or final one",
+        ["--without-groups"],
+    ),
+]
 
 
 @takes_source
@@ -37,6 +56,7 @@ def export(
         bool,
         Option("--with-balanced", help="Keep the balanced labels, and name nobody beside a vote."),
     ] = False,
+    without_groups: WithoutGroups = False,
     keep: Keep = None,
     min_votes: Annotated[
         int, Option(min=1, metavar="N", help="Leave out items with fewer votes.")
@@ -55,27 +75,38 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a data set, with pseudonyms, splits and a card."""
-    from lewidi_plugin.findings.anonymity import anonymise
+    from lewidi_plugin.findings.anonymity import anonymise, shapes_labels
     from lewidi_plugin.findings.findings import Findings, Resources
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
     from lewidi_plugin.outputs.files.dataset import DataSet
     from lewidi_plugin.outputs.files.splits import Splitting
+    from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 
-    if with_groups and with_balanced:
-        raise InputError("Give --with-groups or --with-balanced. The first has those labels too.")
+    choices = with_groups + with_balanced + without_groups
+    if choices > 1:
+        raise InputError("Give only one of --with-groups, --with-balanced and --without-groups.")
     split_sizes = _split_sizes(splits)
     kept = list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
         settings = source.settings(ties=ties, pretrained=pretrained, adaptive=adaptive)
         contents = source.read(settings, data_fields=kept)
         answers, settings = contents.answers, contents.settings
-        if with_balanced and not settings.groups:
+        if not choices:
+            _require_no_choice(settings)
+        if with_balanced and not shapes_labels(settings):
             raise InputError("--with-balanced needs groups. Name them with --group.")
         if min_votes > 1:
             answers = answers.with_least_votes(min_votes, settings)
         keeps_balanced = with_groups or with_balanced
-        anonymous = anonymise(answers, settings, keeps_balanced, bool(source.group_by))
+        anonymous = anonymise(
+            answers,
+            settings,
+            keeps_balanced,
+            pools_groups=with_groups and bool(source.group_by),
+            numbers_groups=with_balanced,
+        )
+        kept = anonymous.kept(kept)
         with_pretrained = list(answers.questions) if pretrained else None
         resources = Resources(source.chat_cache(settings), pretrained_controls=with_pretrained)
         findings = Findings(anonymous.answers, anonymous.settings, resources)
@@ -102,21 +133,25 @@ def export(
             Splitting(split_sizes, seed, least_test_votes=test_min_votes),
             keep=kept,
             names_voters=not with_balanced,
+            has_new_ids=bool(anonymous.items),
         )
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.
         for_readers = [part.partition(" (see")[0] for part in left_out]
         as_collected = source.findings(contents, plan_files=plan, pretrained_controls=())
-        card = data_card(
-            output.resolve().name, dataset, manifest, for_readers, _collection(as_collected)
-        )
+        title = anonymous.names.in_name(output.resolve().name)
+        card = data_card(title, dataset, manifest, for_readers, _collection(as_collected))
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
 
     cautions = [
         *answers.cautions,
         *(one for own in dataset.all_analyses for one in own.votes.cautions),
     ]
-    warnings = [caution.message for caution in dict.fromkeys(cautions)]
+    # What is left out is listed below.
+    cautions = [one for one in cautions if not withholding_cautions([one])]
+    messages = (anonymous.message(one.message, source.input_files) for one in cautions)
+    warnings = list(dict.fromkeys(messages))
+    source.session.closing_note = anonymous.message(answers.reading, source.input_files)
     warnings += [_SHOWS_A_GROUPS_VOTES] if with_balanced else anonymous.warnings
     warn(warnings)
     lines = [
@@ -130,6 +165,15 @@ def export(
         "warnings": warnings,
     }
     show("\n".join(lines), document, as_json)
+
+
+def _require_no_choice(settings: "Settings") -> None:
+    """The items' labels cannot be published without showing something of what decides them."""
+    from lewidi_plugin.findings.anonymity import shapes_labels
+
+    if settings.groups or (settings.adjudicators and shapes_labels(settings)):
+        what = "groups" if settings.groups else "weights or the tie rule"
+        raise AmbiguousError(f"The labels depend on the {what}, so say what to publish.", _CHOICES)
 
 
 def _collection(findings: "Findings") -> dict[str, list[str]]:

@@ -1,10 +1,12 @@
-"""The layout of `--help`: commands by the steps of a campaign, each with an example."""
+"""What all commands share: the layout of `--help`, and that no option replaces itself."""
 
+from collections import Counter
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
 from lewidi_plugin.cli.source_options import SOURCE_PARAMETERS
+from lewidi_plugin.errors import InputError
 
 #: Each step's commands, with an example of each.
 STEPS = {
@@ -59,6 +61,17 @@ class CommandsByStep(TyperGroup):
 
 
 class CommandWithExample(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses a second value for an option that takes one, which would replace the first."""
+        given: list[Any] = self.make_parser(ctx).parse_args(args=list(args))[-1]
+        for one, times in Counter(given).items():
+            if times > 1 and not (one.multiple or one.is_flag):
+                raise InputError(
+                    f"{max(one.opts, key=len)} is given {times} times, and takes one value. "
+                    "Give it once."
+                )
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Example"):
             formatter.write_text(EXAMPLES[self.name or ""])

@@ -92,6 +92,16 @@ RoundsBy = Annotated[
 WithGroups = Annotated[
     bool, Option("--with-groups", help="Keep the groups, although that can identify people.")
 ]
+WithoutGroups = Annotated[
+    bool,
+    Option("--without-groups", help="Leave out the groups, and the balanced and final labels."),
+]
+WithNames = Annotated[
+    bool, Option("--with-names", help="Write the names of people and groups, not pseudonyms.")
+]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file even if it is a plan, or is not lewidi's output.")
+]
 Epsilon = Annotated[
     float | None,
     Option(

@@ -6,9 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from lewidi_plugin.cli.options import Budget, Json, MissingGroup, PlanAdaptively, PlanSeed
+from lewidi_plugin.cli.options import Budget, Force, Json, MissingGroup, PlanAdaptively, PlanSeed
 from lewidi_plugin.cli.output import say, show, warn
 from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.writing import check_output
+from lewidi_plugin.errors import InputError
 
 _HOUR = 3_600
 
@@ -24,19 +26,27 @@ def plan(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save it, for `aggregate --plan`."),
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Say which items should get another vote. It only reads."""
     from lewidi_plugin.findings.planning import PlanRequest, make_plan
     from lewidi_plugin.outputs.files.atomic import replacing
+    from lewidi_plugin.outputs.files.overwriting import has_contents
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
     from lewidi_plugin.outputs.verdict.spending import about_plans
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
 
     request = PlanRequest(budget, missing_group, adaptive, seed)
+    settings = source.settings(adaptive=adaptive)
     if output:
-        source.check_output(output)
-    contents = source.read(source.settings(adaptive=adaptive))
+        check_output(output, source, settings)
+        if has_contents(output) and not force:
+            raise InputError(
+                f"{output} exists, and the estimates need every plan that was carried out. Name "
+                "another file, or add --force to replace it."
+            )
+    contents = source.read(settings)
     name = contents.answers.the_one_chosen(contents.settings.control, "--control")
     control = source.findings(contents).controls[name]
     available = None

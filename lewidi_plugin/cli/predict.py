@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from lewidi_plugin.cli.options import Json
 from lewidi_plugin.cli.output import print_json, warn
+from lewidi_plugin.cli.session import environment
 from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import InputError, listing
 
@@ -25,6 +26,7 @@ def predict(
 ) -> None:
     """Label new texts with a model from `lewidi train`."""
     from lewidi_plugin.models.external.pretrained import read_model
+    from lewidi_plugin.models.name_keys import with_names
     from lewidi_plugin.models.text.vectors import MemoryCache
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.outputs.json_documents import prediction_document
@@ -46,6 +48,7 @@ def predict(
     with_text = {item: text for item, text in texts.items() if text}
     cache = MemoryCache(source.session.store.vectors)
     prediction = model.predict(list(with_text.values()), cache, per_member=per_annotator)
+    prediction = with_names(prediction, environment().lewidi_data_dir, model.version)
     if blank := [item for item in texts if item not in with_text]:
         warn([f"no prediction for the items without text: {listing(blank)}."])
     if as_json:

@@ -2,7 +2,7 @@
 
 import csv
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -129,19 +129,28 @@ SOURCE_PARAMETERS = inspect.signature(SourceOptions).parameters
 def named_groups(options: Sequence[str] | None) -> dict[str, list[str]]:
     """From the values of --group."""
     groups: dict[str, list[str]] = {}
-    for name, members in named_values(options, "--group", "NAME=ann1,ann2"):
+    for name, members in _pairs(options, "--group", "NAME=ann1,ann2"):
         groups.setdefault(name, []).extend(split_names(members))
     return groups
 
 
 def named_values(options: Sequence[str] | None, flag: str, form: str) -> list[tuple[str, str]]:
-    pairs = []
+    """For an option in which each name takes one value."""
+    values: dict[str, str] = {}
+    for name, value in _pairs(options, flag, form):
+        if values.setdefault(name, value) != value:
+            raise InputError(
+                f"{flag} gives {name!r} both {values[name]!r} and {value!r}. Give it one."
+            )
+    return list(values.items())
+
+
+def _pairs(options: Sequence[str] | None, flag: str, form: str) -> Iterator[tuple[str, str]]:
     for option in options or ():
         name, _, value = (part.strip() for part in option.partition("="))
         if not name or not value:
             raise InputError(f"Write {flag} as {form}.")
-        pairs.append((name, value))
-    return pairs
+        yield name, value
 
 
 def split_names(text: str) -> list[str]:

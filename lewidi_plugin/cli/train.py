@@ -1,5 +1,6 @@
 """`lewidi train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,19 +10,25 @@ from lewidi_plugin.cli.options import (
     EncoderName,
     FinetuneFrom,
     FinetuneSteps,
+    Force,
     Json,
     PredictorName,
     PretrainedName,
+    WithNames,
 )
 from lewidi_plugin.cli.output import show
+from lewidi_plugin.cli.session import environment
 from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.writing import check_output, under_pseudonyms
 from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.predictors import is_trained
 
 if TYPE_CHECKING:
+    from lewidi_plugin.findings.anonymity import Renamed
     from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.models.prediction import Model
     from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.settings import Settings
 
 
 @takes_source
@@ -39,12 +46,14 @@ def train(
             metavar="NAME", help="The labels that the predictor `single` learns. Default: balanced."
         ),
     ] = None,
+    with_names: WithNames = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Train a model on the votes, and save it in a file."""
     from lewidi_plugin.outputs.files.atomic import replacing
+    from lewidi_plugin.outputs.files.overwriting import is_model, refuse_foreign
 
-    source.check_output(output)
     settings = source.settings(
         predictor=predictor,
         pretrained=pretrained,
@@ -53,7 +62,16 @@ def train(
         finetune_from=finetune_from,
         finetune_steps=finetune_steps,
     )
-    control = source.control_to_learn(source.read(settings))
+    check_output(output, source, settings)
+    if not force:
+        refuse_foreign(output, "a model", is_model)
+    contents = source.read(settings)
+    renamed = None
+    if not with_names:
+        contents = replace(contents, settings=_without_home(contents.settings))
+        contents, renamed = under_pseudonyms(contents)
+    control = source.control_to_learn(contents)
+    name_of: dict[str, str] = {}
     model: Model
     share = None
     if is_trained(settings.predictor):
@@ -63,6 +81,10 @@ def train(
         text = f"Wrote {model.version} with {counted(len(members), 'member')} to {output}."
         if share is not None:
             text += f" The pretrained model has {share:.0%} of the say in it."
+        if renamed:
+            name_of = _keep_key(trained, renamed)
+            members = (*name_of.values(), *(one for one in members if one not in name_of))
+            text += " It has pseudonyms. On this computer, `predict` shows the names."
     else:
         model = _pretrained(control)
         members = ()
@@ -74,9 +96,33 @@ def train(
         "model": model.version,
         "labels": labels,
         "members": members,
+        "pseudonyms": {name: pseudonym for pseudonym, name in name_of.items()},
         "pretrained_share": share,
     }
     show(text, document, as_json)
+
+
+def _without_home(settings: "Settings") -> "Settings":
+    """The file names the models that it needs, and a home folder is called after its owner."""
+    shortened = {}
+    for key in ("encoder", "pretrained", "finetune_from"):
+        path = Path(getattr(settings, key) or "")
+        if path.is_relative_to(Path.home()):
+            shortened[key] = f"~/{path.relative_to(Path.home()).as_posix()}"
+    return settings.overridden(**shortened)
+
+
+def _keep_key(model: "TrainedModel", renamed: "Renamed") -> dict[str, str]:
+    """Saves who is who, and gives each member's name by their pseudonym."""
+    from lewidi_plugin.data.names import natural_order
+    from lewidi_plugin.models.name_keys import save_key
+
+    members = set(model.header.members)
+    names = natural_order(name for name, new in renamed.people.items() if new in members)
+    people = {renamed.people[name]: name for name in names}
+    groups = {new: name for name, new in renamed.groups.items()}
+    save_key(environment().lewidi_data_dir, model.version, people, groups)
+    return people
 
 
 def _trained(control: "ControlFindings") -> "TrainedModel":

@@ -1,9 +1,11 @@
 """`lewidi view`."""
 
+import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 #: Label Studio is asked at most this often whether a project has changed.
 _ASKING_SECONDS = 2.0
+_TOKEN_BYTES = 24
 
 
 @takes_source
@@ -50,8 +53,6 @@ def view(
     epsilon: Epsilon = None,
 ) -> None:
     """Look into items, annotators and groups in a browser."""
-    import webbrowser
-
     from lewidi_plugin.outputs.pages.kept_pages import KeptPages
     from lewidi_plugin.server.listening import listen, run_app
     from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
@@ -59,16 +60,31 @@ def view(
     options: dict[str, Any] = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
     options |= {"rounds": rounds, "adaptive": adaptive, "epsilon": epsilon}
     kept = KeptPages(partial(_read, source, options, plan))
-    with listen(LOOPBACK, port or 0) as listener, suppress(KeyboardInterrupt):
+    with listen(LOOPBACK, port or 0) as listener, ExitStack() as stack, suppress(KeyboardInterrupt):
         kept.current()
         say(source.session.closing_note)
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        port, token = listener.getsockname()[1], secrets.token_hex(_TOKEN_BYTES)
+        address = f"http://{LOOPBACK}:{port}/?token={token}"
         print_text(f"The pages are at {address}\nCtrl-C stops them.")
         if not no_browser:
-            # A browser that runs in the terminal returns only when it is closed.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        run_app(create_viewer(kept), listener)
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-view-"))
+            _open_in_browser(address, Path(folder))
+        run_app(create_viewer(kept, token, port), listener)
     source.session.closing_note = "Stopped."
+
+
+def _open_in_browser(address: str, private_folder: Path) -> None:
+    """By way of a file, as every user of the computer can read a browser's command line."""
+    import webbrowser
+
+    page = private_folder / "open.html"
+    page.write_text(
+        f'<!doctype html><title>lewidi</title><meta http-equiv="refresh" content="0;url={address}">'
+        f'<a href="{address}">Open the pages</a>',
+        encoding="utf-8",
+    )
+    # A browser that runs in the terminal returns only when it is closed.
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
 
 
 def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None) -> "Reading":

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,81 +18,177 @@ from lewidi_plugin.data.annotators import (
     group_members,
     model_accounts,
 )
-from lewidi_plugin.data.answers import LABEL, SPANS, Answers
+from lewidi_plugin.data.answers import LABEL, ROUND, SPANS, Answers
 from lewidi_plugin.data.markings import Marking
-from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.anonymous_fields import (
+    anonymous_data,
+    names_in,
+    with_new_values,
+    without_addresses,
+)
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.person_names import EMAIL, REDACTED, PersonNames, kept_apart
 from lewidi_plugin.findings.pooling import SMALL_GROUP, pooled_attributes, with_pooled_groups
-from lewidi_plugin.readers.merging import person_name
-from lewidi_plugin.readers.tables.column_names import has_person_word, words_of
 from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.stats.aggregation.withholding import (
+    withholding_caution,
+    withholding_cautions,
+)
 
-REDACTED = "[e-mail]"
 EXCLUDED = "an excluded annotator"
 
-_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)+")
+_PERSONAL_TIES = ("group:", "annotator:")
 
 
 @dataclass(frozen=True)
-class Anonymised:
+class Renamed:
+    """A source under pseudonyms, and the key to it. Each mapping is from the old to the new."""
+
     answers: Answers
     settings: Settings
+    names: PersonNames
+    people: Mapping[str, str]
+    groups: Mapping[str, str]
+    #: Only those that changed.
+    fields: Mapping[str, str]
+    items: Mapping[str, str]
+
+    def in_place_of(self, findings: Findings) -> Findings:
+        history = findings.resources.history
+        plans = [
+            plan.model_copy(
+                update={
+                    "group": plan.group and self.groups.get(plan.group, plan.group),
+                    "items": [
+                        one.model_copy(update={"id": self.items.get(one.id, one.id)})
+                        for one in plan.items
+                    ],
+                }
+            )
+            for plan in history.plans
+        ]
+        resources = replace(findings.resources, history=replace(history, plans=plans))
+        return replace(findings, answers=self.answers, settings=self.settings, resources=resources)
+
+    def kept(self, fields: Iterable[str]) -> list[str]:
+        return [self.fields.get(name, name) for name in fields]
+
+    def message(self, text: str, files: Sequence[Path]) -> str:
+        """Without people's names, and without those of the files, which can be anyone's."""
+        for name in sorted({file.name for file in files} - {""}, key=len, reverse=True):
+            text = re.sub(rf"(?<![\w.])(?:[\w.-]+/)*{re.escape(name)}(?!\w)", "(a file)", text)
+        text = re.sub(
+            r"'([^']*)'", lambda one: "(a name)" if self.names.is_someone(one[1]) else one[0], text
+        )
+        return self.names.in_name(text)
+
+
+@dataclass(frozen=True)
+class Anonymised(Renamed):
     #: In words, what was taken out, and what could still give someone away.
     left_out: list[str]
     warnings: list[str]
 
 
+def shapes_labels(settings: Settings) -> bool:
+    """Whether the labels depend on who people are: by groups, weights or a tie rule."""
+    is_weighted = any(weight != 1 for weight in settings.weights.values())
+    return bool(settings.groups) or is_weighted or settings.ties.startswith(_PERSONAL_TIES)
+
+
+def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool = True) -> Renamed:
+    """With other names for people and groups, and the same texts, labels and figures."""
+    known = answers.known_names
+    excluded = excluded_people(settings, known)
+    rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
+    adjudicators = adjudicators_of(settings.adjudicators, known)
+    models = model_accounts(settings, known)
+    is_adjudicator = rows["annotator"].isin(adjudicators)
+    people = _pseudonyms(rows[~is_adjudicator & ~rows["annotator"].isin(models)], "annotator")
+    people |= _pseudonyms(rows[is_adjudicator], "adjudicator", also=adjudicators)
+    by_any_name = {
+        name: people.get(person, EXCLUDED if person in excluded else "a colleague")
+        for name, person in known.items()
+        if person not in models
+    }
+    names = names_in(answers, settings, by_any_name)
+    people |= {
+        name: name if names.in_name(name) == name else f"model-{place}"
+        for place, name in enumerate(sorted(models), start=1)
+    }
+
+    data, fields = anonymous_data(answers, settings, names)
+    items = names.in_field("", {*data.index, *rows["item"].dropna().astype(str)}, gist=str)
+    rows = rows.assign(annotator=rows["annotator"].map(people).astype(object))
+    if items:
+        rows = rows.assign(item=with_new_values(rows["item"], items))
+    if ROUND in rows:
+        rounds = names.in_field(ROUND, map(str, rows[ROUND].dropna().unique()))
+        rows = rows.assign(**{ROUND: with_new_values(rows[ROUND], rounds)}) if rounds else rows
+    renamed = replace(
+        answers,
+        source="The source",
+        rows=rows,
+        data=data.rename(index=items),
+        texts=answers.texts.rename(index=items),
+        open_items=frozenset(items.get(item, item) for item in answers.open_items),
+        aliases={name: name for name in people.values()},
+        attributes=_attributes(answers.attributes, people, names),
+        cautions=withholding_cautions(answers.cautions),
+        reading="",
+    )
+    members = _members(settings, known, people)
+    groups = _numbered(members) if numbers_groups else _group_names(members, names)
+    settings = _renamed_people(settings, known, people, groups).overridden(
+        groups={groups[name]: own for name, own in members.items() if own}
+    )
+    return Renamed(renamed, _renamed_fields(settings, fields), names, people, groups, fields, items)
+
+
 def anonymise(
-    answers: Answers, settings: Settings, with_groups: bool, pools_groups: bool = False
+    answers: Answers,
+    settings: Settings,
+    with_groups: bool,
+    *,
+    pools_groups: bool = False,
+    numbers_groups: bool = False,
 ) -> Anonymised:
     """`pools_groups` is for those made from an attribute, which nobody has chosen one by one."""
-    excluded = excluded_people(settings, answers.known_names)
-    rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
-    adjudicators = adjudicators_of(settings.adjudicators, answers.known_names)
-    models = _model_names(settings, answers.known_names)
-    people = _pseudonyms(rows[~rows["annotator"].isin([*adjudicators, *models])], "annotator")
-    pseudonyms = people | models
-    pseudonyms |= _pseudonyms(
-        rows[rows["annotator"].isin(adjudicators)], "adjudicator", also=adjudicators
-    )
-    attributes = {new: answers.attributes.get(name, {}) for name, new in people.items()}
-    anonymous = _anonymous_answers(answers, rows, pseudonyms)
-    anonymous = replace(anonymous, attributes=pooled_attributes(attributes))
-    if pools_groups:
-        settings = with_pooled_groups(settings, list(people))
-    renamed = _anonymous_settings(settings, answers.known_names, pseudonyms, with_groups)
-
-    left_out = ["the annotators' names, e-mail addresses and user ids"]
-    if excluded:
+    renamed = pseudonymise(answers, settings, numbers_groups=numbers_groups)
+    people = [new for new in renamed.people.values() if new.startswith("annotator-")]
+    anonymous, left_out = _without_addresses(renamed.answers)
+    left_out.insert(0, "the annotators' names, e-mail addresses and user ids")
+    if excluded := excluded_people(settings, answers.known_names):
         left_out.append(f"the votes of {counted(len(excluded), 'excluded annotator')}")
-    if not anonymous.texts.set_axis(answers.texts.index).equals(answers.texts.astype(object)):
-        left_out.append(f"e-mail addresses in texts, which now read {REDACTED}")
-    for name in answers.span_questions:
-        if not anonymous.rows[SPANS + name].equals(rows[SPANS + name]):
-            left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
-    if (settings.groups or settings.weights) and not with_groups:
-        left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")
-    if anonymous.attributes:
+    attributes = pooled_attributes({name: anonymous.attributes.get(name, {}) for name in people})
+    if attributes:
         left_out.append(f"attributes that fewer than {SMALL_GROUP} people share, which are pooled")
-    if renamed.ties == "random" and settings.ties != "random":
+
+    own, cautions = renamed.settings, anonymous.cautions
+    if not with_groups and shapes_labels(settings):
+        # Without the groups, a rule that favours one, or a person, would still give them away.
+        ties = "random" if own.ties.startswith(_PERSONAL_TIES) else own.ties
+        own = own.overridden(groups={}, weights={}, ties=ties)
+        cautions += (withholding_caution(False, "--with-groups keeps them."),)
+        left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")
+    elif pools_groups:
+        own = with_pooled_groups(own, people)
+        if len(_sizes(own.groups, len(people))) < len(_sizes(renamed.settings.groups, len(people))):
+            cautions += (withholding_caution(True, "`export --with-balanced` has them."),)
+            left_out.append(
+                "the schemes that depend on the groups, as small ones are pooled "
+                "(see --with-balanced)"
+            )
+    if own.ties == "random" and settings.ties != "random":
         left_out.append("whom ties favour, so they are broken at random")
 
-    warnings = _about_small_groups(renamed.groups, len(people))
-    if renamed.weights or renamed.ties.startswith("annotator:"):
+    warnings = _about_small_groups(own.groups, len(people))
+    if own.weights or own.ties.startswith("annotator:"):
         warnings.append("A weight or a tie rule singles a person out. Get their consent too.")
-    return Anonymised(anonymous, renamed, left_out, warnings)
-
-
-def anonymous_reading(answers: Answers) -> str:
-    """How the source was read, without the files and columns that are named after people."""
-
-    def hidden(quoted: re.Match[str]) -> str:
-        names_a_person = not answers.known_names.keys().isdisjoint(
-            {quoted[1], person_name(quoted[1])}
-        )
-        return "(a name)" if names_a_person else quoted[0]
-
-    return re.sub(r"'([^']*)'", hidden, answers.reading)
+    anonymous = replace(anonymous, attributes=attributes, cautions=cautions)
+    key: dict[str, Any] = vars(renamed) | {"answers": anonymous, "settings": own}
+    return Anonymised(**key, left_out=left_out, warnings=warnings)
 
 
 def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict[str, str]:
@@ -111,139 +208,132 @@ def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict
     return {name: f"{role}-{place}" for place, name in enumerate(order, start=1)}
 
 
-def _model_names(settings: Settings, known_names: Mapping[str, str]) -> dict[str, str]:
-    """A model's account keeps its name, unless that is an e-mail address."""
-    accounts = sorted(model_accounts(settings, known_names))
+def _attributes(
+    attributes: Mapping[str, Mapping[str, str]], people: Mapping[str, str], names: PersonNames
+) -> dict[str, dict[str, str]]:
+    """One such as `supervisor` can name a colleague."""
+    titles = {title for own in attributes.values() for title in own}
+    new = {
+        title: names.in_field(title, (own[title] for own in attributes.values() if title in own))
+        for title in titles
+    }
     return {
-        name: f"model-{place}" if "@" in name else name
-        for place, name in enumerate(accounts, start=1)
+        people[person]: {title: new[title].get(value, value) for title, value in own.items()}
+        for person, own in attributes.items()
+        if person in people
     }
 
 
-def _anonymous_answers(
-    answers: Answers, rows: pd.DataFrame, pseudonyms: Mapping[str, str]
-) -> Answers:
-    new_names = {
-        comparable(name): pseudonyms.get(person, EXCLUDED)
-        for name, person in answers.known_names.items()
+def _members(
+    settings: Settings, known_names: Mapping[str, str], people: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """By each group's old name, its members' pseudonyms."""
+    group_of = group_members(settings.groups, known_names)
+    return {
+        group: sorted(new for person, new in people.items() if group_of.get(person) == group)
+        for group in settings.groups
     }
-    new_ids = _new_item_ids({*answers.data.index, *rows["item"].dropna().astype(str)})
-    rows = rows.assign(annotator=rows["annotator"].map(pseudonyms).astype(object))
-    for name in answers.span_questions:
-        rows[SPANS + name] = rows[SPANS + name].map(_masked, na_action="ignore").astype(object)
-    if new_ids:
-        rows = rows.assign(item=rows["item"].replace(new_ids))
-    return replace(
-        answers,
-        source="The source",
-        rows=rows,
-        data=_anonymous_table(answers.data, new_names).rename(index=new_ids),
-        texts=_anonymous_table(answers.texts, {}).rename(index=new_ids),
-        open_items=frozenset(new_ids.get(item, item) for item in answers.open_items),
-        aliases={name: name for name in pseudonyms.values()},
-        cautions=(),
-        reading="",
-    )
 
 
-def _anonymous_settings(
+def _numbered(groups: Iterable[str]) -> dict[str, str]:
+    return {name: REST if name == REST else f"group-{n}" for n, name in enumerate(groups, start=1)}
+
+
+def _group_names(members: Mapping[str, list[str]], names: PersonNames) -> dict[str, str]:
+    """A group that is called after a person gets a number."""
+    changed = {
+        name: number
+        for name, number in _numbered(members).items()
+        if names.in_name(name) != name or names.calls_by_name(name, members[name])
+    }
+    return {name: name for name in members} | kept_apart(changed, members)
+
+
+def _renamed_people(
     settings: Settings,
     known_names: Mapping[str, str],
-    pseudonyms: Mapping[str, str],
-    with_groups: bool,
+    people: Mapping[str, str],
+    groups: Mapping[str, str],
 ) -> Settings:
-    groups: dict[str, list[str]] = {}
-    weights = {}
-    if with_groups:
-        group_of = group_members(settings.groups, known_names)
-        for group in settings.groups:
-            members = [new for person, new in pseudonyms.items() if group_of.get(person) == group]
-            if members:
-                groups[group] = sorted(members)
-        for name, weight in settings.weights.items():
-            person = find_person(name, known_names, "A weight")
-            if person in pseudonyms:
-                weights[pseudonyms[person]] = weight
+    def pseudonym(name: str, named_by: str) -> str | None:
+        return people.get(find_person(name, known_names, named_by))
 
-    # Without the groups, a rule that favours one, or a person, would still give them away.
+    weights = {pseudonym(name, "A weight"): weight for name, weight in settings.weights.items()}
     ties = settings.ties
     kind, _, name = ties.partition(":")
     if kind == "annotator":
-        person = find_person(name, known_names, "The tie rule")
-        ties = (
-            f"annotator:{pseudonyms[person]}" if with_groups and person in pseudonyms else "random"
-        )
-    elif kind == "group" and not groups:
-        ties = "random"
+        favoured = pseudonym(name, "The tie rule")
+        ties = f"annotator:{favoured}" if favoured else "random"
+    elif kind == "group":
+        has_members = name not in groups or _members(settings, known_names, people)[name]
+        ties = f"group:{groups.get(name, name)}" if has_members else "random"
+    models = [
+        replace(source, name=people[find_person(source.name, known_names, "A model annotator")])
+        if source.kind is ModelKind.ANNOTATOR
+        else source
+        for source in settings.model_sources
+    ]
     adjudicators = adjudicators_of(settings.adjudicators, known_names)
-    models = []
-    for source in settings.model_sources:
-        if source.kind is ModelKind.ANNOTATOR:
-            account = find_person(source.name, known_names, "A model annotator")
-            source = replace(source, name=pseudonyms[account])
-        models.append(str(source))
     return settings.overridden(
-        model_annotators=models,
-        groups=groups,
-        weights=weights,
+        model_annotators=list(map(str, models)),
+        weights={name: weight for name, weight in weights.items() if name},
         exclude=[],
-        adjudicators=sorted(pseudonyms[name] for name in adjudicators),
+        adjudicators=sorted(people[name] for name in adjudicators),
         ties=ties,
     )
 
 
-def _anonymous_table(table: pd.DataFrame, new_names: Mapping[str, str]) -> pd.DataFrame:
-    """Without e-mail addresses, and with pseudonyms where a cell is an annotator's name.
+def _renamed_fields(settings: Settings, fields: Mapping[str, str]) -> Settings:
+    if not fields:
+        return settings
+    models = [
+        replace(source, name=fields.get(source.name, source.name))
+        if source.kind is ModelKind.COLUMN
+        else source
+        for source in settings.model_sources
+    ]
+    loose = {old.casefold(): new for old, new in fields.items()}
+    return settings.overridden(
+        by=loose.get((settings.by or "").casefold()),
+        rounds=loose.get((settings.rounds or "").casefold()),
+        model_annotators=list(map(str, models)),
+    )
 
-    A user id or a single letter could be anything, so it counts only in a field named for people,
-    such as "first_coder".
-    """
 
-    def anonymous(value: Any, is_about_people: bool) -> Any:
-        if isinstance(value, list):
-            return [anonymous(part, is_about_people) for part in value]
-        if isinstance(value, dict):
-            return {
-                anonymous(key, is_about_people): anonymous(part, is_about_people)
-                for key, part in value.items()
-            }
-        name = comparable(as_name(value)) if new_names else ""
-        if name in new_names and (is_about_people or (len(name) > 1 and not name.isdigit())):
-            return new_names[name]
-        return _EMAIL.sub(REDACTED, value) if isinstance(value, str) and "@" in value else value
-
-    columns = {}
-    for field in table.columns:
-        is_about_people = has_person_word(field) or words_of(field)[-1:] in (["by"], ["to"])
-        cells = [anonymous(cell, is_about_people) for cell in table[field]]
-        columns[field] = pd.Series(cells, table.index, object)
-    return pd.DataFrame(columns, table.index, table.columns, dtype=object)
+def _without_addresses(answers: Answers) -> tuple[Answers, list[str]]:
+    """In the texts, where names stay. It also gives what was taken out, in words."""
+    left_out = []
+    texts = without_addresses(answers.texts)
+    if not texts.equals(answers.texts.astype(object)):
+        left_out.append(f"e-mail addresses in texts, which now read {REDACTED}")
+    rows = answers.rows.copy()
+    for name in answers.span_questions:
+        rows[SPANS + name] = rows[SPANS + name].map(_masked, na_action="ignore").astype(object)
+        if not rows[SPANS + name].equals(answers.rows[SPANS + name]):
+            left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
+    return replace(answers, rows=rows, texts=texts, data=without_addresses(answers.data)), left_out
 
 
 def _masked(marking: Marking) -> Marking:
     """An e-mail address becomes one of x's, and keeps its length so that the offsets hold."""
     if "@" not in marking.text:
         return marking
-    text = _EMAIL.sub(lambda address: re.sub(r"\w", "x", address[0]), marking.text)
+    text = EMAIL.sub(lambda address: re.sub(r"\w", "x", address[0]), marking.text)
     return replace(marking, text=text)
 
 
-def _new_item_ids(items: Iterable[str]) -> dict[str, str]:
-    """For the items whose id holds an e-mail address, as a text that is the key can."""
-    named = sorted(item for item in items if "@" in item and _EMAIL.search(item))
-    return {
-        item: f"{_EMAIL.sub(REDACTED, item)} #{place}" for place, item in enumerate(named, start=1)
-    }
+def _sizes(groups: Mapping[str, list[str]], people: int) -> Counter[str]:
+    sizes = Counter({name: len(members) for name, members in groups.items()})
+    sizes[REST] += people - sizes.total()
+    return +sizes
 
 
 def _about_small_groups(groups: Mapping[str, list[str]], people: int) -> list[str]:
     if not groups:
         return []
-    sizes = Counter({name: len(members) for name, members in groups.items()})
-    sizes[REST] += people - sizes.total()
     return [
         f"The group {name!r} has {counted(size, 'member')}. Whoever knows the team can tell who "
         "that is and read their votes, so get their consent before you publish."
-        for name, size in sizes.items()
-        if 0 < size < SMALL_GROUP
+        for name, size in _sizes(groups, people).items()
+        if size < SMALL_GROUP
     ]

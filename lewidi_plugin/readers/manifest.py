@@ -49,6 +49,8 @@ class Manifest(BaseModel):
     settings: dict[str, Any]
     #: The data fields that were kept, by their column.
     fields: dict[str, str]
+    #: Whether `settings` lacks groups, weights or a tie rule that decided the source's labels.
+    withholds_groups: bool = False
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,7 @@
-"""The routes of `lewidi view`: one source's pages, for this computer alone."""
+"""The routes of `lewidi view`: one source's pages, for whoever started it."""
 
 import re
+import secrets
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -18,7 +19,9 @@ LOOPBACK = "127.0.0.1"
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 
 
-def create_viewer(kept: KeptPages) -> FastAPI:
+def create_viewer(kept: KeptPages, token: str, port: int) -> FastAPI:
+    # A browser keeps cookies by host, and not by port.
+    cookie = f"lewidi-view-{port}"
     app = FastAPI(openapi_url=None)
     one_at_a_time = CapacityLimiter(1)
 
@@ -41,10 +44,21 @@ def create_viewer(kept: KeptPages) -> FastAPI:
         if page == "health":
             return {"status": "UP"}
         query = dict(request.query_params)
-        return as_response(await to_thread.run_sync(reply, page, query, limiter=one_at_a_time))
+        brings_token = _is_same(query.pop("token", ""), token)
+        if not brings_token and not _is_same(request.cookies.get(cookie, ""), token):
+            message = "Open the whole address that `lewidi view` printed, with its token."
+            return as_response(error_page(message, HTTPStatus.FORBIDDEN, home=None))
+        response = as_response(await to_thread.run_sync(reply, page, query, limiter=one_at_a_time))
+        if brings_token:
+            response.set_cookie(cookie, token, httponly=True, samesite="lax")
+        return response
 
     @app.exception_handler(HTTPStatus.METHOD_NOT_ALLOWED)
     async def only_read(*_: object) -> Response:
         return as_response(error_page("The pages only read.", HTTPStatus.METHOD_NOT_ALLOWED, "/"))
 
     return app
+
+
+def _is_same(given: str, token: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), token.encode())

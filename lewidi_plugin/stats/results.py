@@ -16,14 +16,13 @@ from lewidi_plugin.errors import Caution
 from lewidi_plugin.stats.aggregation.imputation import Imputation
 from lewidi_plugin.stats.aggregation.schemes import (
     BALANCED_SCHEME,
-    FINAL_SCHEME,
     IMPUTED_SCHEME,
     MAIN_SCHEMES,
     MAJORITY_SCHEME,
-    scheme_named,
 )
 from lewidi_plugin.stats.aggregation.summaries import vote_spread
 from lewidi_plugin.stats.aggregation.ties import Labels
+from lewidi_plugin.stats.aggregation.withholding import given_out, hiding_groups, withheld_schemes
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement
 from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
@@ -33,6 +32,8 @@ from lewidi_plugin.stats.bootstrap import Estimate
 
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
 _REPORTED = (*_REPORTED_FOR_OPTIONS, "confusions", "annotator_pairs", "annotators", "warnings")
+#: The keys of the JSON under which figures stand by scheme.
+_BY_SCHEME = ("schemes", "scheme_shifts", "ties", "overruled", "support")
 
 
 class RulingResult(TypedDict):
@@ -128,6 +129,11 @@ class Analysis:
         return self.schemes[BALANCED_SCHEME]
 
     @property
+    def share_scheme(self) -> str:
+        """The one under which the shares of the labels are told."""
+        return MAJORITY_SCHEME if self.withheld else BALANCED_SCHEME
+
+    @property
     def alpha(self) -> Estimate:
         return self.agreement["krippendorff_alpha"]
 
@@ -144,24 +150,30 @@ class Analysis:
             return self.entropy
         return vote_spread(self.votes)
 
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        """The schemes that no output may show, as the groups that decide them were taken out."""
+        return withheld_schemes(self.votes)
+
+    @cached_property
+    def shown_schemes(self) -> dict[str, Labels]:
+        return {name: self.schemes[name] for name in given_out(self.schemes, self.votes)}
+
     @property
     def main_scheme(self) -> str:
-        return main_scheme(self.schemes)
+        return main_scheme(self.shown_schemes)
 
     @cached_property
     def decided_by(self) -> NDArray[np.str_]:
-        return decided_by(self.votes, self.tied(self.main_scheme), self.schemes)
+        return decided_by(self.votes, self.tied(self.main_scheme), self.shown_schemes)
 
     def tied(self, scheme: str) -> Mask:
         return self.schemes[scheme].tied
 
     def hiding_groups(self) -> Self:
-        """With only the schemes that do not give the groups away. `final` falls back on `votes`."""
-        schemes = {name: own for name, own in self.schemes.items() if keeps_groups_hidden(name)}
-        if self.votes.rulings:
-            ruled = self.votes.rulings.is_given
-            schemes[FINAL_SCHEME] = self.majority.replaced(ruled, self.schemes[FINAL_SCHEME])
-        return replace(self, schemes=schemes)
+        """Without the schemes that give groups or weights away, `final` too if it follows them."""
+        kept = hiding_groups(self.schemes, self.votes)
+        return replace(self, schemes={name: self.schemes[name] for name in kept})
 
     def imputed(self, item: int) -> list[str]:
         """The groups whose label `balanced_imputed` predicts there."""
@@ -215,7 +227,7 @@ class Analysis:
             Its entry of `items` in the JSON. Labels with no probability are left out.
         """
         labels = self.labels
-        schemes = self.schemes.items()
+        schemes = self.shown_schemes.items()
         result = ItemResult(
             id=self.votes.items[index],
             votes=int(self.votes.sizes[index]),
@@ -233,9 +245,9 @@ class Analysis:
                 for name, soft in self.group_soft.items()
                 if not np.isnan(soft[index]).any()
             }
-        if IMPUTED_SCHEME in self.schemes:
+        if IMPUTED_SCHEME in self.shown_schemes:
             result["imputed"] = self.imputed(index)
-        if self.votes.rulings:
+        if self.votes.rulings and not self.withheld:
             result["decided_by"] = str(self.decided_by[index])
         if ruling := self.ruling(index):
             result["ruling"] = ruling
@@ -283,6 +295,7 @@ class Analysis:
             name: {key: as_plain_data(getattr(option, key)) for key in _REPORTED_FOR_OPTIONS}
             for name, option in self.options.items()
         }
+        document = dict(without_schemes(document, self.withheld))
         if items:
             document["items"] = list(self.items())
         return document
@@ -292,8 +305,18 @@ def main_scheme(schemes: Collection[str]) -> str:
     return next(name for name in MAIN_SCHEMES if name in schemes)
 
 
-def keeps_groups_hidden(scheme: str) -> bool:
-    return not scheme_named(scheme).reveals_groups
+def without_schemes(document: Any, schemes: Collection[str]) -> Any:
+    """Plain data without its figures under these schemes."""
+    if isinstance(document, list) and schemes:
+        return [without_schemes(part, schemes) for part in document]
+    if not isinstance(document, dict) or not schemes:
+        return document
+    return {
+        key: {name: own for name, own in part.items() if name not in schemes}
+        if key in _BY_SCHEME and isinstance(part, dict)
+        else without_schemes(part, schemes)
+        for key, part in document.items()
+    }
 
 
 def decided_by(votes: Votes, is_tied: Mask, schemes: Collection[str]) -> NDArray[np.str_]:

@@ -181,10 +181,11 @@ class TestExport:
 
         return export
 
-    def test_without_groups_final_falls_back_on_the_votes(self, exported):
-        table = exported()
-        assert table.decided_by.tolist() == ["ruling", "unanimous", "votes", "votes"]
-        assert table.hard_final.tolist() == ["c", "a", "b", "a"]
+    def test_without_groups_there_are_rulings_and_no_final(self, exported):
+        table = exported("--without-groups")
+        assert {"hard_final", "soft_final", "decided_by"}.isdisjoint(table)
+        assert table.ruling[0] == "c"
+        assert "hard_final" not in Path("set/README.md").read_text()
         assert "community" not in Path("set/README.md").read_text()
 
     def test_the_folder_gives_the_same_results_and_names_nobody(self, exported, lewidi):

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,47 @@ def test_members_keep_their_views_and_groups_weigh_the_same(lewidi, predictor):
     ]
 
 
+@pytest.mark.parametrize("predictor", ["pooled", "ensemble", "single"])
+def test_the_file_names_nobody_and_predicts_the_same(lewidi, votes, monkeypatch, predictor):
+    names = {"a": "zelda.quist@example.com", "b": "Yusuf Demir", "c": "xiomara@example.com"}
+    votes = votes.assign(annotator=votes.annotator.map(names), item="Yusuf_" + votes.item)
+    votes.to_csv("votes.csv", index=False)
+    options = ["votes.csv", "--encoder=tfidf", "--group=kaitiaki=xiomara@example.com"]
+    options += ["--weight=Yusuf Demir=2", "--ties=group:kaitiaki", f"--predictor={predictor}"]
+    lewidi("train", *options, "-o", "named", "--with-names")
+    key = lewidi("train", *options, "-o", "model", "--json").json["pseudonyms"]
+    lewidi("train", "votes.csv", "--encoder=tfidf", "--pretrained=named", "-o", "second")
+    for file in ("model", "second"):
+        assert not re.search(
+            rb"(?i)zelda|quist|yusuf|demir|xiomara|kaitiaki", Path(file).read_bytes()
+        )
+    assert read_model(Path("model").read_bytes()).header.members == tuple(sorted(key.values()))
+
+    def predicted(model):
+        return lewidi("predict", model, "new.csv", "--per-annotator", "--json").json["items"][0]
+
+    named, here = predicted("named"), predicted("model")
+    assert (here["hard"], here["soft"]) == (named["hard"], approx(named["soft"], abs=1e-5))
+    for kind in ("annotators", "groups"):
+        assert list(here[kind]) == list(named[kind])
+        for name, soft in named[kind].items():
+            assert here[kind][name] == approx(soft, abs=1e-5)
+    monkeypatch.setenv("LEWIDI_DATA_DIR", "elsewhere")
+    elsewhere = predicted("model")
+    assert elsewhere["annotators"] == {key[name]: own for name, own in here["annotators"].items()}
+    assert list(elsewhere["groups"]) == ["group-1", "rest"]
+
+
+def test_the_file_does_not_name_the_home_folder(lewidi, monkeypatch):
+    home = Path("zelda").absolute()
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    lewidi("train", "votes.csv", "--encoder=tfidf", "-o", home / "first")
+    lewidi("train", "votes.csv", "--predictor=pretrained", "--pretrained", home / "first", "-om")
+    assert b"zelda" not in Path("m").read_bytes()
+    assert lewidi("predict", "m", "new.csv").status == 0
+
+
 def test_an_encoder_without_onnx_weights_runs_on_torch(lewidi, tiny_bert):
     assert lewidi("train", "votes.csv", "--encoder", tiny_bert, "-o", "model").status == 0
     model = read_model(Path("model").read_bytes())
@@ -72,6 +114,7 @@ def test_an_encoder_without_onnx_weights_runs_on_torch(lewidi, tiny_bert):
 
 def test_the_pretrained_model_is_one_more_member(lewidi, tiny_bert):
     options = ["--labels", ",".join(NAMES), "--group", "community=c", "--pretrained", tiny_bert]
+    options.append("--with-names")
     lewidi("train", "votes.csv", "-o", "model", *options)
     model = TrainedModel.from_bytes(Path("model").read_bytes())
     assert model.header.members == ("a", "b", "c", "(pretrained)")

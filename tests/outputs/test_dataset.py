@@ -49,9 +49,8 @@ def assert_same(before, after, schemes):
 
 
 def test_nobody_is_named_and_groups_stay_out(lewidi):
-    run = lewidi(
-        "export", "votes.csv", "-o", "out", *GROUP, "--ties=group:kaitiaki", "--keep=owner"
-    )
+    options = [*GROUP, "--ties=group:kaitiaki", "--keep=owner", "--without-groups"]
+    run = lewidi("export", "votes.csv", "-o", "out", *options)
     for secret in ("@", "erson1", "kaitiaki", "balanced"):
         assert secret not in everything("out")
     for left_out in ("groups, weights", "e-mail addresses in texts"):

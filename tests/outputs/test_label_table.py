@@ -83,7 +83,7 @@ def test_the_formats_hold_the_same_labels(lewidi):
 @pytest.mark.parametrize("label", ["plain", '"with, comma"', '"[""x"", ""y""]"'])
 def test_lewidi_json_reads_back(lewidi, label):
     Path("v.csv").write_text(f"item,annotator,label,text\n1,a,{label},Hi\n1,b,x,\n2,b,x,\n")
-    lewidi("aggregate", "v.csv", "-o", "out.json")
+    lewidi("aggregate", "v.csv", "-o", "out.json", "--with-names")
     assert cast(read_votes("out.json")) == cast(read_votes("v.csv"))
     entry = json.loads(Path("out.json").read_bytes())["1"]
     assert (entry["text"], entry["number of annotations"], entry["other_info"]["finished"]) == (
@@ -95,7 +95,7 @@ def test_lewidi_json_reads_back(lewidi, label):
 
 def test_lewidi_json_gives_back_the_published_soft_labels(lewidi, shared):
     source = shared / "lewidi" / "ArMIS_dev.json"
-    lewidi("aggregate", source, "-o", "out.json")
+    lewidi("aggregate", source, "-o", "out.json", "--with-names")
     ours, theirs = (json.loads(Path(path).read_bytes()) for path in ("out.json", source))
     for item, entry in theirs.items():
         assert ours[item]["soft_label"] == pytest.approx(entry["soft_label"], abs=0.005)
@@ -111,7 +111,7 @@ def test_a_failed_write_leaves_last_nights_file(lewidi, monkeypatch):
 
     Path("out.csv").write_text("last night")
     monkeypatch.setattr(writing, "spreadsheet_cell", fill_the_disk)
-    assert "No space left" in lewidi("aggregate", "votes.csv", "-o", "out.csv").refusal()
+    assert "No space left" in lewidi("aggregate", "votes.csv", "-oout.csv", "--force").refusal()
     assert sorted(path.name for path in Path().iterdir()) == ["out.csv", "votes.csv"]
     assert Path("out.csv").read_text() == "last night"
 

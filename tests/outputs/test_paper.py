@@ -31,7 +31,7 @@ def frame(monkeypatch):
 
 
 def test_the_whole_grid_and_its_tables(lewidi, frame, tiny_bert):
-    options = ["--labels", ",".join(LABELS), "--pretrained", tiny_bert, "--json"]
+    options = ["--labels", ",".join(LABELS), "--pretrained", tiny_bert, "--json", "--with-names"]
     found = lewidi("evaluate", "votes.csv", "--paper=paper", *options).json
     models = found["models"]
     assert sum(name.startswith(("LR", "RF")) for name in models) == 2 * 2 * (4 + 2)
@@ -118,3 +118,16 @@ def test_the_quick_logistic_regression_is_scikit_learns(monkeypatch):
     theirs = LogisticRegression(tol=1e-8).fit(x, y).predict_proba(new)
     with_even_vote = (theirs * 40 + 1 / 3) / 41
     assert learners.logistic_regression(x, y, 3, new) == approx(with_even_vote, abs=0.01)
+
+
+def test_the_paper_has_pseudonyms_and_the_same_scores(lewidi, frame):
+    frame.assign(annotator="Zelda " + frame.annotator).to_csv("votes.csv", index=False)
+    command = ["evaluate", "votes.csv", "--encoder=tfidf", "--models=pooled", "--json"]
+    command.append("--ties=annotator:Zelda p1")
+    scores = [
+        lewidi(*command, option).json["models"]["pooled"]["schemes"]["votes"]["cross_entropy"]
+        for option in ("--paper=paper", "--full")
+    ]
+    assert scores[0] == approx(scores[1], abs=1e-5)
+    assert "annotator-1" in Path("paper/agreement.csv").read_text()
+    assert [file for file in Path("paper").iterdir() if b"Zelda" in file.read_bytes()] == []

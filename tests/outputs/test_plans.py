@@ -69,7 +69,7 @@ def test_the_estimates_lead_every_summary(lewidi, full, carried_out):
     assert control["plans"][0]["done"] == 50
     assert lewidi("aggregate", *options, "--report=r.html").out.startswith("Estimated")
     assert "With all the votes" in Path("r.html").read_text()
-    assert lewidi("export", *options, "-o", "set").status == 0
+    assert lewidi("export", *options, "--without-groups", "-o", "set").status == 0
     card = Path("set/README.md").read_text()
     assert "Plans drew 50 items for a group" in card
     assert "estimated α" in card

@@ -74,11 +74,16 @@ def test_the_data_set_has_offsets_and_tags_and_gives_its_results_again(lewidi, s
 
 
 def test_without_groups_the_data_set_has_no_balanced_spans(lewidi, source):
-    lewidi("export", source, *OPTIONS, "--splits=1,0,0", "-o", "set")
+    lewidi("export", source, *OPTIONS, "--without-groups", "--splits=1,0,0", "-o", "set")
     table = pd.read_parquet("set/spans/train.parquet")
     assert [name for name in table if "balanced" in name or name == "groups"] == []
-    assert [span["text"] for span in table.hard_final[0]] == ["lazy"]
-    assert table.decided_by.tolist() == ["votes", "ruling", "unanimous"]
+    assert {"hard_final", "decided_by", "tags"}.isdisjoint(table)
+    assert "B-A" in table.tags_votes[0]
+    assert table.ruling.notna().tolist() == [False, True, False]
+    assert [file.name for file in Path("set/spans").glob("*.conll")] == ["train.votes.conll"]
+    for arguments in (["set"], [source, *OPTIONS, "--anonymise"]):
+        found = lewidi("aggregate", *arguments, "--json", "--report=r.html").json["spans"]["words"]
+        assert list(found["items"][0]["hard"]) == list(found["ties"]) == ["votes", "dawid_skene"]
 
 
 @pytest.mark.slow
@@ -132,6 +137,7 @@ def test_with_no_span_at_all_every_output_works(lewidi, tmp_path):
 def test_in_a_browser(browser, source, width, colours):
     page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=colours)
     with viewed(source, *OPTIONS) as server:
+        page.goto(server.address)
         for address in (
             "",
             "items",

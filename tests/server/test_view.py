@@ -1,5 +1,6 @@
 """`lewidi view`, and its pages in Chromium."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.outputs.test_report import ARABIC, CUT_OFF_TABLES, MARKUP
 from tests.support.pages import serious_faults, viewed
-from tests.support.services import eventually
+from tests.support.services import LEWIDI, backend, eventually
 from tests.support.texts import simulated_frame
 
 PAGES = [
@@ -51,13 +52,16 @@ def viewer(tmp_path_factory):
 def page(browser, viewer):
     """Without script, as the pages need none."""
     window = browser.new_context(base_url=viewer.url, java_script_enabled=False)
-    yield window.new_page()
+    page = window.new_page()
+    page.goto(viewer.address)
+    yield page
     window.close()
 
 
 @pytest.mark.parametrize(("width", "colours"), [(360, "dark"), (1200, "light")])
 def test_each_page_fits_keeps_markup_as_text_and_passes_axe(browser, viewer, width, colours):
     page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=colours)
+    page.goto(viewer.address)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     for address in PAGES:
@@ -123,7 +127,44 @@ def test_the_field_of_the_breakdown_is_chosen_on_the_page(page):
 )
 def test_only_loopback_names_are_answered(viewer, host, status):
     for path in ("/", "/health", "/items.csv"):
-        assert httpx.get(viewer.url + path, headers={"Host": host}).status_code == status
+        assert viewer.http.get(path, headers={"Host": host}).status_code == status
+
+
+@pytest.mark.parametrize(
+    "path", ["/", "/items.csv", "/report", "/groups?token=", "/?token=é", "/x/y"]
+)
+def test_nothing_but_health_opens_without_the_token(viewer, path):
+    name = next(iter(viewer.http.cookies))
+    for headers in ({}, {"Cookie": f"{name}=wrong"}):
+        refused = httpx.get(viewer.url + path, headers=headers)
+        assert (refused.status_code, refused.cookies) == (403, {})
+    assert httpx.get(f"{viewer.url}/health").json() == {"status": "UP"}
+
+
+def test_the_token_is_in_no_link_log_referer_or_command_line(browser, viewer):
+    """A second viewer opens its pages by itself, in the browser that shows the first."""
+    Path("votes.csv").write_text("item,annotator,label\n1,a,x\n1,b,y\n")
+    Path("browser").write_text('#!/bin/sh\necho "$@" > opened.partial; mv opened.partial opened')
+    Path("browser").chmod(0o700)
+    page = browser.new_page()
+    page.goto(viewer.address)
+    with backend([*LEWIDI, "view", "votes.csv"], BROWSER="./browser") as second:
+        eventually(Path("opened").exists)
+        opened = Path("opened").read_text().strip()
+        [token] = re.findall(r"token=(\w+)", second.log)
+        folder = Path(opened.removeprefix("file://")).parent
+        assert token not in opened
+        assert folder.stat().st_mode & 0o077 == 0
+        page.goto(opened)
+        with page.expect_request("**/items") as request:
+            page.get_by_role("link", name="Items", exact=True).click()
+        assert "referer" not in request.value.all_headers()
+        expect(page.get_by_role("status")).to_contain_text("1 item")
+        assert token not in page.goto(f"{second.url}/items?token={token}").text()
+        assert page.goto(f"{viewer.url}/items").status == 200
+        assert httpx.get(f"{viewer.url}/?token={token}").status_code == 403
+    assert second.log.count(token) == 1
+    assert not folder.exists()
 
 
 def test_the_pages_only_read(viewer):
@@ -139,9 +180,9 @@ def test_it_follows_the_file_and_stops_on_ctrl_c():
         assert f"The pages are at {server.url}/" in server.log
         with Path("votes.csv").open("a") as file:
             file.write("2,a,x\n")
-        eventually(lambda: "2 items" in httpx.get(f"{server.url}/items").text)
+        eventually(lambda: "2 items" in server.http.get("/items").text)
         Path("votes.csv").unlink()
-        eventually(lambda: "could not be brought up to date" in httpx.get(server.url).text)
+        eventually(lambda: "could not be brought up to date" in server.http.get("/").text)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(20) == 0
     assert "Traceback" not in server.log

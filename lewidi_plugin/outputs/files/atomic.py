@@ -3,23 +3,12 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from lewidi_plugin.errors import InputError
-
-
-def check_folder(path: Path) -> None:
-    """Refuse, before long work, a file that has no folder to go in."""
-    if not path.resolve().parent.is_dir() or path.is_dir():
-        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
-
-
-def refuse_overwriting(path: Path, sources: Sequence[Path]) -> None:
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise InputError(f"{path} is an input, and writing to it would lose it. Name another file.")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
 from lewidi_plugin.outputs.files.dataset import DataSet
+from lewidi_plugin.outputs.files.span_dataset import tags_column
 from lewidi_plugin.outputs.files.splits import SPLITS
 from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.outputs.verdict.rulings import about_rulings
@@ -39,12 +40,13 @@ def data_card(
         grouped=dataset.names_voters and any(analysis.groups for analysis in dataset.all_analyses),
         left_out=left_out,
         collection=collection,
+        tags_column=tags_column,
         about_imputation=about_imputation,
         about_sizes=about_sizes,
         about_rulings=about_rulings,
         about_disagreements=about_disagreements,
         about_marking_alone=about_marking_alone,
-        pretrained=_model_name(dataset.settings.pretrained or REGARD_MODEL),
+        pretrained=model_name(dataset.settings.pretrained or REGARD_MODEL),
         ties=_about_ties(dataset.settings.ties, dataset.names_voters),
         version=version("lewidi"),
     )
@@ -58,7 +60,7 @@ def _config_names(controls: Sequence[str]) -> list[str]:
     ]
 
 
-def _model_name(name: str) -> str:
+def model_name(name: str) -> str:
     """The path of a local model can name its owner."""
     return Path(name).name if Path(name).expanduser().exists() else name
 

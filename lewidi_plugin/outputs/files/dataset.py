@@ -53,6 +53,8 @@ class DataSet:
     keep: Sequence[str]
     #: If not, nothing says who gave a vote, or who is in which group.
     names_voters: bool = True
+    #: Whether ids were changed. Ties are drawn by the old ones, which the folder does not have.
+    has_new_ids: bool = False
 
     @cached_property
     def split_of(self) -> dict[str, str]:
@@ -62,6 +64,10 @@ class DataSet:
     @property
     def all_analyses(self) -> list[AnyAnalysis]:
         return [*self.analyses, *self.span_analyses]
+
+    @property
+    def withholds_labels(self) -> bool:
+        return any(analysis.withheld for analysis in self.all_analyses)
 
     @property
     def kept_columns(self) -> dict[str, str]:
@@ -88,19 +94,22 @@ class DataSet:
             table = self._table(marked, span_columns(marked))
             files = self._write_splits(table, folder, _place("spans", position, self.span_analyses))
             for file in files.values():
-                write_as_text(folder / file)
+                write_as_text(folder / file, marked)
             spans[marked.votes.name] = ExportedSpans(labels=list(marked.labels), files=files)
         settings = self.settings.model_dump(include=EXPORTED_SETTINGS) | {
             "controls": control_settings
         }
         if not self.names_voters:
             settings.update(groups={}, weights={}, ties="random", repeats=None)
+        if self.has_new_ids:
+            settings.update(ties="none")
         manifest = Manifest(
             seed=self.splitting.seed,
             controls=controls,
             spans=spans,
             settings=settings,
             fields=self.kept_columns,
+            withholds_groups=not self.names_voters or self.withholds_labels,
         )
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         return manifest
@@ -135,7 +144,8 @@ class DataSet:
         columns.update(results)
         if rulings := votes.rulings:
             stale = map(rulings.stale, range(len(votes.items)))
-            columns["decided_by"] = pa.array(analysis.decided_by.tolist(), pa.string())
+            if not analysis.withheld:
+                columns["decided_by"] = pa.array(analysis.decided_by.tolist(), pa.string())
             columns[ADJUDICATOR_COLUMN] = _decoded(rulings.adjudicator, names, pa.string())
             columns[STALE_RULING_COLUMN] = pa.array(stale, pa.bool_())
         columns["finished"] = pa.array(analysis.finished(self.settings.min_votes))
@@ -152,11 +162,11 @@ def _choice_columns(analysis: Analysis) -> dict[str, pa.Array]:
         return _decoded(codes, votes.label_set.written, label_type)
 
     columns = {"labels": _by_item(votes, labels(votes.label))}
-    for name, scheme in analysis.schemes.items():
+    for name, scheme in analysis.shown_schemes.items():
         columns[f"soft_{name}"] = pa.array(scheme.soft.tolist(), pa.list_(pa.float64()))
         columns[f"hard_{name}"] = pa.array(map(analysis.hard_label, scheme.hard), label_type)
         columns[f"tied_{name}"] = pa.array(scheme.tied)
-    if IMPUTED_SCHEME in analysis.schemes:
+    if IMPUTED_SCHEME in analysis.shown_schemes:
         imputed = [bool(analysis.imputed(item)) for item in range(len(votes.items))]
         columns["imputed"] = pa.array(imputed)
     columns["entropy"] = pa.array(analysis.entropy)

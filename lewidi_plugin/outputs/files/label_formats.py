@@ -15,7 +15,7 @@ import pyarrow as pa
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_table import LabelTable
-from lewidi_plugin.outputs.files.lewidi_json import lewidi_entry
+from lewidi_plugin.outputs.files.lewidi_json import OTHER_INFO, lewidi_entry
 from lewidi_plugin.outputs.files.span_table import SpanTable
 
 Table = LabelTable | SpanTable
@@ -85,7 +85,7 @@ def _write_lewidi(file: BinaryIO, table: Table) -> None:
     if len(table.analyses) > 1 or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
     [analysis] = table.analyses
-    extra = ["scheme", "finished", "tied", "entropy", *table.optional_columns, *table.kept_columns]
+    extra = [*OTHER_INFO, *table.optional_columns, *table.kept_columns]
     document = {
         row["item"]: lewidi_entry(analysis, item, row, extra)
         for item, row in zip(table.items_of(analysis), table.rows(), strict=True)

@@ -42,6 +42,8 @@ _FIXED_COLUMNS = {
 }
 #: With adjudicators. They are filled in the rows of `final`.
 RULING_COLUMNS = {"decided_by": pa.string(), "stale": pa.bool_()}
+_IMPUTED_COLUMN = {"imputed": pa.string()}
+OPTIONAL_COLUMNS = RULING_COLUMNS | _IMPUTED_COLUMN
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -113,7 +115,7 @@ class LabelTable(TableContents[Analysis]):
     def optional_columns(self) -> dict[str, pa.DataType]:
         has_rulings = any(own.votes.rulings for own in self.analyses)
         return (RULING_COLUMNS if has_rulings else {}) | (
-            {"imputed": pa.string()} if IMPUTED_SCHEME in self.schemes else {}
+            _IMPUTED_COLUMN if IMPUTED_SCHEME in self.schemes else {}
         )
 
     @cached_property
@@ -131,7 +133,7 @@ class LabelTable(TableContents[Analysis]):
     def blocks(self) -> Iterator[Block]:
         for analysis in self.analyses:
             for scheme in self.schemes:
-                if scheme in analysis.schemes:
+                if scheme in analysis.shown_schemes:
                     yield from self._blocks_of(analysis, scheme)
 
     def rows(self) -> Iterator[LabelRow]:

@@ -1,10 +1,31 @@
 """Labels in the format of the Learning with Disagreements shared tasks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.stats.results import Analysis
+
+#: The columns of the label table that every entry has under `other_info`.
+OTHER_INFO = ("scheme", "finished", "tied", "entropy")
+_KEYS = {
+    "text",
+    "annotation task",
+    "number of annotations",
+    "annotations",
+    "annotators",
+    "hard_label",
+    "soft_label",
+    "other_info",
+}
+
+
+def is_our_entry(entry: object, columns: Set[str]) -> bool:
+    """Whether it is as we write it. Any other file of this format holds somebody's raw votes."""
+    if not isinstance(entry, dict) or entry.keys() != _KEYS:
+        return False
+    other_info = entry["other_info"]
+    return isinstance(other_info, dict) and set(OTHER_INFO) <= other_info.keys() <= columns
 
 
 def lewidi_entry(

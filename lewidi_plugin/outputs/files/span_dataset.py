@@ -34,7 +34,7 @@ def span_columns(analysis: SpanAnalysis) -> dict[str, pa.Array]:
     votes, items = analysis.votes, range(len(analysis.votes.items))
     of_vote = pa.array(map(_as_records, analysis.spans.of_vote), _SPANS_TYPE)
     columns = {SPANS_COLUMN: pa.ListArray.from_arrays(votes.starts.astype(np.int32), of_vote)}
-    for name, merged in analysis.schemes.items():
+    for name, merged in analysis.shown_schemes.items():
         soft = (
             [
                 {
@@ -56,28 +56,35 @@ def span_columns(analysis: SpanAnalysis) -> dict[str, pa.Array]:
         _tagged(votes.text[item], analysis.hard_spans(analysis.main_scheme, item)) for item in items
     ]
     columns["tokens"] = pa.array((tokens for tokens, _ in tagged), pa.list_(pa.string()))
-    columns["tags"] = pa.array((tags for _, tags in tagged), pa.list_(pa.string()))
+    columns[tags_column(analysis)] = pa.array((tags for _, tags in tagged), pa.list_(pa.string()))
     if votes.rulings:
         ruled = (_as_records(analysis.spans.of_ruling.get(item)) for item in items)
         columns[RULING_COLUMN] = pa.array(ruled, _SPANS_TYPE)
     return columns
 
 
+def tags_column(analysis: SpanAnalysis) -> str:
+    """Plain `tags` are those of the items' own labels, so any others carry their scheme's name."""
+    return f"tags_{analysis.main_scheme}" if analysis.withheld else "tags"
+
+
 def _as_records(spans: Sequence[Span] | None) -> list[dict[str, Any]] | None:
     return None if spans is None else [span._asdict() for span in spans]
 
 
-def write_as_text(parquet_file: Path) -> None:
+def write_as_text(parquet_file: Path, analysis: SpanAnalysis) -> None:
     """Beside a split's Parquet file: the same as JSON Lines, and its tags in CoNLL's form."""
     batches = pq.ParquetFile(parquet_file).iter_batches(1_000)
+    tags = tags_column(analysis)
+    conll_ending = f".{analysis.main_scheme}.conll" if analysis.withheld else ".conll"
     options: Mapping[str, Any] = {"encoding": "utf-8", "newline": "\n"}
     with (
         parquet_file.with_suffix(".jsonl").open("w", **options) as lines,
-        parquet_file.with_suffix(".conll").open("w", **options) as conll,
+        parquet_file.with_suffix(conll_ending).open("w", **options) as conll,
     ):
         for record in (record for batch in batches for record in batch.to_pylist()):
             print(json.dumps(record, ensure_ascii=False), file=lines)
-            for token, tag in zip(record["tokens"], record["tags"], strict=True):
+            for token, tag in zip(record["tokens"], record[tags], strict=True):
                 print("".join(token.split()), tag, sep="\t", file=conll)
             if record["tokens"]:
                 print(file=conll)

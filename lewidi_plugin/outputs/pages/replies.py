@@ -14,11 +14,13 @@ _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Content-Security-Policy": f"{CONTENT_POLICY}; form-action 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
 _TITLES = {
     HTTPStatus.UNAUTHORIZED: "These pages need the password",
+    HTTPStatus.FORBIDDEN: "These pages need their token",
     HTTPStatus.NOT_FOUND: "There is no such page",
     HTTPStatus.SERVICE_UNAVAILABLE: "This page cannot be shown just now",
 }

@@ -7,6 +7,7 @@ from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
 from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.learners import LEAF_SIZES, STRENGTHS, TREES
+from lewidi_plugin.outputs.files.data_card import model_name
 from lewidi_plugin.outputs.paper import tables
 from lewidi_plugin.outputs.paper.figures import write_figures
 from lewidi_plugin.outputs.paper.table import as_latex
@@ -48,6 +49,7 @@ def _methods(
     votes = analysis.votes
     cells = [model.cell for model in evaluation.models if model.cell]
     pretrained = chosen_pretrained(settings, votes.name, votes.labels)
+    has_labels = votes.pretrained is not None
     return load_template("methods.txt").render(
         analysis=analysis,
         votes=votes,
@@ -56,8 +58,8 @@ def _methods(
         learners={cell.learner for cell in cells},
         features={cell.features for cell in cells},
         ways=list(dict.fromkeys(cell.way.title for cell in cells)),
-        encoder=settings.encoder,
-        pretrained=pretrained.version if pretrained and votes.pretrained is not None else None,
+        encoder=model_name(settings.encoder),
+        pretrained=model_name(pretrained.version) if pretrained and has_labels else None,
         ties=settings.ties,
         folds=EVALUATION_FOLDS,
         strengths=STRENGTHS,

@@ -107,7 +107,7 @@ class Section:
         return plots.dots(rows, {"": values}, "Share of all disagreements", percent=True)
 
     def overruled_plot(self) -> str:
-        schemes = list(self.analysis.schemes)
+        schemes = list(self.analysis.shown_schemes)
         series = {
             name: [Estimate(group.overruled[scheme]) for scheme in schemes]
             for name, group in self.analysis.groups.items()
@@ -127,18 +127,22 @@ class Section:
             series["with their group"] = [person.kappa_with_group for person in people]
         return plots.dots(list(self.analysis.annotators), series, "κ with colleagues")
 
+    def gap_schemes(self, gap: Gap) -> list[str]:
+        return [name for name in gap.schemes if name not in self.analysis.withheld]
+
     def share_plot(self, by: Breakdown, label: str) -> str:
         axis = "The mean rating" if by.in_means else f"Share of “{label}”"
         values = by.headline.values
         series = {}
-        for scheme in (HARD_MAJORITY, BALANCED_SCHEME):
+        for scheme in (HARD_MAJORITY, self.analysis.share_scheme):
             series[scheme] = [own.schemes[scheme][label] for own in values.values()]
         for group in self.analysis.groups:
             series[f"group {group}"] = [own.groups[group][label] for own in values.values()]
         return plots.dots(list(values), series, axis, percent=not by.in_means)
 
     def gap_plot(self, by: Breakdown, gap: Gap, label: str) -> str:
-        rows = gap.schemes | {f"group {name}": own for name, own in gap.groups.items()}
+        rows = {name: gap.schemes[name] for name in self.gap_schemes(gap)}
+        rows |= {f"group {name}": own for name, own in gap.groups.items()}
         rows |= {f"by {name}": own for name, own in gap.annotators.items()}
         gaps = [own[label] for own in rows.values()]
         return plots.dots(

@@ -49,7 +49,10 @@ def terminal_summary(findings: Findings) -> str:
     for name, control in findings.controls.items():
         if control.by:
             lines += _breakdown(control.analysis, control.by)
-        for sentence in (*about_gaps(control.by), *about_anchoring(control.anchoring)):
+        for sentence in (
+            *about_gaps(control.by, control.analysis.withheld),
+            *about_anchoring(control.anchoring),
+        ):
             lines += wrapped(sentence)
         lines += model_annotator_table(control.model_annotators)
         sentences = [
@@ -111,7 +114,9 @@ def _in_detail(analysis: Analysis) -> list[str]:
         lines += wrapped(f"Chose the left: {', '.join(shares)}", max_lines=2)
     lines += wrapped(" ".join(about_rulings(analysis)))
     ties = [
-        f"{name} {own.tied.sum():,}" for name, own in analysis.schemes.items() if own.tied.any()
+        f"{name} {own.tied.sum():,}"
+        for name, own in analysis.shown_schemes.items()
+        if own.tied.any()
     ]
     if ties:
         lines += wrapped(f"Ties: {', '.join(ties)}")
@@ -171,7 +176,7 @@ def _annotator_row(name: str, person: Profile, short_labels: Mapping[str, str]) 
 
 
 def _groups(analysis: Analysis) -> list[str]:
-    schemes = [name for name in _SCHEMES_BY_GROUP if name in analysis.schemes]
+    schemes = [name for name in _SCHEMES_BY_GROUP if name in analysis.shown_schemes]
     first, *others = schemes
     shown = told_apart(analysis.groups, 16)
     rows = [
@@ -199,7 +204,7 @@ def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
         (
             shown[value],
             f"{own.items:,}",
-            *(percent(own.schemes[BALANCED_SCHEME][label]) for label in labels),
+            *(percent(own.schemes[analysis.share_scheme][label]) for label in labels),
             interval(own.agreement["krippendorff_alpha"]),
         )
         for value, own in by.values.items()

@@ -1,6 +1,8 @@
 """Whether a data field's values are labelled differently, and whether that depends on who
 labels."""
 
+from collections.abc import Container
+
 from lewidi_plugin.outputs.wording import number, quoted, short
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, Breakdown, LabelGap
@@ -8,13 +10,13 @@ from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, Breakdown, LabelGap
 _MAX_NAMED_GAPS = 5
 
 
-def about_gaps(by: Breakdown | None) -> list[str]:
+def about_gaps(by: Breakdown | None, withheld: Container[str] = ()) -> list[str]:
     if by is None:
         return []
     clearest = next(iter(by.headline.clearest(1)), None)
     if clearest is None:
         return []
-    return [_the_gap(by, clearest), _whose_gap(by, clearest)]
+    return [_the_gap(by, clearest), _whose_gap(by, clearest, withheld)]
 
 
 def _the_gap(by: Breakdown, clearest: LabelGap) -> str:
@@ -34,11 +36,12 @@ def _the_gap(by: Breakdown, clearest: LabelGap) -> str:
     )
 
 
-def _whose_gap(by: Breakdown, clearest: LabelGap) -> str:
+def _whose_gap(by: Breakdown, clearest: LabelGap, withheld: Container[str]) -> str:
     gap, label = clearest.gap, clearest.label
     sizes = {"by majority vote": gap.schemes[HARD_MAJORITY]}
     if gap.groups:
-        sizes["with the groups balanced"] = gap.schemes[BALANCED_SCHEME]
+        if BALANCED_SCHEME not in withheld:
+            sizes["with the groups balanced"] = gap.schemes[BALANCED_SCHEME]
         others = [group for group in gap.groups if group != clearest.group]
         sizes |= {f"from {quoted(group)}": gap.groups[group] for group in others}
     people = [name for name, own in gap.annotators.items() if own[label].value is not None]

@@ -131,8 +131,8 @@ def _sway(findings: ControlFindings) -> Iterator[Step]:
 def _last_step(analysis: AnyAnalysis) -> Step:
     if len(analysis.groups) > 1:
         sentence = (
-            "Publish every raw vote with “lewidi export”. If the annotators consent, add the "
-            "balanced labels with “--with-groups”."
+            "Publish every raw vote with “lewidi export”: “--with-groups” if the annotators "
+            "consent, or else “--with-balanced” or “--without-groups”."
         )
         return Step(sentence, "Read the report first", "report")
     sentence = (

@@ -34,7 +34,9 @@ def verdict(findings: ControlFindings) -> dict[str, list[str]]:
         "Did agreement rise from round to round?": about_rounds(findings.rounds),
         "Who is being outvoted?": about_outvoting(analysis) if analysis.votes.shared_items else [],
         "What do the rulings settle?": about_rulings(analysis),
-        "Does the measured bias depend on who labels?": about_gaps(findings.by),
+        "Does the measured bias depend on who labels?": about_gaps(
+            findings.by, findings.analysis.withheld
+        ),
         "Do the labels depend on who people are?": about_people(findings.people),
         "Can a model stand in for people?": about_model_annotators(findings.model_annotators),
         "How good are the predicted labels?": about_imputation(analysis),

@@ -36,9 +36,13 @@ def _outvoted_group(analysis: Analysis) -> list[str]:
     ties = int(analysis.balanced.tied.sum())
     sentence = (
         f"The majority vote overrules {quoted(name)} most: on {counted(int(lost[most]), 'item')}, "
-        f"{lost[most] / voted_on[most]:.0%} of those it voted on. With the groups balanced, that "
-        f"is {counted(when_balanced, 'item')}, and {counted(ties, 'tie')}."
+        f"{lost[most] / voted_on[most]:.0%} of those it voted on."
     )
+    if not analysis.withheld:
+        sentence += (
+            f" With the groups balanced, that is {counted(when_balanced, 'item')}, and "
+            f"{counted(ties, 'tie')}."
+        )
     return [sentence, *(one.message for one in analysis.warnings if one.kind == "sides_with_group")]
 
 

@@ -7,7 +7,7 @@ from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEM
 from lewidi_plugin.stats.spans.results import AnyAnalysis
 
 
-def about_rulings(analysis: AnyAnalysis) -> list[str]:
+def about_rulings(analysis: AnyAnalysis, by_group: bool = True) -> list[str]:
     """Nothing unless there are adjudicators."""
     votes, rulings = analysis.votes, analysis.votes.rulings
     if rulings is None:
@@ -23,12 +23,12 @@ def about_rulings(analysis: AnyAnalysis) -> list[str]:
         )
     elif rulings.count and (rulings.staleness == MISSING).all():
         sentences.append("The source has no times, so it cannot show whether a ruling is stale.")
-    return sentences + _overruled_by_rulings(analysis)
+    return sentences + (_overruled_by_rulings(analysis) if by_group else [])
 
 
 def _overruled_by_rulings(analysis: AnyAnalysis) -> list[str]:
     rulings = analysis.votes.rulings
-    if len(analysis.groups) < 2 or not rulings or not rulings.count:
+    if len(analysis.groups) < 2 or not rulings or not rulings.count or analysis.withheld:
         return []
     lost = {
         name: int((analysis.overruled(name, FINAL_SCHEME) & rulings.is_given).sum())

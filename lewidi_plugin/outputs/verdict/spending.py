@@ -57,7 +57,7 @@ def about_plans(findings: ControlFindings) -> list[str]:
 
 
 def about_imputation(analysis: Analysis) -> list[str]:
-    if IMPUTED_SCHEME not in analysis.schemes:
+    if IMPUTED_SCHEME not in analysis.shown_schemes:
         return []
     return [
         f"{IMPUTED_SCHEME} predicts the label of {quoted(name)} on {counted(own.items, 'item')}. "

@@ -9,7 +9,7 @@ from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers, Question
 from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.data.markings import GivenSpan, Marking
 from lewidi_plugin.data.rulings import STALE_COLUMN
-from lewidi_plugin.errors import InputError, first_line, listing
+from lewidi_plugin.errors import Caution, InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow
 from lewidi_plugin.readers.manifest import (
     ADJUDICATOR_COLUMN,
@@ -27,6 +27,7 @@ from lewidi_plugin.readers.manifest import (
 )
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.settings import GROUND_TRUTH
+from lewidi_plugin.stats.aggregation.withholding import withholding_caution
 
 
 def recognises(file: SourceFile) -> bool:
@@ -62,9 +63,17 @@ def read(file: SourceFile) -> Answers:
         data=all_data,
         texts=pd.DataFrame(texts).reindex(all_data.index),
         aliases={name: name for name in manifest.settings.get("adjudicators", ())},
+        cautions=_cautions(manifest),
         marks_check_authors=True,
         reading=f"a folder from `lewidi export`, with the controls {listing(manifest.names)}",
     )
+
+
+def _cautions(manifest: Manifest) -> tuple[Caution, ...]:
+    if not manifest.withholds_groups:
+        return ()
+    remedy = "Any that were published stand in the folder's own columns."
+    return (withholding_caution(bool(manifest.settings.get("groups")), remedy),)
 
 
 def _question(name: str, control: ExportedControl) -> Question:

@@ -13,15 +13,16 @@ from lewidi_plugin.data.markings import Span
 from lewidi_plugin.data.spans import Spans
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
-from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
+from lewidi_plugin.stats.aggregation.withholding import given_out, hiding_groups, withheld_schemes
 from lewidi_plugin.stats.agreement.groups import overruled_items
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.results import (
     Analysis,
     as_plain_data,
     decided_by,
-    keeps_groups_hidden,
     main_scheme,
+    without_schemes,
 )
 from lewidi_plugin.stats.spans.agreement import Agreement, Disagreements
 from lewidi_plugin.stats.spans.matching import marked_alone
@@ -81,13 +82,21 @@ class SpanAnalysis:
     def alpha(self) -> Estimate:
         return self.agreement["token_alpha"]
 
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        return withheld_schemes(self.votes)
+
+    @cached_property
+    def shown_schemes(self) -> dict[str, Merged]:
+        return {name: self.schemes[name] for name in given_out(self.schemes, self.votes)}
+
     @property
     def main_scheme(self) -> str:
-        return main_scheme(self.schemes)
+        return main_scheme(self.shown_schemes)
 
     @cached_property
     def decided_by(self) -> NDArray[np.str_]:
-        return decided_by(self.votes, self.tied(self.main_scheme), self.schemes)
+        return decided_by(self.votes, self.tied(self.main_scheme), self.shown_schemes)
 
     def finished(self, min_votes: int) -> Mask:
         return self.votes.closed & (self.votes.sizes >= min_votes)
@@ -117,12 +126,9 @@ class SpanAnalysis:
         return replace(self, schemes={name: unbroken(own) for name, own in self.schemes.items()})
 
     def hiding_groups(self) -> Self:
-        """As for a choice."""
-        schemes = {name: own for name, own in self.schemes.items() if keeps_groups_hidden(name)}
-        if rulings := self.stretches.votes.rulings:
-            final = self.schemes[FINAL_SCHEME]
-            schemes[FINAL_SCHEME] = self.schemes[MAJORITY_SCHEME].replaced(rulings.is_given, final)
-        return replace(self, schemes=schemes)
+        """Without the schemes that give groups or weights away, `final` too if it follows them."""
+        kept = hiding_groups(self.schemes, self.votes)
+        return replace(self, schemes={name: self.schemes[name] for name in kept})
 
     def hard_spans(self, scheme: str, item: int) -> list[HardSpan]:
         """Runs of stretches with the same label. A ruling's spans stand just as they were given."""
@@ -177,14 +183,14 @@ class SpanAnalysis:
         result = SpanItemResult(
             id=self.votes.items[index],
             votes=int(self.votes.sizes[index]),
-            hard={name: self.hard_spans(name, index) for name in self.schemes},
+            hard={name: self.hard_spans(name, index) for name in self.shown_schemes},
             soft={
                 name: self.soft_stretches(merged.labels.soft, index)
-                for name, merged in self.schemes.items()
+                for name, merged in self.shown_schemes.items()
             },
             tied=[
                 name
-                for name, merged in self.schemes.items()
+                for name, merged in self.shown_schemes.items()
                 if merged.labels.tied[own.start : own.stop].any()
             ],
             contention=float(self.contention[index]),
@@ -195,7 +201,7 @@ class SpanAnalysis:
                 for name, votes in self.votes.by_group.items()
                 if votes.sizes[index]
             }
-        if self.votes.rulings:
+        if self.votes.rulings and not self.withheld:
             result["decided_by"] = str(self.decided_by[index])
         if ruling := self.ruling(index):
             result["ruling"] = ruling
@@ -216,13 +222,14 @@ class SpanAnalysis:
     def to_dict(self) -> dict[str, Any]:
         """The control's entry under `spans` in the JSON, without its items."""
         counts = self.votes.totals | {"spans": len(self.spans)}
-        return {
+        document = {
             "labels": list(self.labels),
             "counts": counts | {"repaired_spans": self.spans.repaired},
             "ignored": dict(self.votes.ignored),
             "ties": {name: int(self.tied(name).sum()) for name in self.schemes},
             **{key: as_plain_data(getattr(self, key)) for key in _REPORTED},
         }
+        return dict(without_schemes(document, self.withheld))
 
     def _runs(self, scheme: str, item: int) -> list[slice]:
         merged, own = self.schemes[scheme], self.stretches.on_item(item)

@@ -15,7 +15,7 @@ def ruled_or_balanced(given: SchemeInput) -> Floats:
 
 
 SCHEME = Scheme(
-    meaning="The latest ruling where there is one, and the votes elsewhere.",
+    meaning="The latest ruling where there is one, and balanced elsewhere.",
     soft_labels=ruled_or_balanced,
     requires=Requirement(
         is_met=lambda given: given.votes.rulings is not None,

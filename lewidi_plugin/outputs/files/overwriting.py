@@ -1,0 +1,128 @@
+"""Which existing files a command may replace: its own earlier output, and never an input."""
+
+import csv
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lewidi_plugin.errors import InputError
+
+#: Stands in the metadata of a plot.
+PLOT_CREATOR = "lewidi rank plot"
+
+_REPORT_MARKS = (" · lewidi</title>".encode(), b"default-src ")
+_HEAD_BYTES = 4_096
+_LARGEST_PLOT = 20_000_000
+#: Every table of labels or of spans has these.
+_KEY_COLUMNS = {"item", "control", "scheme", "label", "votes", "finished"}
+
+Recogniser = Callable[[Path], bool]
+
+
+def check_place(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a path that can take no file, or that is an input or a file in one."""
+    if not path.resolve().parent.is_dir() or (path.exists() and not path.is_file()):
+        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+    if path.exists() and any(_is_read(path, one) for one in inputs if one.exists()):
+        raise InputError(f"{path} is an input, and writing to it would lose it. Name another file.")
+
+
+def refuse_foreign(path: Path, kind: str, is_ours: Recogniser) -> None:
+    """Refuse a file that holds anything but an earlier output of this kind."""
+    if not has_contents(path):
+        return
+    try:
+        if is_ours(path):
+            return
+    except (OSError, ValueError, RecursionError, csv.Error):
+        pass
+    raise InputError(
+        f"{path} exists, and is not {kind} as lewidi writes it. Name another file, or add --force "
+        "to replace it."
+    )
+
+
+def has_contents(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def is_report(path: Path) -> bool:
+    head = _head(path, _HEAD_BYTES)
+    return all(mark in head for mark in _REPORT_MARKS)
+
+
+def is_plot(path: Path) -> bool:
+    return PLOT_CREATOR.encode() in _head(path, _LARGEST_PLOT)
+
+
+def is_model(path: Path) -> bool:
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return {"header", "checksum"} <= set(file.keys())
+    except safetensors.SafetensorError:
+        return False
+
+
+def is_label_table(path: Path, fields: Collection[str]) -> bool:
+    """Whether it has only columns that `-o` writes. `fields` are those that `--keep` can add."""
+    from lewidi_plugin.outputs.files.label_table import OPTIONAL_COLUMNS, LabelTable
+    from lewidi_plugin.outputs.files.lewidi_json import is_our_entry
+    from lewidi_plugin.outputs.files.span_table import SpanTable
+
+    optional = {*OPTIONAL_COLUMNS, *fields, *(f"data.{name}" for name in fields)}
+    layouts = [{*kind([], [], 1).schema.names, *optional} for kind in (LabelTable, SpanTable)]
+
+    def is_our_row(row: object) -> bool:
+        if not isinstance(row, dict) or not row.keys() >= _KEY_COLUMNS:
+            return False
+        columns = {name for name in row if name in optional or not _is_probability(name, row)}
+        return any(columns <= layout for layout in layouts)
+
+    if path.suffix.lower() != ".json":
+        return all(map(is_our_row, _telling_rows(path)))
+    entries = json.loads(path.read_bytes())
+    return isinstance(entries, dict) and all(
+        is_our_entry(entry, layouts[0]) for entry in entries.values()
+    )
+
+
+def _telling_rows(path: Path) -> Iterator[object]:
+    """The first row where all have the same columns, with blanks if there is none."""
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(path) as table:
+            first = next((batch.to_pylist()[0] for batch in table.iter_batches(1)), None)
+            yield first or dict.fromkeys(table.schema_arrow.names)
+        return
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        if suffix == ".jsonl":
+            yield from map(json.loads, file)
+            return
+        # A kept text can be longer than the default limit.
+        csv.field_size_limit(max(csv.field_size_limit(), min(path.stat().st_size, 2**31 - 1)))
+        rows = csv.DictReader(file, delimiter="\t" if suffix == ".tsv" else ",")
+        yield next(rows, None) or dict.fromkeys(rows.fieldnames or ())
+
+
+def _is_probability(column: str | None, row: Mapping[str, Any]) -> bool:
+    """Whether it repeats a label's share in `soft`, as somebody's `p_value` would not."""
+    if column is None or not column.startswith("p_"):
+        return False
+    if row[column] in (None, ""):
+        return True
+    soft = json.loads(row["soft"]) if isinstance(row.get("soft"), str) else row.get("soft")
+    return isinstance(soft, dict) and str(row[column]) == str(soft.get(column[2:], 0.0))
+
+
+def _is_read(path: Path, source: Path) -> bool:
+    return path.samefile(source) or path.resolve().is_relative_to(source.resolve())
+
+
+def _head(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
