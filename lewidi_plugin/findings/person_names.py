@@ -263,10 +263,15 @@ def kept_apart(
 def _name_people(mentions: Mapping[str, Sequence[_Mention]], values: int) -> bool:
     """Whether so many of a field's values have a name that "Mark" is one too."""
     forms = [mention.form for found in mentions.values() for mention in found]
-    called = {form.pseudonym for form in forms if form.is_first}
-    has_sure_name = any(form.is_sure for form in forms)
-    if has_sure_name:
+    if any(form.is_sure for form in forms):
         return 2 * len(mentions) > values
+    # Codes such as "A" or "p1" are as often a version or a prompt.
+    called = {
+        form.pseudonym
+        for value, found in mentions.items()
+        for start, end, form in found
+        if form.is_first and end - start > 1 and value[start:end].isalpha()
+    }
     return len(called) > 1 and len(mentions) == values
 
 

@@ -70,10 +70,11 @@ def test_the_file_names_nobody_and_predicts_the_same(lewidi, votes, monkeypatch,
     votes = votes.assign(annotator=votes.annotator.map(names), item="Yusuf_" + votes.item)
     votes.to_csv("votes.csv", index=False)
     options = ["votes.csv", "--encoder=tfidf", "--group=kaitiaki=xiomara@example.com"]
-    options += ["--weight=Yusuf Demir=2", "--ties=group:kaitiaki", f"--predictor={predictor}"]
+    options += ["--weight=Yusuf Demir=2", f"--predictor={predictor}"]
+    Path("lewidi.toml").write_text('ties = "group:kaitiaki"')
     lewidi("train", *options, "-o", "named", "--with-names")
     key = lewidi("train", *options, "-o", "model", "--json").json["pseudonyms"]
-    lewidi("train", "votes.csv", "--encoder=tfidf", "--pretrained=named", "-o", "second")
+    lewidi("train", *options, "--pretrained=named", "-o", "second")
     for file in ("model", "second"):
         assert not re.search(
             rb"(?i)zelda|quist|yusuf|demir|xiomara|kaitiaki", Path(file).read_bytes()

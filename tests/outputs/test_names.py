@@ -77,6 +77,12 @@ def test_ordinary_values_stay(title, values):
     assert in_field(title, values) == values
 
 
+def test_codes_are_names_only_in_a_field_for_people():
+    names = PersonNames({"A": "one", "B": "two", "p1": "three", "p2": "four"})
+    assert names.in_field("version", ["A", "B"]) == names.in_field("", ["p1_0", "p2_0"]) == {}
+    assert names.in_field("first_coder", ["A", "p1"]) == {"A": "one", "p1": "three"}
+
+
 def test_a_word_is_a_name_among_names_and_values_stay_apart():
     assert in_field("batch", ["Anna_0", "Mark_1"]) == ["A_0", "M_1"]
     new = in_field("batch", ["Anna", "anna", "Anna Berg", "A", "x@y.org", "z@y.org"])

@@ -123,7 +123,7 @@ def test_the_quick_logistic_regression_is_scikit_learns(monkeypatch):
 def test_the_paper_has_pseudonyms_and_the_same_scores(lewidi, frame):
     frame.assign(annotator="Zelda " + frame.annotator).to_csv("votes.csv", index=False)
     command = ["evaluate", "votes.csv", "--encoder=tfidf", "--models=pooled", "--json"]
-    command.append("--ties=annotator:Zelda p1")
+    Path("lewidi.toml").write_text('ties = "annotator:Zelda p1"')
     scores = [
         lewidi(*command, option).json["models"]["pooled"]["schemes"]["votes"]["cross_entropy"]
         for option in ("--paper=paper", "--full")
