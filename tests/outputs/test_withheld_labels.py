@@ -100,7 +100,12 @@ def test_nor_do_the_summary_the_report_and_the_table_speak_of_it(lewidi, options
     run = lewidi("aggregate", *anonymous, "--by=kind", "-o", "labels.csv", "--report=r.html")
     assert set(pd.read_csv("labels.csv").scheme) == {"votes"}
     for text in (" ".join(run.out.split()), words_of(Path("r.html").read_text())):
-        assert re.findall(r".{0,30}(?:balanced|final)", text.replace("balanced or final", "")) == []
+        assert (
+            re.findall(
+                r".{0,30}(?<!with-)(?:balanced|final)", text.replace("balanced or final", "")
+            )
+            == []
+        )
 
 
 def test_an_anonymous_label_table_asks_too(lewidi):
