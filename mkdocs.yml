@@ -17,6 +17,7 @@ nav:
       - how-to/improve-the-pre-labels.md
       - how-to/test-a-language-model.md
       - how-to/settle-contested-items.md
+      - how-to/change-a-running-project.md
       - how-to/publish.md
       - how-to/run-it-for-a-team.md
   - Explanations:

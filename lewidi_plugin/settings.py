@@ -190,6 +190,8 @@ class Settings(ControlSettings):
     adjudicators: list[str] = []
     #: By adjudicator who has voted: the annotations that they made up to then stay votes.
     rulings_since: dict[str, Since] = {}
+    #: Whether an annotation that someone else has updated counts as its author's.
+    count_edits: bool | None = None
     #: Each as `ModelSource.parse` takes it.
     model_annotators: list[str] = Field([], max_length=MAX_MODEL_ANNOTATORS)
     #: How much worse than a person a model annotator may be, and still stand in for them.

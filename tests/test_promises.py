@@ -131,7 +131,8 @@ def test_2_a_prelabel_does_not_depend_on_the_tasks_own_votes(studio, lewidi, set
 
     before = prelabels()
     for annotation in task["annotations"]:
-        studio.owner("PATCH", f"annotations/{annotation['id']}/", {"result": [choice("pos")]})
+        [author] = (one for one in studio.people if one.id == annotation["completed_by"])
+        author("PATCH", f"annotations/{annotation['id']}/", {"result": [choice("pos")]})
     own, copy, similar = np.abs(prelabels() - before).max(axis=1)
     assert max(own, copy) < 1e-6
     assert similar > 0.05, "other tasks do learn from those votes"
@@ -151,12 +152,14 @@ def test_3_groups_reach_neither_label_studio_nor_a_log(
     sent = "".join(f"{request.url} {request.content}" for request in traffic)
     for secret in ("kaitiaki", "ann2", studio.owner.token):
         assert secret not in sent + run.out + run.err
-    assert project.results()[-1]["hard"]["votes"] == "Negative"
-
-    settings(groups=groups, ties="group:kaitiaki", write_balanced=False)
-    lewidi("sync", project.id)
     assert "balanced" not in json.dumps(project.results())
     assert project.results()[-1]["hard"]["votes"] is None
+    assert f"set write_balanced = true under [projects.{project.id}]" in run.err
+
+    settings(groups=groups, ties="group:kaitiaki", write_balanced=True)
+    assert "write_balanced" not in lewidi("sync", project.id).err
+    assert project.results()[-1]["hard"]["votes"] == "Negative"
+    assert project.results()[0]["hard"]["balanced"] == "Negative"
 
 
 def test_3_the_webhooks_secret_opens_nothing_else(studio, lewidi, settings, monkeypatch):

@@ -129,6 +129,7 @@ def aggregate(
         anonymous = _anonymised(source, contents, with_groups)
         findings, keep = anonymous.in_place_of(findings), anonymous.kept(keep)
 
+    _refuse_withheld(findings, writes_table=output is not None)
     findings.require_named_models()
     _refuse_mismatch(findings, source)
     schemes = _schemes_to_write(findings, scheme or [], threshold)
@@ -222,6 +223,14 @@ def _anonymised(source: Source, contents: SourceContents, with_groups: bool) -> 
     return anonymous
 
 
+def _refuse_withheld(findings: "Findings", writes_table: bool) -> None:
+    """A summary says what it lacks, and a table could not."""
+    findings.require_a_control()
+    if writes_table:
+        answers, named = findings.answers, findings.settings.control
+        findings.refuse_withheld(answers.chosen(named) or answers.chosen_spans(named))
+
+
 def _refuse_mismatch(findings: "Findings", source: Source) -> None:
     """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
     all_votes = [analysis.votes for analysis in findings.all_analyses]
@@ -269,6 +278,8 @@ def _write_report(
 
 
 def _print(findings: "Findings", as_json: bool) -> None:
+    for why in findings.withheld.values():
+        say(why)
     if as_json:
         from lewidi_plugin.outputs.json_documents import findings_json
 

@@ -126,8 +126,7 @@ def connect(
             with saving_project_settings(file, project, choices.settings):
                 connect_project(studio, store, environment(), plan, select)
             ProjectSettings(settings, file).adopt(store, project)
-            if take_over:
-                ownership.take_over(studio, store, plan.project, settings)
+            ownership.claim(studio, store, plan.project, settings)
         pages = pages_address(project, settings, store.projects.find(project))
 
     if file and choices.settings:

@@ -110,6 +110,7 @@ def export(
         with_pretrained = list(answers.questions) if pretrained else None
         resources = Resources(source.chat_cache(settings), pretrained_controls=with_pretrained)
         findings = Findings(anonymous.answers, anonymous.settings, resources)
+        findings.refuse_withheld([*findings.controls, *findings.spans, *findings.withheld])
         findings.require_named_models()
         analyses = [
             control.analysis for control in findings.controls.values() if len(control.counted)

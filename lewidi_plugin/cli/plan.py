@@ -48,7 +48,7 @@ def plan(
             )
     contents = source.read(settings)
     name = contents.answers.the_one_chosen(contents.settings.control, "--control")
-    control = source.findings(contents).controls[name]
+    control = source.findings(contents).control(name)
     available = None
     if contents.snapshot:
         from lewidi_plugin.project.reopen import tasks_left_for

@@ -134,9 +134,9 @@ class Source(SourceOptions):
         if contents.snapshot:
             history = History.of(self.session.store, contents.snapshot)
         if plan_files:
-            plans = [
-                plan_for_source(path, contents.answers, contents.settings) for path in plan_files
-            ]
+            # A plan that is named twice was still carried out once.
+            paths = {path.resolve(): path for path in plan_files}.values()
+            plans = [plan_for_source(path, contents.answers, contents.settings) for path in paths]
             history = replace(history, plans=plans)
         resources = Resources(
             self.chat_cache(contents.settings), history, pretrained_controls, with_quick_model
@@ -157,13 +157,6 @@ class Source(SourceOptions):
         names = [file.name for file in self.paths]
         names += [f"project {project}" for project in self.project or ()]
         return Origin(", ".join(names[:_NAMES_IN_TITLE]))
-
-    def check_output(self, path: Path, plan_files: Sequence[Path] | None = None) -> None:
-        """Refuse, before any work, a file that cannot be written or that the command reads."""
-        from lewidi_plugin.outputs.files.atomic import check_folder, refuse_overwriting
-
-        check_folder(path)
-        refuse_overwriting(path, [*self.input_files, *(plan_files or ())])
 
     def control_to_learn(self, contents: SourceContents) -> "ControlFindings":
         """The one control, with the pretrained model in its team, and its cautions said."""

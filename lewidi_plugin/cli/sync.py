@@ -34,7 +34,7 @@ def _sync(project: int, take_over: bool, as_json: bool) -> None:
         with recording_sync_failure(store, project, of=(StudioError, UnknownProjectError)):
             own = settings_to_write(studio, store, project, take_over)
         if take_over:
-            ownership.take_over(studio, store, studio.project(project), own.settings)
+            ownership.claim(studio, store, studio.project(project), own.settings)
         own.adopt(store, project)
         result = sync_to_end(studio, store, project, own.settings)
     if result is None:

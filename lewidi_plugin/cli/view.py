@@ -96,7 +96,9 @@ def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None
     contents = source.read(settings)
     findings = source.findings(contents, plan_files=plan_files, with_quick_model=True)
     findings.require_named_models()
-    findings.check_breakdowns()
+    findings.require_a_control()
+    if options["by"] or options["rounds"]:
+        findings.check_breakdowns()
     findings.require_model_labels()
     origin = replace(source.origin(contents), read_at=datetime.now(UTC))
     return Reading(SourcePages(findings, origin), has_changed)

@@ -204,9 +204,14 @@ def group_members(groups: Groups, known_names: Mapping[str, str]) -> dict[str, s
 def _weights_by_person(
     weights: Mapping[str, float], known_names: Mapping[str, str]
 ) -> dict[str, float]:
-    weight_of = {}
+    weight_of: dict[str, float] = {}
     for name, weight in weights.items():
         if not MIN_WEIGHT <= weight <= MAX_WEIGHT:
             raise InputError("Give weights from 1e-6 to 1e6. To leave a person out, exclude them.")
-        weight_of[find_person(name, known_names, "A weight")] = float(weight)
+        person = find_person(name, known_names, "A weight")
+        if weight_of.setdefault(person, float(weight)) != weight:
+            raise InputError(
+                f"{person!r} has two weights, under two names. Give one.",
+                anonymous="The settings give one person two weights. Give one.",
+            )
     return weight_of

@@ -1,6 +1,5 @@
 """What a source holds before anything is counted, and the step from there to `Votes`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,11 +21,11 @@ from lewidi_plugin.data.counting import IS_RULING, count_votes
 from lewidi_plugin.data.crediting import (
     BEFORE_THE_CONTROL,
     EXISTED,
-    NOT_THEIR_OWN,
     UNRULED,
     Asking,
     about_uncredited,
     are_rulings,
+    own_answers,
     refuse_lost_labels,
 )
 from lewidi_plugin.data.labels import Answer, as_answer, as_ticks
@@ -98,6 +97,8 @@ class Answers:
     marks_check_authors: bool = False
     #: The part of a data set within which the ids are unique.
     split: str | None = None
+    #: By item whose id named a person, the id that it had.
+    former_ids: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def known_names(self) -> dict[str, str]:
@@ -152,7 +153,8 @@ class Answers:
         if settings.checks != GROUND_TRUTH and not self.marks_check_authors:
             rows = rows.drop(columns=GROUND_TRUTH, errors="ignore")
         labels = tuple(settings.labels or ()) or question.labels
-        as_set = Question(name, labels, settings.scale or question.scale, multiple)
+        scale = settings.scale or question.scale
+        as_set = replace(question, labels=labels, scale=scale, multiple=multiple)
         votes = self._counted(rows, as_set, settings, ignored)
         if votes.unknown_labels:
             is_used = votes.counts.sum(axis=0) @ votes.label_set.outcomes > 0
@@ -183,7 +185,8 @@ class Answers:
             own = own.model_copy(update={"labels": None})
         rows, ignored = self._submitted(name)
         rows = self._as_asked(_with_markings(rows, name), question, own, ignored)
-        votes = self._counted(rows, Question(name, VOTE_KINDS, multiple=False), own, ignored)
+        as_kinds = replace(question, labels=VOTE_KINDS, multiple=False)
+        votes = self._counted(rows, as_kinds, own, ignored)
         spans = Spans.of(votes, own.labels or question.labels, own.renamed_labels)
         if unknown := spans.votes.unknown_labels:
             used = {spans.labels[code] for code in np.unique(spans.label)}
@@ -240,9 +243,8 @@ class Answers:
     def _counted(
         self, rows: pd.DataFrame, question: Question, settings: Settings, ignored: dict[str, int]
     ) -> Votes:
-        if NOT_THEIR_OWN in rows:
-            ignored.update(Counter(rows[NOT_THEIR_OWN].dropna()))
-            rows = rows[rows[NOT_THEIR_OWN].isna()]
+        rows, not_their_own = own_answers(rows, question, settings.count_edits)
+        ignored.update(not_their_own)
         for reason, find in (("excluded", excluded_people), ("by_models", model_accounts)):
             if settings.exclude or settings.model_annotators:
                 left_out = rows["annotator"].isin(find(settings, self.known_names))
@@ -265,6 +267,7 @@ class Answers:
                 votes.team, rows=team, aliases=self.known_names, former_voters=former_voters
             ),
             data=self.data.reindex(items),
+            former_ids=self.former_ids,
             closed=~items.isin(self.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
             cautions=(*self.cautions, *votes.cautions, *about_uncredited(ignored)),

@@ -6,6 +6,7 @@ silence is a vote for none only if the person was asked, and is no ruling.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +46,34 @@ _WHY_UNCREDITED = {
 _LEAST_SILENT_ITEMS = 5
 _LEAST_CHANCE = 0.01
 
+#: So many overwritten annotations were changed in bulk, and leaving them out would skew the rest.
+_LEAST_BULK_EDITS = 10
+_BULK_SHARE = 0.1
+
 _Times = NDArray[np.datetime64]
+
+
+def own_answers(
+    rows: pd.DataFrame, question: Question, count_edits: bool | None
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The rows that are their authors' own, and how many are not, by reason."""
+    if NOT_THEIR_OWN not in rows or not rows[NOT_THEIR_OWN].count():
+        return rows, Counter()
+    why_not = rows[NOT_THEIR_OWN]
+    is_edited = why_not.eq(EDITED_BY_OTHERS)
+    if count_edits:
+        why_not = why_not.mask(is_edited)
+    # The others have a second row, with what their author gave.
+    lost = int((is_edited & ~rows["annotation_id"].duplicated(keep=False)).sum())
+    if count_edits is None and lost >= max(_LEAST_BULK_EDITS, _BULK_SHARE * len(rows)):
+        raise _withheld(
+            question,
+            f"{lost:,} annotations were last saved by someone other than their author",
+            "count_edits = true if they still say what their authors gave, as after renaming a "
+            "label in bulk, or count_edits = false to leave them out",
+            of_control=False,
+        )
+    return rows[why_not.isna()], Counter(why_not.dropna())
 
 
 def are_rulings(rows: pd.DataFrame, since: Mapping[str, Since]) -> Mask:
@@ -198,13 +226,14 @@ def unknown_names(answer: str | frozenset[str], options: Collection[str] | None)
     return sorted(tick for tick in answer if comparable(tick) not in known)
 
 
-def _withheld(question: Question, cause: str, lines: str) -> WithheldError:
+def _withheld(question: Question, cause: str, lines: str, of_control: bool = True) -> WithheldError:
     name = question.name
-    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
-    project = "" if question.project is None else f"projects.{question.project}."
+    table = [] if question.project is None else ["projects", str(question.project)]
+    if of_control:
+        table += ["controls", name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)]
+    place = f"under [{'.'.join(table)}]" if table else "at the top"
     return WithheldError(
-        f"The results of {name!r} are withheld: {cause}. In lewidi.toml, under "
-        f"[{project}controls.{key}], set {lines}."
+        f"The results of {name!r} are withheld: {cause}. In lewidi.toml, {place}, set {lines}."
     )
 
 

@@ -69,6 +69,8 @@ class Votes:
     #: The labels for which an answer was left out.
     unknown_labels: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
+    #: By item whose id named a person, the id that it had.
+    former_ids: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_frame(
@@ -138,6 +140,12 @@ class Votes:
     @property
     def annotators(self) -> tuple[str, ...]:
         return self.team.people
+
+    @property
+    def seeds(self) -> Sequence[str]:
+        """What each item's random draws go by, so that a new id changes no result."""
+        former = self.former_ids
+        return [former.get(item, item) for item in self.items] if former else self.items
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -13,12 +13,14 @@ import pandas as pd
 from lewidi_plugin.data.annotators import (
     REST,
     adjudicators_of,
+    adjudicators_since,
     excluded_people,
     find_person,
     group_members,
     model_accounts,
 )
 from lewidi_plugin.data.answers import LABEL, ROUND, SPANS, Answers
+from lewidi_plugin.data.crediting import are_rulings
 from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.anonymous_fields import (
@@ -30,7 +32,7 @@ from lewidi_plugin.findings.anonymous_fields import (
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.person_names import EMAIL, REDACTED, PersonNames, kept_apart
 from lewidi_plugin.findings.pooling import SMALL_GROUP, pooled_attributes, with_pooled_groups
-from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.settings import START, ModelKind, Settings
 from lewidi_plugin.stats.aggregation.withholding import (
     withholding_caution,
     withholding_cautions,
@@ -99,6 +101,7 @@ def shapes_labels(settings: Settings) -> bool:
 
 def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool = True) -> Renamed:
     """With other names for people and groups, and the same texts, labels and figures."""
+    answers, settings = _with_roles_apart(answers, settings)
     known = answers.known_names
     excluded = excluded_people(settings, known)
     rows = answers.rows[~answers.rows["annotator"].isin(excluded)]
@@ -132,6 +135,7 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
         rows=rows,
         data=data.rename(index=items),
         texts=answers.texts.rename(index=items),
+        former_ids={new: old for old, new in items.items()},
         open_items=frozenset(items.get(item, item) for item in answers.open_items),
         aliases={name: name for name in people.values()},
         attributes=_attributes(answers.attributes, people, names),
@@ -189,6 +193,21 @@ def anonymise(
     anonymous = replace(anonymous, attributes=attributes, cautions=cautions)
     key: dict[str, Any] = vars(renamed) | {"answers": anonymous, "settings": own}
     return Anonymised(**key, left_out=left_out, warnings=warnings)
+
+
+def _with_roles_apart(answers: Answers, settings: Settings) -> tuple[Answers, Settings]:
+    """Someone who first voted and then ruled becomes two, as no times will tell those apart."""
+    since = adjudicators_since(settings, answers.known_names)
+    ruling_as = {name: f"{name} (ruling)" for name, moment in since.items() if moment != START}
+    if not ruling_as:
+        return answers, settings.model_copy(update={"rulings_since": {}})
+    people = answers.rows["annotator"]
+    rows = answers.rows.assign(
+        annotator=people.mask(are_rulings(answers.rows, since), people.replace(ruling_as))
+    )
+    aliases = answers.known_names | {name: name for name in ruling_as.values()}
+    changes = {"adjudicators": [ruling_as.get(name, name) for name in since], "rulings_since": {}}
+    return replace(answers, rows=rows, aliases=aliases), settings.model_copy(update=changes)
 
 
 def _pseudonyms(rows: pd.DataFrame, role: str, also: Sequence[str] = ()) -> dict[str, str]:

@@ -10,10 +10,9 @@ from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings.project_settings import deciding_values
 from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
-from lewidi_plugin.studio.description import Keeper, has_summary, write_keeper
+from lewidi_plugin.studio.description import Keeper, write_keeper
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.registration import webhook_secret
 
@@ -23,22 +22,24 @@ _OTHER_SETTINGS = "settings"
 _SHARE = "set LEWIDI_DATA_DIR or LEWIDI_DATABASE_URL as it has them"
 
 
-def as_keeper(store: Store, snapshot: Snapshot, settings: Settings) -> Keeper:
-    """`settings` are as the user has written them."""
-    ledger = snapshot.ledger
+def as_keeper(store: Store, snapshot: Snapshot, settings: Settings) -> Keeper | None:
+    """`settings` are as the user has written them. None while any installation would do."""
+    project, ledger = snapshot.project, snapshot.ledger
     has_records = (
-        store.plans.count(snapshot.project.id)
+        store.plans.count(project.id)
         or ledger.originals
         or any(control.was_added for control in ledger.controls.values())
         or snapshot.settings != settings
     )
-    return Keeper(store.installation, (*_kinds_in(settings), *[_RECORDS] * bool(has_records)))
+    knows = (*_kinds_in(settings), *[_RECORDS] * bool(has_records))
+    state = store.projects.find_same(project)
+    is_needed = knows or (state and state.connected) or Keeper.named_in(project.description)
+    return Keeper(store.installation, knows) if is_needed else None
 
 
 def refuse_to_overwrite(studio: Studio, store: Store, project: Project, settings: Settings) -> None:
     """For whatever writes to a project."""
-    keeper, state = Keeper.named_in(project.description), store.projects.find_same(project)
-    is_known = state is not None and state.identity is not None
+    keeper, is_known = Keeper.named_in(project.description), _is_known(store, project)
     take_over = f"run `lewidi sync {project.id} --take-over`"
     if keeper is not None and keeper.installation == store.installation:
         if not is_known and (lacking := _lacking(keeper, settings)):
@@ -48,7 +49,7 @@ def refuse_to_overwrite(studio: Studio, store: Store, project: Project, settings
                 f"to go on without them, {take_over}."
             )
         return
-    if keeper is None and (is_known or not _has_traces(studio, project, state)):
+    if keeper is None and (is_known or not _is_connected_elsewhere(studio, store, project)):
         return
     raise InputError(
         f"Another installation of lewidi keeps project {project.id}. To share its database, "
@@ -59,8 +60,8 @@ def refuse_to_overwrite(studio: Studio, store: Store, project: Project, settings
 
 def refuse_to_misread(store: Store, project: Project, settings: Settings) -> None:
     """For whatever only reads a project. Anyone who has all that decides its results may."""
-    keeper, state = Keeper.named_in(project.description), store.projects.find_same(project)
-    if keeper is None or (state and state.identity and keeper.installation == store.installation):
+    keeper = Keeper.named_in(project.description)
+    if keeper is None or (keeper.installation == store.installation and _is_known(store, project)):
         return
     if lacking := _lacking(keeper, settings):
         or_else = "" if _RECORDS in lacking else ", or copy its lewidi.toml here"
@@ -70,16 +71,24 @@ def refuse_to_misread(store: Store, project: Project, settings: Settings) -> Non
         )
 
 
-def take_over(studio: Studio, store: Store, project: Project, settings: Settings) -> None:
-    """From now on, the installation that kept it refuses to write."""
+def claim(studio: Studio, store: Store, project: Project, settings: Settings) -> None:
+    """From now on, every other installation refuses to write."""
+    keeper = Keeper.named_in(project.description)
+    is_kept = keeper and keeper.installation == store.installation and _is_known(store, project)
     store.projects.identify(project.id, project.identity)
-    write_keeper(studio, project.id, Keeper(store.installation, _kinds_in(settings)))
+    if not is_kept:
+        write_keeper(studio, project.id, Keeper(store.installation, _kinds_in(settings)))
 
 
-def _has_traces(studio: Studio, project: Project, state: ProjectState | None) -> bool:
-    """Of an installation that has not named itself, as before its first sync."""
-    ours = (None, state and state.webhook_secret)
-    return has_summary(project.description) or webhook_secret(studio, project.id) not in ours
+def _is_known(store: Store, project: Project) -> bool:
+    state = store.projects.find(project.id)
+    return state is not None and state.identity == project.identity
+
+
+def _is_connected_elsewhere(studio: Studio, store: Store, project: Project) -> bool:
+    """For a project whose description has lost its keeper, or is from before there were any."""
+    state = store.projects.find_same(project)
+    return webhook_secret(studio, project.id) not in (None, state and state.webhook_secret)
 
 
 def _kinds_in(settings: Settings) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ _DECIDING_KEYS = {
     "exclude",
     "adjudicators",
     "rulings_since",
+    "count_edits",
     "ties",
     "repeats",
     "adaptive",

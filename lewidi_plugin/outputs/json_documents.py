@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.findings.findings import ControlFindings, Findings
 from lewidi_plugin.outputs import JSON_FORMAT
-from lewidi_plugin.stats.results import as_plain_data
+from lewidi_plugin.stats.results import as_plain_data, without_schemes
 
 if TYPE_CHECKING:
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
@@ -99,7 +99,7 @@ def _without_items(control: ControlFindings) -> dict[str, Any]:
     }
     for key, part in optional.items():
         if part is not None:
-            document[key] = as_plain_data(part)
+            document[key] = without_schemes(as_plain_data(part), control.analysis.withheld)
     return document
 
 

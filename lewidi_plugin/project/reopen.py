@@ -108,7 +108,8 @@ def reopen_tasks(
     if plan:
         # It is stored first, so that a run that is cut off goes on with the same plan.
         store.plans.add(project, plan)
-        write_keeper(studio, project, as_keeper(store, snapshot, settings))
+    if plan and (keeper := as_keeper(store, snapshot, settings)):
+        write_keeper(studio, project, keeper)
     state = store.projects.get(project)
     known = [copy.tasks[task] for task in tasks if task in copy.tasks]
     drop_from_tabs(studio, project, read_views(studio, project, state.tab_ids), known)

@@ -42,6 +42,7 @@ def read_votes(
     renamed_labels: Mapping[str, str] | None = None,
     dropped_labels: Sequence[str] = (),
     asked_since: datetime | str | None = None,
+    count_edits: bool | None = None,
 ) -> Votes:
     """Read one control's votes from Label Studio exports, tables or an exported folder.
 
@@ -93,6 +94,8 @@ def read_votes(
         Labels that the label config no longer has, and whose votes are left out.
     asked_since : datetime or str, optional
         Annotations up to this time are older than the control. With "start", none is.
+    count_edits : bool, optional
+        Whether annotations that someone else has updated count as their authors'.
 
     Returns
     -------
@@ -129,6 +132,7 @@ def read_votes(
         renamed_labels=renamed_labels,
         dropped_labels=dropped_labels or None,
         asked_since=asked_since,
+        count_edits=count_edits,
     )
     options = ReadOptions(
         settings=settings,

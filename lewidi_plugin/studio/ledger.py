@@ -59,6 +59,8 @@ class Reopening(Struct, frozen=True):
     #: known to have gone through, the one before.
     overlaps: tuple[int, ...]
     project_overlap: int
+    #: The id of its last annotation when it was opened.
+    after_annotation: int
 
 
 class Ledger(Struct, frozen=True):

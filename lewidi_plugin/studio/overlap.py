@@ -26,6 +26,8 @@ class Overlap:
     places: int
     #: How many people are to vote on it.
     votes: int
+    #: The id of its last annotation when it was opened for those votes.
+    after_annotation: int
     is_labeled: bool = False
 
     @property
@@ -65,7 +67,7 @@ class Overlaps:
             wanted = self._votes_wanted(task)
             # An account that is in no group and never labels here counts only where it is needed.
             is_reopened = wanted > self.project.maximum_annotations
-            needs_a_newcomer = is_reopened and not self._was_skipped_last(task)
+            needs_a_newcomer = is_reopened and not self._was_skipped_since_reopening(task)
             everyone = self._accounts if needs_a_newcomer or len(active) < wanted else active
             done = {
                 annotation.completed_by
@@ -85,10 +87,13 @@ class Overlaps:
         """What gets a task that many votes in all."""
         completions = task.completions(self.project.skips_count)
         missing = votes - len(self.voters(task))
+        after = max((int(one.id) for one in task.annotations), default=0)
+        if (reopening := self._reopening(task)) and reopening.votes == votes:
+            after = reopening.after_annotation
         if missing <= 0:
-            return Overlap(max(completions, 1), votes, is_labeled=True)
+            return Overlap(max(completions, 1), votes, after, is_labeled=True)
         taken = sum(not one.ground_truth for one in self._counting(task))
-        return Overlap(max(completions, taken) + missing, votes)
+        return Overlap(max(completions, taken) + missing, votes, after)
 
     def for_one_more_vote(
         self, wanting: Iterable[LiveTask], all_tasks: Collection[LiveTask], most: int
@@ -162,11 +167,14 @@ class Overlaps:
             return datetime.fromisoformat(str(annotation.created_at)) > since
         return since is not None
 
-    def _was_skipped_last(self, task: LiveTask) -> bool:
-        """Nobody is served a finished task, so a skip after its last vote came after reopening."""
-        own = [one for one in task.annotations if not self._is_ruling(one)]
-        last = max(own, key=lambda annotation: int(annotation.id or 0), default=None)
-        return last is not None and bool(last.was_cancelled)
+    def _was_skipped_since_reopening(self, task: LiveTask) -> bool:
+        if reopening := self._reopening(task):
+            reopened_after = reopening.after_annotation
+        else:
+            # Nobody is served a finished task, so a skip after its last vote came after reopening.
+            votes = [one for one in self._counting(task) if not self._is_ruling(one)]
+            reopened_after = int(votes[-1].id) if votes else 0
+        return any(one.was_cancelled and int(one.id) > reopened_after for one in task.annotations)
 
     def _active_people(self, tasks: Iterable[LiveTask]) -> set[str]:
         """Those who have worked in the project, or are named in a group."""

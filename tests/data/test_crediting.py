@@ -111,6 +111,14 @@ class TestAuthors:
             assert control["ignored"] == ({reason: 1} if reason else {})
         assert ("Not counted: 1 annotation" in run.err) == bool(reason)
 
+    def test_edits_in_bulk_need_a_decision(self, lewidi):
+        edited = by(3, HATEFUL, updated_by=LEAD, updated_at=at(3))
+        command = "aggregate", *write(*[[*team(FINE)[:2], edited]] * 10), "--control=hate", "--json"
+        assert "at the top, set count_edits = true" in lewidi(*command).refusal()
+        for value, votes in [("true", 30), ("false", 20)]:
+            Path("lewidi.toml").write_text(f"count_edits = {value}")
+            assert lewidi(*command).json["controls"]["hate"]["counts"]["votes"] == votes
+
     def test_a_ruling_that_an_annotator_has_overwritten_is_none(self, lewidi):
         source = write([*team(FINE), by(LEAD, HATEFUL, updated_by=2, updated_at=at(3))])
         found = lewidi("aggregate", *source, f"--adjudicator={LEAD}", "--json").json

@@ -128,3 +128,7 @@ def test_hiding_the_groups_keeps_only_a_final_that_shows_none(frame, options, ha
     assert (
         list(analysis.hiding_groups().schemes) == ["votes", "dawid_skene", "final"][: 2 + has_final]
     )
+
+
+def test_the_breakdown_in_the_json_has_neither(lewidi):
+    assert_has_neither(control(lewidi, *SOURCE, GROUP, "--anonymise", "--by=kind"))

@@ -6,7 +6,9 @@ from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port
 from lewidi_plugin.project.connect import overlap_warnings
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.annotations import user_names
 from tests.support.services import backend, http_server, no_studio
+from tests.support.snapshots import USERS
 from tests.support.studio import Server, choice
 
 
@@ -46,7 +48,7 @@ def test_overlap_says_what_reopens_asks_and_can_be_undone(studio, lewidi, settin
     run = lewidi(*command, answer="y\n")
     assert "reopens 2 finished tasks" in run.err
     assert "outside 'community' can finish tasks without it" in run.err
-    assert "can reveal who is in a small group" in run.err
+    assert "only if you connect with --write-balanced" in run.err
     assert [task["is_labeled"] for task in project.tasks()] == [False, False, True, False]
     undo = run.err.partition("To undo it: lewidi ")[2].splitlines()[0]
     assert lewidi(*undo.split()).status == 0
@@ -54,7 +56,7 @@ def test_overlap_says_what_reopens_asks_and_can_be_undone(studio, lewidi, settin
 
 
 def test_an_overlap_that_the_accounts_cannot_reach_is_named():
-    [warning] = overlap_warnings(3, Settings(), {"1": "ana@example.com", "2": "ben@example.com"})
+    [warning] = overlap_warnings(3, Settings(), user_names(USERS[:2]), USERS[:2])
     assert "only 2 accounts can vote" in warning
 
 

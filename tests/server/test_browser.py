@@ -5,7 +5,6 @@ from base64 import b64encode
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -110,6 +109,7 @@ def test_a_ruling_from_the_items_page_changes_no_colleagues_annotation(
     project = studio.project("pos neg", overlap=2)
     before = project.tasks()[0]["annotations"]
     with viewed("--project", str(project.id)) as pages:
+        page.goto(pages.address)
         page.goto(f"{pages.url}/item?id={project.ids[0]}")
         page.goto(page.get_by_text("Rule on it in Label Studio").get_attribute("href"))
         page.get_by_role("button", name="Create an annotation").click()
@@ -118,7 +118,7 @@ def test_a_ruling_from_the_items_page_changes_no_colleagues_annotation(
         with page.expect_response("**/annotations*"):
             page.get_by_test_id("bottombar-submit-button").click()
         item = f"{pages.url}/item?id={project.ids[0]}"
-        eventually(lambda: "ann3@example.com ruled Neutral" in words_of(httpx.get(item).text))
+        eventually(lambda: "ann3@example.com ruled Neutral" in words_of(pages.http.get(item).text))
     [task] = project.tasks()
     assert [
         one for one in task["annotations"] if one["completed_by"] != studio.people[2].id

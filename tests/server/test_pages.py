@@ -71,8 +71,8 @@ def test_without_a_password_the_pages_say_how_to_get_them():
 def test_view_follows_a_project_and_writes_nothing(studio):
     project = studio.project("pos pos neg", "pos neg")
     with viewed("--project", str(project.id)) as server:
-        item = httpx.get(f"{server.url}/item?id={project.ids[0]}").text
+        item = server.http.get(f"/item?id={project.ids[0]}").text
         assert f"{studio.url}/projects/{project.id}/data?task={project.ids[0]}" in item
         studio.people[2].vote(project.ids[1], "neg")
-        eventually(lambda: "2 of 2" in httpx.get(server.url, timeout=60).text)
+        eventually(lambda: "2 of 2" in server.http.get("/").text)
     assert project.results() == [None, None]

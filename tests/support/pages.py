@@ -4,6 +4,7 @@ import html
 import re
 from contextlib import contextmanager
 
+import httpx
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.support.services import LEWIDI, backend
@@ -12,7 +13,11 @@ from tests.support.services import LEWIDI, backend
 @contextmanager
 def viewed(*arguments, folder=None):
     with backend([*LEWIDI, "view", *arguments, "--no-browser"], folder) as server:
-        yield server
+        #: The printed address, which has the token, and a client that has opened it.
+        server.address = re.search(r"The pages are at (\S+)", server.log)[1]
+        with httpx.Client(base_url=server.url, timeout=60) as server.http:
+            server.http.head(server.address.replace("/?", "/no/page?"))
+            yield server
 
 
 def serious_faults(page):

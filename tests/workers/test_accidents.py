@@ -119,7 +119,7 @@ def test_a_damaged_database_is_set_aside_by_the_command_in_the_message(studio, l
 
     message = lewidi("sync", project.id).refusal(1)
     assert "`lewidi doctor --new-database`" in message
-    assert "loses only your plans" in message
+    assert "loses your plans" in message
     lewidi("doctor", "--new-database")
     assert any(b"\xff" * 200 in path.read_bytes() for path in DATABASE.parent.glob("*.damaged-*"))
     assert lewidi("sync", project.id, "--json").json["written"] == 0
@@ -146,10 +146,13 @@ def test_a_deleted_database_regains_the_webhooks_secret(studio, lewidi, monkeypa
     assert secrets_match()
 
 
-def test_a_second_server_without_the_settings_refuses_to_start(studio, lewidi, monkeypatch):
-    project = studio.project()
+def test_a_server_in_another_folder_goes_by_the_projects_settings(studio, lewidi, settings):
+    settings(groups={"g": ["ann3@example.com"]}, write_balanced=True)
+    project = studio.project("pos pos")
     lewidi("sync", project.id)
-    with closing(Store(Environment.read())) as store:
-        store.projects.update(project.id, connected=True)
-    monkeypatch.chdir("data")
-    assert "Set LEWIDI_CONFIG" in lewidi("serve", "--port", free_port()).refusal()
+    Path("elsewhere").mkdir()
+    with backend(folder=Path("elsewhere").absolute()) as server:
+        lewidi("connect", project.id, "--url", server.url)
+        studio.people[2].vote(project.ids[0], "neg")
+        result = eventually(lambda: project.results()[0])
+    assert result["soft"]["balanced"] == {"Negative": 0.5, "Positive": 0.5}

@@ -48,7 +48,7 @@ class ChoicePages(ControlPages):
             "breakdown",
             "Breakdown",
             by=by,
-            sentences=about_gaps(by),
+            sentences=about_gaps(by, self._analysis.withheld),
             fields=list(self._usual_values),
         )
 

@@ -76,11 +76,10 @@ class SourcePages:
             content = Content("This page cannot be shown", page, alert)
         under = content.under if content.under in MENU else ""
         unfit = [why for key, why in self._unfit.items() if _SHOWN_ON[key] == page]
-        notices = [origin.notice, *self._findings.withheld.values(), *unfit]
         body = rendered(
             "pages/frame.html",
             content=content,
-            origin=replace(origin, notice=" ".join(filter(None, notices)) or None),
+            origin=origin.noting(*self._findings.withheld.values(), *unfit),
             menu=MENU,
             link=pages.link,
             control_name=name,

@@ -34,7 +34,7 @@ class SpanPages(ControlPages):
                 Span(one["start"], one["end"], one["label"])
                 for one in analysis.hard_spans(scheme, item)
             ]
-            for scheme in analysis.schemes
+            for scheme in analysis.shown_schemes
         }
         return {
             "support": shaded(text, analysis.soft_stretches(balanced, item)),

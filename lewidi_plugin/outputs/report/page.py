@@ -1,6 +1,6 @@
 """Renders the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
@@ -32,6 +32,9 @@ class Origin:
     #: Says so if the figures are behind the source.
     notice: str | None = None
 
+    def noting(self, *notices: str) -> Self:
+        return replace(self, notice=" ".join(filter(None, [self.notice, *notices])) or None)
+
     @classmethod
     def of_project(cls, snapshot: "Snapshot", environment: Environment) -> Self:
         url = snapshot.settings.label_studio_public_url or for_a_browser(environment.studio_url)
@@ -51,7 +54,7 @@ def report_page(findings: Findings, origin: Origin) -> bytes:
             for analysis in findings.spans.values()
         ],
         blur=findings.settings.blur_text,
-        origin=origin,
+        origin=origin.noting(*findings.withheld.values()),
         left_out=findings.left_out,
         reading=findings.answers.reading,
         max_rows=MAX_SHOWN_ROWS,

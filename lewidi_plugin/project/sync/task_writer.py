@@ -92,7 +92,9 @@ class TaskWriter:
             time.sleep(self._studio.load.pause())
 
     def _note_reopening(self, task: int, overlap: Overlap, *possible: int) -> None:
-        reopening = Reopening(overlap.votes, possible, self._project.maximum_annotations)
+        reopening = Reopening(
+            overlap.votes, possible, self._project.maximum_annotations, overlap.after_annotation
+        )
         self._ledgers.note_reopening(self._project.id, task, reopening)
 
     def _write(self, pulled: LiveTask, change: TaskChange) -> tuple[Outcome, LiveTask | None]:

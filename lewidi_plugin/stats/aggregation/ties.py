@@ -94,7 +94,8 @@ class TieRule:
 
     def _draws(self, items: Ints) -> Hashes:
         """Items × labels: random numbers above zero."""
-        seeds = scramble(_hashes(self._votes.items[item] for item in items.tolist()))
+        names = self._votes.seeds
+        seeds = scramble(_hashes(names[item] for item in items.tolist()))
         return scramble(seeds[:, None] + _hashes(self._votes.labels)) | np.uint64(1)
 
 

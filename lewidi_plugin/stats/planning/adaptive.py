@@ -41,7 +41,7 @@ def needs_another_vote(votes: Votes, most: int, least: int = 1) -> Mask:
 def chance_by_lot(votes: Votes, most: int) -> Floats:
     """For an item whose lot asks for another vote, the share of all lots that do. Otherwise 0."""
     chances = np.where(votes.sizes == 1, SECOND_VOTE_CHANCE, ALL_VOTES_CHANCE)
-    return np.where((lots(votes.items) < chances) & _has_room(votes, most), chances, 0.0)
+    return np.where((lots(votes.seeds) < chances) & _has_room(votes, most), chances, 0.0)
 
 
 def wants_a_vote(votes: Votes, most: int, least: int) -> Mask:

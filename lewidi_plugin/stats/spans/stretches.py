@@ -148,6 +148,7 @@ def _as_votes(
         label=label,
         # Named as their texts are, so that a tie drawn at random goes the same way throughout one.
         items=tuple(map(spans.votes.items.__getitem__, item.tolist())),
+        former_ids=spans.votes.former_ids,
         team=spans.votes.team,
         label_set=LabelSet(names, names, declared=True),
         details=pd.DataFrame(index=range(len(stretch))),
