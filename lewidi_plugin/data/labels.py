@@ -24,6 +24,8 @@ SIDES = ("left", "right")
 MAX_LABELS = 2_000
 #: Of a multiple choice whose options nobody has listed. Each is analysed as a question of its own.
 MAX_OPTIONS = 500
+#: The different sets of ticks in a multiple choice. Alpha needs the distance between every two.
+MAX_TICK_SETS = 10_000
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def build_label_set(
         raise InputError(f"The scale must be one of {listing(get_args(Scale))}, not {scale!r}.")
     if declared is not None and len(set(declared)) < len(declared):
         raise InputError(f"A label is listed twice among {listing(declared)}. List each once.")
-    if max(len(seen), len(declared or ())) > MAX_LABELS:
+    if max(0 if multiple else len(seen), len(declared or ())) > MAX_LABELS:
         raise InputError(
             f"There are more than {MAX_LABELS:,} different labels. "
             "Check that this is not free text; if these are measurements, round them."
@@ -132,7 +134,7 @@ def build_label_set(
 
 def as_answer(value: object) -> Answer:
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return frozenset(as_name(option) for option in value)
+        return frozenset(as_name(option) for option in value if option is not None)
     return as_name(value)
 
 
@@ -186,6 +188,11 @@ def _multiple_choice(seen: Sequence[Answer], declared: Sequence[str] | None) -> 
         )
     place_of = {option: place for place, option in enumerate(options)}
     given = {ticked for ticked in _as_sets(seen, options) if ticked is not None}
+    if len(given) > MAX_TICK_SETS:
+        raise InputError(
+            f"The multiple choice has more than {MAX_TICK_SETS:,} different sets of ticks. "
+            "Split its options into several questions."
+        )
     as_places = sorted(sorted(place_of[option] for option in ticked) for ticked in given)
     in_order = [[options[place] for place in places] for places in as_places]
     return LabelSet(

@@ -87,7 +87,12 @@ class Bootstrap:
         return total
 
     def _draws_for(self, sums: int) -> Floats:
-        return self._draws if sums <= MAX_SUMS else self._draws[:, : FEW_REPLICATES + 1]
+        return self._draws[:, : columns_for(sums)]
+
+
+def columns_for(sums: int) -> int:
+    """How many columns the totals of so many sums have: the data's, and one for each replicate."""
+    return 1 + (REPLICATES if sums <= MAX_SUMS else FEW_REPLICATES)
 
 
 def estimates(

@@ -1,24 +1,25 @@
 """Agreement between two annotators: for each pair, and as a mean over all pairs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, distinct, divide
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, distinct, divide
 from lewidi_plugin.data.labels import LabelSet
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.agreement.pair_tables import PairTables
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate, estimates
+from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, columns_for, estimate, estimates
 
 #: All pairs of a team of 20. Of a crowd's, those that share most items.
 MAX_LISTED_PAIRS = 190
 #: Pairs of votes on one item, over all items.
 MAX_VOTE_PAIRS = 40_000_000
-#: A crowd's tables are measured in parts of about this many cells, to save memory.
+#: To save memory, a crowd's votes are paired in batches of about this many pairs, and a batch's
+#: tables are measured in parts of about this many cells.
+_VOTE_PAIRS_AT_A_TIME = 2_000_000
 _CELLS_AT_A_TIME = 30_000
 
 NO_PAIR = "no two annotators share an item"
@@ -39,71 +40,108 @@ class _Measured:
     shared_items: Floats
     coefficients: dict[str, Floats]
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        coefficients = {
-            name: np.vstack([part.coefficients[name] for part in parts])
-            for name in parts[0].coefficients
-        }
-        return cls(np.vstack([part.shared_items for part in parts]), coefficients)
+
+class _Batch:
+    """All pairs of votes by some pairs of people, sorted into the cells of their tables."""
+
+    def __init__(self, votes: Votes, bootstrap: Bootstrap, item: Ints, keys: Ints) -> None:
+        """`item` and `keys` are as `_vote_pairs` gives them."""
+        self._votes = votes
+        self._bootstrap = bootstrap
+        # For each pair of votes: its item, and its cell.
+        self.item = item
+        self.cell_keys, self._cell = distinct(keys)
+        # For each cell: its two labels, and its pair of people.
+        rest, self._second_label = np.divmod(self.cell_keys, len(votes.labels))
+        pair_keys, self._first_label = np.divmod(rest, len(votes.labels))
+        self.pair_keys, self._pair = distinct(pair_keys)
+
+    @cached_property
+    def measured(self) -> _Measured:
+        counts = self._bootstrap.totals(self.item, self._cell, len(self._pair))
+        return self._measure(slice(None), counts)
+
+    def measured_in_parts(self) -> Iterator[_Measured]:
+        if len(self._pair) <= _CELLS_AT_A_TIME:
+            return iter([self.measured])
+        # Each part begins with the first cell of a pair.
+        starts = np.unique(np.searchsorted(self._pair, self._pair[::_CELLS_AT_A_TIME]))
+        parts = [slice(start, stop) for start, stop in pairwise([*starts, len(self._pair)])]
+        part_counts = self._bootstrap.counts_in_parts(self.item, self._cell, parts)
+        return map(self._measure, parts, part_counts)
+
+    def to_be_listed(self) -> "_Batch":
+        """With only the pairs of people that share most items."""
+        if len(self.pair_keys) <= MAX_LISTED_PAIRS:
+            return self
+        pair = self._pair[self._cell]
+        is_chosen = np.zeros(len(self.pair_keys), dtype=bool)
+        is_chosen[np.argsort(-np.bincount(pair), kind="stable")[:MAX_LISTED_PAIRS]] = True
+        kept = is_chosen[pair]
+        keys = self.cell_keys[self._cell[kept]]
+        return _Batch(self._votes, self._bootstrap, self.item[kept], keys)
+
+    def joined(self, other: "_Batch") -> "_Batch":
+        item = np.concatenate([self.item, other.item])
+        keys = np.concatenate([self.cell_keys[self._cell], other.cell_keys[other._cell]])
+        return _Batch(self._votes, self._bootstrap, item, keys)
+
+    def _measure(self, cells: slice, counts: Floats) -> _Measured:
+        pair = self._pair[cells] - self._pair[cells][0]
+        tables = PairTables(pair, self._first_label[cells], self._second_label[cells], counts)
+        formulas = _coefficients(self._votes.label_set)
+        return _Measured(
+            tables.items, {name: formula(tables) for name, formula in formulas.items()}
+        )
 
 
 class AnnotatorPairs:
-    """Every two votes by different people on one item, sorted into the cells of pair tables."""
+    """Compares every two votes by different people on one item. It keeps only sums over the pairs
+    of people, and the pairs that are listed, as a crowd has millions."""
 
     def __init__(self, votes: Votes, bootstrap: Bootstrap) -> None:
         self._votes = votes
-        self._bootstrap = bootstrap
         self._why_no_pair = NO_PAIR
+        self._listed: _Batch | None = None
+        #: By coefficient, for each part: the weighted sum and the weight, in each replicate.
+        self._sums: dict[str, list[Floats]] = {
+            name: [] for name in _coefficients(votes.label_set) if name != "pairwise"
+        }
+        self._cells = 0
+        self._squared_shared_items = 0.0
         compared = latest_votes(votes)
         sizes = np.bincount(votes.item[compared])
-        vote_pairs = int((sizes * (sizes - 1) // 2).sum())
-        if vote_pairs > MAX_VOTE_PAIRS:
+        self._items = int(np.count_nonzero(sizes > 1))
+        self._vote_pairs = int((sizes * (sizes - 1) // 2).sum())
+        if self._vote_pairs > MAX_VOTE_PAIRS:
             self._why_no_pair = f"there are more than {MAX_VOTE_PAIRS:,} pairs of votes to compare"
-            compared = compared[:0]
-            vote_pairs = 0
-        # For each pair of votes: its item, and its cell.
-        self._item, keys = _vote_pairs(votes, compared, vote_pairs)
-        cell_keys, self._cell = distinct(keys)
-        # For each cell: its two labels, and its pair of people.
-        rest, self._second_label = np.divmod(cell_keys, len(votes.labels))
-        pair_keys, self._first_label = np.divmod(rest, len(votes.labels))
-        self._pair_keys, self._pair = distinct(pair_keys)
+        elif self._vote_pairs:
+            for first, total in _batches(votes, compared, sizes):
+                self._add(_Batch(votes, bootstrap, *_vote_pairs(votes, compared, first, total)))
 
     def means(self) -> dict[str, Estimate]:
         """Each coefficient's mean over the pairs where it is defined, weighted by shared items."""
-        names = [name for name in _coefficients(self._votes.label_set) if name != "pairwise"]
-        if not len(self._pair_keys):
-            return dict.fromkeys(names, Estimate(None, why=self._why_no_pair))
-        items = int(np.count_nonzero(np.bincount(self._item)))
+        if self._listed is None:
+            return dict.fromkeys(self._sums, Estimate(None, why=self._why_no_pair))
+        columns = columns_for(self._cells)
         means = {}
-        for name in names:
-            values = self._all_pairs.coefficients[name]
-            weights = self._all_pairs.shared_items * np.isfinite(values)
-            mean = divide(np.nansum(values * weights, axis=0), weights.sum(axis=0))
+        for name, parts in self._sums.items():
+            weighted, weights = np.sum([part[:, :columns] for part in parts], axis=0)
             # Resampling thins out pairs that share few items, which drags their mean down.
-            means[name] = estimate(mean, items, NO_VARIATION, recentre=True)
+            means[name] = estimate(
+                divide(weighted, weights), self._items, NO_VARIATION, recentre=True
+            )
         return means
 
     def typical_shared_items(self) -> float:
         """How many items a pair shares, weighted as in `means`."""
-        if not len(self._pair_keys):
-            return 0.0
-        shared = self._all_pairs.shared_items[:, 0]
-        return float((shared**2).sum() / shared.sum())
+        return self._squared_shared_items / max(self._vote_pairs, 1)
 
     def listed(self) -> list[PairAgreement]:
         """Each pair's coefficients; of a crowd, those of the pairs that share most items."""
-        if not len(self._pair_keys):
+        if self._listed is None:
             return []
-        measured = self._all_pairs
-        pair_keys = self._pair_keys
-        if len(pair_keys) > MAX_LISTED_PAIRS:
-            most_shared = np.argsort(-measured.shared_items[:, 0], kind="stable")[:MAX_LISTED_PAIRS]
-            chosen = np.zeros(len(pair_keys), dtype=bool)
-            chosen[most_shared] = True
-            pair_keys = pair_keys[chosen]
-            measured = self._measure(self._tables_of(chosen))
+        measured = self._listed.measured
         shared = measured.shared_items[:, 0]
         results = {
             name: estimates(values, shared, NO_VARIATION)
@@ -111,7 +149,7 @@ class AnnotatorPairs:
         }
         names = self._votes.annotators
         listed = []
-        for pair, key in enumerate(pair_keys.tolist()):
+        for pair, key in enumerate(self._listed.pair_keys.tolist()):
             first, second = divmod(key, len(names))
             agreement = {name: by_pair[pair] for name, by_pair in results.items()}
             listed.append(
@@ -119,38 +157,16 @@ class AnnotatorPairs:
             )
         return listed
 
-    @cached_property
-    def _all_pairs(self) -> _Measured:
-        if len(self._pair) <= _CELLS_AT_A_TIME:
-            counts = self._bootstrap.totals(self._item, self._cell, len(self._pair))
-            return self._measure_cells(slice(None), counts)
-        # Each part begins with the first cell of a pair.
-        starts = np.unique(np.searchsorted(self._pair, self._pair[::_CELLS_AT_A_TIME]))
-        parts = [slice(start, stop) for start, stop in pairwise([*starts, len(self._pair)])]
-        part_counts = self._bootstrap.counts_in_parts(self._item, self._cell, parts)
-        return _Measured.joined(list(map(self._measure_cells, parts, part_counts)))
-
-    def _measure_cells(self, cells: slice, counts: Floats) -> _Measured:
-        pair = self._pair[cells] - self._pair[cells][0]
-        first, second = self._first_label[cells], self._second_label[cells]
-        return self._measure(PairTables(pair, first, second, counts))
-
-    def _tables_of(self, chosen_pairs: Mask) -> PairTables:
-        chosen_cells = chosen_pairs[self._pair]
-        chosen_vote_pairs = chosen_cells[self._cell]
-        # Cells and pairs are numbered anew, without gaps.
-        cell = (np.cumsum(chosen_cells) - 1)[self._cell[chosen_vote_pairs]]
-        pair = (np.cumsum(chosen_pairs) - 1)[self._pair[chosen_cells]]
-        counts = self._bootstrap.totals(self._item[chosen_vote_pairs], cell, len(pair))
-        return PairTables(
-            pair, self._first_label[chosen_cells], self._second_label[chosen_cells], counts
-        )
-
-    def _measure(self, tables: PairTables) -> _Measured:
-        formulas = _coefficients(self._votes.label_set)
-        return _Measured(
-            tables.items, {name: formula(tables) for name, formula in formulas.items()}
-        )
+    def _add(self, batch: _Batch) -> None:
+        self._cells += len(batch.cell_keys)
+        for part in batch.measured_in_parts():
+            self._squared_shared_items += float((part.shared_items[:, 0] ** 2).sum())
+            for name, sums in self._sums.items():
+                values = part.coefficients[name]
+                weights = part.shared_items * np.isfinite(values)
+                sums.append(np.stack([np.nansum(values * weights, axis=0), weights.sum(axis=0)]))
+        listed = batch.to_be_listed()
+        self._listed = self._listed.joined(listed).to_be_listed() if self._listed else listed
 
 
 def _coefficients(labels: LabelSet) -> dict[str, Callable[[PairTables], Floats]]:
@@ -176,9 +192,25 @@ def latest_votes(votes: Votes) -> Ints:
     return np.flatnonzero((ends_item | ends_annotator) & (votes.annotator != MISSING))
 
 
-def _vote_pairs(votes: Votes, compared: Ints, total: int) -> tuple[Ints, Ints]:
-    """The item of each pair of votes, and its key. That is a number whose digits are the first
-    annotator, the second annotator, the first label and the second label."""
+def _batches(votes: Votes, compared: Ints, sizes: Ints) -> Iterator[tuple[Ints, int]]:
+    """Some people's places in `compared`, and how many pairs of votes begin with those."""
+    people = len(votes.annotators)
+    if people * (people - 1) // 2 <= MAX_LISTED_PAIRS:
+        yield np.arange(len(compared)), int((sizes * (sizes - 1) // 2).sum())
+        return
+    later_votes = np.cumsum(sizes)[votes.item[compared]] - np.arange(len(compared)) - 1
+    person = votes.annotator[compared]
+    batch = (np.cumsum(np.bincount(person, later_votes)) // _VOTE_PAIRS_AT_A_TIME).astype(int)
+    batch_of_vote = batch[person]
+    for number in np.unique(batch):
+        first = np.flatnonzero(batch_of_vote == number)
+        if total := int(later_votes[first].sum()):
+            yield first, total
+
+
+def _vote_pairs(votes: Votes, compared: Ints, first: Ints, total: int) -> tuple[Ints, Ints]:
+    """The item of each pair of votes that begins with one of `first`, and its key. That is a number
+    whose digits are the first annotator, the second annotator, the first label and the second."""
     labels = len(votes.labels)
     person = votes.annotator[compared].astype(np.int64)
     label = votes.label[compared].astype(np.int64)
@@ -189,7 +221,6 @@ def _vote_pairs(votes: Votes, compared: Ints, total: int) -> tuple[Ints, Ints]:
 
     items = np.empty(total, votes.item.dtype)
     keys = np.empty(total, np.int64)
-    first = np.arange(len(compared))
     distance = 0
     done = 0
     # Votes are sorted by item, so each is paired with the next one, the one after that, and so on.

@@ -9,6 +9,9 @@ from lewidi_plugin.data.labels import LabelSet, Scale
 
 Metric = Scale | Literal["masi", "jaccard"]
 
+#: Thousands of sets of ticks are compared in parts, to save memory.
+_SETS_AT_A_TIME = 200
+
 
 def own_metric(labels: LabelSet) -> Metric:
     return "masi" if labels.is_multiple else labels.scale
@@ -40,9 +43,14 @@ def label_distances(labels: LabelSet, metric: Metric, totals: Floats) -> Floats:
     ndarray of shape (n_labels, n_labels)
     """
     if metric == "nominal":
-        return 1 - np.eye(len(labels.names))
+        return (~np.eye(len(labels.names), dtype=bool)).astype(float)
     if metric in ("masi", "jaccard"):
-        return _between_sets(labels.outcomes, masi=metric == "masi")
+        ticks = labels.outcomes
+        distances = np.empty((len(ticks), len(ticks)))
+        for start in range(0, len(ticks), _SETS_AT_A_TIME):
+            part = slice(start, start + _SETS_AT_A_TIME)
+            distances[part] = _between_sets(ticks[part], ticks, masi=metric == "masi")
+        return distances
     places = np.cumsum(totals) - totals / 2 if metric == "ordinal" else labels.numbers
     gaps: Floats = places[:, None] - places
     if metric == "ratio":
@@ -50,14 +58,14 @@ def label_distances(labels: LabelSet, metric: Metric, totals: Floats) -> Floats:
     return gaps**2
 
 
-def _between_sets(ticks: Floats, masi: bool) -> Floats:
+def _between_sets(some: Floats, ticks: Floats, masi: bool) -> Floats:
     """1 − Jaccard's index. MASI (Passonneau, 2006) first scales the index: by 2/3 where one set
     holds the other, and by 1/3 where they only overlap."""
-    sizes = ticks.sum(axis=1)
-    in_both = ticks @ ticks.T
-    in_either = sizes[:, None] + sizes - in_both
+    own_sizes, sizes = some.sum(axis=1, keepdims=True), ticks.sum(axis=1)
+    in_both = some @ ticks.T
+    in_either = own_sizes + sizes - in_both
     similarity = divide(in_both, in_either, 1.0)
     if masi:
-        one_holds_the_other = in_both == np.minimum(sizes[:, None], sizes)
+        one_holds_the_other = in_both == np.minimum(own_sizes, sizes)
         similarity *= np.where(in_both == in_either, 1, np.where(one_holds_the_other, 2 / 3, 1 / 3))
     return 1 - similarity
