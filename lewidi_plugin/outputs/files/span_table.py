@@ -33,6 +33,9 @@ _FIXED_COLUMNS = {
     "finished": pa.bool_(),
 }
 _ROWS_AT_ONCE = 50_000
+#: A longer data field stands only in an item's first row. A document has thousands of spans, and
+#: a copy beside each would make the file grow with the square of its length.
+MAX_REPEATED_CHARACTERS = 500
 
 
 class SpanTable(TableContents[SpanAnalysis]):
@@ -77,6 +80,11 @@ class SpanTable(TableContents[SpanAnalysis]):
                 row.update(
                     decided_by=str(analysis.decided_by[item]), stale=votes.rulings.stale(item)
                 )
-            row.update({name: cells[item] for name, cells in kept.items()})
-            for span in analysis.hard_spans(scheme, item):
-                yield row | dict(span)
+            fields = {name: cells[item] for name, cells in kept.items()}
+            short_fields = {
+                name: cell
+                for name, cell in fields.items()
+                if len(str(cell)) <= MAX_REPEATED_CHARACTERS
+            }
+            for place, span in enumerate(analysis.hard_spans(scheme, item)):
+                yield row | (short_fields if place else fields) | dict(span)
