@@ -2,10 +2,41 @@
 
 from typing import Any
 
+from lewidi_plugin.data.memory import usable_memory
 from lewidi_plugin.errors import InputError
 
+MAX_COLUMNS = 20_000
 MAX_NESTING = 100
 MAX_TEXT_CHARACTERS = 10_000_000
+
+# These are for 4 GB of memory, and grow with each further 4 GB.
+MAX_FILE_BYTES = 300_000_000
+#: Most of a JSON export is passed over.
+MAX_EXPORT_BYTES = 500_000_000
+#: JSON that is one object is decoded all at once.
+MAX_OBJECT_BYTES = 100_000_000
+#: The rows of a table, and the votes in it.
+MAX_ANSWERS = 5_000_000
+MAX_TABLE_ITEMS = 2_000_000
+MAX_TABLE_CELLS = 30_000_000
+_MEMORY_FOR_LIMITS = 4_000_000_000
+
+
+def check_size(size: int, limit: int, unit: str) -> None:
+    """Refuse a file that has more of `unit` than this machine's memory allows."""
+    most = limit * max(1, usable_memory() // _MEMORY_FOR_LIMITS)
+    if size > most:
+        raise InputError(
+            f"it has more than {most:,} {unit}, too many for the memory here. Split it, or leave "
+            "out the columns that you do not need."
+        )
+
+
+def check_table_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as a long table.")
+    check_size(rows, MAX_ANSWERS, "rows")
+    check_size(rows * columns, MAX_TABLE_CELLS, "cells")
 
 
 def check_nesting(document: Any, what: str) -> None:

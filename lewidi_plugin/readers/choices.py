@@ -7,7 +7,8 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, Answers
 from lewidi_plugin.data.labels import Answer
-from lewidi_plugin.errors import Caution, counted
+from lewidi_plugin.errors import AmbiguousError, Remedy, counted
+from lewidi_plugin.readers.label_options import with_labels
 from lewidi_plugin.settings import Settings
 
 _JOINERS = re.compile(r"\s*[;|,]\s*")
@@ -21,7 +22,7 @@ def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
         if settings.for_control(name).multiple:
             answers = _as_multiple(answers, name)
         elif answers.rows[LABEL + name].dtype == object and "answered" not in answers.rows:
-            answers = _as_single_unless_two_are_ticked(answers, name)
+            answers = _as_single_unless_two_are_ticked(answers, name, settings)
     return answers
 
 
@@ -39,7 +40,7 @@ def _as_multiple(answers: Answers, name: str) -> Answers:
     return replace(answers, questions=questions, rows=answers.rows.assign(**{LABEL + name: given}))
 
 
-def _as_single_unless_two_are_ticked(answers: Answers, name: str) -> Answers:
+def _as_single_unless_two_are_ticked(answers: Answers, name: str, settings: Settings) -> Answers:
     """Many tools write a single choice as a list of one."""
     given = answers.rows[LABEL + name]
     lists = [answer for answer in given.dropna().unique() if isinstance(answer, frozenset)]
@@ -52,11 +53,14 @@ def _as_single_unless_two_are_ticked(answers: Answers, name: str) -> Answers:
         return answer if isinstance(answer, str) else next(iter(answer), None)
 
     labels = pd.Series(given.map(label, na_action="ignore"), dtype="str")
-    cautions = answers.cautions
-    if empty := int(given.count() - labels.count()):
-        message = (
-            f"Nobody ticked two labels, so this is a single choice. Not counted: "
-            f"{counted(empty, 'answer')} without a tick. If no tick is an answer, add --multiple."
+    empty = int(given.count() - labels.count())
+    if empty and labels.count() and not settings.for_control(name).labels:
+        declared = answers.questions[name].labels or labels.dropna().unique()
+        raise AmbiguousError(
+            f"{answers.source}: nobody ticked two labels, and {counted(empty, 'row')} had no tick.",
+            [
+                Remedy("no tick means no answer", with_labels(answers, name, declared)),
+                Remedy("it means that no label applies", ["--multiple"]),
+            ],
         )
-        cautions = (*cautions, Caution("empty_lists", message))
-    return replace(answers, rows=answers.rows.assign(**{LABEL + name: labels}), cautions=cautions)
+    return replace(answers, rows=answers.rows.assign(**{LABEL + name: labels}))

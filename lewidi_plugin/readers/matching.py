@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, counted, listing
 from lewidi_plugin.readers.tables.columns import column_key
@@ -37,19 +38,30 @@ def with_matching_items(sources: Sequence[Answers], key: str | None) -> Sequence
     return sources
 
 
-def about_differing_texts(sources: Sequence[Answers], key: str) -> list[Caution]:
+def check_texts(sources: Sequence[Answers], key: str, trusts_ids: bool) -> list[Caution]:
+    """Refuse a key that joins different texts. That a few were edited is only pointed out."""
     texts = [source.data["text"].map(_matchable) for source in sources if "text" in source.data]
+    texts = [own[own.ne("")] for own in texts]
     if not texts:
         return []
-    texts_per_item = pd.concat(texts).replace("", None).groupby(level=0).nunique()
-    differing = texts_per_item.index[texts_per_item > 1]
+    everywhere = pd.concat(texts)
+    differing = _with_several(everywhere)
     if differing.empty:
         return []
-    message = (
-        f"Different texts were merged under {counted(len(differing), 'value')} of {key!r}, "
-        f"such as {listing(differing[:1])}. Check that the field identifies an item."
+    doubt = (
+        f"Different texts have the same {key!r} for {counted(len(differing), 'item')}, such as "
+        f"{listing(differing[:1])}."
     )
-    return [Caution("merged_texts", message)]
+    shared_items = everywhere.index[everywhere.index.duplicated()].nunique()
+    within_a_source = any(len(_with_several(own)) for own in texts)
+    if not trusts_ids and (within_a_source or len(differing) * 2 > shared_items):
+        raise InputError(f"{doubt} Change --key to a field that identifies an item, such as text.")
+    return [Caution("merged_texts", f"{doubt} Each is taken for an edit, and the first is kept.")]
+
+
+def _with_several(texts: "pd.Series[str]") -> "pd.Index[str]":
+    counts = texts.groupby(level=0).nunique()
+    return counts.index[counts > 1]
 
 
 def about_unmatched_texts(sources: Sequence[Answers]) -> list[Caution]:
@@ -99,7 +111,7 @@ def _matchable(value: Any) -> str:
     if pd.isna(value):
         return ""
     text = unicodedata.normalize("NFC", as_name(value))
-    return _UPLOAD_PREFIX.sub("", " ".join(text.split()))
+    return "" if text in MARKS else _UPLOAD_PREFIX.sub("", " ".join(text.split()))
 
 
 def _renamed(source: Answers, names: Mapping[str, str]) -> Answers:

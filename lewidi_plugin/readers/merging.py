@@ -7,14 +7,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers, Question
-from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, TABLE_QUESTION, Answers, Question
+from lewidi_plugin.data.names import comparable
+from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.matching import (
-    about_differing_texts,
     about_unmatched_texts,
+    check_texts,
     with_matching_items,
 )
 from lewidi_plugin.readers.source_file import ReadOptions
+from lewidi_plugin.readers.typed_labels import labels_seen
 
 
 def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
@@ -25,7 +27,7 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
             raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
     cautions = [caution for source in sources for caution in source.cautions]
-    sources = _with_one_span_control(sources)
+    sources = _with_one_choice(_with_one_span_control(sources), options.settings.control)
     questions = _merged_questions(source.questions for source in sources)
     span_questions = _merged_questions(source.span_questions for source in sources)
     if clashing := questions.keys() & span_questions.keys():
@@ -42,7 +44,7 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     marked = [_with_origin(source, place, not_in_all) for place, source in enumerate(sources)]
     matched = with_matching_items(marked, options.key)
     if options.key is not None:
-        cautions += about_differing_texts(matched, options.key)
+        cautions += check_texts(matched, options.key, options.trusts_ids)
     else:
         cautions += about_unmatched_texts(matched)
     rows = _without_copies(pd.concat([source.rows for source in matched], ignore_index=True))
@@ -139,6 +141,47 @@ def _with_one_span_control(sources: Sequence[Answers]) -> Sequence[Answers]:
                 source, rows=rows, span_questions={common: replace(question, name=common)}
             )
         return source
+
+    return list(map(renamed, sources))
+
+
+def _with_one_choice(sources: Sequence[Answers], chosen: Sequence[str]) -> Sequence[Answers]:
+    """Where each source has one choice, the same labels under two names may be one question."""
+    labels: dict[str, set[str]] = {}
+    names = {name for source in sources for name in source.questions}
+    if len(names) < 2 or any(len(source.questions) > 1 for source in sources):
+        return sources
+    for source in sources:
+        for name in source.questions:
+            labels.setdefault(name, set()).update(map(comparable, labels_seen(source, name)))
+    if not set.intersection(*labels.values()) or names <= set(chosen):
+        return sources
+    common, *others = sorted(names - {TABLE_QUESTION})
+    is_of_tables = all(
+        one.has_typed_names and not one.has_server_ids
+        for one in sources
+        if TABLE_QUESTION in one.questions
+    )
+    if others or not is_of_tables or TABLE_QUESTION in chosen:
+        if chosen:
+            return sources
+        each = [part for name in labels for part in ("--control", name)]
+        raise AmbiguousError(
+            f"The sources have the same labels under {listing(labels)}, and controls are matched "
+            "by name. If they are one question, give them one name in the files.",
+            [Remedy("they are different questions", each)],
+        )
+
+    # A table does not name its question.
+    def renamed(source: Answers) -> Answers:
+        if TABLE_QUESTION not in source.questions:
+            return source
+        return replace(
+            source,
+            rows=source.rows.rename(columns={LABEL + TABLE_QUESTION: LABEL + common}),
+            texts=source.texts.rename(columns={TABLE_QUESTION: common}),
+            questions={common: replace(source.questions[TABLE_QUESTION], name=common)},
+        )
 
     return list(map(renamed, sources))
 

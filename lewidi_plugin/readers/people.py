@@ -12,7 +12,7 @@ from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
 from lewidi_plugin.readers.sources import naming_the_file
 from lewidi_plugin.readers.spelling import name_gist
-from lewidi_plugin.readers.tables.cells import as_names
+from lewidi_plugin.readers.tables.cells import as_names, without_marks
 
 MAX_ATTRIBUTES = 100
 
@@ -61,5 +61,5 @@ def _people_named(written: "pd.Series[str]", answers: Answers) -> "pd.Series[str
 def _in_one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Values that differ only as labels may, as in their case, all get the most frequent
     spelling."""
-    written = as_names(cells)
+    written = without_marks(as_names(cells))
     return written.groupby(written.map(name_gist)).transform(lambda own: own.mode().iloc[0])

@@ -1,5 +1,7 @@
 """A file as the readers see it. It is decoded when one of them first asks, and only once."""
 
+import codecs
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from lewidi_plugin.data.limits import (
+    MAX_EXPORT_BYTES,
+    MAX_FILE_BYTES,
+    MAX_OBJECT_BYTES,
+    check_size,
+)
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.delimited import read_delimited
 from lewidi_plugin.readers.formats.nested import one_record_for_each_answer
@@ -19,12 +27,11 @@ from lewidi_plugin.readers.formats.records import (
     read_parquet,
     records_table,
 )
-from lewidi_plugin.readers.tables.columns import ColumnChoices
+from lewidi_plugin.readers.tables.columns import ColumnChoices, column_key
 from lewidi_plugin.readers.tables.row_filter import rows_where
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.studio.label_config import LabelConfig
 
-MAX_FILE_BYTES = 2_000_000_000
 DEFAULT_ENCODING = "utf-8-sig"
 NO_ROWS = "it has no rows. Give a file with votes."
 
@@ -54,6 +61,11 @@ class ReadOptions:
     more_data_fields: Sequence[str] = ()
 
     @property
+    def trusts_ids(self) -> bool:
+        """Whether the user has said that the ids are right, whatever stands beside them."""
+        return self.key is not None and column_key(self.key) in ("id", "item")
+
+    @property
     def data_fields(self) -> list[str]:
         """All columns that the user has named as data."""
         settings = self.settings
@@ -74,16 +86,18 @@ class SourceFile:
         self.config = config
         #: In lower case, with its dot.
         self.suffix = path.suffix.lower()
-        #: How many rows --where has left out. None unless the file was read as a table.
-        self.filtered_rows: int | None = None
+        #: How many rows of its table are left out, by reason.
+        self.ignored: Counter[str] = Counter()
+        self._table: pd.DataFrame | None = None
         if not path.is_dir():
-            _check_size(path.stat().st_size)
+            self._check_size(MAX_EXPORT_BYTES if self.suffix == ".json" else MAX_FILE_BYTES)
 
     @cached_property
     def json(self) -> Any:
         """The document of a .json file that is no list, and None for any other."""
         if self.suffix != ".json" or self._entries is not None:
             return None
+        self._check_size(MAX_OBJECT_BYTES)
         return decode_json(self.path.read_text(self.options.encoding))
 
     def records(self) -> Iterator[Any] | None:
@@ -105,23 +119,40 @@ class SourceFile:
     def _entries(self) -> Sequence[JsonText] | None:
         if self.suffix != ".json":
             return None
-        return list_entries(self.path.read_text(self.options.encoding).encode())
+        if self.options.encoding != DEFAULT_ENCODING:
+            self._check_size(MAX_FILE_BYTES)
+            return list_entries(self.path.read_text(self.options.encoding).encode())
+        # As text, one emoji would make it four times as large.
+        return list_entries(self.path.read_bytes().removeprefix(codecs.BOM_UTF8))
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
         """Its cells as text, indexed by the number of the row in the file."""
-        whole = self._whole_table()
-        table = rows_where(whole, self.options.where)
-        self.filtered_rows = len(whole) - len(table)
-        return table
+        if self._table is None:
+            whole = self._whole_table()
+            self._table = rows_where(whole, self.options.where)
+            self.ignored["filtered"] = len(whole) - len(self._table)
+        return self._table
+
+    @property
+    def is_table(self) -> bool:
+        """Whether a reader has asked for its table."""
+        return self._table is not None
+
+    def leave_out(self, rows: "pd.Series[bool]", reason: str) -> None:
+        """Drop these rows from its table, and count them."""
+        if count := int(rows.sum()):
+            self._table = self.table[~rows]
+            self.ignored[reason] += count
 
     def _whole_table(self) -> pd.DataFrame:
+        self._check_size(MAX_FILE_BYTES)
         if (records := self.records()) is not None:
-            return records_table(one_record_for_each_answer(records))
+            return records_table(one_record_for_each_answer(records), self.options.columns)
         if self.suffix in _DELIMITED:
             return read_delimited(self.path, self.options.encoding, self.options.columns)
         if self.suffix == ".parquet":
-            return read_parquet(self.path)
+            return read_parquet(self.path, self.options.columns)
         if self.suffix == ".xlsx":
             from lewidi_plugin.readers.formats.workbook import read_workbook
 
@@ -130,9 +161,8 @@ class SourceFile:
             raise InputError("give a Label Studio export, a list of records or LeWiDi JSON.")
         raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")
 
-
-def _check_size(size: int) -> None:
-    if not size:
-        raise InputError("it is empty. Export or save it again.")
-    if size > MAX_FILE_BYTES:
-        raise InputError("it is larger than 2 GB. Split it, or save it as Parquet.")
+    def _check_size(self, most: int) -> None:
+        size = self.path.stat().st_size
+        if not size:
+            raise InputError("it is empty. Export or save it again.")
+        check_size(size, most, "bytes")

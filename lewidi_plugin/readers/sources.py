@@ -1,13 +1,14 @@
 """Reads files of any supported layout."""
 
 import codecs
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.errors import AmbiguousError, InputError, listing
 from lewidi_plugin.readers.choices import with_settled_choices
 from lewidi_plugin.readers.layouts import reader_for
@@ -15,6 +16,11 @@ from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
 from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, NO_ROWS, ReadOptions, SourceFile
 from lewidi_plugin.readers.spelling import with_one_spelling
+from lewidi_plugin.readers.typed_labels import (
+    labels_seen,
+    refuse_doubtful_labels,
+    without_missing_marks,
+)
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import parse_label_config
 
@@ -49,11 +55,25 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
 
 def _read(file: SourceFile) -> Answers:
     answers = reader_for(file).read(file)
-    if file.filtered_rows is None and file.options.where:
+    if file.options.where and not file.is_table:
         raise InputError("it is no table, so --where cannot choose its rows. Drop that option.")
-    if not file.filtered_rows:
+    answers = replace(answers, ignored=Counter(answers.ignored) + file.ignored)
+    return _without_nameless_answers(answers) if answers.has_typed_names else answers
+
+
+def _without_nameless_answers(answers: Answers) -> Answers:
+    """All rows whose item or annotator is a mark such as #N/A would seem to be the same one's."""
+    rows, data, texts = answers.rows, answers.data, answers.texts
+    if not data.index.isin(MARKS).any() and MARKS.isdisjoint(rows["annotator"].unique()):
         return answers
-    return replace(answers, ignored={**answers.ignored, "filtered": file.filtered_rows})
+    is_nameless = rows["item"].isin(MARKS) | rows["annotator"].isin(MARKS)
+    return replace(
+        answers,
+        rows=rows[~is_nameless].reset_index(drop=True),
+        data=data[~data.index.isin(MARKS)],
+        texts=texts[~texts.index.isin(MARKS)],
+        ignored={**answers.ignored, "without_item_or_annotator": int(is_nameless.sum())},
+    )
 
 
 def text_encoding(name: str | None) -> str:
@@ -68,10 +88,22 @@ def combine(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     """One source from several, with each name in one spelling."""
     if not sources:
         raise InputError("Name one or more files, or a project with --project ID.")
-    answers = with_settled_choices(merge_sources(sources, options), options.settings)
-    answers = replace(answers, reading=_readings(sources, options))
-    if len(sources) > 1 or sources[0].has_typed_names:
-        return with_one_spelling(answers, options.settings)
+    settings = options.settings
+    answers = replace(merge_sources(sources, options), reading=_readings(sources, options))
+    if not any(source.has_typed_names for source in sources):
+        answers = with_settled_choices(answers, settings)
+        return with_one_spelling(answers, options) if len(sources) > 1 else answers
+    # What was picked from a labelling interface is a label, whatever it looks like.
+    picked = {
+        label
+        for source in sources
+        if not source.has_typed_names
+        for name, question in source.questions.items()
+        for label in question.labels or labels_seen(source, name)
+    }
+    answers = without_missing_marks(answers, settings, picked)
+    answers = with_one_spelling(with_settled_choices(answers, settings), options)
+    refuse_doubtful_labels(answers, settings, picked)
     return answers
 
 
@@ -115,5 +147,7 @@ def naming_the_file(path: Path) -> Iterator[None]:
             f'{path}: it is not UTF-8 text, or not in the --encoding given. Save it as UTF-8 ("CSV '
             'UTF-8"), or name its encoding, as in --encoding cp1252 or --encoding utf-16.'
         ) from None
+    except MemoryError:
+        raise InputError(f"{path}: there is not enough memory to read it. Split it.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None

@@ -170,7 +170,6 @@ def _single_choice(
         warnings += cautions.about_convergence(aggregator.unsettled, len(votes.annotators))
     if people:
         warnings += cautions.about_overlap(len(shared), pairs.typical_shared_items())
-        warnings += cautions.about_labels(votes)
     middles = centres(votes.counts, votes.label_set.numbers) if votes.label_set.is_ordered else None
     return Analysis(
         votes=votes,

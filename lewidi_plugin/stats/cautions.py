@@ -1,12 +1,11 @@
 """In words: when a number would mislead someone who takes it at face value."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from lewidi_plugin.data.names import as_number, comparable
+from lewidi_plugin.data.names import as_number
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted, listing
 from lewidi_plugin.stats.aggregation.dawid_skene import MAX_ITERATIONS
@@ -30,9 +29,6 @@ LEAST_AC1_LEAD = 0.2
 
 #: A hint at the ordinal scale is given if alpha is this much higher on it.
 LEAST_ORDINAL_GAIN = 0.05
-
-#: What stands for no answer, and a spreadsheet's errors, such as #DIV/0!, #NAME? and Err:502.
-_NO_ANSWER = re.compile(r"#?n/?a|#nv|nan|null|[-–?.]|#[^\s#]+[!?]|###+|err:\d+")
 
 
 def about_overlap(shared_items: int, shared_by_a_pair: float) -> list[Caution]:
@@ -153,48 +149,3 @@ def about_scale(votes: Votes, nominal_alpha: Estimate) -> list[Caution]:
         f"they are ratings, add --scale ordinal. Krippendorff's α is then {ordinal:.2f}."
     )
     return [Caution("looks_ordinal", message)]
-
-
-def about_labels(votes: Votes) -> list[Caution]:
-    """Labels stay as they are written, so those that look like a mistake are pointed out."""
-    if votes.label_set.declared or votes.label_set.is_multiple:
-        return []
-    found = []
-    if blank := [label for label in votes.labels if _NO_ANSWER.fullmatch(comparable(label))]:
-        message = (
-            f"{listing(blank)} counts as a label. If it means no answer, "
-            "list the real labels with --labels."
-        )
-        found.append(Caution("blank_label", message))
-    if equal := _equal_numbers(votes.labels):
-        message = (
-            f"{listing(equal)} count as different labels. If equal numbers are one label, "
-            "set --scale ordinal or correct them."
-        )
-        found.append(Caution("equal_labels", message))
-    if joined := _joined_labels(votes.labels):
-        message = (
-            f"{listing(joined, 3)} counts as one label. If it is several ticks, add --multiple."
-        )
-        found.append(Caution("joined_labels", message))
-    return found
-
-
-def _equal_numbers(labels: Sequence[str]) -> list[str]:
-    """Such as 1 beside 1.0."""
-    number_of = {label: as_number(label) for label in labels}
-    spellings = Counter(number_of.values())
-    return [
-        label for label, number in number_of.items() if number is not None and spellings[number] > 1
-    ]
-
-
-def _joined_labels(labels: Sequence[str]) -> list[str]:
-    """Such as "a;b" beside "b;a", or beside "a"."""
-    parts_of = {label: frozenset(re.split(r"\s*[;|,]\s*", label)) for label in labels}
-    spellings = Counter(parts_of.values())
-    return [
-        label
-        for label, parts in parts_of.items()
-        if len(parts) > 1 and (spellings[parts] > 1 or not parts.isdisjoint(parts_of))
-    ]

@@ -66,9 +66,7 @@ def test_lists_as_python_and_numpy_print_them(lists):
 @pytest.mark.parametrize(
     ("table", "kind"),
     [
-        ("item,annotator,label\n1,a,1\n1,b,1.0\n", "equal_labels"),
-        ("item,annotator,label\n1,a,x;y\n1,b,y;x\n", "joined_labels"),
-        ("item,annotator,label,text\n1,a,x,Red\n1,b,y,Blue\n", "merged_texts"),
+        ("item,annotator,label\n1,a,1\n1,b,1.0\n", "spelling"),
         ("item,annotator,label,updated_at\n1,a,x,\n1,a,y,\n", "repeats"),
         (
             "item,annotator,label,annotation_id"

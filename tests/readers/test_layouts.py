@@ -13,7 +13,6 @@ from pytest import approx
 
 from lewidi_plugin import InputError, read_votes
 from tests.support.files import export, read, task
-from tests.support.tables import cast
 
 TEXTS = ["Cold soup", "A fine view", "Slow but kind", "Never again", "Good bread", "Loud room"]
 LABELS = {
@@ -284,29 +283,11 @@ def test_the_line_on_how_a_source_was_read_names_its_columns(lewidi):
     assert lewidi("aggregate", "v.csv", "--json").json["read_as"] == line
 
 
-def test_rejected_work_is_pointed_out_and_can_be_left_out(lewidi):
-    table = renamed(n="id", who="WorkerId", verdict="label").assign(Status="Approved")
-    rejected = table[:6].assign(WorkerId="cai", Status="Rejected")
-    command = arguments({"v.csv": csv(pd.concat([table, rejected]))})
-    advice = re.search(r"6 rows with 'Rejected' .* add `(.*?)`", lewidi(*command).err)[1]
-    run = lewidi(*command, *shlex.split(advice))
-    assert_the_twelve_votes(run)
-    assert run.json["controls"]["label"]["ignored"] == {"filtered": 6}
-    assert len(read_votes("v.csv", where=["workerid=ana", "workerid=cai", "id!=0"])) == 10
-    assert "Correct --where" in lewidi(*command, "--where=status=aproved").refusal()
-
-
-def test_joined_labels_can_be_a_multiple_choice(lewidi):
-    command = arguments({"v.csv": 'item,annotator,label\n1,a,yes\n1,b,"yes,maybe"\n'})
-    assert "add --multiple" in lewidi(*command).err
-    assert read_votes("v.csv", multiple=True).labels == ("maybe + yes", "yes")
-
-
-def test_an_empty_list_among_single_labels_is_no_answer_unless_it_is_said_to_be():
-    votes = read('item,annotator,label\n1,a,["x"]\n1,b,["y"]\n1,c,[]\n')
-    assert cast(votes) == [("1", "a", "x"), ("1", "b", "y")]
-    assert [caution.kind for caution in votes.cautions] == ["empty_lists"]
-    assert len(read_votes("votes.csv", multiple=True)) == 3
+def test_where_chooses_rows(lewidi):
+    command = arguments({"v.csv": csv(renamed(n="id", who="WorkerId", verdict="label"))})
+    votes = read_votes("v.csv", where=["workerid=ana", "workerid=ben", "id!=0"])
+    assert (len(votes), votes.ignored) == (10, {"filtered": 2})
+    assert "Correct --where" in lewidi(*command, "--where=label=poss").refusal()
 
 
 def test_ratings_get_a_hint_at_the_ordinal_scale_with_its_alpha(lewidi):
@@ -315,12 +296,6 @@ def test_ratings_get_a_hint_at_the_ordinal_scale_with_its_alpha(lewidi):
     ordinal = krippendorff.alpha(ratings, level_of_measurement="ordinal")
     assert f"add --scale ordinal. Krippendorff's α is then {ordinal:.2f}" in lewidi(*command).err
     assert "--scale" not in lewidi(*command, "--scale=nominal").err
-
-
-@pytest.mark.parametrize("error", ["#DIV/0!", "#NAME?", "#WERT!", "Err:502", "#N/A"])
-def test_a_spreadsheets_error_is_pointed_out(lewidi, error):
-    run = lewidi(*arguments({"v.csv": f"item,annotator,label\n1,a,x\n1,b,{error}\n"}))
-    assert f"{error!r} counts as a label" in run.err
 
 
 def test_one_persons_labels_draw_no_word_on_dawid_skene(lewidi):

@@ -81,7 +81,9 @@ def test_labels_and_ids_survive_as_what_they_are(suffix):
     frame = pd.DataFrame({"item": names, "annotator": names, "label": names})
     save = {"csv": frame.to_csv, "parquet": frame.to_parquet, "xlsx": frame.to_excel}
     save.get(suffix, lambda path: frame.to_json(path, orient="records", lines=True))(f"v.{suffix}")
-    assert sorted(cast(read_votes(f"v.{suffix}"))) == sorted(zip(names, names, names, strict=True))
+    votes = read_votes(f"v.{suffix}", labels=names)
+    assert sorted(label for *_, label in cast(votes)) == sorted(names)
+    assert set(votes.items) == {*votes.annotators, "1.0"} == set(names)
 
 
 def test_json_numbers_stay_as_written():
@@ -89,14 +91,7 @@ def test_json_numbers_stay_as_written():
         f'{{"item": 1, "annotator": {n}, "label": {v}}}\n'
         for n, v in enumerate(["1", "1.0", "null"])
     )
-    assert read(lines, "votes.jsonl").labels == ("1", "1.0")
-
-
-def test_a_label_that_looks_like_a_blank_is_pointed_out():
-    votes = read(LONG + "2,Ann2,N/A\n")
-    assert "blank_label" in {warning.kind for warning in analyse(votes).warnings}
-    declared = read_votes("votes.csv", labels=["POS", "neg"])
-    assert (declared.labels, declared.ignored) == (("POS", "neg"), {"unknown_label": 1})
+    assert read(lines, "votes.jsonl", labels=["1", "1.0"]).counts.tolist() == [[1, 1]]
 
 
 def test_declared_labels_may_differ_in_case_alone():
@@ -144,11 +139,6 @@ def test_a_wide_table_says_whom_it_took_for_annotators():
         "'Goldie', 'Ben' as annotators, and 'source', 'majority' as data"
         in votes.cautions[0].message
     )
-
-
-def test_items_that_differ_only_in_spelling_are_pointed_out():
-    votes = read("item,annotator,label\nQ1,a,x\nq1,b,x\n")
-    assert (len(votes.items), votes.cautions[0].kind) == (2, "spelling")
 
 
 def test_repeats_without_a_time_keep_the_last_row_and_warn():
@@ -243,8 +233,8 @@ def test_damaged_files(lewidi, name, content, cause):
 
 def test_a_missing_or_oversized_file(lewidi, monkeypatch):
     assert "No such file" in lewidi("aggregate", "votes.csv").refusal()
-    monkeypatch.setattr(source_file, "MAX_FILE_BYTES", 10)
-    with pytest.raises(InputError, match="larger than"):
+    monkeypatch.setattr(source_file, "MAX_FILE_BYTES", 0)
+    with pytest.raises(InputError, match="bytes, too many"):
         read(LONG)
 
 
@@ -260,7 +250,8 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_formatted_numbers():
     book = workbook(Cover=[["Read me"]], Votes=rows)
     book["Votes"]["C4"].number_format, book["Votes"]["C5"].number_format = "00", "0.0"
     book.save("votes.xlsx")
-    assert cast(read_votes("votes.xlsx")) == [("1", "a", "01"), ("1", "b", "1.0"), ("2", "a", "1")]
+    votes = read_votes("votes.xlsx", labels=["01", "1.0", "1"])
+    assert cast(votes) == [("1", "a", "01"), ("1", "b", "1.0"), ("2", "a", "1")]
 
 
 def test_two_sheets_of_votes_need_a_choice():

@@ -6,13 +6,15 @@ from itertools import islice
 
 import pandas as pd
 
+from lewidi_plugin.data.limits import check_table_size
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.readers.tables.columns import HEADER_ROWS, MAX_COLUMNS, ColumnChoices, column_key
+from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices, column_key
 
 Cells = Sequence[str]
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 10_000
+_CELLS_AT_ONCE = 5_000_000
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -28,8 +30,7 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
     first_rows = dict(islice(numbered, HEADER_ROWS))
     if not first_rows:
         raise InputError("it is empty. Give a file with a header row and votes.")
-    if max(map(len, first_rows.values())) > MAX_COLUMNS:
-        raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as a long table.")
+    check_table_size(len(first_rows), max(map(len, first_rows.values())))
     header_number = list(first_rows)[columns.find_header(list(first_rows.values()))]
     header = [
         " ".join(cell.replace(_BYTE_ORDER_MARK, "").split()) for cell in first_rows[header_number]
@@ -39,12 +40,18 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
         raise InputError(
             f"the header in row {header_number} has {listing(twice)} twice. Rename one."
         )
+    columns.refuse_long_guess(
+        [name for name, written in zip(names, header, strict=True) if written]
+    )
 
     below_header = {number: cells for number, cells in first_rows.items() if number > header_number}
     parts = [_part(list(below_header.values()), list(below_header), names)]
     number = max(first_rows) + 1
-    while part := list(islice(rows, _ROWS_AT_ONCE)):
+    filled = len(below_header)
+    while part := list(islice(rows, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(names)))):
         parts.append(_part(part, range(number, number + len(part)), names))
+        filled += len(parts[-1])
+        check_table_size(filled, len(names))
         number += len(part)
     table = _without_repeats_of(header, _without_empty_rows(pd.concat(parts)))
     unnamed = [name for name, written in zip(names, header, strict=True) if not written]

@@ -13,17 +13,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lewidi_plugin.data.limits import MAX_NESTING, check_nesting, too_deep
+from lewidi_plugin.data.limits import (
+    MAX_FILE_BYTES,
+    MAX_NESTING,
+    MAX_TABLE_CELLS,
+    check_nesting,
+    check_size,
+    check_table_size,
+    too_deep,
+)
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.errors import InputError, first_line
-
-MAX_PARQUET_CELLS = 500_000_000
+from lewidi_plugin.readers.tables.columns import ColumnChoices
 
 #: One value as UTF-8 JSON.
 JsonText = bytes | msgspec.Raw
 
-_RECORDS_AT_ONCE = 100_000
+_RECORDS_AT_ONCE = 20_000
+_PARQUET_ROWS_AT_ONCE = 10_000
 
 # Fractions stay as they are written, so that the label 1.0 is not the label 1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
@@ -65,14 +73,18 @@ def json_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         yield from ((number, line) for number, line in enumerate(file, start=1) if line.strip())
 
 
-def records_table(records: Iterable[Any]) -> pd.DataFrame:
+def records_table(records: Iterable[Any], columns: ColumnChoices) -> pd.DataFrame:
     records = iter(records)
     parts = []
     first_number = 1
+    names: dict[str, object] = {}
     while part := list(islice(records, _RECORDS_AT_ONCE)):
         for position, record in enumerate(part, start=first_number):
             if not isinstance(record, dict):
                 raise InputError(f"record {position} is no JSON object. Correct it.")
+            names.update(record)
+        columns.refuse_long_guess(list(names))
+        check_table_size(first_number + len(part) - 1, len(names))
         numbers = pd.RangeIndex(first_number, first_number + len(part))
         parts.append(_as_text(pd.DataFrame(part, numbers, dtype=object)))
         first_number += len(part)
@@ -81,34 +93,54 @@ def records_table(records: Iterable[Any]) -> pd.DataFrame:
     return pd.concat(parts).fillna("")
 
 
-def read_arrow(path: Path) -> pa.Table:
+def read_arrow(path: Path, *, is_ours: bool = True) -> pa.Table:
+    """A file that lewidi has exported holds many more values than the votes that it came from."""
     import pyarrow.parquet as pq
 
     with path.open("rb") as file, _as_parquet():
         parquet = pq.ParquetFile(file)
-        if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:
-            raise InputError(f"it has more than {MAX_PARQUET_CELLS:,} cells. Split it.")
-        table = parquet.read()
+        check_table_size(parquet.metadata.num_rows, 1 if is_ours else len(parquet.schema_arrow))
+        table = parquet.read() if is_ours else _within_limits(parquet)
         table.validate(full=True)
         return table
+
+
+def _within_limits(parquet: Any) -> pa.Table:
+    groups = [parquet.metadata.row_group(place) for place in range(parquet.num_row_groups)]
+    # Each entry of a list counts as a cell.
+    cells = sum(
+        group.column(place).num_values for group in groups for place in range(group.num_columns)
+    )
+    check_size(cells, MAX_TABLE_CELLS, "cells")
+    # A text that many rows share is stored once, so the size shows only on reading.
+    batches, size = [], 0
+    for batch in parquet.iter_batches(_PARQUET_ROWS_AT_ONCE, use_threads=False):
+        batches.append(batch)
+        for column in batch.columns:
+            size += (
+                column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+            ).nbytes
+        check_size(size, MAX_FILE_BYTES, "bytes of contents")
+    return pa.Table.from_batches(batches, parquet.schema_arrow)
 
 
 @contextmanager
 def _as_parquet() -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except (pa.ArrowException, LookupError, TypeError, ValueError) as error:
         raise InputError(f"it is no readable Parquet file ({first_line(error)}).") from None
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, columns: ColumnChoices) -> pd.DataFrame:
     with _as_parquet():
-        table = read_arrow(path).to_pandas(integer_object_nulls=True)
+        table = read_arrow(path, is_ours=False).to_pandas(integer_object_nulls=True)
     # pandas keeps a named index, such as a wide table's items, apart from the columns.
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     table = table.loc[:, ~table.columns.duplicated()].rename(columns=str)
+    columns.refuse_long_guess(list(table.columns))
     return _as_text(table.set_axis(pd.RangeIndex(1, len(table) + 1)))
 
 
@@ -120,6 +152,11 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 def _column_as_text(values: "pd.Series[Any]") -> "pd.Series[Any]":
     if pd.api.types.is_integer_dtype(values) or values.dtype == "str":
         return values.astype("str").fillna("")
+    if values.dtype != object:
+        codes, distinct = pd.factorize(values)
+        if len(distinct) * 2 < len(values):
+            texts = pd.Index([*map(_cell_as_text, distinct.astype(object)), ""], dtype="str")
+            return pd.Series(texts[codes], values.index)
     cells = values.astype(object).map(_cell_as_text, na_action="ignore")
     return cells.astype(object).fillna("").infer_objects()
 

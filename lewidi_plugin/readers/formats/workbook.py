@@ -12,19 +12,21 @@ from typing import Any
 import openpyxl
 import pandas as pd
 
+from lewidi_plugin.data.limits import MAX_FILE_BYTES, check_size
 from lewidi_plugin.data.names import as_name, comparable
 from lewidi_plugin.errors import InputError, LewidiError, first_line, listing
 from lewidi_plugin.readers.formats.grid import Cells, build_table, filled_rows
 from lewidi_plugin.readers.tables.columns import HEADER_ROWS, ColumnChoices
 
-MAX_UNPACKED_BYTES = 1_000_000_000
-
 
 def read_workbook(path: Path, columns: ColumnChoices, sheet: str | None) -> pd.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError("it unpacks to more than 1 GB. Save it as CSV.")
+            check_size(
+                sum(entry.file_size for entry in archive.infolist()),
+                MAX_FILE_BYTES,
+                "bytes of contents",
+            )
         # openpyxl warns about styles and extensions, which do not matter here.
         with (
             warnings.catch_warnings(action="ignore"),
@@ -32,7 +34,7 @@ def read_workbook(path: Path, columns: ColumnChoices, sheet: str | None) -> pd.D
             closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
         ):
             return build_table(_rows(_choose(book.worksheets, columns, sheet)), columns)
-    except (LewidiError, OSError):
+    except (LewidiError, MemoryError, OSError):
         raise
     except Exception as error:  # A damaged file fails in zipfile, XML parsing or openpyxl.
         raise InputError(
@@ -64,8 +66,13 @@ def _choose(sheets: list[Any], columns: ColumnChoices, wanted: str | None) -> An
 def _rows(sheet: Any) -> Iterator[Cells]:
     # The size that a sheet states is often wrong.
     sheet.reset_dimensions()
+    size = 0
     for cells in sheet.iter_rows():
-        yield [_shown(cell) for cell in cells]
+        shown = [_shown(cell) for cell in cells]
+        # A text that many cells share is stored once.
+        size += sum(map(len, shown))
+        check_size(size, MAX_FILE_BYTES, "bytes of contents")
+        yield shown
 
 
 def _shown(cell: Any) -> str:

@@ -3,29 +3,36 @@
 They mix data fields and controls in one row, and do not say which is which.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.data.missing_marks import BLANKS, MARKS, doubtful_marks
+from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.formats.records import decode_json
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.spelling import name_gist
-from lewidi_plugin.readers.tables.cells import as_names, as_seconds
+from lewidi_plugin.readers.tables.cells import as_names, as_seconds, without_marks
+from lewidi_plugin.readers.tables.column_names import is_identifier
 from lewidi_plugin.readers.tables.columns import column_key
+from lewidi_plugin.readers.tables.plain_table import refuse_several_texts
 from lewidi_plugin.studio.annotations import controls_read, task_answers
 from lewidi_plugin.studio.controls import value_keys
 from lewidi_plugin.studio.inferred_config import infer_label_config
 from lewidi_plugin.studio.tasks import Annotation, Task
 
-_OWN_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_DETAILS = ("annotation_id", "created_at", "updated_at", "lead_time")
+_OWN_COLUMNS = ("id", "annotator", *_DETAILS)
 _ENTERPRISE_COLUMNS = ("agreement", "history")
 #: A column with more different values, most of them unique, is free text.
 _MAX_CHOICES = 20
+_MAX_OFFERED = 3
 #: How a cell begins that holds a result as JSON, such as [{"rating": 4}], or a list of regions.
 _RESULT_START = (
     rf"""\[?\{{\s*["'](?:{"|".join(value_keys().values())})["']"""
@@ -44,7 +51,9 @@ def read(file: SourceFile) -> Answers:
     config = file.config
     named = file.options.settings.control
     declared = [*config.controls, *config.spans, *config.left_out] if config else named
-    table = _tidied(file.table, declared)
+    table = _without_blank_marks(_tidied(file.table, declared), file)
+    if "text" in table and "text" not in declared:
+        refuse_several_texts(file, table["id"], table["text"], column=None)
     others = [
         name
         for name in table.columns
@@ -87,16 +96,46 @@ def _tidied(table: pd.DataFrame, declared: Sequence[str]) -> pd.DataFrame:
     return table
 
 
+def _without_blank_marks(table: pd.DataFrame, file: SourceFile) -> pd.DataFrame:
+    """An export that has been through R or pandas has NA or NaN for its many empty cells."""
+    questions = file.config.questions if file.config else {}
+    mended = {}
+    for name in table.columns.drop(["id", "lead_time"], errors="ignore"):
+        column = table[name]
+        cells = column.unique() if column.dtype == "str" else column
+        seen = {cell for cell in cells.tolist() if isinstance(cell, str)}
+        marks = seen & (MARKS if name == "text" else BLANKS)
+        if name in _DETAILS:
+            marks |= seen & {*MARKS, "NA"}
+        elif any(map(_holds_no_choice, seen)):
+            marks |= (seen & MARKS).union(doubtful_marks(seen))
+        marks -= set(file.options.settings.for_control(name).labels or ())
+        if name in questions:
+            marks -= set(questions[name].labels or ())
+        if marks:
+            mended[name] = column.mask(column.isin(marks), "")
+    return table.assign(**mended)
+
+
+def _holds_no_choice(cell: str) -> bool:
+    """Whether it is a result such as a rating or spans, beside which no cell is a bare label."""
+    return cell.startswith("[{") and bool(re.match(_RESULT_START, cell))
+
+
 def _find_controls(
     table: pd.DataFrame, candidates: Sequence[str], named: Sequence[str]
 ) -> tuple[list[str], list[Caution]]:
-    cells = table[candidates].astype("str").apply(lambda column: column.str.strip())
+    cells = table[candidates].astype("str").apply(lambda column: without_marks(column.str.strip()))
     is_unlabelled = table["annotation_id"].eq("") & table["annotator"].eq("")
-    varies_within_a_task = cells.map(name_gist).groupby(table["id"]).nunique().gt(1).any()
+    is_known = ~table[candidates].isin(MARKS) & ~table[["id"]].isin(MARKS).to_numpy()
+    varies_within_a_task = (
+        cells.map(cache(name_gist)).where(is_known).groupby(table["id"]).nunique().gt(1).any()
+    )
 
     def is_surely_control(name: str) -> bool:
         holds_results = cells[name].str.match(_RESULT_START).any()
-        return name in named or holds_results or (varies_within_a_task[name] and name != "text")
+        varies = varies_within_a_task[name] and name != "text"
+        return bool(name in named or holds_results or varies)
 
     def could_be_control(name: str) -> bool:
         column = cells[name]
@@ -107,12 +146,16 @@ def _find_controls(
     sure = [name for name in candidates if is_surely_control(name)]
     unsure = [name for name in candidates if name not in (*sure, "text") and could_be_control(name)]
     if not sure and len(unsure) == 1:
-        message = f"Took the column {listing(unsure)} for the control. Confirm it with --control."
-        return unsure, [Caution("guessed_control", message)]
+        # A task has some data, and a task without annotations has nothing else.
+        rivals = [name for name in candidates if cells[name][is_unlabelled].eq("").all()]
+        rivals = [name for name in rivals if not is_identifier(name) and cells[name].ne("").any()]
+        if len(rivals) <= (1 if is_unlabelled.any() else 2):
+            return unsure, []
     if not sure:
-        raise InputError(
+        raise AmbiguousError(
             f"it does not show which of {listing(candidates)} are controls. "
-            "Say so with --control NAME or --label-config FILE.xml."
+            "Say so with --control NAME or --label-config FILE.xml.",
+            [Remedy(f"{name!r} is one", ["--control", name]) for name in unsure[:_MAX_OFFERED]],
         )
     if unsure and not named:
         message = f"Read {listing(unsure)} as task data. If that is a control, use --control."

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
+from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.source_file import NO_ROWS, SourceFile
 from lewidi_plugin.readers.tables.cells import as_names, filled_cells, row_numbers
@@ -14,6 +15,7 @@ from lewidi_plugin.readers.tables.plain_table import (
     require_beside_label,
     table_answers,
 )
+from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.readers.tables.row_items import refuse_totals
 
 
@@ -22,8 +24,9 @@ def recognises(file: SourceFile) -> bool:
 
 
 def read(file: SourceFile) -> Answers:
+    items = named_columns(file.table.columns, file.options.columns.items)
+    leave_out_rejected_work(file, items, item=None, annotator=None)
     table = file.table
-    items = named_columns(table.columns, file.options.columns.items)
     if table.empty:
         raise InputError(NO_ROWS)
     refuse_totals(table)
@@ -37,13 +40,18 @@ def read(file: SourceFile) -> Answers:
     )
     require_beside_label(rows, "annotator")
     names = pd.Series(items, dtype="str")
-    answers = table_answers(file.name, rows, pd.DataFrame(index=names.index), names, roles={})
+    answers = table_answers(file, rows, pd.DataFrame(index=names.index), names, roles={})
     who = f"annotator {column!r}" if column else "annotators by row number"
     return replace(answers, reading=f"a row for each annotator: {who}, items {listing(items)}")
 
 
 def _unique_column(others: pd.DataFrame) -> str | None:
-    return next((name for name in others.columns if as_names(others[name]).is_unique), None)
+    for column in others.columns:
+        names = as_names(others[column])
+        names = names[~names.isin(MARKS)]
+        if len(names) * 2 > len(others) and names.is_unique:
+            return column
+    return None
 
 
 def _refuse_further_headers(cells: pd.DataFrame) -> None:

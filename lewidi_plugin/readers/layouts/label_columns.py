@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
-from lewidi_plugin.data.arrays import Ints
-from lewidi_plugin.data.names import as_number, comparable
+from lewidi_plugin.data.arrays import Ints, Mask
+from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
+from lewidi_plugin.data.missing_marks import BLANKS, MARKS, doubtful_marks
+from lewidi_plugin.data.names import as_number
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
+from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED
 from lewidi_plugin.readers.tables.columns import named_columns
 from lewidi_plugin.readers.tables.plain_table import (
@@ -20,9 +23,10 @@ from lewidi_plugin.readers.tables.plain_table import (
     row_answers,
     table_answers,
 )
+from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.readers.tables.row_items import row_items
 
-MAX_COUNTED_VOTES = 20_000_000
+_LARGEST_COUNT = 1e9
 
 
 def recognises(file: SourceFile) -> bool:
@@ -44,41 +48,64 @@ def _read_ticks(file: SourceFile, labels: Sequence[str]) -> Answers:
     item = roles.get("item") or roles.get("text") or table.columns[0]
     if item in (*labels, roles.get("annotator")):
         raise InputError("no column is called 'item'. Say which it is with --column item=NAME.")
-    is_ticked = np.column_stack([_as_ticks(table[name]) for name in labels])
+    cells, is_mark = _without_marks(table[list(labels)])
+    is_ticked = np.column_stack([_as_ticks(cells[name]) for name in labels])
+    # Where no tick is otherwise left blank, NaN or a dash is such a blank. Elsewhere it hides one.
+    if (cells.eq("").to_numpy() | is_ticked).all():
+        is_mark &= table[list(labels)].isin(MARKS - BLANKS).to_numpy()
     names = np.array(labels, dtype=object)
     given = pd.Series([frozenset(names[row]) for row in is_ticked], table.index, dtype=object)
+    given = given.mask(np.asarray(is_mark.any(axis=1)))
     answers = row_answers(file, roles, item, given, labels)
     return replace(answers, reading=f"{answers.reading}, ticks for the labels {listing(labels)}")
 
 
 def _read_counts(file: SourceFile, labels: Sequence[str]) -> Answers:
     """Counts do not say who voted, so the votes are nobody's, as a deleted user's are."""
+    leave_out_rejected_work(file, labels, item=None, annotator=None)
     table, roles = file.table, plain_table_roles(file)
-    counts = np.column_stack([_as_counts(table[name]) for name in labels])
-    if counts.sum() > MAX_COUNTED_VOTES:
-        raise InputError(f"it counts more than {MAX_COUNTED_VOTES:,} votes. Check --counts.")
+    cells, is_mark = _without_marks(table[list(labels)])
+    counts = np.column_stack([_as_counts(cells[name]) for name in labels])
+    check_size(int(counts.sum()), MAX_ANSWERS, "votes")
     items = row_items(file, roles, labels)
-    row, label = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(labels))
+    # A mark gets a row without a label, and so is counted as an empty answer.
+    cell = np.repeat(np.arange(counts.size), (counts + is_mark).ravel())
+    row, label = np.divmod(cell, len(labels))
     rows = items.names.iloc[row].to_frame("item").assign(annotator=None)
-    rows[TABLE_LABEL] = pd.Index(list(labels), dtype="str")[label]
+    rows[TABLE_LABEL] = pd.Index(list(labels), dtype="str")[label].where(~is_mark[row, label])
     require_beside_label(rows, "item")
-    answers = table_answers(file.name, rows, table.drop(columns=labels), items.names, items.roles)
+    answers = table_answers(file, rows, table.drop(columns=labels), items.names, items.roles)
     reading = f"counts of votes: {items.reading}, labels {listing(labels)}, and no annotators"
     return replace(answers, reading=reading)
 
 
+def _without_marks(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
+    """Its cells with a blank for each mark such as NaN or a dash, and where those stood."""
+    cells = table.astype("str").apply(lambda column: column.str.strip())
+    # Under the label NA, the cell NA is a tick.
+    seen = {cell for name in cells for cell in cells[name].unique()}.difference(table.columns)
+    is_mark = cells.isin([*(seen & MARKS), *doubtful_marks(seen)])
+    return cells.mask(is_mark, ""), is_mark.to_numpy(bool, copy=True)
+
+
 def _as_ticks(column: "pd.Series[Any]") -> "pd.Series[bool]":
-    cells = column.astype("str").map(lambda cell: comparable(cell).removesuffix(".0"))
+    cells = column.astype("str").map(_plain)
     # A form writes an option's own name where it was ticked. But 0 is no tick, even under "0".
-    own_name = {comparable(str(column.name))}.difference(UNTICKED)
+    own_name = {_plain(str(column.name))}.difference(UNTICKED)
     is_ticked = cells.isin({*TICKED, *own_name})
     _refuse_cells(column[~is_ticked & ~cells.isin({*UNTICKED, ""})], "Write 1 or x for a tick.")
     return is_ticked
 
 
+def _plain(cell: str) -> str:
+    gist = name_gist(cell)
+    number = as_number(gist)
+    return gist if number is None else f"{number:g}"
+
+
 def _as_counts(column: "pd.Series[Any]") -> Ints:
-    numbers = column.astype("str").map(lambda cell: as_number(cell.strip() or "0")).astype(float)
-    is_count = numbers.between(0, MAX_COUNTED_VOTES) & numbers.mod(1).eq(0)
+    numbers = column.astype("str").map(lambda cell: as_number(name_gist(cell) or "0")).astype(float)
+    is_count = numbers.between(0, _LARGEST_COUNT) & numbers.mod(1).eq(0)
     _refuse_cells(column[~is_count], "Write a whole number of votes.")
     return np.asarray(numbers, dtype=int)
 

@@ -39,6 +39,7 @@ def read(file: SourceFile) -> Answers:
         data=pd.DataFrame(data, items, dtype=object),
         texts=pd.DataFrame({TABLE_QUESTION: texts}, items),
         reading="LeWiDi JSON: items by key, annotators 'annotators', labels 'annotations'",
+        has_typed_names=True,
         split=splits.pop() if len(splits) == 1 else None,
     )
 

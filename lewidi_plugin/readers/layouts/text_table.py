@@ -21,7 +21,7 @@ def read(file: SourceFile) -> Answers:
         required_column(table, roles.get("text"), "text")
     if len(blank := table.index[items.eq("")]):
         raise InputError(f"row {blank[0]} has no item. Fill it in, or remove the row.")
-    answers = table_answers(file.name, no_rows(), table, items, roles)
+    answers = table_answers(file, no_rows(), table, items, roles)
     return replace(
         answers, has_typed_names=False, reading=f"a table of texts: item {roles['item']!r}"
     )

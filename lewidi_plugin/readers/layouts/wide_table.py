@@ -19,6 +19,7 @@ from lewidi_plugin.readers.tables.plain_table import (
     table_answers,
 )
 from lewidi_plugin.readers.tables.profile import TableProfile
+from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.readers.tables.row_items import RowItems, refuse_totals, row_items
 
 #: The kind of the caution that says which columns were taken for annotators.
@@ -31,12 +32,13 @@ def recognises(file: SourceFile) -> bool:
 
 
 def read(file: SourceFile) -> Answers:
-    table = file.table
     roles = plain_table_roles(file)
-    if table.empty:
-        return table_answers(file.name, no_rows(), table, no_rows()["item"], roles)
-    refuse_totals(table)
-    named = named_columns(table.columns, file.options.columns.annotators)
+    if file.table.empty:
+        return table_answers(file, no_rows(), file.table, no_rows()["item"], roles)
+    refuse_totals(file.table)
+    named = named_columns(file.table.columns, file.options.columns.annotators)
+    leave_out_rejected_work(file, named, item=None, annotator=None)
+    table = file.table
     # A column of rulings has many gaps and may be named like a verdict, so it is never guessed.
     adjudicators = set(map(comparable, file.options.settings.adjudicators))
     rulings = [name for name in table.columns if comparable(name) in adjudicators]
@@ -57,7 +59,7 @@ def read(file: SourceFile) -> Answers:
     require_beside_label(rows, "item")
     cautions = [] if named else [_about_the_guess(file, people, items)]
     others = table.drop(columns=people)
-    answers = table_answers(file.name, rows, others, items.names, items.roles, cautions)
+    answers = table_answers(file, rows, others, items.names, items.roles, cautions)
     return replace(answers, reading=f"a wide table: {items.reading}, annotators {listing(people)}")
 
 

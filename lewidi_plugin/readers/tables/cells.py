@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.labels import as_answer
+from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
+from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks
 from lewidi_plugin.errors import InputError, listing
 
 # A string in either kind of quotes, or a number.
@@ -20,6 +22,7 @@ _LIST = re.compile(rf"\[\s*+(?:(?:{_OPTION.pattern})[\s,]*+)*+\]")
 TICKED = frozenset({"1", "x", "y", "yes", "true", "✓", "✔", "checked"})
 UNTICKED = frozenset({"0", "n", "no", "false", "unchecked"})
 
+_BLANKS_AMONG_NUMBERS = ("NA", "N/A", "n/a", "na", "NULL", "null", "-", "?")
 _WIDE_DIGITS = "".join(chr(0xFF10 + digit) for digit in range(10))
 
 
@@ -29,31 +32,29 @@ def row_numbers(table: pd.DataFrame) -> "pd.Series[str]":
 
 def filled_cells(table: pd.DataFrame) -> pd.DataFrame:
     """The `column` and the `answer` of each cell that is not blank, indexed by its row."""
-    given = _without_float_columns({name: as_answers(table[name]) for name in table.columns})
-    parts = [
-        column.dropna().to_frame("answer").assign(column=name) for name, column in given.items()
-    ]
-    return pd.concat(parts)
+    given = {name: column[column.ne("")] for name, column in table.items()}
+    check_size(sum(map(len, given.values())), MAX_ANSWERS, "votes")
+    cells: pd.DataFrame = pd.concat(given.values()).to_frame("answer")
+    cells["column"] = table.columns.repeat(list(map(len, given.values())))
+    return cells.assign(answer=as_answers(cells["answer"])).dropna()
 
 
-def _without_float_columns(given: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:
-    """pandas writes 1.0 for 1 throughout a column with a gap, and only there."""
-    text = {name: column.dropna().astype("str") for name, column in given.items()}
-    if not any(column.str.fullmatch(r"-?\d+").any() for column in text.values()):
-        return given
-    mended = dict(given)
-    for name, column in given.items():
-        if column.hasnans and text[name].str.fullmatch(r"-?\d+\.0").all():
-            mended[name] = column.astype("str").str.removesuffix(".0")
-    return mended
+def without_marks(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """With a blank in place of each mark such as NaN."""
+    return column.mask(column.isin(MARKS), "")
 
 
 def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
-    """Whole numbers that all end in ".0" have been through a column of floats, and lose it."""
+    """Whole numbers that all end in ".0" have been through a column of floats, and lose it. Among
+    whole numbers, NA or a dash becomes the mark NaN."""
     names = column.astype("str").str.strip()
     if names.str.contains(f"[{_WIDE_DIGITS}]").any():
         names = names.str.translate(str.maketrans(_WIDE_DIGITS, "0123456789"))
-    if names.str.endswith(".0").any() and names.str.fullmatch(r"(\d+\.0)?").all():
+    if (is_blank := names.isin(_BLANKS_AMONG_NUMBERS)).any():
+        others = without_marks(names[~is_blank])
+        if others.ne("").any() and others.str.fullmatch(r"(\d+(\.0)?)?").all():
+            names = names.mask(is_blank, "NaN")
+    if names.str.endswith(".0").any() and without_marks(names).str.fullmatch(r"(\d+\.0)?").all():
         return names.str.removesuffix(".0")
     return names
 
@@ -101,8 +102,8 @@ def _unquoted(option: str) -> object:
 
 def as_seconds(column: "pd.Series[str]") -> "pd.Series[float]":
     seconds = pd.to_numeric(column.where(column.ne("")).str.replace(",", "."), errors="coerce")
-    blank = column.str.fullmatch(r"|-|n/?a|nan|null|none", case=False)
-    if len(unread := column[seconds.isna() & ~blank]):
+    unread = column[seconds.isna() & ~column.str.fullmatch(r"|nan|none", case=False)]
+    if len(unread := unread[~unread.isin([*MARKS, *doubtful_marks(set(unread))])]):
         raise InputError(
             f"lead_time in row {unread.index[0]} is {listing(unread[:1])}. Give it in seconds."
         )

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 
 from lewidi_plugin.data.names import comparable
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 
 #: The names that a column can go by, best first.
 ROLES = {
@@ -30,7 +31,8 @@ ROLES = {
 
 #: How many filled rows are searched for the header.
 HEADER_ROWS = 50
-MAX_COLUMNS = 20_000
+#: Working out what more columns are would take minutes.
+MAX_GUESSED_COLUMNS = 2_000
 
 #: A longer cell is no column's name.
 _MAX_NAME_LENGTH = 200
@@ -42,7 +44,8 @@ def column_key(name: str) -> str:
 
 
 def named_columns(columns: Iterable[str], names: Sequence[str]) -> list[str]:
-    """The columns that the user means. A name that ends in * stands for all that begin so."""
+    """The columns that the user means. A name that ends in * stands for all that begin so, and *
+    alone for all but the first and those with a role."""
     columns = list(columns)
     by_key = {column_key(column): column for column in columns}
     found = []
@@ -54,6 +57,9 @@ def named_columns(columns: Iterable[str], names: Sequence[str]) -> list[str]:
         beginning_so = [
             by_key[other] for other in by_key if other.startswith(key.removesuffix("*"))
         ]
+        if key == "*":
+            roles = ColumnChoices().roles(columns).values()
+            beginning_so = [column for column in columns[1:] if column not in roles]
         if not key.endswith("*") or not beginning_so:
             raise InputError(f"it has no column {listing([name])}. It has {listing(columns)}.")
         found += beginning_so
@@ -114,6 +120,23 @@ class ColumnChoices:
                 roles[role] = found[0]
         return roles
 
+    def refuse_long_guess(self, names: Sequence[str]) -> None:
+        """Refuse a very wide table by its header, unless that or the user says how to read it."""
+        if len(names) <= MAX_GUESSED_COLUMNS or self.has_layout:
+            return
+        roles = self.roles(names)
+        if "annotator" in roles and "label" in roles:
+            return
+        others = [name for name in names[1:] if name not in roles.values()]
+        start = commonprefix(others)  # noqa: RUF071
+        raise AmbiguousError(
+            f"it has {len(names):,} columns, too many to work out what they are.",
+            [
+                Remedy("they are annotators", ["--annotators", f"{start}*"]),
+                Remedy("they are items", ["--items", f"{start}*"]),
+            ],
+        )
+
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The header's place among the first filled rows.
 
@@ -144,8 +167,8 @@ class ColumnChoices:
         )
 
     def _known_names(self, row: Sequence[str]) -> int:
-        return len(self.roles(cell for cell in row if len(cell) < _MAX_NAME_LENGTH))
+        return len(self.roles(cell for cell in dict.fromkeys(row) if len(cell) < _MAX_NAME_LENGTH))
 
 
 def _filled_width(row: Sequence[str]) -> int:
-    return max(place for place, cell in enumerate(row, start=1) if cell.strip())
+    return next(place for place in range(len(row), 0, -1) if row[place - 1].strip())

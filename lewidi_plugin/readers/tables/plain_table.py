@@ -7,11 +7,15 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import ROUND, TABLE_LABEL, TABLE_QUESTION, Answers, Question
-from lewidi_plugin.errors import Caution, InputError, listing
+from lewidi_plugin.data.limits import MAX_TABLE_ITEMS, check_size
+from lewidi_plugin.data.missing_marks import MARKS
+from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables.cells import as_names, as_seconds
+from lewidi_plugin.readers.spelling import name_gist
+from lewidi_plugin.readers.tables.cells import as_names, as_seconds, without_marks
 from lewidi_plugin.readers.tables.columns import column_key
-from lewidi_plugin.readers.tables.row_doubts import about_unfit_rows
+from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
+from lewidi_plugin.settings import ModelKind
 
 _DETAILS = ("updated_at", "annotation_id", "lead_time")
 
@@ -67,8 +71,9 @@ def row_answers(
 
     Without an annotator's column, they are all one person's, who is named after the file.
     """
+    leave_out_rejected_work(file, answer_columns, item, roles.get("annotator"))
     table = file.table
-    rows = pd.DataFrame({"item": as_names(table[item]), TABLE_LABEL: given})
+    rows = pd.DataFrame({"item": as_names(table[item]), TABLE_LABEL: given}, table.index)
     if "annotator" in roles:
         rows["annotator"] = as_names(table[roles["annotator"]])
         _refuse_lists_of_people(rows["annotator"])
@@ -80,7 +85,7 @@ def row_answers(
     require_beside_label(rows, "annotator")
     for role in _DETAILS:
         if role in roles:
-            rows[role] = as_names(table[roles[role]])
+            rows[role] = without_marks(as_names(table[roles[role]]))
     if "lead_time" in rows:
         rows["lead_time"] = as_seconds(rows["lead_time"])
     if rounds := file.options.settings.rounds:
@@ -93,8 +98,7 @@ def row_answers(
 
     used = [roles[role] for role in ("annotator", *_DETAILS) if role in roles]
     others = table.drop(columns=[*used, *answer_columns])
-    cautions = about_unfit_rows(file.name, others)
-    answers = table_answers(file.name, rows, others, rows["item"], roles, cautions)
+    answers = table_answers(file, rows, others, rows["item"], roles)
     return replace(answers, reading=f"a long table: item {item!r}, {who}")
 
 
@@ -106,7 +110,7 @@ def _refuse_lists_of_people(names: "pd.Series[str]") -> None:
 
 
 def table_answers(
-    source: str,
+    file: SourceFile,
     rows: pd.DataFrame,
     other_columns: pd.DataFrame,
     items: "pd.Series[str]",
@@ -117,16 +121,26 @@ def table_answers(
     # The text can be the item's id as well, and then stays.
     if "item" in roles and roles["item"] != roles.get("text"):
         other_columns = other_columns.drop(columns=roles["item"])
-    other_columns = other_columns.rename(columns={roles.get("text", "text"): "text"})
+    text_column = roles.get("text", "text")
+    other_columns = other_columns.rename(columns={text_column: "text"})
+    read_as_values = ["text", *file.options.settings.models_of(ModelKind.COLUMN)]
+    other_columns = other_columns.assign(
+        **{
+            name: without_marks(other_columns[name])
+            for name in read_as_values
+            if name in other_columns
+        }
+    )
     data = other_columns.where(other_columns.ne("")).groupby(items.rename(None), sort=False).first()
     data = data.drop(index="", errors="ignore")
+    check_size(len(data), MAX_TABLE_ITEMS, "items")
 
     texts = data[[]]
     if "text" in data:
         texts = data[["text"]].set_axis([TABLE_QUESTION], axis=1)
-        cautions = [*cautions, *_about_several_texts(source, items, other_columns["text"])]
+        refuse_several_texts(file, items, other_columns["text"], text_column)
     return Answers(
-        source,
+        file.name,
         questions={TABLE_QUESTION: Question(TABLE_QUESTION)},
         rows=rows[rows["item"].ne("") & rows["annotator"].ne("")].reset_index(drop=True),
         data=data,
@@ -136,16 +150,26 @@ def table_answers(
     )
 
 
-def _about_several_texts(
-    source: str, items: "pd.Series[str]", texts: "pd.Series[Any]"
-) -> list[Caution]:
+def refuse_several_texts(
+    file: SourceFile, items: "pd.Series[str]", texts: "pd.Series[Any]", column: str | None
+) -> None:
+    """Votes on different texts would count as votes on one. `column` can name the items."""
+    if file.options.trusts_ids:
+        return
     pairs = pd.DataFrame({"item": items, "text": texts.astype("str").str.strip()})
     pairs = pairs[pairs["text"].ne("")].drop_duplicates()
-    with_several = pairs["item"][pairs["item"].duplicated()].drop_duplicates()
-    if with_several.empty:
-        return []
-    message = (
-        f"{source}: the items {listing(with_several, 3)} have several texts. If the ids are each "
-        "person's own, match on the text with --column item=text."
-    )
-    return [Caution("merged_texts", message)]
+    pairs = pairs[pairs["item"].duplicated(keep=False)]
+    pairs = pairs[~pairs["item"].isin({"", *MARKS})]
+    pairs = pairs.assign(text=pairs["text"].map(name_gist)).drop_duplicates()
+    again = pairs["item"][pairs["item"].duplicated()]
+    if again.empty:
+        return
+    doubt = f"row {again.index[0]} gives the item {listing(again[:1])} another text."
+    by_text = Remedy("each text is an item", ["--column", f"item={column}"])
+    by_id = Remedy("the ids are right, and the text was edited", ["--key", "item"])
+    if column is None:
+        raise AmbiguousError(f"{doubt} Keep each project in a file of its own.", [by_id])
+    if "item" in file.options.columns.named:
+        doubt += f" If each text is an item, change --column item to item={column}."
+        raise AmbiguousError(doubt, [by_id])
+    raise AmbiguousError(doubt, [by_text, by_id])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from lewidi_plugin.data.missing_marks import marks_among
 from lewidi_plugin.data.names import as_number, comparable
 from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED, as_answers
 from lewidi_plugin.readers.tables.column_names import is_identifier
@@ -89,7 +90,9 @@ def _comparable_cells(column: "pd.Series[str]") -> "pd.Series[str]":
     if column.dtype == object:
         column = column.map(lambda cell: "an object" if isinstance(cell, dict) else cell)
     codes, answers = pd.factorize(as_answers(column))
-    spelled = np.array([*map(_comparable_answer, answers), None], dtype=object)
+    marks = marks_among([answer for answer in answers if isinstance(answer, str)])
+    names = [None if answer in marks else _comparable_answer(answer) for answer in answers]
+    spelled = np.array([*names, None], dtype=object)
     return pd.Series(spelled[codes], column.index, dtype="str")
 
 

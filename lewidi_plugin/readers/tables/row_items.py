@@ -7,7 +7,7 @@ import pandas as pd
 
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables.cells import as_names, row_numbers
+from lewidi_plugin.readers.tables.cells import as_names, row_numbers, without_marks
 from lewidi_plugin.readers.tables.columns import column_key
 
 _SUMMARY_WORDS = ("total", "grandtotal", "sum", "mean", "average")
@@ -40,7 +40,7 @@ def row_items(
         return by_row_number
     names = as_names(table[column])
     by_column = RowItems(names, column, roles)
-    is_repeated = names.duplicated(keep=False) & names.ne("")
+    is_repeated = names.duplicated(keep=False) & without_marks(names).ne("")
     is_settled = "item" in file.options.columns.named or file.options.settings.repeats
     if is_settled or not is_repeated.any():
         return by_column

@@ -117,6 +117,11 @@ def _listed(profile: TableProfile, names: Sequence[str]) -> str:
     with_start = [name for name in profile.columns if name.startswith(start)]
     if len(names) > _MAX_LISTED and start and with_start == list(names):
         names = [f"{start}*"]
+    return comma_separated(names)
+
+
+def comma_separated(names: Sequence[str]) -> str:
+    """As the options that take several names want them."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()

@@ -1,0 +1,125 @@
+"""A table's labels are whatever stands in its cells, and some of that is no label."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from lewidi_plugin.data.answers import LABEL, Answers
+from lewidi_plugin.data.labels import MAX_LABELS, Answer, as_ticks
+from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks, marks_among
+from lewidi_plugin.data.names import as_number, comparable, natural_order
+from lewidi_plugin.errors import AmbiguousError, Caution, Remedy, listing
+from lewidi_plugin.readers.choices import split_ticks
+from lewidi_plugin.readers.label_options import as_options, with_labels
+from lewidi_plugin.settings import Settings
+
+
+def labels_seen(answers: Answers, name: str) -> set[str]:
+    """A question's different labels, or the options that were ticked."""
+    given = answers.rows[LABEL + name].dropna().unique()
+    return {label for answer in given for label in as_ticks(answer) if label}
+
+
+def without_missing_marks(answers: Answers, settings: Settings, picked: Collection[str]) -> Answers:
+    """A cell such as NaN becomes an empty answer. `picked` are labels that no table brought."""
+    for name, question in answers.questions.items():
+        own = settings.for_control(name)
+        seen = labels_seen(answers, name)
+        marks = seen & MARKS if question.labels else marks_among(seen)
+        if own.labels:
+            marks.update(doubtful_marks(seen))
+        declared = own.labels or question.labels or picked
+        meant = set(map(comparable, [*declared, *question.aliases, *own.renamed_labels]))
+        if marks := {mark for mark in marks if comparable(mark) not in meant}:
+            answers = _emptied(answers, LABEL + name, marks)
+    return answers
+
+
+def _emptied(answers: Answers, column: str, marks: set[str]) -> Answers:
+    def without_marks(answer: Answer) -> Answer | None:
+        if marks.isdisjoint(as_ticks(answer)):
+            return answer
+        return (as_ticks(answer) - marks) or None
+
+    given = answers.rows[column]
+    if given.dtype == "str":
+        mended = given.mask(given.isin(marks))
+    else:
+        mended = given.map(without_marks, na_action="ignore").astype(object)
+    rows = answers.rows.assign(**{column: mended})
+    if "answered" in rows:
+        # Or a multiple choice would take it for an answer without a tick.
+        rows["answered"] = rows["answered"].mask(given.notna() & mended.isna(), False)
+    caution = Caution("blank_label", f"Read {listing(sorted(marks))} as no answer.")
+    return replace(answers, rows=rows, cautions=(*answers.cautions, caution))
+
+
+def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collection[str]) -> None:
+    """Where nobody has listed the labels, and the figures depend on how some are read."""
+    for name, question in answers.questions.items():
+        own = settings.for_control(name)
+        if question.labels or own.labels or (settings.control and name not in settings.control):
+            continue
+        seen = labels_seen(answers, name) - own.renamed_labels.keys()
+        if len(seen) > MAX_LABELS:
+            continue
+        labels = natural_order(seen.union(own.renamed_labels.values()))
+        typed = seen.difference(picked)
+        is_nominal = (own.scale or question.scale) == "nominal"
+        if is_nominal and not _has_sets(answers, name):
+            _refuse_joined_labels(answers, name, labels, typed)
+        if marks := [mark for mark in doubtful_marks(labels) if mark in typed]:
+            others = [label for label in labels if label not in marks]
+            raise AmbiguousError(
+                f"{answers.source}: {listing(marks)} can be a label, or stand for no answer.",
+                [
+                    Remedy("it means no answer", with_labels(answers, name, others)),
+                    Remedy("it is a label", with_labels(answers, name, labels)),
+                ],
+            )
+        if is_nominal and not typed.isdisjoint(equal := _equal_numbers(labels)):
+            raise AmbiguousError(
+                f"{answers.source}: the labels {listing(equal)} are equal as numbers.",
+                [
+                    Remedy("they are ratings", as_options(answers, name, "--scale", "ordinal")),
+                    Remedy("they are different labels", with_labels(answers, name, labels)),
+                ],
+            )
+
+
+def _has_sets(answers: Answers, name: str) -> bool:
+    given = answers.rows[LABEL + name]
+    return given.dtype == object and any(type(one) is frozenset for one in given.unique())
+
+
+def _refuse_joined_labels(
+    answers: Answers, name: str, labels: Sequence[str], typed: Collection[str]
+) -> None:
+    """Such as "a;b" beside "b;a", or beside "a". Label Studio's exports write ticks as lists."""
+    parts_of = {label: split_ticks(label) for label in labels}
+    spellings = Counter(parts_of.values())
+    joined = [
+        label
+        for label, parts in parts_of.items()
+        if label in typed
+        and len(parts) > 1
+        and (spellings[parts] > 1 or any(part in parts_of for part in parts))
+    ]
+    if joined and answers.rows.reindex(columns=["answered"])["answered"].isna().any():
+        remedies = [
+            Remedy("it is several ticks", ["--multiple"]),
+            Remedy("it is one label", with_labels(answers, name, labels)),
+        ]
+        if all(as_number(label) is not None for label in joined):
+            remedies.append(Remedy("it is a number", ["--scale", "interval"]))
+        doubt = f"{answers.source}: {listing(joined, 3)} can be one label or several."
+        raise AmbiguousError(doubt, remedies)
+
+
+def _equal_numbers(labels: Sequence[str]) -> list[str]:
+    """Such as 1.1 beside 1.10, or 1 beside 01."""
+    number_of = {label: as_number(label) for label in labels}
+    spellings = Counter(number_of.values())
+    return [
+        label for label, number in number_of.items() if number is not None and spellings[number] > 1
+    ]
