@@ -1,8 +1,12 @@
 """Limits that requests and files share. Each is far above real use."""
 
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from lewidi_plugin.data.memory import usable_memory
 from lewidi_plugin.errors import InputError
 
 MAX_COLUMNS = 20_000
@@ -20,6 +24,20 @@ MAX_ANSWERS = 5_000_000
 MAX_TABLE_ITEMS = 2_000_000
 MAX_TABLE_CELLS = 30_000_000
 _MEMORY_FOR_LIMITS = 4_000_000_000
+
+
+@cache
+def usable_memory() -> int:
+    """In bytes: the machine's, unless the container or the process may have less. 0 if unknown."""
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    caps = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(cap for cap in caps if cap > 0)
 
 
 def check_size(size: int, limit: int, unit: str) -> None:

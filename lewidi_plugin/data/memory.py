@@ -1,12 +1,8 @@
 """For the steps that make, or free, millions of objects."""
 
 import gc
-import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -21,20 +17,6 @@ def without_collection() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-@cache
-def usable_memory() -> int:
-    """In bytes: the machine's, unless the container or the process may have less. 0 if unknown."""
-    if sys.platform == "win32":
-        return 0
-    import resource
-
-    caps = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    with suppress(OSError, ValueError):
-        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(cap for cap in caps if cap > 0)
 
 
 def release_freed_memory() -> None:
