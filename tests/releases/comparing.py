@@ -2,6 +2,9 @@
 
 import math
 
+#: Models compute in single precision, and the default encoder with 8-bit integers, so their
+#: figures differ a little between processors.
+MODEL_TOLERANCE = 0.02
 #: Sentences are for people, and can be reworded.
 PROSE = ".message"
 #: Results that a release had wrong.

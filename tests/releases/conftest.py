@@ -17,6 +17,16 @@ class Release:
         self.commands = self._load("commands.json")
         self.project = self._load("project.json")
 
+    def lines(self, kind, command=""):
+        """Its commands with what they printed, but for those that need torch."""
+        found = {
+            line: printed
+            for line, printed in self.commands[kind].items()
+            if line.startswith(command) and "finetuned" not in line
+        }
+        assert found
+        return found
+
     def _load(self, name):
         return json.loads((self.samples / name).read_bytes())
 
@@ -25,6 +35,13 @@ class Release:
         Path("data").mkdir()
         shutil.copy(self.samples / "lewidi.sqlite3", "data")
         shutil.copy(self.samples / "settings.toml", "lewidi.toml")
+
+
+def releases_with(sample):
+    """Marks a test of what only some releases had."""
+    commits = sorted(path.parent.name for path in SAMPLES.glob(f"*/{sample}"))
+    assert commits, sample
+    return pytest.mark.parametrize("release", commits, indirect=True)
 
 
 @pytest.fixture(params=sorted(folder.name for folder in SAMPLES.iterdir()))

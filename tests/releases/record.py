@@ -15,6 +15,7 @@ import tempfile
 from contextlib import ExitStack, chdir, closing
 from datetime import datetime
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 from redis import Redis
@@ -24,6 +25,7 @@ from tests.releases import scenario, surface
 from tests.releases.checkout import Checkout
 from tests.releases.scenario import write_json
 from tests.support import services
+from tests.support.chat import fake_chat
 from tests.support.studio import Server
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -33,17 +35,38 @@ LOGIN = ("lewidi", "secret")
 def record(commit):
     samples = SAMPLES / commit
     samples.mkdir(parents=True)
-    with tempfile.TemporaryDirectory() as scratch, chdir(samples):
-        scratch = Path(scratch)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(chdir(samples))
         release = Checkout(commit, scratch / "code")
+        studio = stack.enter_context(Server(stack.enter_context(local_studio(scratch / "ls"))))
         os.environ["LEWIDI_DATA_DIR"] = str(scratch / "data")
+        os.environ["LABEL_STUDIO_URL"] = studio.url
+        os.environ["LABEL_STUDIO_API_KEY"] = studio.owner.token
+        os.environ["BASIC_AUTH_PASS"] = LOGIN[1]
+
         scenario.write_inputs()
+        tasks = scenario.studio_tasks(studio.people, studio.owner)
+        set_up = {"overlap": scenario.OVERLAP, "predictions": scenario.predictions()}
+        project = new_project(studio, tasks, scenario.CONFIG, **set_up)
+        project.export(samples / "export.json")
+        project.export(samples / "export.csv", "CSV")
+
         stored = {command: release.json(*command.split()) for command in scenario.STORING}
+        scenario.carry_out_plan_files()
+        record_chat_replies(release)
         with chdir(scratch):
-            record_live_project(release, samples)
+            live = record_live_project(release, studio, project, samples)
+        write_json("project.json", live | {"set_up": set_up, "plan": scenario.LIVE_PLAN})
         read = {command: release.json(*command.split()) for command in scenario.READING}
         write_json("commands.json", {"storing": stored, "reading": read})
         record_surface(release)
+
+
+def new_project(studio, tasks, config, overlap=3, predictions=()):
+    for task, prediction in zip(tasks, predictions, strict=False):
+        task["predictions"] = [prediction]
+    return studio.project(*tasks, config=config, overlap=overlap)
 
 
 def record_surface(release):
@@ -56,28 +79,30 @@ def record_surface(release):
     write_json("surface.json", found)
 
 
-def record_live_project(release, samples):
+def record_chat_replies(release):
+    with fake_chat() as chat, patch.dict(os.environ, LEWIDI_CONFIG="chat.toml"):
+        chat.reply = scenario.chat_reply
+        Path("chat.toml").write_text(scenario.CHAT_SETTINGS.format(url=chat.url))
+        release.lewidi("aggregate", "votes.csv")
+
+
+def record_live_project(release, studio, project, samples):
     Path("lewidi.toml").write_text(scenario.SETTINGS)
     shutil.copy("lewidi.toml", samples / "settings.toml")
-    with ExitStack() as stack:
-        studio = stack.enter_context(Server(stack.enter_context(local_studio(Path.cwd() / "ls"))))
-        queue = stack.enter_context(services.redis())
-        os.environ["LABEL_STUDIO_URL"] = studio.url
-        os.environ["LABEL_STUDIO_API_KEY"] = studio.owner.token
-        os.environ["BASIC_AUTH_PASS"] = LOGIN[1]
+    printed = {}
+    with (
+        services.redis() as queue,
         # With Redis and no worker, the server's jobs stay queued.
-        server = stack.enter_context(services.backend(REDIS_URL=queue.url, **release.variables))
-        project = studio.project(*scenario.studio_tasks(studio.people), config=scenario.CONFIG)
-        project.export(samples / "export.json")
-        project.export(samples / "export.csv", "CSV")
-
-        printed = {}
+        services.backend(REDIS_URL=queue.url, **release.variables) as server,
+    ):
         for command in scenario.LIVE:
             if command.startswith("reopen"):
                 shown = record_what_is_stored(project, server, queue, samples)
             arguments = command.format(project=project.id, backend=server.url).split()
             printed[command] = release.json(*arguments)
-    write_json(samples / "project.json", shown | {"commands": printed})
+            if command.startswith("connect"):
+                scenario.carry_out_live_plan(release, scenario.LIVE_PLAN, project, studio.people[2])
+    return shown | {"commands": printed}
 
 
 def record_what_is_stored(project, server, queue, samples):
@@ -90,15 +115,22 @@ def record_what_is_stored(project, server, queue, samples):
         calls.append({"request": request, "answer": response.json() if is_json else None})
     with closing(sqlite3.connect("data/lewidi.sqlite3")) as database:
         database.execute("vacuum into ?", [str(samples / "lewidi.sqlite3")])
+        # As a worker does at the end of a sync. The server then queues the training.
+        database.execute("update projects set training_due_at = 0")
+        database.commit()
     with Redis.from_url(queue.url) as redis:
         (job,) = services.eventually(lambda: redis.lrange("rq:queue:lewidi", 0, -1))
         fields = redis.hgetall(b"rq:job:" + job)
+        trainings = services.eventually(
+            lambda: redis.zrange("lewidi:training", 0, -1, withscores=True)
+        )
     return {
         "id": project.id,
         "meta": {task["id"]: task["meta"] for task in project.tasks()},
         "views": [{"id": view["id"], "data": view["data"]} for view in project.views()],
         "calls": calls,
         "job": {"id": job.decode(), "fields": {k.decode(): v.hex() for k, v in fields.items()}},
+        "sorted_sets": {"lewidi:training": {name.decode(): at for name, at in trainings}},
     }
 
 

@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-#: Evaluated in a folder of samples. They use every member that docs/commands.md names.
+#: Evaluated in a folder of samples. They use every member that docs/reference/python.md names.
 EXPRESSIONS = [
     "[list(votes.items), list(votes.annotators), list(votes.labels), len(votes)]",
     "[[caution.kind for caution in read_votes('ratings.csv').cautions]]",
@@ -33,6 +33,8 @@ EXPRESSIONS = [
     "[fit.posteriors.tolist()[:3], fit.priors.tolist(), fit.rounds, fit.converged]",
     "[issubclass(InputError, LewidiError), issubclass(InputError, ValueError)]",
     "issubclass(LewidiWarning, UserWarning)",
+    "analyse(read_votes('ruled.csv', adjudicators=['dee'])).item(0)",
+    "list(Votes.from_frame(pd.read_csv('ruled.csv'), adjudicators=['dee']).annotators)",
 ]
 _SETUP = """
 import pandas as pd
@@ -89,7 +91,7 @@ def _flags(help_text):
 
 def documented_settings(project):
     """The keys of lewidi.toml and the environment's variables."""
-    manual = (project / "docs" / "settings.md").read_text("utf-8")
+    manual = (project / "docs" / "reference" / "settings.md").read_text("utf-8")
     first_cells = re.findall(r"^\| (`.*?`) \|", manual, re.MULTILINE)
     return sorted(name for cell in first_cells for name in re.findall(r"`(\w+)`", cell))
 

@@ -5,17 +5,15 @@ import re
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
 from lewidi_plugin.settings import Environment, Settings
 from tests.releases import surface
-from tests.releases.comparing import assert_kept, differences
+from tests.releases.comparing import MODEL_TOLERANCE, assert_kept, differences
+from tests.releases.conftest import releases_with
 from tests.releases.record import LOGIN
 from tests.support.services import ROOT, backend, no_studio
-
-#: Models compute in single precision, and the default encoder with 8-bit integers, so their
-#: figures differ a little between processors.
-MODEL_TOLERANCE = 0.02
 
 
 def test_the_comparison_notices_what_is_lost_and_allows_what_is_added():
@@ -48,21 +46,22 @@ def test_every_setting_is_still_there(release):
     assert set(release.surface["settings"]) <= known
 
 
-def test_the_wheel_installs_the_same_files_extras_and_programs(release):
-    found = surface.installation(ROOT)
+@pytest.fixture(scope="module")
+def installation():
+    return surface.installation(ROOT)
+
+
+def test_the_wheel_installs_the_same_files_extras_and_programs(release, installation):
     for kind, names in release.surface["installation"].items():
-        assert set(names) <= set(found[kind]), kind
+        assert set(names) <= set(installation[kind]), kind
 
 
 @pytest.mark.parametrize("command", ["aggregate", "predict", "evaluate"])
 def test_commands_give_the_same_figures(release, lewidi, command):
-    """Among their sources are the release's exported folder and its model files."""
+    """Among their sources are the release's exported folders, model files and plans."""
     tolerance = 1e-6 if command == "aggregate" else MODEL_TOLERANCE
-    lines = [line for line in release.commands["reading"] if line.startswith(command)]
-    assert lines
-    for line in lines:
-        found = lewidi(*line.split(), "--json").json
-        assert_kept(release.commands["reading"][line], found, tolerance)
+    for line, recorded in release.lines("reading", command).items():
+        assert_kept(recorded, lewidi(*line.split(), "--json").json, tolerance)
 
 
 def test_label_tables_are_the_same(release, lewidi):
@@ -81,14 +80,60 @@ def rounded(table):
     return re.sub(number, lambda found: b"%r" % round(float(found[0]), 7), table.read_bytes())
 
 
-def test_training_and_export_give_the_same_results(release, lewidi):
-    for line, recorded in release.commands["storing"].items():
-        arguments = line.split()
-        arguments[arguments.index("-o") + 1] += "-anew"
+def anew(line):
+    """The command's arguments with a new name for its output, then the old name and the new."""
+    arguments = line.split()
+    place = arguments.index("-o") + 1
+    old = arguments[place]
+    arguments[place] = f"anew-{old}"
+    return arguments, Path(old), Path(arguments[place])
+
+
+def test_training_gives_the_same_results(release, lewidi):
+    for line, recorded in release.lines("storing", "train").items():
+        arguments, _, _ = anew(line)
         if "--scheme=dawid_skene" in arguments:
             # Its version is a digest of soft labels, whose last bits depend on the processor.
             recorded = {key: value for key, value in recorded.items() if key != "model"}
         assert_kept(recorded, lewidi(*arguments, "--json").json)
+
+
+@pytest.mark.slow
+@releases_with("finetuned.model")
+def test_a_fine_tuned_model_predicts_the_same_and_keeps_its_version(release, lewidi):
+    [training] = (line for line in release.commands["storing"] if "finetuned" in line)
+    arguments, _, _ = anew(training)
+    assert_kept(release.commands["storing"][training], lewidi(*arguments, "--json").json)
+    [predicting] = (line for line in release.commands["reading"] if "finetuned" in line)
+    found = lewidi(*predicting.split(), "--json").json
+    assert_kept(release.commands["reading"][predicting], found, MODEL_TOLERANCE)
+
+
+def test_export_writes_the_same_folders(release, lewidi):
+    for line, recorded in release.lines("storing", "export").items():
+        arguments, old, new = anew(line)
+        assert_kept(recorded, lewidi(*arguments, "--json").json)
+        assert_kept(data_by_file(old), data_by_file(new))
+
+
+def data_by_file(folder):
+    read = {
+        ".parquet": lambda path: json.loads(pd.read_parquet(path).to_json(orient="records")),
+        ".jsonl": lambda path: list(map(json.loads, path.read_bytes().splitlines())),
+        ".json": lambda path: json.loads(path.read_bytes()),
+        ".conll": Path.read_bytes,
+    }
+    files = [path for path in folder.rglob("*.*") if path.name != "README.md"]
+    assert files
+    return {str(path.relative_to(folder)): read[path.suffix](path) for path in files}
+
+
+@releases_with("group-plan.json")
+def test_the_same_votes_give_the_same_plans(release, lewidi):
+    for line, recorded in release.lines("storing", "plan").items():
+        arguments, old, new = anew(line)
+        assert_kept(recorded, lewidi(*arguments, "--json").json)
+        assert_kept(json.loads(old.read_bytes()), json.loads(new.read_bytes()))
 
 
 def test_every_route_answers_the_same_from_the_stored_database(release):

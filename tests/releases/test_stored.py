@@ -1,5 +1,7 @@
 """What users stored with a release opens, whole."""
 
+import json
+import re
 import sqlite3
 import tomllib
 from contextlib import closing
@@ -9,18 +11,24 @@ import pytest
 import sqlalchemy as sa
 from redis import Redis
 
-from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.findings import Findings, Resources
+from lewidi_plugin.findings.history import History
 from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.outputs.json_documents import findings_json
 from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
 from lewidi_plugin.project.sync.current_state import pages_address
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.training import update_models
+from lewidi_plugin.readers.source_file import ReadOptions
+from lewidi_plugin.readers.sources import read_files
 from lewidi_plugin.settings import Environment, load_settings
 from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import View
 from lewidi_plugin.studio.task_meta import needs_writing
-from tests.releases.comparing import assert_kept
+from tests.releases.comparing import MODEL_TOLERANCE, assert_kept
+from tests.releases.conftest import releases_with
+from tests.releases.scenario import chat_reply
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
 
 
@@ -63,7 +71,7 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
     project = release.project["id"]
     settings = load_settings(Environment.read(), project)
     snapshot = Snapshot.stored(store, project, settings)
-    findings = Findings.of_project(snapshot, store.vectors)
+    findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
     current = CurrentState(
         tasks=snapshot.tasks,
         views=[View(**view) for view in release.project["views"]],
@@ -82,6 +90,40 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
     assert update_models(store, snapshot.project, findings, store.vectors).trained == []
 
 
+@releases_with("group-plan.json")
+def test_the_stored_plans_predictions_and_rulings_give_the_same_figures(release, store):
+    project = release.project["id"]
+    snapshot = Snapshot.stored(store, project, load_settings(Environment.read(), project))
+    findings = Findings.of_project(snapshot, store.vectors, History.of(store, snapshot))
+    found = json.loads("".join(findings_json(findings)))
+    recorded = release.project["commands"]["aggregate --project={project}"]
+    regard = recorded["controls"]["regard"]
+    assert regard["estimated"]["label_rates"]
+    assert regard["counts"]["rulings"]
+    assert list(regard["model_annotators"]) == ["rival", "guess"]
+    assert_kept(recorded["spans"], found["spans"])
+    for name, figures in recorded["controls"].items():
+        assert_kept(figures, found["controls"][name], MODEL_TOLERANCE)
+
+
+@releases_with("chat.toml")
+def test_a_chat_models_replies_need_not_be_paid_for_again(release, store):
+    settings = load_settings(Environment(lewidi_config="chat.toml"))
+    resources = Resources(store.vectors, may_ask=False)
+    [answers] = read_files([Path("votes.csv")], ReadOptions(settings))
+    [control] = Findings(answers, settings, resources).controls.values()
+    votes = control.counted
+    labels = [votes.labels[code] for code in control.model_labels["judge"].label]
+    assert labels == list(map(chat_reply, votes.text))
+
+
+def test_the_settings_file_sets_every_key(release):
+    written = Path("settings.toml").read_text()
+    keys = {name for name in release.surface["settings"] if name.islower()}
+    assert keys
+    assert keys <= set(re.findall(r"(\w+)(?: = |\.)", written))
+
+
 def test_the_settings_file_means_the_same(release):
     release.install()
     written = tomllib.loads(Path("lewidi.toml").read_text())
@@ -91,16 +133,23 @@ def test_the_settings_file_means_the_same(release):
 
 
 @pytest.mark.slow
-def test_a_queued_job_runs(release):
-    release.install()
-    job = release.project["job"]
+def test_the_queued_jobs_run(release, store):
+    project, job = release.project["id"], release.project["job"]
     fields = {name: bytes.fromhex(value) for name, value in job["fields"].items()}
+    trainings = release.project.get("sorted_sets", {})
+    versions = store.models.versions(project)
+    if trainings:
+        store.models.keep_only(project, [])
     with redis() as queue, Redis.from_url(queue.url) as client:
         client.hset(f"rq:job:{job['id']}", mapping=fields)
         client.rpush("rq:queue:lewidi", job["id"])
+        for name, waiting in trainings.items():
+            client.zadd(name, waiting)
         with started([*LEWIDI, "worker"], REDIS_URL=queue.url, **no_studio()) as worker:
             eventually(lambda: "is not in sync" in worker.log or "Traceback" in worker.log)
-    assert f"Project {release.project['id']} is not in sync. Cannot reach Label" in worker.log
+            eventually(lambda: len(store.models.versions(project)) == len(versions))
+    assert f"Project {project} is not in sync. Cannot reach Label" in worker.log
+    assert store.models.versions(project) == versions
 
 
 def test_the_same_database_is_migrated_on_postgresql(release, postgres, monkeypatch):

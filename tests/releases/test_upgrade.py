@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.releases import scenario
 from tests.releases.checkout import Checkout, is_in_history
 from tests.releases.comparing import assert_kept, key_paths
+from tests.releases.record import new_project
 from tests.support.services import backend, no_studio
 
 
@@ -18,10 +20,13 @@ def test_a_project_goes_on_with_nothing_lost_or_retrained(
         pytest.skip("this copy of the project lacks the release's commit")
     old = Checkout(release.commit, tmp_path / "old")
     shutil.copy("settings.toml", "lewidi.toml")
-    project = studio.project(*scenario.studio_tasks(studio.people), config=scenario.CONFIG)
+    config, set_up = Path("config.xml").read_text(), release.project.get("set_up", {})
+    project = new_project(studio, exported_tasks(), config, **set_up)
     # This backend only answers Label Studio. It cannot call back, so it syncs nothing.
     with backend(LEWIDI_DATA_DIR="unused", **no_studio()) as server:
         old.lewidi("connect", project.id, "--url", server.url, "--yes")
+        if plan := release.project.get("plan"):
+            scenario.carry_out_live_plan(old, plan, project, studio.people[2])
         assert old.json("sync", project.id)["written"] > 0
 
         before, listed = project.tasks(), project.contested()
@@ -38,6 +43,20 @@ def test_a_project_goes_on_with_nothing_lost_or_retrained(
             arguments = line.format(project=project.id, backend=server.url).split()
             run = lewidi(*arguments, "--json")
             assert stable_keys(recorded) <= stable_keys(json.loads(run.out)), line
+
+
+def exported_tasks():
+    """To import again. On every test server, the first accounts have the same ids."""
+    return [
+        {
+            "data": task["data"],
+            "annotations": [
+                {key: annotation[key] for key in ("completed_by", "result")}
+                for annotation in sorted(task["annotations"], key=lambda one: one["id"])
+            ],
+        }
+        for task in json.loads(Path("export.json").read_bytes())
+    ]
 
 
 def without_stamps(tasks):
