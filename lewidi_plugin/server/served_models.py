@@ -5,9 +5,11 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from lewidi_plugin.errors import LewidiError, ModelError
+from lewidi_plugin.data.labels import build_label_set
+from lewidi_plugin.errors import InputError, LewidiError, ModelError
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
 from lewidi_plugin.models.predictors import is_trained
+from lewidi_plugin.models.suitability import suits
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.project.prelabel.serving import ServedModel, serving_model
 from lewidi_plugin.settings import Settings
@@ -83,6 +85,8 @@ class ServedModels:
         served = []
         for control in setup.config.prelabelled(setup.settings):
             trained = self._trained_model(setup.project, control, versions.get(control.name))
+            if trained is not None and not _can_prelabel(trained, control, setup.settings):
+                trained = None
             try:
                 model = serving_model(control, trained, setup.settings)
             except ModelError as error:
@@ -103,7 +107,7 @@ class ServedModels:
     def _trained_model(
         self, project: int, control: Control, version: str | None
     ) -> TrainedModel | None:
-        """The stored model, or the last one if that is damaged, as long as it fits the control."""
+        """The stored model, or the last one if that is damaged."""
         key = (project, control.name)
         if version is None:
             self._trained.pop(key, None)
@@ -111,9 +115,24 @@ class ServedModels:
         model = self._trained.get(key)
         if model is None or model.version != version:
             model = self._store.models.load(project, control.name) or model
-        if model is None:
-            return None
-        self._trained[key] = model
-        question = control.question
-        has_its_labels = set(model.header.labels) <= set(question.labels or ())
-        return model if has_its_labels and model.header.multiple == question.multiple else None
+        if model is not None:
+            self._trained[key] = model
+        return model
+
+
+def _can_prelabel(model: TrainedModel, control: Control, settings: Settings) -> bool:
+    """Between a change to the control or its settings and the next training, it cannot."""
+    question, own = control.question, settings.for_control(control.name)
+    offered = question.labels or ()
+    try:
+        labels = build_label_set(
+            (), own.labels or offered, own.scale or question.scale, bool(question.multiple)
+        )
+    except InputError:
+        # The sync reports a scale that does not go with the labels.
+        return False
+    return (
+        suits(model, labels)
+        and set(labels.columns) <= set(offered)
+        and model.header.text_fields == tuple(own.text_fields)
+    )
