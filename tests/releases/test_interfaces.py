@@ -56,22 +56,34 @@ def test_the_wheel_installs_the_same_files_extras_and_programs(release, installa
         assert set(names) <= set(installation[kind]), kind
 
 
-@pytest.mark.parametrize("command", ["aggregate", "predict", "evaluate"])
-def test_commands_give_the_same_figures(release, lewidi, command):
-    """Among their sources are the release's exported folders, model files and plans."""
-    tolerance = 1e-6 if command == "aggregate" else MODEL_TOLERANCE
-    for line, recorded in release.lines("reading", command).items():
-        assert_kept(recorded, lewidi(*line.split(), "--json").json, tolerance)
+def test_aggregate_gives_the_same_figures_and_label_tables(release, lewidi):
+    """Among its sources are the release's exported folders and plans."""
+    for line, recorded in release.lines("reading", "aggregate").items():
+        tables = list(map(Path, line.split(" -o ")[1:]))
+        for table in tables:
+            table.unlink()
+        assert_kept(recorded, lewidi(*line.split(), "--json").json)
+        for table in tables:
+            assert rounded(table) == rounded(release.samples / table), line
 
 
-def test_label_tables_are_the_same(release, lewidi):
-    lines = [line for line in release.commands["reading"] if " -o " in line]
-    assert lines
-    for line in lines:
-        table = Path(line.split()[-1])
-        table.unlink()
-        lewidi(*line.split())
-        assert rounded(table) == rounded(release.samples / table), line
+def test_the_model_files_predict_the_same(release, lewidi):
+    for line, recorded in release.lines("reading", "predict").items():
+        assert_kept(recorded, lewidi(*line.split(), "--json").json, MODEL_TOLERANCE)
+
+
+@pytest.fixture(scope="module")
+def evaluations():
+    """By the command and its votes. It takes seconds, and most releases have the same."""
+    return {}
+
+
+def test_evaluate_gives_the_same_figures(release, lewidi, evaluations):
+    for line, recorded in release.lines("reading", "evaluate").items():
+        run = line, Path("evaluation.csv").read_bytes()
+        if run not in evaluations:
+            evaluations[run] = lewidi(*line.split(), "--json").json
+        assert_kept(recorded, evaluations[run], MODEL_TOLERANCE)
 
 
 def rounded(table):
