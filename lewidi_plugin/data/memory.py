@@ -1,10 +1,15 @@
 """For the steps that make, or free, millions of objects."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
+
+#: With fewer, giving memory back is not worth its time.
+_MANY_ITEMS = 20_000
 
 
 @contextmanager
@@ -19,7 +24,13 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def release_freed_memory() -> None:
-    """The allocator keeps freed memory for itself, where a large array cannot use it."""
+def make_room(items: int) -> None:
+    """Give back freed memory, which the allocators keep where a large array cannot use it."""
+    if items < _MANY_ITEMS:
+        return
+    # This also empties Python's lists of spare objects, each of which can hold on to a megabyte.
+    gc.collect()
     pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
+    # Of the C libraries, only glibc has this.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lewidi_plugin.data.arrays import Floats, Ints
-from lewidi_plugin.data.memory import release_freed_memory
+from lewidi_plugin.data.memory import make_room
 from lewidi_plugin.data.texts import count_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
@@ -100,14 +100,14 @@ class Training:
 
     def fit(self, cache: VectorCache | None = None, *, hold_out: bool = True) -> TrainedModel:
         """Without `hold_out` it is quicker, but cannot be stored or predict its own items."""
-        header = self.header
-        release_freed_memory()
-        encoded = encode_texts(self.examples.texts, header.encoder, header.fields, cache)
-        release_freed_memory()
+        header, texts = self.header, self.examples.texts
+        make_room(len(texts))
+        encoded = encode_texts(texts, header.encoder, header.fields, cache)
+        make_room(len(texts))
         featuriser, data = self._prepare(encoded, in_place=True)
         # The counts of n-grams are large, and the fit needs the room.
         del encoded
-        release_freed_memory()
+        make_room(len(texts))
         return self._fit(featuriser, data, hold_out)
 
     def fit_encoded(self, encoded: EncodedTexts, *, hold_out: bool = True) -> TrainedModel:
@@ -132,6 +132,7 @@ class Training:
         # One thread gives the same sums on every run, and is faster at this size.
         with threadpool_limits(1):
             fits = self._predictor.fit(data, hold_out)
+            make_room(len(self.examples.items))
             model = TrainedModel(header, featuriser, fits, np.zeros((0, len(header.labels))))
             if self._predictor.weighs_models:
                 model = with_models_weighed(model, data)

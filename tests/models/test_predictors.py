@@ -13,6 +13,7 @@ from benchmarks.corpora import corpus
 from lewidi_plugin import InputError, Votes
 from lewidi_plugin.data.arrays import shares
 from lewidi_plugin.data.labels import LabelSet
+from lewidi_plugin.data.texts import join_fields
 from lewidi_plugin.models.evaluation.scores import cross_entropy, f1
 from lewidi_plugin.models.linear.regression import Link, Targets, fit_slopes, probabilities
 from lewidi_plugin.models.model_file import pack, unpacked
@@ -90,6 +91,29 @@ def test_ngrams_keep_diacritics_in_either_unicode_form():
         return count_ngrams([[text]]).key.tolist()
 
     assert keys("kēkē") == keys("KE\u0304KE\u0304") != keys("keke")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "labels", "fields"), [("tfidf", 3, 1), (DEFAULT_ENCODER, 2, 2)]
+)
+def test_what_spares_memory_leaves_the_model_the_same(encoder, labels, fields, monkeypatch):
+    frame = simulated_frame(40, people=4, labels=labels)
+    frame["text"] = [join_fields([text, text[:12]][:fields]) for text in frame.text]
+    training = Training(Votes.from_frame(frame), Settings(encoder=encoder))
+    assert training.header.fields == fields
+    at_once = training.fit()
+    for limit, value in {
+        "text.ngrams._TEXTS_AT_ONCE": 7,
+        "text.features._ROWS_AT_ONCE": 7,
+        "linear.shared_model._ROWS_AT_ONCE": 7,
+        "linear.compact_columns._ROWS_AT_ONCE": 7,
+        "linear.compact_columns._SMALL": 0,
+    }.items():
+        monkeypatch.setattr(f"lewidi_plugin.models.{limit}", value)
+    monkeypatch.setattr("lewidi_plugin.data.memory._MANY_ITEMS", 0)
+    in_parts = training.fit()
+    assert in_parts.out_of_fold == approx(at_once.out_of_fold, abs=1e-5)
+    assert in_parts.fits[0].deviations == approx(at_once.fits[0].deviations, abs=1e-5)
 
 
 def test_a_retrain_encodes_only_new_texts(lewidi, monkeypatch):

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
+from lewidi_plugin.data.memory import make_room
 from lewidi_plugin.models.examples import FOLDS, Examples
+from lewidi_plugin.models.linear.compact_columns import compact_columns
 from lewidi_plugin.models.linear.regression import Link, Targets, calibrate, fit_slopes
+from lewidi_plugin.models.text.features import Features
 
 #: The votes that a person needs for slopes of their own. In a small team, everyone has them.
 MIN_VOTES_FOR_SLOPES = 100
@@ -46,14 +49,14 @@ class _Level:
 
 
 def fit_deviations(
-    examples: Examples, compact: Floats, outcomes: Floats, shared: Floats, link: Link
+    examples: Examples, features: Features, outcomes: Floats, shared: Floats, link: Link
 ) -> Deviations:
     """`outcomes` is the target for each label, and `shared` each fold's logits for each item."""
     by_members = examples.member != MISSING
     row = examples.row[by_members]
     member = examples.member[by_members]
     targets = outcomes[examples.label[by_members]]
-    columns, outputs = compact.shape[1], len(link.basis)
+    columns, outputs = features.compact_width, len(link.basis)
 
     groups, people = _levels(examples, max_people_with_slopes=MAX_SLOPES // (columns * outputs))
     # Members without slopes of their own share the set of their group.
@@ -63,30 +66,38 @@ def fit_deviations(
 
     biases = np.zeros((FOLDS, len(examples.members), outputs), dtype=np.float32)
     slopes = np.zeros((FOLDS, len(member_of_set), columns, outputs), dtype=np.float32)
-    # For each vote, what the three parts of the model add to its logits when it is held out.
-    from_shared, from_biases, from_slopes = np.zeros((3, *targets.shape))
-    for fold in range(FOLDS):
-        held = examples.fold[row] == fold
-        logits = shared[fold, row]
-        from_shared[held] = logits[held]
-        for level in (groups, people):
-            unit = level.unit_of_member[member]
-            units = sparse.csr_array(sparse.eye_array(len(level.unit_has_slopes), dtype=np.float32))
-            unit_biases = _fit(
-                units[unit[~held]], targets[~held], logits[~held], link, BIAS_STRENGTH
-            )
-            biases[fold] += unit_biases[level.unit_of_member]
-            logits += unit_biases[unit] @ link.basis
-            for chosen in np.flatnonzero(level.unit_has_slopes):
-                votes = np.flatnonzero(unit == chosen)
-                seen, unseen = votes[~held[votes]], votes[held[votes]]
-                own = _fit(compact[row[seen]], targets[seen], logits[seen], link, SLOPE_STRENGTH)
-                slopes[fold, level.unit_of_member[member_of_set] == chosen] += own
-                for part in (seen, unseen):
-                    logits[part] += compact[row[part]] @ own @ link.basis
-        from_biases[held] = biases[fold, member[held]] @ link.basis
-        from_slopes[held] = (logits - from_shared - from_biases)[held]
+    vote_fold = examples.fold[row]
+    # For each vote, the logits of the fold that did not see it.
+    held_out = np.zeros(targets.shape)
+    with compact_columns(features) as compact:
+        for fold in range(FOLDS):
+            held = vote_fold == fold
+            logits = shared[fold, row]
+            for level in (groups, people):
+                unit = level.unit_of_member[member]
+                units = sparse.eye_array(len(level.unit_has_slopes), dtype=np.float32, format="csr")
+                unit_biases = _fit(
+                    units[unit[~held]], targets[~held], logits[~held], link, BIAS_STRENGTH
+                )
+                biases[fold] += unit_biases[level.unit_of_member]
+                logits += unit_biases[unit] @ link.basis
+                for chosen in np.flatnonzero(level.unit_has_slopes):
+                    votes = np.flatnonzero(unit == chosen)
+                    seen, unseen = votes[~held[votes]], votes[held[votes]]
+                    x = compact.rows(row[seen])
+                    own = _fit(x, targets[seen], logits[seen], link, SLOPE_STRENGTH)
+                    slopes[fold, level.unit_of_member[member_of_set] == chosen] += own
+                    logits[seen] += x @ own @ link.basis
+                    del x
+                    logits[unseen] += compact.rows(row[unseen]) @ own @ link.basis
+            held_out[held] = logits[held]
+    del compact, logits
+    make_room(len(examples.items))
 
+    # What the three parts of the model add to those logits.
+    from_shared = shared[vote_fold, row]
+    from_biases = biases[vote_fold, member] @ link.basis
+    from_slopes = held_out - from_shared - from_biases
     by_people = examples.group[member] != MISSING
     parts = [part[by_people] for part in (from_shared, from_biases, from_slopes)]
     truth = Targets(targets[by_people], np.ones(int(by_people.sum())))

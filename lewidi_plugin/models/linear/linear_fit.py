@@ -25,7 +25,7 @@ class LinearFit(Fit):
     deviation_of: Ints
 
     def members(self, features: Features, multiple: bool) -> Floats:
-        logits = (self.shared(features) + features.compact @ self.deviations) @ self.basis
+        logits = (self.shared(features) + features.compact() @ self.deviations) @ self.basis
         return probabilities(logits[self.deviation_of] + self.biases[:, None], multiple)
 
     def shared(self, features: Features) -> Floats:

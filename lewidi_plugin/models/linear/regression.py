@@ -75,8 +75,11 @@ class Link:
             odds = np.exp(logits)
             totals = row_sums(odds)
             losses = np.log(totals) - row_sums(targets.soft * logits)
-            predicted = odds / totals[:, None]
-        gradient = (predicted - targets.soft) * targets.weights[:, None]
+            predicted = np.divide(odds, totals[:, None], out=odds)
+        # With a row for each vote, every further array counts.
+        del logits
+        gradient = predicted - targets.soft
+        gradient *= targets.weights[:, None]
         return float(targets.weights @ losses), gradient
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.arrays import Floats, Ints, Mask
+from lewidi_plugin.data.memory import make_room
 from lewidi_plugin.models.examples import FOLDS
 from lewidi_plugin.models.linear.regression import Link, Targets, calibrate, fit_slopes
 from lewidi_plugin.models.predictor import TrainingData
@@ -27,6 +28,8 @@ EXPECTED_SCALES = (1.25, 1.1)
 STACKING_FIRMNESS = 3.0
 #: An n-gram's label rates begin from this many items with the overall rates.
 PRIOR_ITEMS = 2.0
+
+_ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def fit_shared(data: TrainingData, learn_from: Targets, calibrate_on: Targets) -
     fields = len(data.ngram_fields)
     fit_view = partial(_fit_view, targets=learn_from, fold=data.examples.fold, link=data.link)
     views = [fit_view(x, EMBEDDING_STRENGTH) for x in np.hsplit(data.features.dense, fields)]
+    make_room(len(data.examples.items))
     tfidf = data.features.tfidf
     for own in data.ngram_fields:
         views.append(fit_view(tfidf[:, own] if fields > 1 else tfidf, NGRAM_STRENGTH))
@@ -69,35 +73,27 @@ def fit_shared(data: TrainingData, learn_from: Targets, calibrate_on: Targets) -
 
 
 def _fit_view(x: Matrix, strength: float, *, targets: Targets, fold: Ints, link: Link) -> _View:
-    by_fold = []
-    for held in range(FOLDS):
-        kept = fold != held
+    def fit_on(kept: Mask) -> Floats:
         if sparse.issparse(x):
-            own_x, own = x[kept], Targets(targets.soft[kept], targets.weights[kept])
-        else:
-            # A weight of zero leaves a row out as well, and spares a copy of the embeddings.
-            own_x, own = x, Targets(targets.soft, targets.weights * kept)
-        by_fold.append(_fit_fold(own_x, own, link, strength))
-    slopes = np.array(by_fold)
+            own = Targets(targets.soft[kept], targets.weights[kept])
+            return _fit_fold(x[kept], own, link, strength)
+        # A weight of zero leaves a row out as well, and spares a copy of the embeddings.
+        return _fit_fold(x, Targets(targets.soft, targets.weights * kept), link, strength)
+
+    slopes = np.array([fit_on(fold != held) for held in range(FOLDS)])
     logits = np.array([x @ own for own in slopes]) @ link.basis
     return _View(slopes, logits, held_out=logits[fold, np.arange(len(fold))])
 
 
 def _fit_fold(x: Matrix, targets: Targets, link: Link, strength: float) -> Floats:
+    """A sparse `x` is overwritten."""
     rates = targets.mean if targets.weights.any() else np.full(targets.soft.shape[1], 0.5)
     offset = link.logits(rates)
     if not sparse.issparse(x) or not x.shape[1]:
         return fit_slopes(x, targets, link, strength, offset)
     relevance = _relevance(x, targets.soft, rates)
-    slopes = fit_slopes(
-        _with_values(x, x.data * relevance[x.indices]), targets, link, strength, offset
-    )
-    return slopes * relevance[:, None]
-
-
-def _with_values(x: sparse.csr_array, values: Floats) -> sparse.csr_array:
-    """It shares the indices of `x`, which scipy's own operations would copy."""
-    return sparse.csr_array((values, x.indices, x.indptr), x.shape)
+    x.data *= relevance[x.indices]
+    return fit_slopes(x, targets, link, strength, offset) * relevance[:, None]
 
 
 def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
@@ -106,9 +102,14 @@ def _relevance(x: sparse.csr_array, soft: Floats, rates: Floats) -> Floats:
     This is the naive Bayes weighting of Wang and Manning (2012). It lets a rare, telling word
     escape the penalty that holds the many others down.
     """
-    present = _with_values(x, np.sign(x.data)).T
-    texts_with_it = present.sum(axis=1)
-    own_rates = (present @ soft + PRIOR_ITEMS * rates) / (texts_with_it + PRIOR_ITEMS)[:, None]
+    texts_with_it, labels_with_it = np.zeros(x.shape[1]), np.zeros((x.shape[1], len(rates)))
+    # In parts, as scipy would multiply a copy of all in double precision.
+    for start in range(0, len(soft), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        present = x[rows].sign().T
+        texts_with_it += present.sum(axis=1)
+        labels_with_it += present @ soft[rows]
+    own_rates = (labels_with_it + PRIOR_ITEMS * rates) / (texts_with_it + PRIOR_ITEMS)[:, None]
     distance = np.sqrt((scipy.special.logit(own_rates) - scipy.special.logit(rates)) ** 2 @ rates)
     # No n-gram is shut out altogether.
     weight = distance + distance.mean() / 4 + 1e-9

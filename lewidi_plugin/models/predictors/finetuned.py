@@ -154,7 +154,7 @@ def _best_blend(data: TrainingData, pooled: LinearFit, network: Network, held_ou
     row = np.searchsorted(held_out, examples.row[votes])
     member = examples.member[votes]
 
-    deviations = (features.compact @ pooled.deviations)[pooled.deviation_of[member], row]
+    deviations = (features.compact() @ pooled.deviations)[pooled.deviation_of[member], row]
     own_view = deviations @ link.basis + pooled.biases[member]
     readings = (pooled.shared(features), network.outputs(features.texts))
     # A fifth vote on an item says less than the second did.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from lewidi_plugin.data.arrays import row_sums, shares
+from lewidi_plugin.data.memory import make_room
 from lewidi_plugin.models.examples import FOLDS
 from lewidi_plugin.models.linear.deviations import fit_deviations
 from lewidi_plugin.models.linear.linear_fit import LinearFit, with_their_mean
@@ -28,7 +29,8 @@ class Pooled(Predictor):
         sizes = row_sums(counts)
         targets = Targets(soft=shares(counts) @ outcomes, weights=sizes / (sizes + 1))
         shared = fit_shared(data, learn_from=targets, calibrate_on=targets)
-        own = fit_deviations(examples, data.features.compact, outcomes, shared.logits, link)
+        make_room(len(counts))
+        own = fit_deviations(examples, data.features, outcomes, shared.logits, link)
         folds = [
             LinearFit(
                 dense=shared.dense[fold] * own.shared_scale,

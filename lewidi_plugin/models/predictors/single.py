@@ -34,7 +34,7 @@ class Single(Predictor):
         shared = fit_shared(data, learn_from=on_hard, calibrate_on=on_soft)
 
         members = len(data.examples.members)
-        no_deviation = np.zeros((1, data.features.compact.shape[1], len(link.basis)), np.float32)
+        no_deviation = np.zeros((1, data.features.compact_width, len(link.basis)), np.float32)
         folds = [
             LinearFit(
                 dense=shared.dense[fold],

@@ -21,7 +21,7 @@ Matrix = Floats | sparse.csr_array
 SKETCH_WIDTH = 256
 #: Keeps a column that hardly varies from being blown up.
 _LEAST_SPREAD = 1e-3
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,14 @@ class Features:
     def dense(self) -> Floats:
         return self.layers.reshape(len(self.layers), -1)
 
-    @cached_property
+    @property
+    def compact_width(self) -> int:
+        return int(self.layers.shape[3]) + SKETCH_WIDTH
+
     def compact(self) -> Floats:
         """A few hundred columns that sum up the rest: enough for one person's deviations."""
-        texts, fields, _, width = self.layers.shape
-        both = np.empty((texts, width + SKETCH_WIDTH), dtype=np.float32)
+        texts, fields, _, _ = self.layers.shape
+        both = np.empty((texts, self.compact_width), dtype=np.float32)
         for start in range(0, texts, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             both[rows] = np.hstack([self.layers[rows].sum(axis=(1, 2)), _sketch(self.tfidf[rows])])

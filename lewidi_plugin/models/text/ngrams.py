@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Hashes, Ints, scramble
+from lewidi_plugin.data.arrays import Floats, Hashes, Ints, scramble
 from lewidi_plugin.models.text.vectors import normalised
 
 MAX_FIELDS = 4
@@ -35,42 +35,41 @@ _TEXTS_AT_ONCE = 1_000
 
 @dataclass(frozen=True)
 class NgramCounts:
-    """The arrays have one entry for each distinct n-gram of each text, sorted by text and key."""
-
-    texts: int
-    text: Ints
+    #: For each text, how many distinct n-grams it has.
+    sizes: Ints
+    #: For each of those, sorted by text and key.
     key: Ints
     count: Ints
 
+    @property
+    def texts(self) -> int:
+        return len(self.sizes)
+
     def of_texts(self, texts: Ints) -> "NgramCounts":
-        """Those of some texts, numbered anew. `texts` is sorted."""
-        new_number = np.full(self.texts, MISSING, dtype=np.int32)
-        new_number[texts] = np.arange(len(texts))
-        text = new_number[self.text]
-        kept = text != MISSING
-        return NgramCounts(len(texts), text[kept], self.key[kept], self.count[kept])
+        """Those of some texts. `texts` is sorted."""
+        kept = np.repeat(np.isin(np.arange(self.texts), texts), self.sizes)
+        return NgramCounts(self.sizes[texts], self.key[kept], self.count[kept])
 
     def in_parts(self) -> Iterator["NgramCounts"]:
-        """A thousand texts at a time, each part numbered anew."""
-        for start in range(0, max(self.texts, 1), _TEXTS_AT_ONCE):
-            texts = min(_TEXTS_AT_ONCE, self.texts - start)
-            bounds = np.array([start, start + texts], dtype=self.text.dtype)
-            own = slice(*np.searchsorted(self.text, bounds))
-            yield NgramCounts(texts, self.text[own] - start, self.key[own], self.count[own])
+        """A thousand texts at a time."""
+        end = 0
+        for first in range(0, self.texts, _TEXTS_AT_ONCE):
+            sizes = self.sizes[first : first + _TEXTS_AT_ONCE]
+            start, end = end, end + int(sizes.sum())
+            yield NgramCounts(sizes, self.key[start:end], self.count[start:end])
 
 
 def count_ngrams(fields: Sequence[Sequence[str]]) -> NgramCounts:
     """`fields` holds, for each field, its value in every text."""
-    texts = len(fields[0])
-    text, key, counts = [], [], []
-    for start in range(0, texts, _TEXTS_AT_ONCE):
+    sizes, key, counts = [], [], []
+    for start in range(0, len(fields[0]), _TEXTS_AT_ONCE):
         batch = [values[start : start + _TEXTS_AT_ONCE] for values in fields]
         found, count = np.unique(_texts_and_keys(batch), return_counts=True)
-        text.append((found // _KEYS + start).astype(np.int32))
+        sizes.append(np.bincount(found // _KEYS, minlength=len(batch[0])))
         key.append((found % _KEYS).astype(np.int32))
         # No n-gram occurs more often than a field has characters.
         counts.append(count.astype(np.uint16))
-    return NgramCounts(texts, np.concatenate(text), np.concatenate(key), np.concatenate(counts))
+    return NgramCounts(np.concatenate(sizes), np.concatenate(key), np.concatenate(counts))
 
 
 def _texts_and_keys(fields: Sequence[Sequence[str]]) -> Ints:
@@ -138,15 +137,24 @@ class Vocabulary:
 
     def tfidf(self, counts: NgramCounts) -> sparse.csr_array:
         """Texts × n-grams: (1 + log count) × idf, with each block scaled to its length."""
-        parts = [self._tfidf(part) for part in counts.in_parts()]
-        return sparse.csr_array(sparse.vstack(parts, format="csr")) if len(parts) > 1 else parts[0]
+        # Each part is put in its place at once, so that no second copy of all is held.
+        values = np.empty(len(counts.key), dtype=np.float32)
+        columns = np.empty(len(counts.key), dtype=np.int32)
+        starts, filled = [np.zeros(1, dtype=np.int32)], 0
+        for part in map(self._tfidf, counts.in_parts()):
+            own = slice(filled, filled + part.nnz)
+            values[own], columns[own] = part.data, part.indices
+            starts.append(part.indptr[1:] + filled)
+            filled = own.stop
+        arrays = (values[:filled], columns[:filled], np.concatenate(starts))
+        return sparse.csr_array(arrays, (counts.texts, len(self.keys)))
 
     def _tfidf(self, counts: NgramCounts) -> sparse.csr_array:
         column = np.searchsorted(self.keys, counts.key)
         known = column < len(self.keys)
         known[known] = self.keys[column[known]] == counts.key[known]
         column = column[known]
-        text = counts.text[known]
+        text = np.repeat(np.arange(counts.texts), counts.sizes)[known]
         block = counts.key[known] >> _HASH_BITS
 
         values = (1 + np.log(counts.count[known], dtype=np.float32)) * self.idf[column]
