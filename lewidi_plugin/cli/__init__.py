@@ -104,6 +104,9 @@ def main() -> None:
     except AmbiguousError as error:
         say(f"lewidi: {error.with_commands(['lewidi', *sys.argv[1:]])}")
         sys.exit(BAD_INPUT_STATUS)
+    except MemoryError:
+        say("lewidi: There is not enough memory. Split the source, or choose one --control.")
+        sys.exit(FAILURE_STATUS)
     except LewidiError as error:
         say(f"lewidi: {error}")
         sys.exit(BAD_INPUT_STATUS if isinstance(error, InputError) else FAILURE_STATUS)

@@ -30,8 +30,7 @@ from lewidi_plugin.data.crediting import (
 )
 from lewidi_plugin.data.labels import Answer, as_answer, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
-from lewidi_plugin.data.questions import Question as Question
-from lewidi_plugin.data.questions import default_questions as default_questions
+from lewidi_plugin.data.questions import Question, default_questions
 from lewidi_plugin.data.spans import MARKING, VOTE_KINDS, Spans
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.data.votes import Votes

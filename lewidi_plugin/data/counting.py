@@ -13,6 +13,7 @@ from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
 from lewidi_plugin.data.crediting import unknown_names
 from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
+from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.spans import MARKING
 from lewidi_plugin.data.votes import Repeats, Votes
@@ -55,7 +56,23 @@ def votes_from_frame(
     if adjudicators:
         _, everyone = code_names(frame["annotator"])
         named = adjudicators_of(adjudicators, {name: name for name in everyone})
-    return count_votes(frame, declared_labels(labels), scale, repeats, adjudicators=named)
+    declared = declared_labels(labels)
+    frame = _without_marks(frame, declared)
+    return count_votes(frame, declared, scale, repeats, adjudicators=named)
+
+
+def _without_marks(frame: pd.DataFrame, declared: Sequence[str] | None) -> pd.DataFrame:
+    """A label such as #DIV/0! is no answer, as in a file."""
+    _, answers = code_answers(frame["label"])
+    seen = {answer for answer in answers if isinstance(answer, str) and answer}
+    marks = marks_among(seen)
+    doubtful = doubtful_marks(seen - marks)
+    if doubtful and not declared:
+        raise InputError(
+            f"{listing(doubtful)} can be a label, or stand for no answer. List the real `labels`."
+        )
+    marks = marks.union(doubtful).difference(declared or ())
+    return frame.assign(label=frame["label"].mask(frame["label"].isin(marks))) if marks else frame
 
 
 def count_votes(

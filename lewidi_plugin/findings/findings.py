@@ -403,10 +403,14 @@ class ControlFindings:
     def _aggregator(self) -> Aggregator:
         return Aggregator.as_set(self.votes, self.settings, self.from_text)
 
-    @property
+    @cached_property
     def _stored_model(self) -> TrainedModel | None:
         model = self.resources.history.models.get(self.counted.name)
-        return model if model and model.header.labels == self.counted.label_set.columns else None
+        if model is None:
+            return None
+        from lewidi_plugin.models.suitability import suits
+
+        return model if suits(model, self.counted.label_set) else None
 
     @cached_property
     def _quick_training(self) -> Training | None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, TABLE_QUESTION, Answers, Question
+from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, TABLE_QUESTION, Answers
 from lewidi_plugin.data.names import comparable
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.matching import (
     about_unmatched_texts,

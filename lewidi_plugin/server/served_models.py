@@ -3,11 +3,12 @@
 import threading
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.data.labels import build_label_set
 from lewidi_plugin.errors import InputError, LewidiError, ModelError
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
+from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.suitability import suits
 from lewidi_plugin.models.trained_model import TrainedModel
@@ -20,6 +21,8 @@ from lewidi_plugin.studio.label_config import Control, LabelConfig
 LOADING_SECONDS = 20.0
 #: How long they wait for newer models while there are older ones to serve.
 RELOADING_SECONDS = 2.0
+#: How long they wait for a chat model that says that it is busy.
+BUSY_SECONDS = 2.0
 #: How soon a retrained model is noticed.
 REFRESH_SECONDS = 0.25
 
@@ -92,6 +95,8 @@ class ServedModels:
             except ModelError as error:
                 report_unusable(error)
                 continue
+            if isinstance(model, ChatModel):
+                model = replace(model, patience_seconds=BUSY_SECONDS)
             if model is not None:
                 served.append(ServedModel(control, model))
         return served

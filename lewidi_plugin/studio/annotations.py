@@ -1,5 +1,6 @@
 """From Label Studio's tasks to `Answers`."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -216,5 +217,6 @@ def _answers(
         if name in controls and isinstance(value, dict):
             answer = controls[name].answer(value, aliases[name])
             if answer is not None:
-                given[name] = answer, str(result.get("origin"))
+                # A string for each vote would outlive the tasks, and pin their memory.
+                given[name] = answer, sys.intern(str(result.get("origin")))
     return given

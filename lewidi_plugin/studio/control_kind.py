@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import Answer, Scale
+from lewidi_plugin.data.questions import Question
 
 
 class ControlKind(ABC):

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import SIDES
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
 from lewidi_plugin.studio.editor_text import CODECS

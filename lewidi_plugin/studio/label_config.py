@@ -14,8 +14,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
-from lewidi_plugin.data.answers import Question, default_questions
 from lewidi_plugin.data.labels import Answer, WrittenLabel
+from lewidi_plugin.data.questions import Question, default_questions
 from lewidi_plugin.data.texts import field_text, join_fields, spoken
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.settings import Settings

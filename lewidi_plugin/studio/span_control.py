@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.markings import GivenSpan, Marking, from_utf16
 from lewidi_plugin.data.names import as_number
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.texts import encodable, field_text
 from lewidi_plugin.studio.editor_text import decoded, text_of_markup
 from lewidi_plugin.studio.task_data import lookup

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.simulation import answer, config
 from lewidi_plugin.findings.findings import Findings, Resources
+from lewidi_plugin.findings.history import History
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import read_files
@@ -82,6 +83,10 @@ def test_after_a_change_the_model_is_not_served_and_is_retrained(store, findings
     assert trained(store, findings(*before)) == ["tone"]
     [old] = served(store, *before)
     assert served(store, *after) == []
+    history = History({"tone": store.models.load(PROJECT.id, "tone")})
+    assert findings(*before, history=history).controls["tone"].model is not None
+    changed = findings(*after, history=history).controls["tone"]
+    assert (changed.model, changed.from_text) == (None, None)
 
     assert trained(store, findings(*after)) == ["tone"]
     assert old not in served(store, *after)

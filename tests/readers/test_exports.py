@@ -127,6 +127,13 @@ def test_what_is_no_vote_is_counted_by_kind():
     assert votes.check.tolist() == [-1], "ground_truth marks no check item unless asked"
 
 
+def test_a_malformed_task_with_annotations_is_refused():
+    broken = task(2, "B.", "pos", "neg")
+    broken["annotations"][1] = "cut off"
+    with pytest.raises(InputError, match="record 2 has annotations"):
+        read_votes(export("e.json", task(1, "A.", "pos"), broken))
+
+
 def test_ground_truth_marks_checks_on_request_and_does_not_test_its_author():
     marked = task(1, "A.", "pos", "neg", "pos")
     marked["annotations"][0]["ground_truth"] = True

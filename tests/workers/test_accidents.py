@@ -81,7 +81,7 @@ def test_a_worker_is_found_again_after_redis_restarts_empty(studio, monkeypatch)
 def test_a_typing_error_in_the_settings_stops_nothing(
     studio, lewidi, settings, word_model, monkeypatch
 ):
-    settings(pretrained=word_model, groups={"kaitiaki": ["ann3@example.com"]})
+    settings(pretrained=word_model, groups={"kaitiaki": ["ann3@example.com"]}, write_balanced=True)
     monkeypatch.setenv("BASIC_AUTH_PASS", "secret")
     project = studio.project(studio.task("pos pos", "He was kind."))
     with backend() as server:

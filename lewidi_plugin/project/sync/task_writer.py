@@ -102,8 +102,9 @@ class TaskWriter:
         fresh = self._studio.task(self._project.id, pulled.id)
         if fresh is None or fresh.stamp() != pulled.stamp():
             return Outcome.CHANGED, fresh
+        fields = change.fields(fresh)
         try:
-            written = self._studio.update_task(fresh, **change.fields(fresh))
+            written = self._studio.update_task(fresh, **fields)
         except LewidiError as error:
             self.refusal = error
             # If more than this one task is at fault, reading it fails too.
@@ -113,4 +114,7 @@ class TaskWriter:
             return Outcome.CHANGED, None
         # A pull leaves the drafts out, and must not take them for a change.
         written.drafts = []
+        if written.meta == fields.get("meta"):
+            # Ours is in memory anyway, and the server's copy of it would take 3 kB a task.
+            written.meta = fields.get("meta")
         return Outcome.WRITTEN, mend_counters(self._studio, self._project, fresh, written)

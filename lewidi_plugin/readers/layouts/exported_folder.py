@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers, Question
+from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, Answers
 from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.data.markings import GivenSpan, Marking
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.rulings import STALE_COLUMN
 from lewidi_plugin.errors import Caution, InputError, first_line, listing
 from lewidi_plugin.readers.formats.records import read_arrow

@@ -195,6 +195,7 @@ def _tasks(table: pd.DataFrame, controls: Sequence[str], data_fields: Sequence[s
                 id=row["annotation_id"] or None,
                 completed_by=row["annotator"] or None,
                 result=results,
+                created_at=row.get("created_at"),
                 updated_at=row.get("updated_at"),
                 lead_time=row.get("lead_time"),
             )

@@ -8,7 +8,7 @@ import msgspec
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.limits import check_nesting
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.errors import Caution, InputError, counted, listing
+from lewidi_plugin.errors import Caution, InputError, counted, first_line, listing
 from lewidi_plugin.readers.formats.records import JsonText, decode_json
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.settings import ModelKind
@@ -95,13 +95,25 @@ def _unusual_task(
         task = msgspec.convert(
             {"id": position} | record | {"annotations": annotations}, kind, strict=False
         )
-    except msgspec.ValidationError:
+    except msgspec.ValidationError as error:
+        _refuse_lost_annotations(annotations, position, first_line(error))
         return None
+    if task.id is None:
+        _refuse_lost_annotations(annotations, position, "its id is null")
     for annotation in annotations:
         user = annotation.get("completed_by")
         if isinstance(user, dict) and user.get("email"):
             email_of[str(user.get("id", user["email"]))] = str(user["email"])
     return None if task.id is None else task
+
+
+def _refuse_lost_annotations(annotations: object, position: int, cause: str) -> None:
+    """A malformed entry is left out only if no vote goes with it."""
+    if annotations and isinstance(annotations, list | dict | str):
+        raise InputError(
+            f"record {position} has annotations, but is no valid task ({cause}). Correct or "
+            "remove it, or export the project again."
+        )
 
 
 def _predictions(task: Task) -> list[StoredPrediction]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers, Question
+from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers
 from lewidi_plugin.data.labels import Answer, as_answer
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.texts import join_fields
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.records import decode_json

@@ -44,14 +44,6 @@ class Labels:
     hard: Ints
     tied: Mask
 
-    def replaced(self, items: Mask, other: "Labels") -> "Labels":
-        """With the other's labels on those items."""
-        mixed = Labels(self.soft.copy(), self.hard.copy(), self.tied.copy())
-        mixed.soft[items] = other.soft[items]
-        mixed.hard[items] = other.hard[items]
-        mixed.tied[items] = other.tied[items]
-        return mixed
-
 
 def leaders(scores: Floats) -> Mask:
     """Which entries of each row are the largest."""

@@ -34,10 +34,6 @@ class Merged:
     #: Whether a span begins there, even if the stretch before has the same label.
     begins: Mask
 
-    def replaced(self, stretches: Mask, other: "Merged") -> "Merged":
-        begins = np.where(stretches, other.begins, self.begins)
-        return Merged(self.labels.replaced(stretches, other.labels), begins)
-
 
 def are_short_and_sharp(spans: Spans, stretches: Stretches, exact_share: float) -> bool:
     """`exact_share` is the exact F1 ÷ the overlap F1."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import MAX_LABELS, Answer
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.studio.control_kind import ControlKind
 from lewidi_plugin.studio.task_data import MAX_DEPTH, VARIABLE_PATTERN

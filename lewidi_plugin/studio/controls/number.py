@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import Answer
 from lewidi_plugin.data.names import as_name, as_number
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.studio.control_kind import ControlKind
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import SIDES, Answer
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.studio.control_kind import ControlKind
 
 

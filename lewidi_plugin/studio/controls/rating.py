@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
 from lewidi_plugin.data.labels import MAX_LABELS, Answer
 from lewidi_plugin.data.names import as_name, as_number
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.studio.control_kind import ControlKind
 

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.answers import Question
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.studio.controls.choices import Choices
 
 
