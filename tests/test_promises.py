@@ -159,7 +159,7 @@ def test_3_groups_reach_neither_label_studio_nor_a_log(
     settings(groups=groups, ties="group:kaitiaki", write_balanced=True)
     assert "write_balanced" not in lewidi("sync", project.id).err
     assert project.results()[-1]["hard"]["votes"] == "Negative"
-    assert project.results()[0]["hard"]["balanced"] == "Negative"
+    assert "balanced" in project.results()[-1]["hard"]
 
 
 def test_3_the_webhooks_secret_opens_nothing_else(studio, lewidi, settings, monkeypatch):

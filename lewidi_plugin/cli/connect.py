@@ -101,7 +101,7 @@ def connect(
         guide = Guide(studio, store, environment(), url)
         is_guided = project is None
         project = project or guide.choose_project()
-        saved = settings_to_write(studio, store, project, take_over)
+        saved = settings_to_write(studio, store, studio.project(project), take_over)
         if is_guided:
             choices = guide.complete(project, saved.settings, choices, keep_the_rest=yes)
         may_ask = sys.stdin.isatty() and not yes

@@ -28,7 +28,7 @@ STEPS = {
         "reopen": "lewidi reopen 3 --top 50",
     },
     "Publish": {
-        "export": "lewidi export --project 3 -o dataset",
+        "export": "lewidi export --project 3 -o dataset --with-balanced",
         "evaluate": "lewidi evaluate votes.csv",
         "train": "lewidi train votes.csv -o regard.model",
         "predict": "lewidi predict regard.model new.csv",

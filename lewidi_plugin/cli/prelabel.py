@@ -10,7 +10,7 @@ def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json 
     from lewidi_plugin.project.prelabel.bulk import prelabel_project
 
     with studio_and_store() as (studio, store):
-        settings = settings_to_write(studio, store, project).settings
+        settings = settings_to_write(studio, store, studio.project(project)).settings
         result = prelabel_project(studio, store, project, settings, predictor)
     counts = ", ".join(
         f"{count:,} {outcome}" for outcome, count in result.outcomes.items() if count

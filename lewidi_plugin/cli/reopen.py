@@ -55,7 +55,7 @@ def reopen(
     if request and top:
         raise InputError("--top makes no plan. Give it without --budget and --adaptive.")
     with studio_and_store() as (studio, store):
-        own = settings_to_write(studio, store, project)
+        own = settings_to_write(studio, store, studio.project(project))
         settings = own.settings
         chosen = settings.overridden(control=control and [control])
         plans_before = store.plans.count(project)

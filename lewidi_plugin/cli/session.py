@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.settings import Environment
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.api.client import Studio
+    from lewidi_plugin.studio.records import Project
 
 
 TakeOver = Annotated[
@@ -53,14 +54,14 @@ def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
 
 
 def settings_to_write(
-    studio: "Studio", store: "Store", project: int, take_over: bool = False
+    studio: "Studio", store: "Store", project: "Project", take_over: bool = False
 ) -> "ProjectSettings":
     """For a command that writes to a project. It refuses one that another installation keeps."""
     from lewidi_plugin.findings.ownership import refuse_to_overwrite
     from lewidi_plugin.findings.project_settings import project_settings, settings_here
 
     if take_over:
-        return settings_here(environment(), project)
-    found = project_settings(environment(), store, project)
-    refuse_to_overwrite(studio, store, studio.project(project), found.settings)
+        return settings_here(environment(), project.id)
+    found = project_settings(environment(), store, project.id)
+    refuse_to_overwrite(studio, store, project, found.settings)
     return found

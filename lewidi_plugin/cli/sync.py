@@ -7,7 +7,7 @@ from typer import Option
 from lewidi_plugin.cli.options import Json, ProjectId
 from lewidi_plugin.cli.output import say, show
 from lewidi_plugin.cli.session import TakeOver, environment, settings_to_write, studio_and_store
-from lewidi_plugin.errors import InputError, StudioError, UnknownProjectError, counted
+from lewidi_plugin.errors import InputError, counted
 
 
 def sync(
@@ -31,10 +31,11 @@ def _sync(project: int, take_over: bool, as_json: bool) -> None:
     from lewidi_plugin.project.sync.rounds import sync_to_end
 
     with studio_and_store() as (studio, store):
-        with recording_sync_failure(store, project, of=(StudioError, UnknownProjectError)):
-            own = settings_to_write(studio, store, project, take_over)
+        with recording_sync_failure(store, project):
+            as_read = studio.project(project)
+        own = settings_to_write(studio, store, as_read, take_over)
         if take_over:
-            ownership.claim(studio, store, studio.project(project), own.settings)
+            ownership.claim(studio, store, as_read, own.settings)
         own.adopt(store, project)
         result = sync_to_end(studio, store, project, own.settings)
     if result is None:

@@ -103,12 +103,12 @@ def _load_project(server: LocalStudio) -> int:
         adjudicator = _sign_up(server, ADJUDICATOR)
         for task, ruling in rulings.items():
             post(f"tasks/{task}/annotations/", ruling | {"completed_by": adjudicator})
-        # Saving a vote again makes that task's ruling stale.
+        # A vote that comes after it makes a task's ruling stale.
         votes = api.get(f"/api/tasks/{max(rulings)}/annotations/").raise_for_status().json()
         vote = min(votes, key=lambda annotation: annotation["id"])
-        api.patch(
-            f"/api/annotations/{vote['id']}/", json={"result": vote["result"]}
-        ).raise_for_status()
+        api.delete(f"/api/annotations/{vote['id']}/").raise_for_status()
+        kept = ("completed_by", "result", "lead_time")
+        post(f"tasks/{max(rulings)}/annotations/", {key: vote[key] for key in kept})
         return project
 
 

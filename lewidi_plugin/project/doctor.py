@@ -146,7 +146,7 @@ class _ProjectChecks:
 
     def all(self) -> Iterator[Check]:
         run = partial(_run, project=self._id)
-        first = {"project": self.project, "keeper": self.keeper, "config": self.config}
+        first = {"project": self.project, "config": self.config, "keeper": self.keeper}
         for name, step in first.items():
             check = run(name, step)
             yield check

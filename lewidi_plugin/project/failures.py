@@ -9,12 +9,10 @@ from lewidi_plugin.store.store import Store
 
 
 @contextmanager
-def recording_sync_failure(
-    store: Store, project: int, of: tuple[type[Exception], ...] = (Exception,)
-) -> Iterator[None]:
+def recording_sync_failure(store: Store, project: int) -> Iterator[None]:
     try:
         yield
-    except of as error:
+    except Exception as error:
         with suppress(LewidiError):
             gone_at = None
             if isinstance(error, UnknownProjectError):

@@ -64,7 +64,7 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
         if len(seen) > MAX_LABELS:
             continue
         labels = natural_order(seen.union(own.renamed_labels.values()))
-        typed = seen.difference(picked)
+        typed = seen.difference(picked, question.aliases.values())
         is_nominal = (own.scale or question.scale) == "nominal"
         if is_nominal and not _has_sets(answers, name):
             _refuse_joined_labels(answers, name, labels, typed)

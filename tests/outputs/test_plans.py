@@ -145,7 +145,7 @@ def test_rounds_on_the_same_items_by_a_column_and_by_dates(lewidi):
     both = pd.concat(
         [
             pilot.assign(stage="pilot", updated_at="2026-02-20 10:00"),
-            main.assign(stage="main", updated_at="2026-03-01 00:00"),
+            main.assign(text=pilot["text"], stage="main", updated_at="2026-03-01 00:00"),
         ]
     )
     alone = []

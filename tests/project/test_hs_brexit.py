@@ -97,7 +97,7 @@ def test_a_live_project_gets_the_results_of_its_export(studio, lewidi, settings,
     entries = corpus["train"][:LIVE_TASKS]
     project = studio.project(*as_tasks(entries, users), config=CONFIG, overlap=6)
     groups = {"target": users[:3], "control": users[3:]}
-    settings(groups=groups)
+    settings(groups=groups, write_balanced=True)
     assert lewidi("sync", project.id, "--json").json["unwritten"] == 0
 
     settings()

@@ -69,7 +69,6 @@ def test_a_second_installation_writes_nothing_until_it_takes_over(
     traffic.clear()
     for command in (
         "sync",
-        "sync --dry-run",
         "reopen --top=1 -y",
         "prelabel",
         "disconnect -y",

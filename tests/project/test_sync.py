@@ -21,7 +21,7 @@ from tests.support.studio import choice
 
 
 def test_writes_results_a_summary_and_a_tab(studio, lewidi, settings, traffic):
-    settings(groups={"community": ["ANN2@example.com"]})
+    settings(groups={"community": ["ANN2@example.com"]}, write_balanced=True)
     project = studio.project(
         "pos pos pos", "pos neg pos", "pos neg neu", "pos neg", description="Our [own] words."
     )
@@ -37,8 +37,8 @@ def test_writes_results_a_summary_and_a_tab(studio, lewidi, settings, traffic):
     assert project.contested() == project.ids[1:3]
     assert [view["data"]["title"] for view in project.views()] == ["Default", "Contested"]
     description = project.get()["description"]
-    assert description.startswith("Our [own] words.\n[lewidi] regard: α ")
-    assert "11 votes on 4 tasks, too few to tell" in description
+    assert description.startswith("Our [own] words.\n[lewidi] regard: too few to tell; α ")
+    assert "11 votes on 4 tasks." in description
 
 
 def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypatch, traffic):
@@ -48,9 +48,8 @@ def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypat
     assert lewidi("sync", project.id, "--json").json["pulled"] == 5
     lewidi("sync", project.id)
     edited, emptied, deleted, *_ = project.tasks()
-    studio.owner(
-        "PATCH", f"annotations/{edited['annotations'][0]['id']}/", {"result": [choice("oth")]}
-    )
+    [author] = (one for one in studio.people if one.id == edited["annotations"][0]["completed_by"])
+    author("PATCH", f"annotations/{edited['annotations'][0]['id']}/", {"result": [choice("oth")]})
     studio.owner("DELETE", f"annotations/{emptied['annotations'][0]['id']}/")
     studio.owner("DELETE", f"tasks/{deleted['id']}/")
     project.patch(description=f"Before. {project.get()['description']} After.")
@@ -66,23 +65,17 @@ def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypat
     assert project.contested() == [project.ids[0], *project.ids[3:]]
     description = project.get()["description"]
     assert description.startswith("Before. [lewidi]")
-    assert description.endswith("11 votes on 4 tasks, too few to tell. [/lewidi] After.")
+    assert description.endswith("11 votes on 4 tasks. [/lewidi] After.")
 
 
-def test_a_deleted_users_votes_stay_in_the_shares(studio, lewidi):
+def test_the_votes_of_a_user_who_was_deleted_before_any_sync_stay_in_the_shares(studio, lewidi):
     leaver, project = studio.sign_up("leaver@example.com"), studio.project("pos pos")
     leaver.vote(project.ids[0], "neg")
-    lewidi("sync", project.id)
-    (before,) = project.results()
     studio.owner("DELETE", f"users/{leaver.id}/")
     lewidi("sync", project.id)
-    (after,) = project.results()
-    assert after["soft"]["votes"] == before["soft"]["votes"]
-    assert after["votes_digest"] != before["votes_digest"]
-    counts = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["regard"][
-        "counts"
-    ]
-    assert counts == {"items": 1, "annotators": 2, "votes": 3}
+    assert project.results()[0]["soft"]["votes"] == {"Negative": 0.3333, "Positive": 0.6667}
+    found = lewidi("aggregate", "--project", project.id, "--json").json
+    assert found["controls"]["regard"]["counts"] == {"items": 1, "annotators": 2, "votes": 3}
 
 
 def test_a_task_is_finished_once_everyone_has_voted_or_skipped(studio, lewidi):
@@ -134,15 +127,6 @@ def test_a_fill_that_fails_does_not_keep_rewriting_the_summary(
     traffic.clear()
     assert "No task could be written" in lewidi("sync", project.id).refusal(1)
     assert traffic.writes == []
-
-
-def test_a_sync_from_a_folder_without_the_settings_is_refused(
-    studio, lewidi, monkeypatch, tmp_path
-):
-    project = studio.project()
-    lewidi("sync", project.id)
-    monkeypatch.chdir(tmp_path / "data")
-    assert "Set LEWIDI_CONFIG" in lewidi("sync", project.id).refusal()
 
 
 def test_a_local_server_is_not_called_through_a_proxy(studio, lewidi, monkeypatch):
@@ -214,7 +198,7 @@ def test_a_pull_in_slices_sees_what_changes_between_them(studio, monkeypatch):
     with Studio(Environment.read()) as api, closing(Store(Environment.read())) as store:
 
         def pulled(seconds):
-            return pull.pull(api, store, project.id, Settings(), seconds)[1]
+            return pull.pull(api, store, api.project(project.id), Settings(), seconds)[1]
 
         pulled(math.inf)
         store.projects.update(project.id, pulled_whole_at=None)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,13 @@ class Release:
         """Put its database and settings where lewidi looks for them."""
         Path("data").mkdir()
         shutil.copy(self.samples / "lewidi.sqlite3", "data")
-        shutil.copy(self.samples / "settings.toml", "lewidi.toml")
+        self.write_settings()
+
+    def write_settings(self):
+        """With the changelog's step for those who want balanced labels in their tasks."""
+        written = (self.samples / "settings.toml").read_text()
+        step = "" if "write_balanced" in tomllib.loads(written) else "write_balanced = true\n"
+        Path("lewidi.toml").write_text(step + written)
 
 
 def releases_with(sample):

@@ -103,7 +103,8 @@ def anew(line):
 
 def test_training_gives_the_same_results(release, lewidi):
     for line, recorded in release.lines("storing", "train").items():
-        arguments, _, _ = anew(line)
+        # A model's version depends on its members' names, which it now has only on request.
+        arguments, _, _ = anew(f"{line} --with-names")
         if "--scheme=dawid_skene" in arguments:
             # Its version is a digest of soft labels, whose last bits depend on the processor.
             recorded = {key: value for key, value in recorded.items() if key != "model"}
@@ -114,7 +115,7 @@ def test_training_gives_the_same_results(release, lewidi):
 @releases_with("finetuned.model")
 def test_a_fine_tuned_model_predicts_the_same_and_keeps_its_version(release, lewidi):
     [training] = (line for line in release.commands["storing"] if "finetuned" in line)
-    arguments, _, _ = anew(training)
+    arguments, _, _ = anew(f"{training} --with-names")
     assert_kept(release.commands["storing"][training], lewidi(*arguments, "--json").json)
     [predicting] = (line for line in release.commands["reading"] if "finetuned" in line)
     found = lewidi(*predicting.split(), "--json").json

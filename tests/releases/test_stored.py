@@ -32,12 +32,16 @@ from tests.releases.scenario import chat_reply
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
 
 
+def first_columns(row):
+    return list(row.values())[:3]
+
+
 def rows_by_table(path):
     with closing(sqlite3.connect(path)) as database:
         database.row_factory = sqlite3.Row
         names = [name for (name,) in database.execute("select name from sqlite_master")]
         return {
-            name: [dict(row) for row in database.execute(f"select * from {name} order by 1, 2, 3")]
+            name: sorted(map(dict, database.execute(f"select * from {name}")), key=first_columns)
             for name in names
             if not name.startswith(("sqlite_", "alembic_"))
         }

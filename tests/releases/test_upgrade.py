@@ -1,7 +1,6 @@
 """The release's own code connects and syncs a project, and today's takes over."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -19,7 +18,7 @@ def test_a_project_goes_on_with_nothing_lost_or_retrained(
     if not is_in_history(release.commit):
         pytest.skip("this copy of the project lacks the release's commit")
     old = Checkout(release.commit, tmp_path / "old")
-    shutil.copy("settings.toml", "lewidi.toml")
+    release.write_settings()
     config, set_up = Path("config.xml").read_text(), release.project.get("set_up", {})
     project = new_project(studio, exported_tasks(), config, **set_up)
     # This backend only answers Label Studio. It cannot call back, so it syncs nothing.

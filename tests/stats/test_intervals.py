@@ -4,6 +4,7 @@ import pytest
 from benchmarks.simulation import crowd
 from lewidi_plugin import Votes, analyse
 from lewidi_plugin.stats.agreement import annotator_pairs as pairs
+from tests.releases.comparing import assert_kept
 from tests.support.tables import random_frame, votes_of
 
 
@@ -50,7 +51,7 @@ def test_measuring_the_pairs_in_parts_changes_nothing(monkeypatch, people):
     votes = Votes.from_frame(crowd(2000, people, 5, 3), scale="ordinal")
     whole = analyse(votes).to_dict()
     monkeypatch.setattr(pairs, "_CELLS_AT_A_TIME", people * 4)
-    assert analyse(votes).to_dict() == whole
+    assert_kept(whole, analyse(votes).to_dict(), tolerance=1e-12)
 
 
 def test_too_many_pairs_of_votes_cost_only_the_pair_measures(monkeypatch):

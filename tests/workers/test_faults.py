@@ -1,6 +1,5 @@
 """After each fault, a project ends as after a clean run, with every annotation untouched."""
 
-import re
 import sqlite3
 from contextlib import ExitStack, closing
 from itertools import count
@@ -10,9 +9,14 @@ import httpx
 import pytest
 
 from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.findings.project_settings import project_settings
+from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client, sdk
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import LEWIDI, backend, eventually, redis, started
 from tests.support.studio import REGARD
@@ -23,8 +27,8 @@ SETTINGS = {"encoder": "tfidf", "min_training_votes": 10, "poll_seconds": 2}
 class Watched:
     """A project of ten tasks, of which four are finished."""
 
-    def __init__(self, studio, lewidi, monkeypatch):
-        self._lewidi, self._monkeypatch = lewidi, monkeypatch
+    def __init__(self, studio, lewidi):
+        self._lewidi = lewidi
         votes = ["pos pos neg", "neg neg neg"] * 2 + ["pos", "neg"] * 3
         words = ["kind", "cruel"] * 5
         self.project = studio.project(*map(studio.task, votes, map("{} {}".format, words, count())))
@@ -43,22 +47,19 @@ class Watched:
         return model and model.to_bytes()
 
     def is_clean(self):
-        """Whether a sync from a new database would write nothing."""
-        with self._monkeypatch.context() as patch:
-            patch.setenv("LEWIDI_DATABASE_URL", "sqlite:///untouched")
-            found = self._lewidi("sync", self.id, "--dry-run", "--json").json
-        summary = re.sub(r"^Pages: \S+ ", "", found["summary"] or "")
-        return (
-            not found["tasks"] + [*found["tabs"]] and summary in self.project.get()["description"]
-        )
+        """Whether a sync that reads the whole project anew would write nothing."""
+        found = self._lewidi("sync", self.id, "--dry-run", "--json").json
+        return not (found["tasks"] or found["tabs"] or found["summary"])
 
     def assert_clean(self):
         assert self.is_clean()
         model = self.model()
-        with self._monkeypatch.context() as patch:
-            patch.setenv("LEWIDI_DATABASE_URL", "sqlite:///clean")
-            assert self.sync().status == 0
-            assert model == self.model()
+        with closing(Store(Environment.read())) as store:
+            settings = project_settings(Environment.read(), store, self.id).settings
+            with Studio(Environment.read()) as api:
+                snapshot = Snapshot.read(api, store, self.id, settings)
+        training = Findings.of_project(snapshot, MemoryCache()).controls["regard"].training
+        assert model == training.fit().to_bytes()
         assert [task["annotations"] for task in self.project.tasks()] == self._annotations
 
     def prelabel(self, server, project=None):
@@ -72,7 +73,7 @@ class Watched:
 def watched(studio, lewidi, settings, monkeypatch):
     settings(**SETTINGS)
     monkeypatch.setattr(sdk, "RETRY_SECONDS", (0, 0))
-    return Watched(studio, lewidi, monkeypatch)
+    return Watched(studio, lewidi)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_a_worker_is_killed(studio, watched, lewidi, monkeypatch, patched_proces
 def test_two_workers_on_postgres_and_a_redis_that_restarts_empty(
     studio, watched, lewidi, monkeypatch, postgres
 ):
-    port, other = free_port(), Watched(studio, lewidi, monkeypatch)
+    port, other = free_port(), Watched(studio, lewidi)
     monkeypatch.setenv("REDIS_URL", f"redis://127.0.0.1:{port}")
     monkeypatch.setenv("LEWIDI_DATABASE_URL", postgres)
     with ExitStack() as stack:
@@ -235,6 +236,8 @@ def test_a_project_that_is_deleted_in_mid_round_is_reported_as_gone(
     project = studio.project()
 
     def delete(request):
+        if not request.url.path.startswith("/api/ml"):
+            return None
         traffic.before = lambda _: None
         studio.owner("DELETE", f"projects/{project.id}/")
         return None if backends is None else httpx.Response(200, json=backends, request=request)
@@ -249,7 +252,7 @@ def test_a_project_that_is_deleted_in_mid_round_is_reported_as_gone(
 def test_a_reinstalled_server_repeats_a_projects_id(studio, watched, lewidi, monkeypatch):
     """The database is made to hold an older project under a new project's id."""
     watched.sync()
-    new = Watched(studio, lewidi, monkeypatch)
+    new = Watched(studio, lewidi)
     with closing(sqlite3.connect("data/lewidi.sqlite3")) as database, database:
         database.execute("update projects set id = ?, identity = '1700000000'", [new.id])
         for table in ("tasks", "models"):

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import load
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.api.sdk import Sdk
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import backend, no_studio
 
@@ -49,13 +51,14 @@ def test_drift_waits_until_the_votes_have_stopped(studio, settings, sync, traffi
 def test_a_result_is_written_when_its_task_falls_quiet_with_no_further_pull(
     studio, settings, sync, traffic, monkeypatch
 ):
-    monkeypatch.setattr("lewidi_plugin.project.sync.pacing.PULL_GAP", 100)
-    sync(studio.project())
-    settings(quiet_seconds=3)
+    monkeypatch.setattr("lewidi_plugin.project.sync.pacing.MAX_PULL_GAP_SECONDS", 600)
+    ahead = [0]
+    monkeypatch.setattr(Sdk, "now", lambda _: datetime.now(UTC) + timedelta(seconds=ahead[0]))
+    settings(quiet_seconds=600, poll_seconds=3600)
     project = studio.project("pos pos neg")
-    wait = sync(project)
+    assert 300 < sync(project) <= 600
     assert project.results() == [None]
-    time.sleep(wait + 0.05)
+    ahead[0] = 601
     traffic.clear()
     sync(project)
     assert project.results()[0]["votes"] == 3

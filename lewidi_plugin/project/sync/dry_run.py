@@ -1,11 +1,14 @@
 """What a sync would write, found without writing anything."""
 
+from dataclasses import replace
+
 from lewidi_plugin.data.labels import label_name
-from lewidi_plugin.errors import counted
+from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.ownership import refuse_to_overwrite
+from lewidi_plugin.findings.ownership import refuse_to_misread, refuse_to_overwrite
 from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.logs import log
 from lewidi_plugin.outputs.span_results import spans_column
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
 from lewidi_plugin.project.sync.current_state import read_current_state
@@ -15,17 +18,24 @@ from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.description import Keeper
 
 MAX_PREVIEWED_TASKS = 10
 
 
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
     snapshot = Snapshot.read(studio, store, project, settings)
-    refuse_to_overwrite(studio, store, snapshot.project, settings)
+    refuse_to_misread(store, snapshot.project, settings)
     findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
     desired = desired_state(findings, snapshot.adaptive_overlaps)
     log_withheld(project, [*findings.withheld.values(), *sync_notes(snapshot, settings)])
-    return plan_changes(desired, read_current_state(studio, store, snapshot, settings))
+    current = read_current_state(studio, store, snapshot, settings)
+    try:
+        refuse_to_overwrite(studio, store, snapshot.project, settings)
+    except InputError as error:
+        log.warning("A sync from here would be refused. %s", error)
+        current = replace(current, keeper=Keeper.named_in(current.description))
+    return plan_changes(desired, current)
 
 
 def changes_document(project: int, changes: Changes) -> dict[str, object]:

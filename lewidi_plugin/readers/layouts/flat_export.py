@@ -25,6 +25,7 @@ from lewidi_plugin.readers.tables.plain_table import refuse_several_texts
 from lewidi_plugin.studio.annotations import controls_read, task_answers
 from lewidi_plugin.studio.controls import value_keys
 from lewidi_plugin.studio.inferred_config import infer_label_config
+from lewidi_plugin.studio.label_config import LabelConfig
 from lewidi_plugin.studio.tasks import Annotation, Task
 
 _DETAILS = ("annotation_id", "created_at", "updated_at", "lead_time")
@@ -74,9 +75,22 @@ def read(file: SourceFile) -> Answers:
             if name not in named and _is_free_text(table[name]):
                 del config.controls[name]
                 config.left_out[name] = "free text"
-    answers = task_answers(file.name, tasks, config)
+    answers = _with_offered_marks(task_answers(file.name, tasks, config), config, tasks)
     reading = f"a Label Studio export: item 'id', annotator 'annotator', {controls_read(config)}"
     return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)
+
+
+def _with_offered_marks(answers: Answers, config: LabelConfig, tasks: Sequence[Task]) -> Answers:
+    """A label such as NA is meant if a task has it among its own choices."""
+    questions = dict(answers.questions)
+    for name, control in config.controls.items():
+        if control.choices_field:
+            offered = {label for task in tasks for label in control.aliases(task.data).values()}
+            meant = {mark: mark for mark in doubtful_marks(offered)}
+            questions[name] = replace(
+                questions[name], aliases=meant | dict(questions[name].aliases)
+            )
+    return replace(answers, questions=questions)
 
 
 def _tidied(table: pd.DataFrame, declared: Sequence[str]) -> pd.DataFrame:
