@@ -49,6 +49,7 @@ class FakeStudio:
         for number, task in enumerate(studio_tasks(count, USERS, *QUESTION), start=1):
             for place, annotation in enumerate(task["annotations"]):
                 annotation |= {"id": number * 5 + place, "updated_at": FIRST_STAMP}
+                annotation |= {"created_at": FIRST_STAMP, "updated_by": annotation["completed_by"]}
             self.save(task | fixed | {"id": number, "meta": {}, "updated_at": FIRST_STAMP})
         self.project = {
             **dict.fromkeys(("title", "description", "model_version", "skip_queue"), ""),

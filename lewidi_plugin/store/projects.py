@@ -146,6 +146,9 @@ class Projects:
         with self._database.transaction() as connection:
             connection.execute(sa.update(projects).filter_by(id=project).values(values))
 
+    def postpone(self, project: int, due_at: float) -> None:
+        self.update(self.get(project).id, due_at=due_at)
+
     def save_pulled(self, project: Project, users: list[User]) -> None:
         self.update(project.id, snapshot=_PULLED.dump_json((project, users)).decode())
 

@@ -26,6 +26,10 @@ def _objects(value: object) -> list[object]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
+def _all_if_unset(percentage: object) -> object:
+    return 100 if percentage is None else percentage
+
+
 class Record(BaseModel):
     model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
 
@@ -94,7 +98,7 @@ class Project(Record):
     skipped_annotations_number: int | None
     #: The instructions for annotators, as HTML. Copies stored by earlier releases lack them.
     expert_instruction: Text = ""
-    overlap_cohort_percentage: int = 100
+    overlap_cohort_percentage: Annotated[int, BeforeValidator(_all_if_unset)] = 100
 
     @property
     def guidelines(self) -> str:

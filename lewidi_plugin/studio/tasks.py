@@ -90,6 +90,13 @@ class Stamp(Struct, gc=False):
     cancelled_annotations: int
 
 
+class Contents(Stamp):
+    """With what a write replaces."""
+
+    data: Any = None
+    meta: Any = None
+
+
 class LiveTask(Task, kw_only=True):
     id: int
     updated_at: datetime
@@ -105,18 +112,14 @@ class LiveTask(Task, kw_only=True):
         for annotation in self.annotations:
             annotation.result = _shared(annotation.result)
 
-    def stamp(self) -> Stamp:
-        return Stamp(*(getattr(self, name) for name in Stamp.__struct_fields__))
-
-    def completers(self, skips_count: bool) -> list[str | None]:
-        """The accounts that count against the overlap, in the order in which they came."""
-        counting = [one for one in self.annotations if skips_count or not one.was_cancelled]
-        counting.sort(key=lambda annotation: int(annotation.id or 0))
-        return list(dict.fromkeys(annotation.completed_by for annotation in counting))
-
     def completions(self, skips_count: bool) -> int:
-        """What Label Studio compares with the overlap."""
-        return len(self.completers(skips_count))
+        """What Label Studio compares with the overlap: how many accounts have annotated it."""
+        counting = (one for one in self.annotations if skips_count or not one.was_cancelled)
+        return len({annotation.completed_by for annotation in counting})
+
+
+def stamp_of(task: LiveTask | Contents) -> Stamp:
+    return Stamp(*(getattr(task, name) for name in Stamp.__struct_fields__))
 
 
 def _shared(result: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The background jobs. Child processes and the RQ worker both call `run_job`."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from lewidi_plugin.project.sync.apply import SLICE_SECONDS
 from lewidi_plugin.project.sync.pacing import soonest
 from lewidi_plugin.project.sync.rounds import ProjectSync
 from lewidi_plugin.project.training import update_models
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.task_copies import PROJECTS_IN_MEMORY
@@ -67,6 +68,7 @@ class BackgroundJobs:
             partial(ProjectSync, store, in_background=True)
         )
         self._trained: dict[int, _Trained] = {}
+        self._muted_until: dict[int, float] = {}
         self._fetch_after: dict[int, float] = {}
 
     @cached_property
@@ -116,14 +118,16 @@ class BackgroundJobs:
             serving = serving_settings(self._environment, store, project)
             settings = serving.settings
             # This round answers all requests so far. Should it be killed, the next poll takes over.
-            store.projects.update(project, due_at=time.time() + settings.poll_seconds)
+            store.projects.postpone(project, time.time() + settings.poll_seconds)
             if (again_in := sync.write_between_pulls(studio, settings)) is not None:
                 return again_in
             is_muted = sync.timing.is_busy
             as_read = studio.project(project)
             refuse_to_overwrite(studio, store, as_read, settings)
             serving.adopt(store, project)
-            if not self._is_registered(studio, project, is_muted):
+            if self._must_check(project, is_muted, settings) and not self._is_registered(
+                studio, project, is_muted
+            ):
                 return settings.poll_seconds
             done = sync.round(studio, as_read, settings, SLICE_SECONDS)
         if serving.fault:
@@ -136,12 +140,18 @@ class BackgroundJobs:
             or has_labels_to_fetch(store.projects.get(project), settings)
         ):
             store.schedule.request(Job.TRAINING, project, time.time())
-        waits = [settings.poll_seconds]
-        if done.again_in is not None:
-            waits.append(done.again_in)
+        due_in = math.inf if done.again_in is None else done.again_in
         if is_muted or sync.timing.is_busy:
-            waits.append(sync.timing.next_pull_in(settings))
-        return min(waits)
+            due_in = sync.timing.next_writes_in(settings, due_in)
+        return min(due_in, settings.poll_seconds)
+
+    def _must_check(self, project: int, muted: bool, settings: Settings) -> bool:
+        """A busy team's server is asked for the backend and the webhook only once a poll."""
+        is_connected = self._store.projects.get(project).connected
+        if is_connected and muted and time.monotonic() < self._muted_until.get(project, 0):
+            return False
+        self._muted_until[project] = time.monotonic() + settings.poll_seconds if muted else 0
+        return True
 
     def _is_registered(self, studio: Studio, project: int, muted: bool) -> bool:
         """Whether the project lists this backend. If so, its webhook is given the secret."""

@@ -128,7 +128,7 @@ class Reader:
 
     def _guided(self):
         keyboard, terminal = pty.openpty()
-        os.write(keyboard, f"{self.project}\n2\n\n\nn\ny\n\x04".encode())
+        os.write(keyboard, f"{self.project}\n2\n\n\nn\ny\nn\ny\n\x04".encode())
         self._stack.callback(os.close, keyboard)
         with os.fdopen(terminal) as typed:
             return self._lewidi("connect", stdin=typed)

@@ -76,9 +76,13 @@ def test_every_kind_of_control(studio, lewidi, settings):
         for control, expected in live["controls"].items():
             for key in ("labels", "counts", "agreement", "items"):
                 assert exported["controls"][control][key] == expected[key], (kind, control, key)
-        assert (
-            lewidi("aggregate", file, "--json").json["controls"].keys() == live["controls"].keys()
-        )
+        without_config = lewidi("aggregate", file, "--json")
+        if kind == "JSON":
+            assert without_config.json["controls"].keys() == live["controls"].keys()
+        else:
+            assert "'NA' can be a label, or stand for no answer" in without_config.refusal()
+            others = [f"--control={name}" for name in live["controls"] if name != "best"]
+            assert len(lewidi("aggregate", file, *others, "--json").json["controls"]) == len(others)
 
     lewidi("sync", project.id)
     for control, item in first.items():

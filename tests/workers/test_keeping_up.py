@@ -108,7 +108,7 @@ def test_a_busy_team_is_polled_with_its_webhook_muted(studio, settings, lewidi):
         assert after_a_round() == {"muted": False, "soon": False}
 
 
-@pytest.mark.parametrize(("answer_takes", "writes_a_minute"), [(0.05, 180), (0.5, 18)])
+@pytest.mark.parametrize(("answer_takes", "writes_a_minute"), [(0.05, 300), (0.5, 30)])
 def test_the_slower_the_server_answers_the_longer_writes_wait(
     monkeypatch, answer_takes, writes_a_minute
 ):

@@ -31,12 +31,24 @@ class SyncTiming:
         self.pulled_at = started
 
     def next_pull_in(self, settings: Settings) -> float:
-        gap = min(PULL_GAP * settings.quiet_seconds, MAX_PULL_GAP_SECONDS)
-        return max(0.0, self.pulled_at + gap - time.monotonic())
+        return max(0.0, self.pulled_at + _pull_gap(settings) - time.monotonic())
+
+    def next_writes_in(self, settings: Settings, due_in: float) -> float:
+        """Requests that overlap slow each other far more than they would in a row. So for a busy
+        team, writes are gathered: some go with each pull, and the others half way to the next."""
+        pull_in = self.next_pull_in(settings)
+        if not self.is_busy or not due_in:
+            return min(due_in, pull_in)
+        half_way_in = pull_in - _pull_gap(settings) / 2
+        return half_way_in if due_in <= half_way_in else pull_in
 
     def next_overview_in(self, settings: Settings) -> float:
         gap = min(OVERVIEW_GAP * settings.quiet_seconds, settings.drift_seconds)
         return max(0.0, self.overview_written_at + gap - time.monotonic())
+
+
+def _pull_gap(settings: Settings) -> float:
+    return min(PULL_GAP * settings.quiet_seconds, MAX_PULL_GAP_SECONDS)
 
 
 def drift_due_in(settings: Settings, seconds_since_last_vote: float) -> float:

@@ -22,7 +22,7 @@ from lewidi_plugin.studio.description import remove_summary
 from lewidi_plugin.studio.ledger import latest_annotation
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
-from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.studio.tasks import LiveTask, stamp_of
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 LOOK_BACK_SECONDS = 5
@@ -213,7 +213,7 @@ def _sweep(studio: Studio, project: int, copy: TaskCopy) -> None:
     stale = [
         task
         for task, stamp in stamps.items()
-        if task not in copy.tasks or copy.tasks[task].stamp() != stamp
+        if task not in copy.tasks or stamp_of(copy.tasks[task]) != stamp
     ]
     for start in range(0, len(stale), _IDS_AT_ONCE):
         copy.update(studio.tasks(project, stale[start : start + _IDS_AT_ONCE]))

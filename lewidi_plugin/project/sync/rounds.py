@@ -170,7 +170,8 @@ class ProjectSync:
         applied = applier.write_tasks(unwritten.changes)
         self._unwritten = replace(unwritten, changes=applied.left)
         log_writes(self._project, applied)
-        return soonest(applied.again_in, self.timing.next_pull_in(settings))
+        due_in = math.inf if applied.again_in is None else applied.again_in
+        return self.timing.next_writes_in(settings, due_in)
 
     def _due_now(
         self, changes: Changes, settings: Settings, seconds_since_last_vote: float

@@ -17,7 +17,7 @@ from lewidi_plugin.studio.counters import mend_counters
 from lewidi_plugin.studio.ledger import Reopening
 from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.records import Project
-from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.studio.tasks import LiveTask, stamp_of
 
 _TRIES = 3
 _LOG_EVERY_TASKS = 100
@@ -99,8 +99,8 @@ class TaskWriter:
 
     def _write(self, pulled: LiveTask, change: TaskChange) -> tuple[Outcome, LiveTask | None]:
         """With the outcome comes the task as it is now, or None if it is gone."""
-        fresh = self._studio.task(self._project.id, pulled.id)
-        if fresh is None or fresh.stamp() != pulled.stamp():
+        fresh = self._studio.reread(self._project.id, pulled)
+        if fresh is None or stamp_of(fresh) != stamp_of(pulled):
             return Outcome.CHANGED, fresh
         fields = change.fields(fresh)
         try:

@@ -27,7 +27,7 @@ from lewidi_plugin.studio.records import (
     View,
     Webhook,
 )
-from lewidi_plugin.studio.tasks import Annotation, LiveTask, Stamp
+from lewidi_plugin.studio.tasks import Annotation, Contents, LiveTask, Stamp, stamp_of
 
 PAGE_SIZE = 1_000
 
@@ -35,7 +35,7 @@ _PROJECTS_A_PAGE = 100
 _BULK_ACTION = "add_data_field"
 
 Filter = dict[str, object]
-TaskPart = TypeVar("TaskPart", Stamp, LiveTask, TaskToLabel, Drafted, Predicted)
+TaskPart = TypeVar("TaskPart", Stamp, Contents, LiveTask, TaskToLabel, Drafted, Predicted)
 
 
 def task_filter(column: str, operator: str, value: object, kind: str = "Number") -> Filter:
@@ -124,6 +124,13 @@ class Studio:
 
     def task(self, project: int, task: int) -> LiveTask | None:
         return next(iter(self.tasks(project, [task])), None)
+
+    def reread(self, project: int, task: LiveTask) -> LiveTask | None:
+        """As `task`, but quicker for the server while no annotation has changed."""
+        found, _ = self._list(project, Contents, "and", [task_filter("id", "equal", task.id)], 1)
+        if not found or stamp_of(found[0]) != stamp_of(task):
+            return self.task(project, task.id)
+        return msgspec.structs.replace(task, data=found[0].data or {}, meta=found[0].meta)
 
     def update_task(self, task: LiveTask, **fields: object) -> LiveTask | None:
         """None if it was being deleted. As in `update_project`, that is then finished."""

@@ -4,10 +4,10 @@ import time
 
 #: While people label, our requests take at most this share of the time. The slower the server
 #: answers, the fewer writes fit into it.
-FAIR_SHARE = 0.15
+FAIR_SHARE = 0.25
 #: So much can be spent at once, and no more than so much is ever made up for.
-_BURST_SECONDS = 0.3
-_MOST_OWED_SECONDS = 2.0
+_BURST_SECONDS = 1.0
+_MOST_OWED_SECONDS = 3.0
 
 
 class Load:
