@@ -57,11 +57,13 @@ def settings_to_write(
     studio: "Studio", store: "Store", project: "Project", take_over: bool = False
 ) -> "ProjectSettings":
     """For a command that writes to a project. It refuses one that another installation keeps."""
-    from lewidi_plugin.findings.ownership import refuse_to_overwrite
+    from lewidi_plugin.findings.ownership import refuse_a_blind_take_over, refuse_to_overwrite
     from lewidi_plugin.findings.project_settings import project_settings, settings_here
 
     if take_over:
-        return settings_here(environment(), project.id)
+        found = settings_here(environment(), project.id)
+        refuse_a_blind_take_over(store, project, found.settings)
+        return found
     found = project_settings(environment(), store, project.id)
     refuse_to_overwrite(studio, store, project, found.settings)
     return found

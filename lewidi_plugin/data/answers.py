@@ -1,8 +1,8 @@
 """What a source holds before anything is counted, and the step from there to `Votes`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Self
 
@@ -26,11 +26,12 @@ from lewidi_plugin.data.crediting import (
     about_uncredited,
     are_rulings,
     own_answers,
-    refuse_lost_labels,
 )
 from lewidi_plugin.data.labels import Answer, as_answer, as_ticks
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
+from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.questions import Question, default_questions
+from lewidi_plugin.data.relabelling import before_relabelling, refuse_unclear_labels, renamed_once
 from lewidi_plugin.data.spans import MARKING, VOTE_KINDS, Spans
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.data.votes import Votes
@@ -155,10 +156,7 @@ class Answers:
         scale = settings.scale or question.scale
         as_set = replace(question, labels=labels, scale=scale, multiple=multiple)
         votes = self._counted(rows, as_set, settings, ignored)
-        if votes.unknown_labels:
-            is_used = votes.counts.sum(axis=0) @ votes.label_set.outcomes > 0
-            used = list(compress(votes.label_set.columns, is_used))
-            refuse_lost_labels(question, settings, votes.unknown_labels, used)
+        refuse_unclear_labels(question, settings, votes, partial(_having, votes), multiple)
         items = pd.Index(votes.items, dtype="str")
         votes = replace(votes, text=self._texts_of(items, name, settings.text_fields) or votes.text)
         if settings.checks is not None:
@@ -183,13 +181,12 @@ class Answers:
         if name not in settings.controls and self.chosen(settings.control):
             own = own.model_copy(update={"labels": None})
         rows, ignored = self._submitted(name)
-        rows = self._as_asked(_with_markings(rows, name), question, own, ignored)
+        rows, renamed = _renamed_once(_with_markings(rows, name), MARKING, question, own)
+        rows = self._as_asked(rows, question, own, ignored)
         as_kinds = replace(question, labels=VOTE_KINDS, multiple=False)
         votes = self._counted(rows, as_kinds, own, ignored)
-        spans = Spans.of(votes, own.labels or question.labels, own.renamed_labels)
-        if unknown := spans.votes.unknown_labels:
-            used = {spans.labels[code] for code in np.unique(spans.label)}
-            refuse_lost_labels(question, own, unknown, used)
+        spans = Spans.of(votes, own.labels or question.labels, renamed)
+        refuse_unclear_labels(question, own, spans.votes, spans.having, has_sets=True)
         return spans
 
     def with_asking_settled(self, name: str, settings: Settings) -> Self:
@@ -336,8 +333,11 @@ def _with_labels(
     """With the question's answers in the column `label`, and whether it is a multiple choice."""
     rows = rows.rename(columns={LABEL + question.name: "label", ORIGIN + question.name: "origin"})
     multiple = _is_multiple(question, rows["label"])
-    if settings.renamed_labels or (multiple and settings.dropped_labels):
-        rows = rows.assign(label=_renamed(rows["label"], settings, multiple))
+    rows, renamed = _renamed_once(rows, "label", question, settings)
+    dropped = settings.dropped_labels if multiple else []
+    if renamed or dropped:
+        given = rows["label"].astype(object)
+        rows = rows.assign(label=given.map(partial(_renamed, renamed, dropped), na_action="ignore"))
     if multiple and "answered" in rows:
         rows = _with_empty_sets(rows)
     return rows, multiple
@@ -364,16 +364,47 @@ def _asking(rows: pd.DataFrame, question: Question, settings: Settings) -> Askin
     return Asking(question, settings, rows, is_silent, is_touched)
 
 
-def _renamed(given: "pd.Series[Any]", settings: Settings, multiple: bool) -> "pd.Series[Any]":
-    new_names, dropped = settings.renamed_labels, settings.dropped_labels
+def _renamed_once(
+    rows: pd.DataFrame, column: str, question: Question, settings: Settings
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """With the renamings that hold only for earlier answers done, and those that are left."""
+    once = renamed_once(question, settings)
+    if not once:
+        return rows, settings.renamed_labels
+    given = rows[column].astype(object)
 
-    def renamed(answer: Answer) -> Answer:
-        if isinstance(answer, str) and not multiple:
-            return new_names.get(answer, answer)
-        ticks = frozenset(new_names.get(option, option) for option in as_ticks(answer))
-        return ticks.difference(dropped) if multiple else ticks
+    def uses(labels: set[str]) -> Mask:
+        found = given.map(
+            lambda answer: not labels.isdisjoint(_labels_in(answer)), na_action="ignore"
+        )
+        return found.eq(True).to_numpy()
 
-    return given.astype(object).map(renamed, na_action="ignore")
+    as_now = given.map(partial(_renamed, once, ()), na_action="ignore")
+    rows = rows.assign(**{column: given.mask(before_relabelling(question, rows, uses), as_now)})
+    return rows, {old: new for old, new in settings.renamed_labels.items() if old not in once}
+
+
+def _labels_in(answer: Answer | Marking) -> Iterable[str]:
+    return (
+        (span.label for span in answer.spans) if isinstance(answer, Marking) else as_ticks(answer)
+    )
+
+
+def _renamed(
+    new_names: Mapping[str, str], dropped: Collection[str], answer: Answer | Marking
+) -> Answer | Marking:
+    if isinstance(answer, Marking):
+        spans = (one._replace(label=new_names.get(one.label, one.label)) for one in answer.spans)
+        return replace(answer, spans=tuple(sorted(spans)))
+    if isinstance(answer, str) and not dropped:
+        return new_names.get(answer, answer)
+    return frozenset(new_names.get(tick, tick) for tick in as_ticks(answer)).difference(dropped)
+
+
+def _having(votes: Votes, label: str) -> Mask:
+    labels = votes.label_set
+    columns = labels.outcomes[:, [one == label for one in labels.columns]]
+    return np.asarray(columns.any(axis=1))[votes.label]
 
 
 def _is_multiple(question: Question, given: "pd.Series[Any]") -> bool:

@@ -11,9 +11,9 @@ from lewidi_plugin.data.adjudication import GivenRulings, with_rulings
 from lewidi_plugin.data.annotators import Annotator, Team, adjudicators_of
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
-from lewidi_plugin.data.crediting import unknown_names
 from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
 from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
+from lewidi_plugin.data.relabelling import unknown_names
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.spans import MARKING
 from lewidi_plugin.data.votes import Repeats, Votes

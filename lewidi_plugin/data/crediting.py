@@ -7,7 +7,7 @@ silence is a vote for none only if the person was asked, and is no ruling.
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,11 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import Mask
-from lewidi_plugin.data.labels import label_name
-from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.times import certain_times
-from lewidi_plugin.errors import Caution, InputError, WithheldError, counted, listing
+from lewidi_plugin.errors import Caution, InputError, WithheldError, counted
 from lewidi_plugin.settings import START, ControlSettings, Since
 
 #: A column of `Answers.rows`: why the annotation is not its author's own answer, if it is not.
@@ -66,7 +64,7 @@ def own_answers(
     # The others have a second row, with what their author gave.
     lost = int((is_edited & ~rows["annotation_id"].duplicated(keep=False)).sum())
     if count_edits is None and lost >= max(_LEAST_BULK_EDITS, _BULK_SHARE * len(rows)):
-        raise _withheld(
+        raise withheld(
             question,
             f"{lost:,} annotations were last saved by someone other than their author",
             "count_edits = true if they still say what their authors gave, as after renaming a "
@@ -83,14 +81,14 @@ def are_rulings(rows: pd.DataFrame, since: Mapping[str, Since]) -> Mask:
         if moment == START:
             continue
         own = np.flatnonzero(rows["annotator"].eq(name))
-        made_at = _times(rows.iloc[own], "created_at")
-        made_at = np.where(np.isnat(made_at), _times(rows.iloc[own], "updated_at"), made_at)
+        made_at = times_of(rows.iloc[own], "created_at")
+        made_at = np.where(np.isnat(made_at), times_of(rows.iloc[own], "updated_at"), made_at)
         if np.isnat(made_at).any():
             raise InputError(
                 "`rulings_since` needs the time of each of that adjudicator's answers, and the "
                 "source lacks some. Read the project, or its JSON export."
             )
-        is_ruling[own] = made_at > _as_time(moment)
+        is_ruling[own] = made_at > as_time(moment)
     return is_ruling
 
 
@@ -119,15 +117,14 @@ class Asking:
             before_use = in_doubt & (self._times < self._first_use)
             older = before_use & existed.eq(False).to_numpy()
             self._refuse_a_late_first_use(before_use & ~older)
-        self._refuse_late_labels((self.is_silent | self.is_touched) & ~older)
         return older
 
     def _up_to(self, moment: Since) -> Mask:
-        return np.asarray(self._times <= _as_time(moment))
+        return np.asarray(self._times <= as_time(moment))
 
     @cached_property
     def _times(self) -> _Times:
-        return _times(self.rows, "updated_at")
+        return times_of(self.rows, "updated_at")
 
     @cached_property
     def _first_use(self) -> np.datetime64:
@@ -145,67 +142,16 @@ class Asking:
         left = items[self.is_silent | self.is_touched].nunique() - np.arange(silent)
         if np.prod(1 - len(using) / left) < _LEAST_CHANCE:
             doubt = f"nobody used it on the first {silent:,} items, so it may have been added later"
-            raise self._asking_since(doubt, self._times[before_use].max())
-
-    def _refuse_late_labels(self, is_counted: Mask) -> None:
-        """Earlier votes could not tick or mark a new label, and would all count against it."""
-        renamed = self.settings.renamed_labels.values()
-        late = {name: at for name, at in self.question.late_labels.items() if name not in renamed}
-        if not late:
-            return
-        added_after = max(late.values())
-        if earlier := int(np.count_nonzero(is_counted & self._up_to(added_after))):
-            doubt = f"{listing(late)} was added after {counted(earlier, 'answer')}"
-            raise self._asking_since(doubt, _as_time(added_after))
-
-    def _asking_since(self, doubt: str, moment: np.datetime64) -> WithheldError:
-        return _withheld(
-            self.question,
-            doubt,
-            f'asked_since = "{moment}Z" to count only later answers, or asked_since = "{START}" '
-            "to count all",
-        )
+            raise asking_since(self.question, doubt, self._times[before_use].max())
 
 
-def refuse_lost_labels(
-    question: Question, settings: ControlSettings, unknown: Sequence[str], used: Collection[str]
-) -> None:
-    """Leaving out the votes for a label that was renamed would give its items another one.
-
-    `unknown` are the labels of the answers that were left out, and `used` those of the votes.
-    """
-    lost = [label for label in unknown if label not in settings.dropped_labels]
-    if not lost or question.labels is None:
-        return
-    if settings.labels:
-        _refuse_outdated_list(question, settings, lost)
-        return
-    unused = [label for label in question.labels if label not in used]
-    heirs = [one for one in question.new_labels if one not in settings.renamed_labels.values()]
-    heirs = heirs or unused
-    heir = heirs[0] if len(heirs) == len(lost) == 1 else "ITS NAME NOW"
-    renamed = {old: heir if new in lost else new for old, new in settings.renamed_labels.items()}
-    renamed |= dict.fromkeys(lost, heir)
-    pairs = ", ".join(f"{_toml(old)} = {_toml(new)}" for old, new in renamed.items())
-    raise _withheld(
+def asking_since(question: Question, doubt: str, moment: np.datetime64) -> WithheldError:
+    return withheld(
         question,
-        f"some answers have {listing(lost)}, which its labelling interface lacks",
-        f"renamed_labels = {{ {pairs} }} if that was renamed, or "
-        f"dropped_labels = {_toml([*settings.dropped_labels, *lost])} to leave those answers out",
+        doubt,
+        f'asked_since = "{moment}Z" to count only later answers, or asked_since = "{START}" '
+        "to count all",
     )
-
-
-def _refuse_outdated_list(question: Question, settings: ControlSettings, lost: list[str]) -> None:
-    """Listing the labels leaves the others out on purpose, unless one was renamed since."""
-    offered = set(map(comparable, [*(question.labels or ()), *settings.renamed_labels.values()]))
-    gone = [label for label in settings.labels or () if comparable(label) not in offered]
-    if gone and (new := [label for label in lost if comparable(label) in offered]):
-        raise _withheld(
-            question,
-            f"`labels` lists {listing(gone)}, which its labelling interface lacks, and not "
-            f"{listing(new)}",
-            f"labels = {_toml(question.labels)}, with renamed_labels for any that was renamed",
-        )
 
 
 def about_uncredited(ignored: Mapping[str, int]) -> list[Caution]:
@@ -216,34 +162,24 @@ def about_uncredited(ignored: Mapping[str, int]) -> list[Caution]:
     ]
 
 
-def unknown_names(answer: str | frozenset[str], options: Collection[str] | None) -> list[str]:
-    """What makes an answer no label. `options` are those of a multiple choice."""
-    if isinstance(answer, str):
-        return [answer]
-    if options is None:
-        return [label_name(sorted(answer))]
-    known = set(map(comparable, options))
-    return sorted(tick for tick in answer if comparable(tick) not in known)
-
-
-def _withheld(question: Question, cause: str, lines: str, of_control: bool = True) -> WithheldError:
+def withheld(question: Question, cause: str, lines: str, of_control: bool = True) -> WithheldError:
     name = question.name
     table = [] if question.project is None else ["projects", str(question.project)]
     if of_control:
-        table += ["controls", name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)]
+        table += ["controls", name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else as_toml(name)]
     place = f"under [{'.'.join(table)}]" if table else "at the top"
     return WithheldError(
         f"The results of {name!r} are withheld: {cause}. In lewidi.toml, {place}, set {lines}."
     )
 
 
-def _toml(value: object) -> str:
+def as_toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _times(rows: pd.DataFrame, column: str) -> _Times:
+def times_of(rows: pd.DataFrame, column: str) -> _Times:
     return certain_times(rows.get(column, pd.Series([None] * len(rows), dtype="str")))
 
 
-def _as_time(moment: Since) -> np.datetime64:
+def as_time(moment: Since) -> np.datetime64:
     return pd.Timestamp(moment).tz_localize(None).to_datetime64()

@@ -120,6 +120,10 @@ class Spans:
         """Where each item's text would begin if all stood in one line, a space apart."""
         return np.cumsum([0, *(len(text) + 1 for text in self.votes.text)])
 
+    def having(self, label: str) -> Mask:
+        """The votes that have a span of that label."""
+        return np.array([any(one.label == label for one in own) for own in self.of_vote], bool)
+
     def votes_of_group(self, group: str) -> Mask:
         team = self.votes.team
         return np.asarray(team.group_codes[self.votes.annotator] == team.groups.index(group))

@@ -18,6 +18,8 @@ from lewidi_plugin.studio.registration import webhook_secret
 
 #: Only the keeper's database has these: plans, and what the ledger has caught.
 _RECORDS = "records"
+#: Since when each adjudicator has ruled, where only the ledger says.
+_RULINGS = "rulings"
 _OTHER_SETTINGS = "settings"
 _SHARE = "set LEWIDI_DATA_DIR or LEWIDI_DATABASE_URL as it has them"
 
@@ -29,9 +31,12 @@ def as_keeper(store: Store, snapshot: Snapshot, settings: Settings) -> Keeper | 
         store.plans.count(project.id)
         or ledger.originals
         or any(control.was_added for control in ledger.controls.values())
-        or snapshot.settings != settings
     )
-    knows = (*_kinds_in(settings), *[_RECORDS] * bool(has_records))
+    knows = (
+        *_kinds_in(settings),
+        *[_RULINGS] * (snapshot.settings != settings),
+        *[_RECORDS] * bool(has_records),
+    )
     state = store.projects.find_same(project)
     is_needed = knows or (state and state.connected) or Keeper.named_in(project.description)
     return Keeper(store.installation, knows) if is_needed else None
@@ -53,8 +58,8 @@ def refuse_to_overwrite(studio: Studio, store: Store, project: Project, settings
         return
     raise InputError(
         f"Another installation of lewidi keeps project {project.id}. To share its database, "
-        f"{_SHARE}. To take the project over, without its plans and what else it remembers, copy "
-        f"its lewidi.toml here and {take_over}."
+        f"{_SHARE}. To take the project over, without its plans and its memory of edited "
+        f"annotations and deleted accounts, copy its lewidi.toml here and {take_over}."
     )
 
 
@@ -64,10 +69,25 @@ def refuse_to_misread(store: Store, project: Project, settings: Settings) -> Non
     if keeper is None or (keeper.installation == store.installation and _is_known(store, project)):
         return
     if lacking := _lacking(keeper, settings):
-        or_else = "" if _RECORDS in lacking else ", or copy its lewidi.toml here"
+        or_else = "" if {_RECORDS, _RULINGS} & set(lacking) else ", or copy its lewidi.toml here"
         raise InputError(
             f"The results of project {project.id} depend on {_in_words(lacking)} that another "
             f"installation of lewidi keeps. To share its database, {_SHARE}{or_else}."
+        )
+
+
+def refuse_a_blind_take_over(store: Store, project: Project, settings: Settings) -> None:
+    """Whoever takes a project over must say what its groups and rulings are, if only none."""
+    keeper = Keeper.named_in(project.description)
+    if keeper is None or (keeper.installation == store.installation and _is_known(store, project)):
+        return
+    key_of = {"groups": "groups", "adjudicators": "adjudicators", _RULINGS: "rulings_since"}
+    keys = [key_of[kind] for kind in keeper.knows if kind in key_of]
+    if unset := [f"`{key}`" for key in keys if key not in settings.model_fields_set]:
+        raise InputError(
+            f"The results of project {project.id} depend on {', '.join(unset)}. Set that in "
+            "lewidi.toml here, if only to an empty value. `lewidi doctor` in the other "
+            "installation names its file, and gives `rulings_since`."
         )
 
 
@@ -98,9 +118,11 @@ def _kinds_in(settings: Settings) -> tuple[str, ...]:
 
 
 def _lacking(keeper: Keeper, settings: Settings) -> list[str]:
-    return [kind for kind in keeper.knows if kind not in _kinds_in(settings)]
+    here = [*_kinds_in(settings), *[_RULINGS] * bool(settings.rulings_since)]
+    return [kind for kind in keeper.knows if kind not in here]
 
 
 def _in_words(kinds: Sequence[str]) -> str:
-    *others, last = ("plans or other records" if kind == _RECORDS else kind for kind in kinds)
+    words = {_RECORDS: "plans or other records", _RULINGS: "the dates of adjudicators"}
+    *others, last = (words.get(kind, kind) for kind in kinds)
     return f"{', '.join(others)} and {last}" if others else last

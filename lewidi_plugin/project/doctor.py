@@ -9,6 +9,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal
 
+from lewidi_plugin.data.relabelling import inline_table
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.findings.ownership import refuse_to_overwrite
@@ -223,7 +224,10 @@ class _ProjectChecks:
             raise LewidiError(" ".join(findings.withheld.values()))
         if unfit := findings.unfit_breakdowns:
             raise _DoubtError(" ".join(unfit.values()))
-        return "None is withheld."
+        if snapshot.settings == self._settings:
+            return "None is withheld."
+        since = snapshot.settings.model_dump(mode="json")["rulings_since"]
+        return f"None is withheld. The ledger has rulings_since = {inline_table(since)}."
 
     def overlap(self) -> str:
         project = self._project

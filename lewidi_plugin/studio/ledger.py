@@ -17,7 +17,7 @@ from msgspec import Struct
 from lewidi_plugin.data.annotators import adjudicators_since, by_person
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.crediting import EXISTED
-from lewidi_plugin.data.questions import Question
+from lewidi_plugin.data.questions import ControlHistory, Question
 from lewidi_plugin.data.times import certain_times
 from lewidi_plugin.settings import START, Settings
 from lewidi_plugin.studio.annotations import user_names
@@ -27,27 +27,6 @@ from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.tasks import Annotation, LiveTask
 
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class ControlHistory(Struct, frozen=True):
-    #: The latest annotation when the control was first seen. It existed for all later ones.
-    seen_after: datetime
-    #: Whether the project had been seen without it.
-    was_added: bool
-    labels: tuple[str, ...] = ()
-    new_labels: tuple[str, ...] = ()
-    late_labels: dict[str, datetime] = {}
-
-    def with_labels(self, labels: tuple[str, ...], latest: datetime) -> Self:
-        new = [label for label in labels if label not in self.labels and self.labels]
-        late = {label: at for label, at in self.late_labels.items() if label in labels}
-        # As many new labels as lost ones are those renamed.
-        if len(labels) > len(self.labels):
-            late |= dict.fromkeys(new, latest)
-        still_new = [label for label in self.new_labels if label in labels]
-        return msgspec.structs.replace(
-            self, labels=labels, new_labels=(*still_new, *new), late_labels=late
-        )
 
 
 class Reopening(Struct, frozen=True):
@@ -70,6 +49,8 @@ class Ledger(Struct, frozen=True):
     controls: dict[str, ControlHistory] = {}
     #: By adjudicator's user id, the time up to which their annotations are votes, if any are.
     adjudicators: dict[int, datetime | None] = {}
+    #: The same for those who have been taken off the list, with the latest annotation by then.
+    former_adjudicators: dict[int, tuple[datetime | None, datetime]] = {}
     #: The latest annotation that has been seen.
     latest: datetime = _LONG_AGO
     originals: dict[str, Annotation] = {}
@@ -90,20 +71,42 @@ class Ledger(Struct, frozen=True):
     ) -> Self:
         """With what has changed in the project since it was last seen."""
         latest = max(self.latest, latest_annotation(tasks) or _LONG_AGO)
+        adjudicators = self._adjudicators(users, tasks, settings)
+        left = {
+            user: (at, self.latest)
+            for user, at in self.adjudicators.items()
+            if user not in adjudicators
+        }
         return msgspec.structs.replace(
-            self.seeing_config(project, users, latest),
-            adjudicators=self._adjudicators(users, tasks, settings),
+            self.seeing_config(project, users, latest, tasks),
+            adjudicators=adjudicators,
+            former_adjudicators=self.former_adjudicators | left,
             latest=latest,
         )
 
-    def seeing_config(self, project: Project, users: Sequence[User], latest: datetime) -> Self:
+    def seeing_config(
+        self,
+        project: Project,
+        users: Sequence[User],
+        latest: datetime,
+        tasks: Collection[LiveTask] = (),
+    ) -> Self:
         config = parse_label_config(project.label_config)
         questions = config.questions | {name: own.question for name, own in config.spans.items()}
-        first_sight = ControlHistory(latest, was_added=bool(self.controls))
-        controls = {
-            name: self.controls.get(name, first_sight).with_labels(question.labels or (), latest)
-            for name, question in questions.items()
-        }
+        gone = [
+            name for name, own in self.controls.items() if name not in questions and not own.is_gone
+        ]
+        replaced = next((name for name in gone if _is_answered(name, tasks)), None)
+        controls = {name: replace(own, is_gone=True) for name, own in self.controls.items()}
+        for name, question in questions.items():
+            history = self.controls.get(name) or ControlHistory(
+                latest, bool(self.controls), replaced, self.latest
+            )
+            if history.is_gone:
+                history = replace(history, seen_after=latest, was_added=True, is_gone=False)
+            # Labels can change at will until someone has annotated.
+            history = history if latest > _LONG_AGO else replace(history, names={})
+            controls[name] = history.with_names(_names_of(question), latest)
         people = self.people | {user.id: user.email for user in users}
         return msgspec.structs.replace(self, people=people, controls=controls)
 
@@ -123,12 +126,7 @@ class Ledger(Struct, frozen=True):
 
         def dated(questions: Mapping[str, Question]) -> dict[str, Question]:
             return {
-                name: replace(
-                    question,
-                    project=project,
-                    new_labels=self.controls[name].new_labels,
-                    late_labels=self.controls[name].late_labels,
-                )
+                name: replace(question, project=project, history=self.controls[name])
                 for name, question in questions.items()
             }
 
@@ -169,7 +167,9 @@ class Ledger(Struct, frozen=True):
                 found[user] = self.adjudicators[user]
             else:
                 # What was counted as their vote stays one.
-                found[user] = self.last_made_by(user, tasks, until=self.latest)
+                last_vote = self.last_made_by(user, tasks, until=self.latest)
+                before, left_at = self.former_adjudicators.get(user, (None, _LONG_AGO))
+                found[user] = last_vote if last_vote and last_vote > left_at else before
         return found
 
     def last_made_by(
@@ -183,6 +183,18 @@ class Ledger(Struct, frozen=True):
             if one.created_at and author(one, self.originals) == str(user)
         )
         return max((at for at in times if until is None or at <= until), default=None)
+
+
+def _names_of(question: Question) -> dict[str, str]:
+    """Empty unless the config lists all its labels."""
+    labels = question.labels or ()
+    stored_as = {name: stored for stored, name in question.aliases.items()}
+    return {stored_as.get(name, name): name for name in labels}
+
+
+def _is_answered(control: str, tasks: Iterable[LiveTask]) -> bool:
+    results = (result for task in tasks for one in task.annotations for result in one.result)
+    return any(result.get("from_name") == control for result in results)
 
 
 def latest_annotation(tasks: Iterable[LiveTask]) -> datetime | None:

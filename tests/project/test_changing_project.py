@@ -1,7 +1,9 @@
 """A project changes under lewidi: its interface, its accounts, its tabs and its overlap."""
 
+import re
 import secrets
 import sqlite3
+import tomllib
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,7 +91,7 @@ def test_annotations_from_before_a_control_or_an_option_are_no_votes_on_it(studi
 
     more = TOPICS.replace("</Choices>", '<Choice value="Sport"/></Choices>')
     project.patch(label_config=with_controls(more, WORDS))
-    assert "'Sport' was added after 3 answers" in fresh(lewidi, project)["withheld"]["topics"]
+    assert "'Sport' came after 3 of its answers" in fresh(lewidi, project)["withheld"]["topics"]
 
 
 def test_what_people_gave_outlives_edits_by_others_and_their_accounts(
@@ -166,10 +168,26 @@ def test_a_new_adjudicators_votes_stay_votes_unless_the_lead_chooses(studio, lew
     assert [(one["overlap"], one["is_labeled"]) for one in project.tasks()] == [(3, True)] * 2
 
     Path("lewidi.toml").write_text(f"quiet_seconds = 0\nadjudicators = ['{ann3.email}']")
-    assert "earlier annotations stay votes" in lewidi("sync", project.id).err
-    assert [one["votes"] for one in project.results()] == [3, 3]
+    lewidi("sync", project.id)
+    assert fresh(lewidi, project)["controls"]["regard"]["counts"]["rulings"] == 2, "as before"
     asked_once = fresh(lewidi, project, "--adjudicator", studio.people[0].email)
     assert asked_once["controls"]["regard"]["counts"]["rulings"] == 2
+
+
+def test_a_voter_whom_the_file_makes_an_adjudicator(studio, lewidi, settings, monkeypatch):
+    project = studio.project("pos pos neg")
+    lewidi("sync", project.id)
+    settings(adjudicators=[studio.people[2].email])
+    assert "earlier annotations stay votes" in lewidi("sync", project.id).err
+    before = project.results()
+    assert (before[0]["votes"], before[0]["hard"]["final"]) == (3, "Positive")
+
+    line = re.search(r"rulings_since = \{.*\}", lewidi("doctor", project.id).out)[0]
+    monkeypatch.setenv("LEWIDI_DATA_DIR", "second")
+    assert "depend on `rulings_since`" in lewidi("sync", project.id, "--take-over").refusal()
+    settings(adjudicators=[studio.people[2].email], **tomllib.loads(line))
+    assert lewidi("sync", project.id, "--take-over").status == 0
+    assert project.results() == before
 
 
 class TestOverlap:

@@ -119,7 +119,7 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
         if desired.withheld and not is_open:
             stored = stored_results(task.meta).items()
             results = {
-                **{name: dict(own) for name, own in stored if name in desired.withheld},
+                **{name: dict(own) for name, own in stored if name not in desired.controls},
                 **results,
             }
             columns = None if columns is None else our_columns(task.data) | dict(columns)

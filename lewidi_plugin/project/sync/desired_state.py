@@ -56,6 +56,8 @@ class DesiredState:
     lacks_a_model: bool = False
     #: The controls whose results stay as they are, because new ones would be wrong.
     withheld: frozenset[str] = frozenset()
+    #: Those that have results.
+    controls: frozenset[str] = frozenset()
 
     @cached_property
     def column_names(self) -> frozenset[str]:
@@ -86,6 +88,7 @@ def desired_state(
         overlaps=overlaps or {},
         lacks_a_model=findings.lacks_a_model,
         withheld=frozenset(findings.withheld),
+        controls=frozenset([*findings.controls, *findings.spans]),
     )
     # The tabs, and how contested a task is, depend on all controls.
     if desired.withheld:
