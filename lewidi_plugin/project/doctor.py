@@ -19,7 +19,7 @@ from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import check_people, overlap_warnings, tasks_short_of_overlap
-from lewidi_plugin.project.prelabel.serving import pretrained_for
+from lewidi_plugin.project.prelabel.serving import can_prelabel, pretrained_for
 from lewidi_plugin.settings import Environment, Settings, settings_file
 from lewidi_plugin.store.damage import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
@@ -301,6 +301,11 @@ class _ProjectChecks:
         trained = self._store.models.load(self._id, control.name)
         if trained is None and control.name in self._store.models.versions(self._id):
             raise LewidiError(f"The stored one is damaged. Run `lewidi sync {self._id}`.")
+        if trained is not None and not can_prelabel(trained, control, self._settings):
+            raise _DoubtError(
+                f"{control.name} has changed since its model was trained, which is therefore "
+                f"not used. Run `lewidi sync {self._id}`."
+            )
         pretrained = pretrained_for(control, self._settings)
         if pretrained is not None:
             pretrained.load()

@@ -5,14 +5,12 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-from lewidi_plugin.data.labels import build_label_set
-from lewidi_plugin.errors import InputError, LewidiError, ModelError
+from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.predictors import is_trained
-from lewidi_plugin.models.suitability import suits
 from lewidi_plugin.models.trained_model import TrainedModel
-from lewidi_plugin.project.prelabel.serving import ServedModel, serving_model
+from lewidi_plugin.project.prelabel.serving import ServedModel, can_prelabel, serving_model
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import Control, LabelConfig
@@ -88,7 +86,7 @@ class ServedModels:
         served = []
         for control in setup.config.prelabelled(setup.settings):
             trained = self._trained_model(setup.project, control, versions.get(control.name))
-            if trained is not None and not _can_prelabel(trained, control, setup.settings):
+            if trained is not None and not can_prelabel(trained, control, setup.settings):
                 trained = None
             try:
                 model = serving_model(control, trained, setup.settings)
@@ -123,21 +121,3 @@ class ServedModels:
         if model is not None:
             self._trained[key] = model
         return model
-
-
-def _can_prelabel(model: TrainedModel, control: Control, settings: Settings) -> bool:
-    """Between a change to the control or its settings and the next training, it cannot."""
-    question, own = control.question, settings.for_control(control.name)
-    offered = question.labels or ()
-    try:
-        labels = build_label_set(
-            (), own.labels or offered, own.scale or question.scale, bool(question.multiple)
-        )
-    except InputError:
-        # The sync reports a scale that does not go with the labels.
-        return False
-    return (
-        suits(model, labels)
-        and set(labels.columns) <= set(offered)
-        and model.header.text_fields == tuple(own.text_fields)
-    )

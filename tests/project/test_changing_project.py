@@ -61,6 +61,7 @@ def test_a_renamed_label_freezes_its_control_and_the_others_go_on(studio, lewidi
     line = f'[projects.{project.id}.controls.regard], set renamed_labels = {{ "neg" = "Bad" }}'
     assert line in run.err
     assert line in run.json["withheld"]["regard"]
+    assert run.json["finished"] == 3
     assert project.results() == [*before, None]
     assert project.results("stars")[2]["hard"]["votes"] == "2"
     assert project.tasks()[0]["data"]["lewidi_regard_label"] == "Negative"

@@ -66,3 +66,14 @@ def test_a_failed_training_costs_no_result_and_the_doctor_names_it(studio, lewid
     assert run.status == 2
     assert project.results()[0]["votes"] == 3
     assert "Training failed: 'nonsense' is no scheme" in lewidi("doctor", project.id).out
+
+
+def test_the_doctor_names_no_model_that_its_control_has_outgrown(studio, lewidi, settings):
+    settings(**SETTINGS)
+    project = trainable_project(studio)
+    lewidi("sync", project.id)
+    config = project.get()["label_config"]
+    project.patch(label_config=config.replace("</Choices>", '<Choice value="Odd"/></Choices>'))
+    assert "regard has changed since its model was trained" in lewidi("doctor", project.id).out
+    lewidi("sync", project.id)
+    assert "has changed since" not in lewidi("doctor", project.id).out

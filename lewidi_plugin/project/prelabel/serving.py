@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from lewidi_plugin.errors import ModelError
+from lewidi_plugin.data.labels import build_label_set
+from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.findings.pretrained_annotator import report_unusable
 from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.prediction import Model
+from lewidi_plugin.models.suitability import suits
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import Control
@@ -42,3 +44,21 @@ def serving_model(
     if pretrained is not None:
         pretrained.load()
     return pretrained
+
+
+def can_prelabel(model: TrainedModel, control: Control, settings: Settings) -> bool:
+    """Between a change to the control or its settings and the next training, it cannot."""
+    question, own = control.question, settings.for_control(control.name)
+    offered = question.labels or ()
+    try:
+        labels = build_label_set(
+            (), own.labels or offered, own.scale or question.scale, bool(question.multiple)
+        )
+    except InputError:
+        # The sync reports a scale that does not go with the labels.
+        return False
+    return (
+        suits(model, labels)
+        and set(labels.columns) <= set(offered)
+        and model.header.text_fields == tuple(own.text_fields)
+    )

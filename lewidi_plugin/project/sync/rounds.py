@@ -143,7 +143,7 @@ class ProjectSync:
         store.tidy()
         return replace(
             unfinished,
-            finished=len(computed.desired.results),
+            finished=_finished(snapshot, computed.desired),
             # Callers keep their rounds, which must not hold on to every task's results.
             applied=replace(applied, left=()),
             again_in=soonest(applied.again_in, held_for),
@@ -216,7 +216,7 @@ class ProjectSync:
             desired = desired_state(findings, snapshot.adaptive_overlaps)
             validity = Validity.of(basis, findings.lacks_a_model)
             self._computed = _Computed(snapshot.project, findings, desired, validity)
-            standing = _standing(findings, len(snapshot.tasks), len(desired.results))
+            standing = _standing(findings, len(snapshot.tasks), _finished(snapshot, desired))
             self._store.projects.update(self._project, figures=standing.model_dump_json())
             log_notes(self._project, findings)
         return self._computed
@@ -253,6 +253,13 @@ def sync_to_end(
     if failure := rounds[-1].applied.failure:
         raise StudioError(failure)
     return SyncResult(rounds, trained)
+
+
+def _finished(snapshot: Snapshot, desired: DesiredState) -> int:
+    """A task whose results are withheld is finished all the same."""
+    if desired.withheld:
+        return len(snapshot.tasks) - len(snapshot.open_tasks)
+    return len(desired.results)
 
 
 def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
