@@ -66,7 +66,7 @@ def refuse_to_overwrite(studio: Studio, store: Store, project: Project, settings
 def refuse_to_misread(store: Store, project: Project, settings: Settings) -> None:
     """For whatever only reads a project. Anyone who has all that decides its results may."""
     keeper = Keeper.named_in(project.description)
-    if keeper is None or (keeper.installation == store.installation and _is_known(store, project)):
+    if keeper is None or _is_kept_here(keeper, store, project):
         return
     if lacking := _lacking(keeper, settings):
         or_else = "" if {_RECORDS, _RULINGS} & set(lacking) else ", or copy its lewidi.toml here"
@@ -79,7 +79,7 @@ def refuse_to_misread(store: Store, project: Project, settings: Settings) -> Non
 def refuse_a_blind_take_over(store: Store, project: Project, settings: Settings) -> None:
     """Whoever takes a project over must say what its groups and rulings are, if only none."""
     keeper = Keeper.named_in(project.description)
-    if keeper is None or (keeper.installation == store.installation and _is_known(store, project)):
+    if keeper is None or _is_kept_here(keeper, store, project):
         return
     key_of = {"groups": "groups", "adjudicators": "adjudicators", _RULINGS: "rulings_since"}
     keys = [key_of[kind] for kind in keeper.knows if kind in key_of]
@@ -94,10 +94,14 @@ def refuse_a_blind_take_over(store: Store, project: Project, settings: Settings)
 def claim(studio: Studio, store: Store, project: Project, settings: Settings) -> None:
     """From now on, every other installation refuses to write."""
     keeper = Keeper.named_in(project.description)
-    is_kept = keeper and keeper.installation == store.installation and _is_known(store, project)
+    is_kept = keeper and _is_kept_here(keeper, store, project)
     store.projects.identify(project.id, project.identity)
     if not is_kept:
         write_keeper(studio, project.id, Keeper(store.installation, _kinds_in(settings)))
+
+
+def _is_kept_here(keeper: Keeper, store: Store, project: Project) -> bool:
+    return keeper.installation == store.installation and _is_known(store, project)
 
 
 def _is_known(store: Store, project: Project) -> bool:
