@@ -256,6 +256,10 @@ class Settings(ControlSettings):
         return list(map(str, sources))
 
     @property
+    def ties_favour_someone(self) -> bool:
+        return self.ties.startswith(("group:", "annotator:"))
+
+    @property
     def writes_balanced(self) -> bool:
         """Beside the votes, balanced labels show every account who is in a small group."""
         return not self.groups if self.write_balanced is None else self.write_balanced

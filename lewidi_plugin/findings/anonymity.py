@@ -40,8 +40,6 @@ from lewidi_plugin.stats.aggregation.withholding import (
 
 EXCLUDED = "an excluded annotator"
 
-_PERSONAL_TIES = ("group:", "annotator:")
-
 
 @dataclass(frozen=True)
 class Renamed:
@@ -96,7 +94,7 @@ class Anonymised(Renamed):
 def shapes_labels(settings: Settings) -> bool:
     """Whether the labels depend on who people are: by groups, weights or a tie rule."""
     is_weighted = any(weight != 1 for weight in settings.weights.values())
-    return bool(settings.groups) or is_weighted or settings.ties.startswith(_PERSONAL_TIES)
+    return bool(settings.groups) or is_weighted or settings.ties_favour_someone
 
 
 def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool = True) -> Renamed:
@@ -172,7 +170,7 @@ def anonymise(
     own, cautions = renamed.settings, anonymous.cautions
     if not with_groups and shapes_labels(settings):
         # Without the groups, a rule that favours one, or a person, would still give them away.
-        ties = "random" if own.ties.startswith(_PERSONAL_TIES) else own.ties
+        ties = "random" if own.ties_favour_someone else own.ties
         own = own.overridden(groups={}, weights={}, ties=ties)
         cautions += (withholding_caution(False, "--with-groups keeps them."),)
         left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")

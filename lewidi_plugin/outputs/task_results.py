@@ -60,7 +60,7 @@ def add_ruled_label(shown: Mapping[str, Any], whole: Mapping[str, Any]) -> None:
 
 def hides_ties(settings: Settings) -> bool:
     """A tie that goes a group's way shows that group's vote as well as a balanced label does."""
-    return not settings.writes_balanced and settings.ties.startswith(("group:", "annotator:"))
+    return not settings.writes_balanced and settings.ties_favour_someone
 
 
 def task_columns(result: TaskResult) -> dict[str, str | float]:

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from lewidi_plugin.data.annotators import adjudicators_since, by_person
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.data.crediting import EXISTED
+from lewidi_plugin.data.crediting import EXISTED, as_time
 from lewidi_plugin.data.questions import ControlHistory, Question
 from lewidi_plugin.data.times import certain_times
 from lewidi_plugin.settings import START, Settings
@@ -139,7 +139,7 @@ class Ledger(Struct, frozen=True):
         times = certain_times(rows["updated_at"] if names else rows["updated_at"][:0])
         for name in names:
             history = self.controls[name]
-            is_later = times > np.datetime64(history.seen_after.replace(tzinfo=None))
+            is_later = times > as_time(history.seen_after)
             existed = np.where(is_later, True, np.array(False if history.was_added else None))
             rows = rows.assign(**{EXISTED + name: existed})
         return replace(
