@@ -14,7 +14,6 @@ from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.estimation.estimated import corrected_figures
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
 from lewidi_plugin.stats.planning.collection_design import CollectionDesign
-from lewidi_plugin.stats.planning.foresight import foresee
 from lewidi_plugin.stats.planning.planners import plan_for_anyone, plan_for_group
 
 COMMUNITY = "community"
@@ -85,9 +84,7 @@ def adaptive_campaign(random, same_order=False, **team):
     if same_order:
         turn = np.where(random.random(len(full.items))[full.item] < 0.8, full.annotator, turn)
     votes = adaptively(full, turn, 5)
-    return beside_the_truth(
-        corrected_figures(votes, CollectionDesign(adaptive=5), foresee=None), full
-    )
+    return beside_the_truth(corrected_figures(votes, CollectionDesign(adaptive=5)), full)
 
 
 def budget_campaign(random, **team):
@@ -95,9 +92,7 @@ def budget_campaign(random, **team):
     everything = np.ones(len(full.items), dtype=bool)
     plan = plan_for_anyone(full.where(turn < 2), 150, everything)
     votes = full.where((turn < 2) | _is_planned(full, plan))
-    return beside_the_truth(
-        corrected_figures(votes, CollectionDesign(plans=[plan]), foresee=None), full
-    )
+    return beside_the_truth(corrected_figures(votes, CollectionDesign(plans=[plan])), full)
 
 
 def group_campaign(random, useless=False, at_first=50, budget=100, **team):
@@ -109,9 +104,8 @@ def group_campaign(random, useless=False, at_first=50, budget=100, **team):
     everything = np.ones(items, dtype=bool)
     plan = plan_for_group(full.where(is_known), COMMUNITY, budget, everything, from_text)
     votes = full.where(is_known | _is_planned(full, plan))
-    foresight = partial(foresee, votes, from_text=from_text)
     return beside_the_truth(
-        corrected_figures(votes, CollectionDesign(plans=[plan]), foresight), full
+        corrected_figures(votes, CollectionDesign(plans=[plan]), from_text), full
     )
 
 

@@ -26,7 +26,7 @@ from benchmarks.timing import seconds
 from lewidi_plugin.demo.label_studio import local_studio
 from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.studio.task_meta import MATERIAL_CHANGE, with_results
+from lewidi_plugin.studio.task_meta import MATERIAL_CHANGE, Place, with_results
 from tests.support.studio import Server
 
 CONTROL, LABELS = "tone", ["harsh", "flat", "warm", "odd"]
@@ -110,7 +110,8 @@ def lewidi(*arguments):
 def fill(database):
     """The first sync's results go straight into the database, to save the wait."""
     changes = lewidi("sync", "1", "--dry-run")["tasks"]
-    rows = [(json.dumps(with_results({}, one["results"])), one["id"]) for one in changes]
+    results = {one["id"]: {Place("controls", CONTROL): one["results"][CONTROL]} for one in changes}
+    rows = [(json.dumps(with_results({}, own)), task) for task, own in results.items()]
     with database:
         database.executemany("update task set meta = ? where id = ?", rows)
     database.executescript(NOTE_WRITES)

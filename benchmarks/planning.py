@@ -45,7 +45,7 @@ def replay(full, seed, most=5):
     points = {
         rule: (len(own) / len(own.items), macro_f1(own, full)) for rule, own in collected.items()
     }
-    estimated = corrected_figures(votes, CollectionDesign(adaptive=most), foresee=None)
+    estimated = corrected_figures(votes, CollectionDesign(adaptive=most))
     truth, counted = true_figures(full), true_figures(votes)
     errors = {
         "alpha": (estimated.alpha, counted["alpha"], truth["alpha"]),

@@ -17,15 +17,17 @@ import pandas as pd
 
 from benchmarks.simulation import marked_texts
 from benchmarks.timing import seconds
-from lewidi_plugin.data.tokens import token_offsets
+from lewidi_plugin.kinds.counting import count
+from lewidi_plugin.kinds.spans.analysis import analyse_spans
+from lewidi_plugin.kinds.spans.arrays import Spans
+from lewidi_plugin.kinds.spans.in_context import ITERATIONS
+from lewidi_plugin.kinds.spans.merging import MAX_ITERATIONS, Merger
+from lewidi_plugin.kinds.spans.stretches import Stretches
+from lewidi_plugin.kinds.spans.tokens import token_offsets
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
-from lewidi_plugin.stats.spans.analysis import analyse_spans
-from lewidi_plugin.stats.spans.in_context import ITERATIONS
-from lewidi_plugin.stats.spans.merging import MAX_ITERATIONS, Merger
-from lewidi_plugin.stats.spans.stretches import Stretches
 
 
 def spans_of(tasks, **settings):
@@ -33,8 +35,8 @@ def spans_of(tasks, **settings):
         path = Path(folder, "export.json")
         path.write_text(json.dumps(tasks))
         answers = combine(read_files([path], ReadOptions()), ReadOptions())
-    [name] = answers.span_questions
-    return answers.spans(name, Settings(**settings))
+    [name] = answers.questions
+    return count(answers, name, Settings(**settings))
 
 
 def merged(analysis, scheme):
@@ -62,11 +64,12 @@ def tokens_in(spans, votes):
     }
 
 
-def token_votes(spans):
+def token_votes(votes):
     """crowd-kit's table. Under nested spans, a token takes the shortest one's label."""
-    votes, rows = spans.votes, []
+    rows = []
     offsets = [token_offsets(text).tolist() for text in votes.text]
-    for item, person, own in zip(votes.item, votes.annotator, spans.of_vote, strict=True):
+    of_vote = (marking.spans for marking in votes.answers)
+    for item, person, own in zip(votes.item, votes.annotator, of_vote, strict=True):
         shortest_first = sorted(own, key=lambda span: (span.end - span.start, span.label))
         for first, after in offsets[item]:
             labels = (
@@ -88,7 +91,7 @@ def crowd_kit(frame, **options):
 
 def merge(spans, in_context):
     """From the spans on: the time includes finding the tokens, which crowd-kit is given."""
-    fresh = replace(spans)
+    fresh = Spans(spans)
     return fit(fresh, Stretches.of(fresh), in_context)
 
 
@@ -107,11 +110,11 @@ def compare(name, tasks, truth):
     analysis = analyse_spans(spans)
     in_context = analysis.dawid_skene_model == "context"
     ours = min(seconds(merge, spans, in_context)[0] for _ in range(3))
-    our_fit = min(seconds(fit, spans, analysis.stretches, in_context)[0] for _ in range(3))
+    our_fit = min(seconds(fit, analysis.spans, analysis.stretches, in_context)[0] for _ in range(3))
     frame, rounds = token_votes(spans), our_rounds(analysis.stretches, in_context)
     theirs, their_tokens = min(crowd_kit(frame) for _ in range(3))
     same_rounds, _ = crowd_kit(frame, n_iter=rounds, tol=-math.inf)
-    true_tokens = tokens_in(truth, spans.votes)
+    true_tokens = tokens_in(truth, spans)
     print(f"{name}: the model is {analysis.dawid_skene_model!r}")
     other = replace(analysis, schemes={"other": merge(spans, not in_context)})
     for title, found in {
@@ -119,7 +122,7 @@ def compare(name, tasks, truth):
         "dawid_skene": merged(analysis, "dawid_skene"),
         "the model that was not chosen": merged(other, "other"),
     }.items():
-        by_token = f1(tokens_in(found, spans.votes), true_tokens)
+        by_token = f1(tokens_in(found, spans), true_tokens)
         print(f"  {title}: exact F1 {f1(found, truth):.3f}, token F1 {by_token:.3f}")
     print(f"  crowd-kit: token F1 {f1(their_tokens, true_tokens):.3f}")
     print(f"  the fit takes {our_fit:.3f} s, and {ours:.3f} s with finding the tokens")

@@ -7,10 +7,10 @@ from lewidi_plugin.errors import InputError, LewidiError, LewidiWarning
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.votes import Votes
+    from lewidi_plugin.kinds.analysis import Analysis
+    from lewidi_plugin.kinds.choices.analysis import analyse
     from lewidi_plugin.readers.read_votes import read_votes
     from lewidi_plugin.stats.aggregation.dawid_skene import dawid_skene
-    from lewidi_plugin.stats.analysis import analyse
-    from lewidi_plugin.stats.results import Analysis
 
 __all__ = [
     "Analysis",
@@ -25,9 +25,9 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without numpy and pandas.
 _HOMES = {
-    "Analysis": "stats.results",
+    "Analysis": "kinds.analysis",
     "Votes": "data.votes",
-    "analyse": "stats.analysis",
+    "analyse": "kinds.choices.analysis",
     "dawid_skene": "stats.aggregation.dawid_skene",
     "read_votes": "readers.read_votes",
 }

@@ -1,4 +1,4 @@
-"""Whatever is listed as a scheme, predictor, reader or kind of control keeps that kind's rules."""
+"""Whatever is listed as a scheme, predictor or reader keeps the rules of its sort."""
 
 from pathlib import Path
 from pkgutil import iter_modules
@@ -17,8 +17,6 @@ from lewidi_plugin.readers.layouts import READER_NAMES
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation import schemes
 from lewidi_plugin.stats.aggregation.schemes import SCHEME_NAMES
-from lewidi_plugin.studio import controls
-from lewidi_plugin.studio.controls import KIND_NAMES
 from tests.support.texts import simulated_frame, simulated_votes
 
 
@@ -28,9 +26,8 @@ from tests.support.texts import simulated_frame, simulated_votes
         (schemes, SCHEME_NAMES),
         (predictors, TRAINED_PREDICTORS),
         (layouts, READER_NAMES),
-        (controls, KIND_NAMES),
     ],
-    ids=["schemes", "predictors", "readers", "controls"],
+    ids=["schemes", "predictors", "readers"],
 )
 def test_every_module_is_listed(package, names):
     assert sorted(module.name for module in iter_modules(package.__path__)) == sorted(names)

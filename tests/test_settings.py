@@ -72,7 +72,7 @@ def test_the_public_names():
 
 def test_the_statistics_load_the_slow_parts_of_scipy_only_to_use_them():
     script = """
-import sys, lewidi_plugin.findings.findings, lewidi_plugin.outputs.files.label_formats
+import sys, lewidi_plugin.study.study, lewidi_plugin.outputs.files.label_formats
 assert not {"scipy.linalg", "scipy.special", "scipy.stats"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -29,9 +29,9 @@ from lewidi_plugin.cli.writing import check_output
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.anonymity import Anonymised
-    from lewidi_plugin.findings.findings import Findings
-    from lewidi_plugin.outputs.files.label_formats import Table
+    from lewidi_plugin.outputs.files.label_table import LabelTable
+    from lewidi_plugin.study.anonymity import Anonymised
+    from lewidi_plugin.study.study import Study
 
 
 @takes_source
@@ -90,8 +90,9 @@ def aggregate(
     as_json: Json = False,
 ) -> None:
     """Measure agreement and compute labels. It only reads."""
-    from lewidi_plugin.findings.anonymity import pseudonymise
+    from lewidi_plugin.findings import refuse_misfits
     from lewidi_plugin.outputs.files.label_formats import write_labels
+    from lewidi_plugin.study.anonymity import pseudonymise
 
     _check_endings(output, report)
     _check_disclosure(anonymise, with_names, with_groups, without_groups)
@@ -117,7 +118,7 @@ def aggregate(
     contents = source.read(settings, data_fields=keep)
     if not force:
         _refuse_foreign(output, report, contents)
-    findings = source.findings(
+    study = source.study(
         contents,
         plan_files=plan,
         pretrained_controls=None if pretrained is None else list(contents.answers.questions),
@@ -127,40 +128,38 @@ def aggregate(
         if output and not (with_groups or without_groups or scheme or threshold):
             _require_no_choice(contents)
         anonymous = _anonymised(source, contents, with_groups)
-        findings, keep = anonymous.in_place_of(findings), anonymous.kept(keep)
+        study, keep = anonymous.in_place_of(study), anonymous.kept(keep)
 
-    _refuse_withheld(findings, writes_table=output is not None)
-    findings.require_named_models()
-    _refuse_mismatch(findings, source)
-    schemes = _schemes_to_write(findings, scheme or [], threshold)
-    findings.check_breakdowns()
-    findings.require_model_labels()
+    _refuse_withheld(study, writes_table=output is not None)
+    study.require_named_models()
+    _refuse_mismatch(study, source)
+    schemes = _schemes_to_write(study, scheme or [], threshold)
+    refuse_misfits(study)
+    study.require_model_labels()
     if report:
-        _write_report(report, findings, source, contents, anonymise)
+        _write_report(report, study, source, contents, anonymise)
     if output:
-        written = findings
+        written = study
         # Of the formats, only this one says who gave each vote.
         if output.suffix.lower() == ".json" and not (anonymise or with_names):
-            renamed = pseudonymise(findings.answers, findings.settings)
-            written, keep = renamed.in_place_of(findings), renamed.kept(keep)
+            renamed = pseudonymise(study.answers, study.settings)
+            written, keep = renamed.in_place_of(study), renamed.kept(keep)
         write_labels(output, _table(written, schemes, min_votes or 1, keep))
-    _print(findings, as_json)
+    _print(study, as_json)
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
 
 
-def _table(findings: "Findings", schemes: list[str], least_votes: int, keep: list[str]) -> "Table":
-    """Of the choices, or of the spans if no choice is chosen."""
+def _table(study: "Study", schemes: list[str], least_votes: int, keep: list[str]) -> "LabelTable":
     from lewidi_plugin.outputs.files.label_table import LabelTable
 
-    min_votes = findings.settings.min_votes
-    if findings.controls:
-        if findings.spans and findings.settings.control:
-            raise InputError("-o writes choices or spans, not both. Choose with --control.")
-        return LabelTable(findings.analyses, schemes, min_votes, least_votes, keep)
-    from lewidi_plugin.outputs.files.span_table import SpanTable
-
-    return SpanTable(list(findings.spans.values()), schemes, min_votes, least_votes, keep)
+    controls = study.leading
+    if others := [name for name in study.controls if study[name] not in controls]:
+        if study.settings.control:
+            kinds = f"{controls[0].kind.name} or {study[others[0]].kind.name}"
+            raise InputError(f"-o writes {kinds}, not both. Choose with --control.")
+        say(f"-o has the {controls[0].kind.name}. For {listing(others)}, name it with --control.")
+    return LabelTable(controls, schemes, least_votes, keep)
 
 
 def _check_endings(output: Path | None, report: Path | None) -> None:
@@ -195,7 +194,7 @@ def _refuse_foreign(output: Path | None, report: Path | None, contents: SourceCo
 
 def _require_no_choice(contents: SourceContents) -> None:
     """The file would silently hold other labels than it does without --anonymise."""
-    from lewidi_plugin.findings.anonymity import shapes_labels
+    from lewidi_plugin.study.anonymity import shapes_labels
 
     if shapes_labels(contents.settings):
         raise AmbiguousError(
@@ -208,8 +207,8 @@ def _require_no_choice(contents: SourceContents) -> None:
 
 
 def _anonymised(source: Source, contents: SourceContents, with_groups: bool) -> "Anonymised":
-    from lewidi_plugin.findings.anonymity import anonymise
     from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
+    from lewidi_plugin.study.anonymity import anonymise
 
     answers, files = contents.answers, source.input_files
     anonymous = anonymise(
@@ -223,70 +222,72 @@ def _anonymised(source: Source, contents: SourceContents, with_groups: bool) -> 
     return anonymous
 
 
-def _refuse_withheld(findings: "Findings", writes_table: bool) -> None:
+def _refuse_withheld(study: "Study", writes_table: bool) -> None:
     """A summary says what it lacks, and a table could not."""
-    findings.require_a_control()
+    study.require_a_control()
     if writes_table:
-        answers, named = findings.answers, findings.settings.control
-        findings.refuse_withheld(answers.chosen(named) or answers.chosen_spans(named))
+        study.refuse_withheld(study.answers.leading(study.settings.control))
 
 
-def _refuse_mismatch(findings: "Findings", source: Source) -> None:
+def _refuse_mismatch(study: "Study", source: Source) -> None:
     """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
-    all_votes = [analysis.votes for analysis in findings.all_analyses]
+    all_votes = [analysis.votes for analysis in study.analyses]
     if any(len(votes) for votes in all_votes):
         return
     reasons = {reason for votes in all_votes for reason in votes.ignored}
     if "unknown_label" in reasons or ("empty" in reasons and source.label_config):
         raise InputError(
-            f"No answer fits the controls {listing(findings.controls)} and their "
+            f"No answer fits the controls {listing(study.controls)} and their "
             "labels. Run it without --labels and --label-config to see what the source holds."
         )
 
 
-def _schemes_to_write(findings: "Findings", named: list[str], threshold: int | None) -> list[str]:
+def _schemes_to_write(study: "Study", named: list[str], threshold: int | None) -> list[str]:
     """It refuses a scheme that the options ask for and that no control can have."""
     from lewidi_plugin.stats.aggregation.schemes import scheme_named
     from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
     from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 
     implied = [THRESHOLD_SCHEME] if threshold else []
-    first = findings.all_analyses[0]
+    first = study.analyses[0]
     for name in named + implied:
         requirement = scheme_named(name).requires
-        if name in first.withheld:
+        if name in first.withheld_schemes:
             cause = withholding_cautions(first.votes.cautions)[-1]
             raise InputError(f"{name!r} cannot be written. {cause.message}")
-        if not findings.controls and name not in first.schemes:
-            raise InputError(f"These spans have no scheme {name!r}. Use {listing(first.schemes)}.")
-        if requirement and not any(name in analysis.schemes for analysis in findings.all_analyses):
+        if not first.votes.are_labels and name not in first.schemes:
+            raise InputError(
+                f"These {first.votes.kind} have no scheme {name!r}. Use {listing(first.schemes)}."
+            )
+        if requirement and not any(name in analysis.schemes for analysis in study.analyses):
             raise InputError(requirement.advice(name, first.votes))
     return list(dict.fromkeys(named or implied or [first.main_scheme]))
 
 
 def _write_report(
-    path: Path, findings: "Findings", source: Source, contents: SourceContents, anonymous: bool
+    path: Path, study: "Study", source: Source, contents: SourceContents, anonymous: bool
 ) -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
-    from lewidi_plugin.outputs.report.page import Origin, report_page
+    from lewidi_plugin.outputs.report import Origin, report_page
 
     # A file's name can be its author's, and a link would lead to the votes under real names.
     origin = Origin("Annotation report") if anonymous else source.origin(contents)
     with replacing(path) as file:
-        file.write(report_page(findings, origin))
+        file.write(report_page(study, origin))
     say(f"Wrote the report to {path}.")
 
 
-def _print(findings: "Findings", as_json: bool) -> None:
-    for why in findings.withheld.values():
+def _print(study: "Study", as_json: bool) -> None:
+    for why in study.withheld.values():
         say(why)
     if as_json:
-        from lewidi_plugin.outputs.json_documents import findings_json
+        from lewidi_plugin.findings import unapplied_settings
+        from lewidi_plugin.outputs.json_documents import study_json
 
-        sys.stdout.writelines(findings_json(findings))
-        cautions = [caution for analysis in findings.all_analyses for caution in analysis.warnings]
-        warn(dict.fromkeys(caution.message for caution in cautions))
+        sys.stdout.writelines(study_json(study))
+        cautions = [caution for analysis in study.analyses for caution in analysis.warnings]
+        warn([*unapplied_settings(study), *dict.fromkeys(caution.message for caution in cautions)])
     else:
         from lewidi_plugin.outputs.terminal.summary import terminal_summary
 
-        print(terminal_summary(findings))
+        print(terminal_summary(study))

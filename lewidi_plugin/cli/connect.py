@@ -78,13 +78,13 @@ def connect(
 ) -> None:
     """Connect a project to the backend. Without an ID, it guides you."""
     from lewidi_plugin.cli.guide import ConnectOptions, Guide
-    from lewidi_plugin.findings import ownership
-    from lewidi_plugin.findings.project_settings import ProjectSettings
     from lewidi_plugin.project.connect import connect_project, plan_connection
     from lewidi_plugin.project.saved_settings import saving_project_settings
     from lewidi_plugin.project.sync.current_state import pages_address
     from lewidi_plugin.settings import SETTINGS_FILE
     from lewidi_plugin.store.schedule import Job
+    from lewidi_plugin.study import ownership
+    from lewidi_plugin.study.project_settings import ProjectSettings
 
     if project is None and not sys.stdin.isatty():
         raise InputError("Give the project's ID. Without it, run this on a terminal to be guided.")

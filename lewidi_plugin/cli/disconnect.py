@@ -30,8 +30,8 @@ def disconnect(
     as_json: Json = False,
 ) -> None:
     """Remove what lewidi wrote to a project. Annotations stay."""
-    from lewidi_plugin.findings.project_settings import serving_settings
     from lewidi_plugin.project.disconnect import find_traces, remove_traces
+    from lewidi_plugin.study.project_settings import serving_settings
 
     with studio_and_store() as (studio, store):
         settings = serving_settings(environment(), store, project).settings

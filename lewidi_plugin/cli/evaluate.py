@@ -27,9 +27,9 @@ from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import ProgressTimer
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
     from lewidi_plugin.stats.estimation.estimated import Estimated
+    from lewidi_plugin.study.control import ControlStudy
 
 
 @takes_source
@@ -62,6 +62,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare models on your votes, and name the one to use."""
+    from lewidi_plugin.kinds.choices.results import as_choices
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.overwriting import is_plot, refuse_foreign
@@ -90,10 +91,10 @@ def evaluate(
         whole = source.control_to_learn(learnt)
         if paper and whole.counted.label_set.is_multiple:
             raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
-        with_plans = source.findings(contents, plan_files=plan).controls[whole.counted.name]
+        with_plans = source.study(contents, plan_files=plan).controls[whole.counted.name]
         sample = replace(whole, counted=sample_items(whole.counted, full))
         evaluation = cross_validate(
-            sample.analysis,
+            as_choices(sample.analysis),
             sample.settings,
             sample.resources.cache,
             full=full,
@@ -113,13 +114,14 @@ def evaluate(
 
 
 def _write_paper(
-    folder: Path, sample: "ControlFindings", evaluation: "Evaluation", estimated: "Estimated | None"
+    folder: Path, sample: "ControlStudy", evaluation: "Evaluation", estimated: "Estimated | None"
 ) -> None:
+    from lewidi_plugin.kinds.choices.results import as_choices
     from lewidi_plugin.outputs.paper.folder import write_paper
 
     if sample.votes.pretrained is None:
         warn(["the three ways of training that take a model are left out. Add --pretrained."])
-    write_paper(folder, sample.analysis, evaluation, sample.settings, estimated)
+    write_paper(folder, as_choices(sample.analysis), evaluation, sample.settings, estimated)
 
 
 def _write_plot(path: Path, evaluation: "Evaluation") -> None:

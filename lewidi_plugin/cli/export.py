@@ -21,8 +21,8 @@ from lewidi_plugin.cli.source import Source, takes_source
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, counted, listing
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.findings import Findings
     from lewidi_plugin.settings import Settings
+    from lewidi_plugin.study.study import Study
 
 _SHOWS_A_GROUPS_VOTES = (
     "The balanced labels still show how a small group voted, though not who is in it. Whoever "
@@ -75,13 +75,15 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a data set, with pseudonyms, splits and a card."""
-    from lewidi_plugin.findings.anonymity import anonymise, shapes_labels
-    from lewidi_plugin.findings.findings import Findings, Resources
+    from lewidi_plugin.kinds.counting import with_least_votes
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
     from lewidi_plugin.outputs.files.dataset import DataSet
     from lewidi_plugin.outputs.files.splits import Splitting
     from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
+    from lewidi_plugin.study.anonymity import anonymise, shapes_labels
+    from lewidi_plugin.study.control import Resources
+    from lewidi_plugin.study.study import Study
 
     choices = with_groups + with_balanced + without_groups
     if choices > 1:
@@ -97,7 +99,7 @@ def export(
         if with_balanced and not shapes_labels(settings):
             raise InputError("--with-balanced needs groups. Name them with --group.")
         if min_votes > 1:
-            answers = answers.with_least_votes(min_votes, settings)
+            answers = with_least_votes(answers, min_votes, settings)
         keeps_balanced = with_groups or with_balanced
         anonymous = anonymise(
             answers,
@@ -109,28 +111,23 @@ def export(
         kept = anonymous.kept(kept)
         with_pretrained = list(answers.questions) if pretrained else None
         resources = Resources(source.chat_cache(settings), pretrained_controls=with_pretrained)
-        findings = Findings(anonymous.answers, anonymous.settings, resources)
-        findings.refuse_withheld([*findings.controls, *findings.spans, *findings.withheld])
-        findings.require_named_models()
-        analyses = [
-            control.analysis for control in findings.controls.values() if len(control.counted)
-        ]
-        spans = [analysis for analysis in findings.spans.values() if len(analysis.votes)]
-        if not analyses and not spans:
+        study = Study(anonymous.answers, anonymous.settings, resources)
+        study.refuse_withheld(study.chosen)
+        study.require_named_models()
+        analyses = [control.analysis for control in study.controls.values() if len(control.counted)]
+        if not analyses:
             raise InputError(
                 "There is no vote to export. See what the source holds with `aggregate`."
             )
         if not keeps_balanced:
             analyses = [analysis.hiding_groups() for analysis in analyses]
-            spans = [analysis.hiding_groups() for analysis in spans]
-        left_out = anonymous.left_out + _also_left_out(findings, kept, min_votes)
+        left_out = anonymous.left_out + _also_left_out(study, kept, min_votes)
         if with_balanced:
             left_out.append("who gave each vote, and who is in which group")
 
         dataset = DataSet(
             analyses,
-            spans,
-            findings.settings,
+            study.settings,
             Splitting(split_sizes, seed, least_test_votes=test_min_votes),
             keep=kept,
             names_voters=not with_balanced,
@@ -139,14 +136,14 @@ def export(
         manifest = dataset.write(folder)
         # The card's readers have no use for our options.
         for_readers = [part.partition(" (see")[0] for part in left_out]
-        as_collected = source.findings(contents, plan_files=plan, pretrained_controls=())
+        as_collected = source.study(contents, plan_files=plan, pretrained_controls=())
         title = anonymous.names.in_name(output.resolve().name)
         card = data_card(title, dataset, manifest, for_readers, _collection(as_collected))
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
 
     cautions = [
         *answers.cautions,
-        *(one for own in dataset.all_analyses for one in own.votes.cautions),
+        *(one for own in dataset.analyses for one in own.votes.cautions),
     ]
     # What is left out is listed below.
     cautions = [one for one in cautions if not withholding_cautions([one])]
@@ -170,37 +167,37 @@ def export(
 
 def _require_no_choice(settings: "Settings") -> None:
     """The items' labels cannot be published without showing something of what decides them."""
-    from lewidi_plugin.findings.anonymity import shapes_labels
+    from lewidi_plugin.study.anonymity import shapes_labels
 
     if settings.groups or (settings.adjudicators and shapes_labels(settings)):
         what = "groups" if settings.groups else "weights or the tie rule"
         raise AmbiguousError(f"The labels depend on the {what}, so say what to publish.", _CHOICES)
 
 
-def _collection(findings: "Findings") -> dict[str, list[str]]:
+def _collection(study: "Study") -> dict[str, list[str]]:
     """For each control, how plans and pre-labels shaped its votes.
 
     Annotation ids tell which votes came after a pre-label, so this needs the source as it is.
     """
-    from lewidi_plugin.outputs.verdict.opening import about_anchoring
-    from lewidi_plugin.outputs.verdict.spending import about_collection
+    from lewidi_plugin.findings.anchoring import Sway
+    from lewidi_plugin.findings.estimated import about_collection
 
-    return {
-        name: about_collection(control) + about_anchoring(control.anchoring)
-        for name, control in findings.controls.items()
-    }
+    def sentences(sway: Sway) -> list[str]:
+        return about_collection(sway.control) + (sway.answer(sway.result) if sway.result else [])
+
+    return {name: sentences(control.finding(Sway)) for name, control in study.controls.items()}
 
 
-def _also_left_out(findings: "Findings", kept: list[str], min_votes: int) -> list[str]:
+def _also_left_out(study: "Study", kept: list[str], min_votes: int) -> list[str]:
     too_few = (
         f"items with fewer than {min_votes} votes" if min_votes > 1 else "items without a vote"
     )
     left_out = ["times and annotation ids", too_few]
-    if findings.settings.model_annotators:
+    if study.settings.model_annotators:
         left_out.append("the labels of model annotators")
-    if empty := [name for name, control in findings.controls.items() if not len(control.counted)]:
+    if empty := [name for name, control in study.controls.items() if not len(control.counted)]:
         left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
-    if set(findings.answers.data.columns) - {*kept, "text"}:
+    if set(study.answers.data.columns) - {*kept, "text"}:
         left_out.append("further data fields (see --keep)")
     return left_out
 

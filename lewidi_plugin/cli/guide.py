@@ -19,13 +19,13 @@ from lewidi_plugin.data.annotators import (
     refuse_grouped_adjudicators,
 )
 from lewidi_plugin.errors import InputError, LewidiError, counted
-from lewidi_plugin.findings.snapshot import stored_ledger
 from lewidi_plugin.outputs.terminal.layout import WIDTH
 from lewidi_plugin.project.connect import last_votes, plan_connection
 from lewidi_plugin.settings import START, Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.study.snapshot import stored_ledger
 
 Answer = TypeVar("Answer")
 

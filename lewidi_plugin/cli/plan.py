@@ -30,12 +30,12 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Say which items should get another vote. It only reads."""
-    from lewidi_plugin.findings.planning import PlanRequest, make_plan
+    from lewidi_plugin.findings.plans import about_plans
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.files.overwriting import has_contents
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
-    from lewidi_plugin.outputs.verdict.spending import about_plans
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
+    from lewidi_plugin.study.planning import PlanRequest, make_plan
 
     request = PlanRequest(budget, missing_group, adaptive, seed)
     settings = source.settings(adaptive=adaptive)
@@ -48,7 +48,7 @@ def plan(
             )
     contents = source.read(settings)
     name = contents.answers.the_one_chosen(contents.settings.control, "--control")
-    control = source.findings(contents).control(name)
+    control = source.study(contents)[name]
     available = None
     if contents.snapshot:
         from lewidi_plugin.project.reopen import tasks_left_for

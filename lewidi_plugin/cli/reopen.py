@@ -18,8 +18,8 @@ from lewidi_plugin.cli.session import settings_to_write, studio_and_store
 from lewidi_plugin.errors import InputError, LewidiError, counted
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.project.planned_tasks import PlannedTasks
+    from lewidi_plugin.study.snapshot import Snapshot
 
 
 def reopen(
@@ -41,11 +41,11 @@ def reopen(
     as_json: Json = False,
 ) -> None:
     """Put finished tasks back in the queue for one more vote."""
-    from lewidi_plugin.findings.planning import PlanRequest
-    from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.project.planned_tasks import planned_tasks
     from lewidi_plugin.project.reopen import reopen_tasks, tasks_to_reopen
     from lewidi_plugin.store.schedule import Job
+    from lewidi_plugin.study.planning import PlanRequest
+    from lewidi_plugin.study.snapshot import Snapshot
 
     if not (missing_group or top or budget or adaptive):
         raise InputError(

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.project_settings import ProjectSettings
     from lewidi_plugin.settings import Environment
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.api.client import Studio
     from lewidi_plugin.studio.records import Project
+    from lewidi_plugin.study.project_settings import ProjectSettings
 
 
 TakeOver = Annotated[
@@ -57,8 +57,8 @@ def settings_to_write(
     studio: "Studio", store: "Store", project: "Project", take_over: bool = False
 ) -> "ProjectSettings":
     """For a command that writes to a project. It refuses one that another installation keeps."""
-    from lewidi_plugin.findings.ownership import refuse_a_blind_take_over, refuse_to_overwrite
-    from lewidi_plugin.findings.project_settings import project_settings, settings_here
+    from lewidi_plugin.study.ownership import refuse_a_blind_take_over, refuse_to_overwrite
+    from lewidi_plugin.study.project_settings import project_settings, settings_here
 
     if take_over:
         found = settings_here(environment(), project.id)

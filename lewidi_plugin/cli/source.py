@@ -21,12 +21,13 @@ from lewidi_plugin.models.predictors import check_predictor
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
-    from lewidi_plugin.findings.findings import ControlFindings, Findings
-    from lewidi_plugin.findings.snapshot import Snapshot
     from lewidi_plugin.models.text.vectors import VectorCache
-    from lewidi_plugin.outputs.report.page import Origin
+    from lewidi_plugin.outputs.report import Origin
     from lewidi_plugin.readers.source_file import ReadOptions
     from lewidi_plugin.settings import Settings
+    from lewidi_plugin.study.control import ControlStudy
+    from lewidi_plugin.study.snapshot import Snapshot
+    from lewidi_plugin.study.study import Study
 
 #: A title names at most this many files and projects.
 _NAMES_IN_TITLE = 3
@@ -47,8 +48,8 @@ class Source(SourceOptions):
 
     def settings(self, **options: object) -> "Settings":
         """The settings file's, for the first project if one is named, under these options."""
-        from lewidi_plugin.findings.project_settings import project_settings, read_settings
         from lewidi_plugin.readers.sources import with_exported_settings
+        from lewidi_plugin.study.project_settings import project_settings, read_settings
 
         if self.project:
             from_file = project_settings(
@@ -117,18 +118,19 @@ class Source(SourceOptions):
             settings = settings.with_guidelines(snapshots[0].project.guidelines)
         return SourceContents(answers, settings, snapshots[0] if is_one_project else None)
 
-    def findings(
+    def study(
         self,
         contents: SourceContents,
         *,
         plan_files: Sequence[Path] | None = None,
         pretrained_controls: Sequence[str] | None = None,
         with_quick_model: bool = False,
-    ) -> "Findings":
+    ) -> "Study":
         """A project's draw on its stored models, its plans and its record of pre-labels."""
-        from lewidi_plugin.findings.findings import Findings, Resources
-        from lewidi_plugin.findings.history import History
-        from lewidi_plugin.findings.planning import plan_for_source
+        from lewidi_plugin.study.control import Resources
+        from lewidi_plugin.study.history import History
+        from lewidi_plugin.study.planning import plan_for_source
+        from lewidi_plugin.study.study import Study
 
         history = History()
         if contents.snapshot:
@@ -141,14 +143,14 @@ class Source(SourceOptions):
         resources = Resources(
             self.chat_cache(contents.settings), history, pretrained_controls, with_quick_model
         )
-        return Findings(contents.answers, contents.settings, resources)
+        return Study(contents.answers, contents.settings, resources)
 
     def chat_cache(self, settings: "Settings") -> "VectorCache | None":
         """The database is opened for files only to keep a chat model's replies."""
         return self.session.store.vectors if settings.chat else None
 
     def origin(self, contents: SourceContents) -> "Origin":
-        from lewidi_plugin.outputs.report.page import Origin
+        from lewidi_plugin.outputs.report import Origin
 
         if snapshot := contents.snapshot:
             state = self.session.store.projects.find_same(snapshot.project)
@@ -158,15 +160,16 @@ class Source(SourceOptions):
         names += [f"project {project}" for project in self.project or ()]
         return Origin(", ".join(names[:_NAMES_IN_TITLE]))
 
-    def control_to_learn(self, contents: SourceContents) -> "ControlFindings":
+    def control_to_learn(self, contents: SourceContents) -> "ControlStudy":
         """The one control, with the pretrained model in its team, and its cautions said."""
-        from lewidi_plugin.findings.findings import Findings, Resources
+        from lewidi_plugin.study.control import Resources
+        from lewidi_plugin.study.study import Study
 
-        names = [contents.answers.the_one_chosen(contents.settings.control, "--control")]
+        names = [contents.answers.the_one_with_labels(contents.settings.control, "--control")]
         resources = Resources(self.session.store.vectors, pretrained_controls=names)
-        findings = Findings(contents.answers, contents.settings, resources)
-        findings.require_named_models()
-        control = findings.control(names[0])
+        study = Study(contents.answers, contents.settings, resources)
+        study.require_named_models()
+        control = study[names[0]]
         warn(caution.message for caution in control.counted.cautions)
         return control
 
@@ -185,7 +188,7 @@ class Source(SourceOptions):
         return answers, options.settings.overridden(groups=groups)
 
     def _refuse_unclear_options(self, answers: "Answers", settings: "Settings") -> None:
-        names = answers.chosen(settings.control) or answers.chosen_spans(settings.control)
+        names = answers.leading(settings.control)
         has_several_controls = len(names) > 1
         if has_several_controls and not self.control and (self.labels or self.scale):
             raise InputError("Say with --control which control --labels or --scale is for.")
@@ -203,7 +206,7 @@ class Source(SourceOptions):
         """Each has the settings with what its ledger, and those of the ones before, add."""
         snapshots = []
         for project in dict.fromkeys(self.project or ()):
-            from lewidi_plugin.findings.snapshot import Snapshot
+            from lewidi_plugin.study.snapshot import Snapshot
 
             snapshots.append(
                 Snapshot.read(self.session.studio, self.session.store, project, settings)
@@ -212,7 +215,7 @@ class Source(SourceOptions):
         return snapshots
 
     def _refuse_to_misread(self, snapshots: Sequence["Snapshot"], settings: "Settings") -> None:
-        from lewidi_plugin.findings.ownership import refuse_to_misread
+        from lewidi_plugin.study.ownership import refuse_to_misread
 
         for snapshot in snapshots:
             refuse_to_misread(self.session.store, snapshot.project, settings)

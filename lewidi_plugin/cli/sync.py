@@ -26,9 +26,9 @@ def sync(
 
 
 def _sync(project: int, take_over: bool, as_json: bool) -> None:
-    from lewidi_plugin.findings import ownership
     from lewidi_plugin.project.failures import recording_sync_failure
     from lewidi_plugin.project.sync.rounds import sync_to_end
+    from lewidi_plugin.study import ownership
 
     with studio_and_store() as (studio, store):
         with recording_sync_failure(store, project):
@@ -66,8 +66,8 @@ def _sync(project: int, take_over: bool, as_json: bool) -> None:
 
 
 def _preview(project: int, as_json: bool) -> None:
-    from lewidi_plugin.findings.project_settings import project_settings
     from lewidi_plugin.project.sync.dry_run import changes_document, changes_text, preview_sync
+    from lewidi_plugin.study.project_settings import project_settings
 
     with studio_and_store() as (studio, store):
         settings = project_settings(environment(), store, project).settings

@@ -24,11 +24,11 @@ from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.predictors import is_trained
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.anonymity import Renamed
-    from lewidi_plugin.findings.findings import ControlFindings
     from lewidi_plugin.models.prediction import Model
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.settings import Settings
+    from lewidi_plugin.study.anonymity import Renamed
+    from lewidi_plugin.study.control import ControlStudy
 
 
 @takes_source
@@ -125,13 +125,13 @@ def _keep_key(model: "TrainedModel", renamed: "Renamed") -> dict[str, str]:
     return people
 
 
-def _trained(control: "ControlFindings") -> "TrainedModel":
+def _trained(control: "ControlStudy") -> "TrainedModel":
     if shortfall := control.training.shortfall():
         raise InputError(f"Cannot train `{control.settings.predictor}`: {shortfall}.")
     return control.training.fit(control.resources.cache)
 
 
-def _pretrained(control: "ControlFindings") -> "Model":
+def _pretrained(control: "ControlStudy") -> "Model":
     from lewidi_plugin.models.external.pretrained import chosen_pretrained
 
     labels = control.counted.label_set

@@ -88,20 +88,21 @@ def _open_in_browser(address: str, private_folder: Path) -> None:
 
 
 def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None) -> "Reading":
+    from lewidi_plugin.findings import refuse_misfits
     from lewidi_plugin.outputs.pages.kept_pages import Reading
     from lewidi_plugin.outputs.pages.source_pages import SourcePages
 
     has_changed = _watch(source, plan_files or [])
     settings = source.settings(**options)
     contents = source.read(settings)
-    findings = source.findings(contents, plan_files=plan_files, with_quick_model=True)
-    findings.require_named_models()
-    findings.require_a_control()
+    study = source.study(contents, plan_files=plan_files, with_quick_model=True)
+    study.require_named_models()
+    study.require_a_control()
     if options["by"] or options["rounds"]:
-        findings.check_breakdowns()
-    findings.require_model_labels()
+        refuse_misfits(study)
+    study.require_model_labels()
     origin = replace(source.origin(contents), read_at=datetime.now(UTC))
-    return Reading(SourcePages(findings, origin), has_changed)
+    return Reading(SourcePages(study, origin), has_changed)
 
 
 def _watch(source: Source, plan_files: list[Path]) -> Callable[[], bool]:

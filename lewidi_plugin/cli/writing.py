@@ -10,8 +10,8 @@ from lewidi_plugin.cli.source import SourceContents
 from lewidi_plugin.cli.source_options import SourceOptions
 
 if TYPE_CHECKING:
-    from lewidi_plugin.findings.anonymity import Renamed
     from lewidi_plugin.settings import Settings
+    from lewidi_plugin.study.anonymity import Renamed
 
 
 def check_output(
@@ -28,7 +28,7 @@ def check_output(
 
 def under_pseudonyms(contents: SourceContents) -> tuple[SourceContents, "Renamed"]:
     """For a file that is made to be shared. The cautions stay, as only the terminal gets them."""
-    from lewidi_plugin.findings.anonymity import pseudonymise
+    from lewidi_plugin.study.anonymity import pseudonymise
 
     renamed = pseudonymise(contents.answers, contents.settings)
     answers = replace(renamed.answers, cautions=contents.answers.cautions)

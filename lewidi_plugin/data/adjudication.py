@@ -12,7 +12,7 @@ from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.labels import Answer
 from lewidi_plugin.data.repeats import AnswerOrder
 from lewidi_plugin.data.rulings import Rulings, staleness
-from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.data.vote_table import VoteTable
 from lewidi_plugin.errors import Caution, counted, listing
 
 
@@ -28,7 +28,7 @@ class GivenRulings:
     order: AnswerOrder
 
 
-def with_rulings(votes: Votes, adjudicators: Sequence[str], given: GivenRulings) -> Votes:
+def with_rulings(votes: VoteTable, adjudicators: Sequence[str], given: GivenRulings) -> VoteTable:
     """A ruling is left out, with a warning, if its item has no vote or its label is unknown."""
     rows = (*votes.team.rows, *(Annotator(name, Role.ADJUDICATOR) for name in adjudicators))
     row_of = {row.name: place for place, row in enumerate(rows)}

@@ -1,8 +1,9 @@
-"""From rows of answers to `Votes`. Every source is counted here."""
+"""From rows of answers to a table of votes. Every source is counted here."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,17 @@ from lewidi_plugin.data.adjudication import GivenRulings, with_rulings
 from lewidi_plugin.data.annotators import Annotator, Team, adjudicators_of
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
 from lewidi_plugin.data.codes import code_answers, code_names
-from lewidi_plugin.data.labels import Answer, LabelSet, Scale, build_label_set, declared_labels
+from lewidi_plugin.data.labels import (
+    Answer,
+    LabelSet,
+    Scale,
+    build_label_set,
+    declared_labels,
+    unknown_names,
+)
 from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
-from lewidi_plugin.data.relabelling import unknown_names
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
-from lewidi_plugin.data.spans import MARKING
-from lewidi_plugin.data.votes import Repeats, Votes
+from lewidi_plugin.data.vote_table import DETAIL_COLUMNS, VoteTable
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
 
 #: Items times labels. Each scheme holds one probability for each.
@@ -25,8 +31,7 @@ MAX_ANNOTATORS = 20_000
 #: Dawid-Skene holds a probability for each label and each different answer of each person.
 MAX_CONFUSION_CELLS = 30_000_000
 
-#: What a vote keeps of its row, besides its item, annotator and label.
-DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id", MARKING)
+Repeats = Literal["last", "all"]
 
 #: The column that tells an adjudicator's rulings from their votes. Without it, all are rulings.
 IS_RULING = "is_ruling"
@@ -34,13 +39,13 @@ IS_RULING = "is_ruling"
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
 
 
-def votes_from_frame(
+def table_of_frame(
     frame: pd.DataFrame,
     labels: Iterable[object] | None,
     scale: Scale,
     repeats: Repeats | None,
     adjudicators: Iterable[str | int],
-) -> Votes:
+) -> VoteTable:
     """As `count_votes`, for a frame that a user built."""
     renamed = {theirs: ours for theirs, ours in _CROWD_KIT_NAMES.items() if ours not in frame}
     frame = frame.rename(columns=renamed)
@@ -82,7 +87,7 @@ def count_votes(
     repeats: Repeats | None,
     multiple: bool | None = None,
     adjudicators: Sequence[str] = (),
-) -> Votes:
+) -> VoteTable:
     """Drop the rows that are no votes, and code the others.
 
     With `multiple` unset, the answers decide whether this is a multiple choice.
@@ -134,7 +139,7 @@ def count_votes(
     if unknown := [one for one, code in zip(seen, seen_labels, strict=True) if code == MISSING]:
         cautions.append(_about_unknown_labels(unknown, ignored["unknown_label"]))
     details = frame[[column for column in DETAIL_COLUMNS if column in frame]]
-    votes = Votes(
+    votes = VoteTable(
         item=vote_item,
         annotator=new_code[annotator[kept]],
         label=label[label != MISSING],
@@ -163,7 +168,7 @@ def count_votes(
     return with_rulings(votes, adjudicators, given)
 
 
-def warn_of_repeats(votes: Votes) -> None:
+def warn_of_repeats(votes: VoteTable) -> None:
     """Warn the caller of a public reader that row order decided which answers count."""
     for caution in votes.cautions:
         if caution.kind == "repeats":

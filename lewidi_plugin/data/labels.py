@@ -1,6 +1,6 @@
 """A control's labels: their names, their order and the values that they stand for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats
-from lewidi_plugin.data.names import Spelling, as_name, as_number, natural_order
+from lewidi_plugin.data.names import Spelling, as_name, as_number, comparable, natural_order
 from lewidi_plugin.errors import InputError, listing
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio"]
@@ -209,3 +209,13 @@ def _as_sets(answers: Iterable[Answer], options: Sequence[str]) -> Iterator[froz
     for answer in answers:
         codes = {spelling.code(option) for option in as_ticks(answer)}
         yield None if MISSING in codes else frozenset(options[code] for code in codes)
+
+
+def unknown_names(answer: Answer, options: Collection[str] | None) -> list[str]:
+    """What makes an answer no label. `options` are those of a multiple choice."""
+    if isinstance(answer, str):
+        return [answer]
+    if options is None:
+        return [label_name(sorted(answer))]
+    known = set(map(comparable, options))
+    return sorted(tick for tick in answer if comparable(tick) not in known)

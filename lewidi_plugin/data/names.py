@@ -11,6 +11,8 @@ from lewidi_plugin.data.arrays import MISSING
 
 # A comma before exactly three digits could as well separate thousands.
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(?!\d{3}$)\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+#: A whole number that has been through a column of floats.
+_AS_FLOAT = re.compile(r"(-?\d+)\.0+")
 #: Larger numbers would overflow in the sums of squares that statistics take.
 _LARGEST_NUMBER = 1e30
 
@@ -61,3 +63,9 @@ def natural_order(names: Iterable[str]) -> list[str]:
         return (math.inf if number is None else number, padded, name)
 
     return sorted(set(names), key=key)
+
+
+def name_gist(name: str) -> str:
+    """What is left of a name without its case, spacing, character width, full stop and ".0"."""
+    gist = comparable(unicodedata.normalize("NFKC", name)).rstrip(".\0") or name
+    return whole[1] if (whole := _AS_FLOAT.fullmatch(gist)) else gist

@@ -7,6 +7,9 @@ from typing import Self
 
 from lewidi_plugin.data.labels import Scale
 
+#: The kind of answer that tables hold, and that models learn.
+CHOICES = "choices"
+
 
 @dataclass(frozen=True)
 class ControlHistory:
@@ -70,8 +73,18 @@ class Question:
     #: The live project that asks it, and what its ledger knows of it.
     project: int | None = None
     history: ControlHistory | None = None
+    #: One of `KIND_NAMES`.
+    kind: str = CHOICES
+
+    @property
+    def takes_labels(self) -> bool:
+        """Whether an answer is a label or a set of ticks, such as people can type in a cell."""
+        return self.kind == CHOICES
 
 
 def default_questions(questions: Mapping[str, Question]) -> list[str]:
     """Those that are read if the user names none."""
-    return [name for name, own in questions.items() if not own.on_request] or list(questions)
+    kinds_read = {own.kind for own in questions.values() if not own.on_request}
+    return [
+        name for name, own in questions.items() if not own.on_request or own.kind not in kinds_read
+    ]

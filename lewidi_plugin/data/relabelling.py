@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.crediting import as_time, as_toml, asking_since, times_of, withheld
-from lewidi_plugin.data.labels import Answer, label_name
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.votes import Votes
@@ -66,16 +65,6 @@ def refuse_unclear_labels(
         )
     if has_sets and settings.asked_since != START:
         _refuse_late_labels(question, settings, votes, having)
-
-
-def unknown_names(answer: Answer, options: Collection[str] | None) -> list[str]:
-    """What makes an answer no label. `options` are those of a multiple choice."""
-    if isinstance(answer, str):
-        return [answer]
-    if options is None:
-        return [label_name(sorted(answer))]
-    known = set(map(comparable, options))
-    return sorted(tick for tick in answer if comparable(tick) not in known)
 
 
 def _refuse_lost_labels(

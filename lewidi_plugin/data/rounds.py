@@ -1,7 +1,6 @@
 """Splits a source's answers into rounds, by a field or by the days on which guidelines changed."""
 
 import re
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,25 +13,15 @@ from lewidi_plugin.data.names import comparable, natural_order
 from lewidi_plugin.data.times import certain_times
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.settings import Settings
 
 MAX_ROUNDS = 30
 
 _DATE = re.compile(r"\d+[-./]\w+[-./]\d|.*\d.*\b\d{4}\b")
 
 
-@dataclass(frozen=True)
-class VotesByRound:
-    #: The earliest first.
-    votes: dict[str, Votes]
-    #: Answers that belong to no round.
-    left_out: int
-
-
-def votes_by_round(answers: Answers, votes: Votes, settings: Settings) -> VotesByRound:
-    """Each round is counted anew, as a later answer to an item replaces no earlier round's."""
-    answers = answers.with_asking_settled(votes.name, settings)
-    by, rows = settings.rounds or "", answers.rows
+def rows_by_round(answers: Answers, votes: Votes, by: str) -> dict[str, Mask]:
+    """The earliest first."""
+    rows = answers.rows
     times = certain_times(rows.get("updated_at", pd.Series([None] * len(rows), dtype="str")))
     is_field = comparable(by) in map(comparable, map(str, answers.data.columns))
     if not is_field and _DATE.match(by.strip()):
@@ -41,16 +30,7 @@ def votes_by_round(answers: Answers, votes: Votes, settings: Settings) -> VotesB
         chosen = _in_order(_by_field(answers, votes, by), times)
     if len(chosen) > MAX_ROUNDS:
         raise InputError(f"--rounds gives {len(chosen):,} rounds. Compare at most {MAX_ROUNDS}.")
-    # A round need not have a check item, or a vote by everyone whom the settings name.
-    settings = settings.for_control(votes.name).model_copy(update={"checks": None, "controls": {}})
-    known = replace(answers, aliases=answers.known_names)
-    return VotesByRound(
-        votes={
-            name: replace(known, rows=rows[own]).votes(votes.name, settings)
-            for name, own in chosen.items()
-        },
-        left_out=int(np.count_nonzero(sum(chosen.values(), np.zeros(len(rows))) == 0)),
-    )
+    return chosen
 
 
 def _by_dates(written: str, times: NDArray[np.datetime64]) -> dict[str, Mask]:

@@ -1,6 +1,7 @@
 """Rulings: the answers of adjudicators, which settle an item and count as no vote."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Rulings:
     #: Their rows of the source, indexed by item. Only those of all items have them.
     details: pd.DataFrame = field(default_factory=pd.DataFrame)
 
-    @property
+    @cached_property
     def is_given(self) -> Mask:
         return np.not_equal(self.label, MISSING)
 

@@ -49,3 +49,8 @@ def _turn_text(turn: Mapping[str, object]) -> object:
     if "text" in turn or not isinstance(turn.get("content"), str):
         return turn.get("text")
     return spoken(turn.get("role"), turn["content"])
+
+
+def turn_keys(cell: object) -> list[str]:
+    """Empty unless it is a dialogue."""
+    return list(cell[0]) if isinstance(cell, list) and cell and isinstance(cell[0], dict) else []

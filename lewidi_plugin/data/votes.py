@@ -1,9 +1,9 @@
 """`Votes`: the one table that every statistic and model reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Annotator, Groups, Role, Team
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, cross_tabulate, row_sums, shares
+from lewidi_plugin.data.counting import Repeats, table_of_frame, warn_of_repeats
 from lewidi_plugin.data.labels import LabelSet, Scale
 from lewidi_plugin.data.names import Spelling, as_name
-from lewidi_plugin.data.rulings import Rulings
 from lewidi_plugin.data.times import certain_times
-from lewidi_plugin.errors import Caution, InputError
-
-Repeats = Literal["last", "all"]
+from lewidi_plugin.data.vote_table import VoteTable
+from lewidi_plugin.errors import InputError
 
 #: The code of a tick in the votes on one option of a multiple choice.
 YES = 1
@@ -25,7 +24,7 @@ _YES_OR_NO = LabelSet(names=("no", "yes"), values=("no", "yes"), declared=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Votes:
+class Votes(VoteTable):
     """One control's votes, sorted by item and annotator whatever order they came in.
 
     Make them with `Votes.from_frame` or `read_votes`. `len(votes)` is the number of votes.
@@ -40,37 +39,8 @@ class Votes:
         What the reader had to decide for itself. Each has a `kind` and a `message`.
     """
 
-    item: Ints
-    annotator: Ints
-    label: Ints
-    items: tuple[str, ...]
-    team: Team
-    label_set: LabelSet
-    #: A row for each vote, with whichever of `DETAIL_COLUMNS` the source has.
-    details: pd.DataFrame
-    #: A row for each item, with its data fields.
-    data: pd.DataFrame
-    #: Each item's text; empty where it has none.
-    text: Sequence[str]
-    #: For each item, whether the label stream is done with it.
-    closed: Mask
-    #: For each item, the code of the right answer if it is a check item, or else -1.
-    check: Ints
-    #: Rows of (annotator, whether the answer was the same), one for each repeated answer.
-    repeated: Ints
-    name: str = "label"
-    #: For each model in the team, the label code that it gave each item, or -1.
-    #: These stand apart from the votes, so that no statistic counts them by accident.
-    other_labels: Mapping[str, Ints] = field(default_factory=dict)
-    #: None unless there are adjudicators.
-    rulings: Rulings | None = None
-    #: How many answers were no votes, by reason.
-    ignored: Mapping[str, int] = field(default_factory=dict)
-    #: The labels for which an answer was left out.
-    unknown_labels: tuple[str, ...] = ()
-    cautions: tuple[Caution, ...] = ()
-    #: By item whose id named a person, the id that it had.
-    former_ids: Mapping[str, str] = field(default_factory=dict)
+    #: Whether `label` says what each vote was. See `CompositeVotes` for where it does not.
+    are_labels: ClassVar[bool] = True
 
     @classmethod
     def from_frame(
@@ -121,12 +91,13 @@ class Votes:
         >>> votes.annotators
         ('ana', 'ben')
         """
-        # That module builds this class, so it cannot be imported before it.
-        from lewidi_plugin.data.counting import votes_from_frame, warn_of_repeats
-
-        votes = votes_from_frame(frame, labels, scale, repeats, adjudicators)
+        votes = cls.of(table_of_frame(frame, labels, scale, repeats, adjudicators))
         warn_of_repeats(votes)
         return votes
+
+    @classmethod
+    def of(cls, table: VoteTable, **further: Any) -> Self:
+        return cls(**{one.name: getattr(table, one.name) for one in fields(VoteTable)}, **further)
 
     def __len__(self) -> int:
         return len(self.item)
@@ -190,6 +161,10 @@ class Votes:
         return self.rulings.is_given if self.rulings else np.zeros(len(self.items), dtype=bool)
 
     @property
+    def has_checks(self) -> bool:
+        return bool((self.check != MISSING).any())
+
+    @property
     def totals(self) -> dict[str, int]:
         """As under `counts` in the JSON."""
         totals = {"items": len(self.items), "annotators": len(self.annotators), "votes": len(self)}
@@ -217,6 +192,27 @@ class Votes:
         """Each group's votes. Empty if the user named no group."""
         group = self.team.group_codes[self.annotator]
         return {name: self.where(group == code) for code, name in enumerate(self.team.groups)}
+
+    @property
+    def as_choice(self) -> "Votes | None":
+        """The votes as a choice of labels, for the figures that count labels."""
+        return self
+
+    @property
+    def leading_counts(self) -> tuple[Floats, Floats]:
+        """Each item's votes for the leader and for the runner-up: one column, or one for each
+        option."""
+        if self.label_set.is_multiple:
+            ticks = self.counts @ self.label_set.outcomes
+            unticked = self.sizes[:, None] - ticks
+            return np.maximum(ticks, unticked), np.minimum(ticks, unticked)
+        # Two columns of zeros stand in where there are fewer than two labels.
+        rising = np.sort(np.pad(self.counts, ((0, 0), (2, 0))), axis=1)
+        return rising[:, -1:], rising[:, -2:-1]
+
+    def voter(self, vote: int) -> str | None:
+        """None for a deleted user."""
+        return None if self.annotator[vote] == MISSING else self.annotators[self.annotator[vote]]
 
     def on_item(self, item: int) -> slice:
         """Which of the votes are that item's."""

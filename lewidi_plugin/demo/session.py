@@ -30,7 +30,6 @@ from lewidi_plugin.demo.simulation import (
     simulated_tasks,
 )
 from lewidi_plugin.errors import LewidiError, ModelError
-from lewidi_plugin.findings.project_settings import settings_here
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
 from lewidi_plugin.project.connect import connect_project, plan_connection
@@ -38,6 +37,7 @@ from lewidi_plugin.project.sync.rounds import sync_to_end
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.study.project_settings import settings_here
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

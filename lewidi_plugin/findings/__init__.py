@@ -1,1 +1,74 @@
-"""From a source to `Findings`: the one path that every command and job takes."""
+"""The findings. Each is one module, which says how it is computed and how it is told."""
+
+from collections import defaultdict
+from importlib import import_module
+from typing import Any
+
+from lewidi_plugin.findings.finding import Finding, NotApplicableError
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.study import Study
+
+#: Each is a module of this package that defines `FINDING`. Outputs tell them in this order.
+FINDING_NAMES = (
+    "estimated",
+    "agreement",
+    "rounds",
+    "annotators",
+    "groups",
+    "rulings",
+    "breakdown",
+    "people",
+    "contested",
+    "model_annotators",
+    "imputation",
+    "model",
+    "anchoring",
+    "plans",
+)
+
+
+def findings_of(control: ControlStudy) -> dict[str, Finding[Any]]:
+    """By name. None of them is computed before its result is asked for."""
+    return {
+        name: control.finding(import_module(f"{__name__}.{name}").FINDING) for name in FINDING_NAMES
+    }
+
+
+def opening(control: ControlStudy) -> dict[str, list[str]]:
+    """Each question that the findings answer, with the sentences that do."""
+    answers: dict[str, list[str]] = defaultdict(list)
+    for finding in findings_of(control).values():
+        if finding.question and finding.result is not None:
+            answers[finding.question] += finding.answer(finding.result)
+    return {question: sentences for question, sentences in answers.items() if sentences}
+
+
+def not_applied(control: ControlStudy) -> dict[str, str]:
+    """For each setting that asks for something which this control cannot have, why not."""
+    reasons = control.kind.unusable(control.settings.for_control(control.name))
+    for finding in findings_of(control).values():
+        if finding.setting and finding.refusal:
+            reasons[finding.setting] = finding.why_not
+    return reasons
+
+
+def unapplied_settings(study: Study) -> list[str]:
+    """`not_applied` for all controls. A reason that holds only for some names them."""
+    concerned = defaultdict(list)
+    for control in study.controls.values():
+        for why in not_applied(control).values():
+            concerned[why].append(control.name)
+    return [
+        why if len(names) == len(study.controls) else f"({', '.join(names)}) {why}"
+        for why, names in concerned.items()
+    ]
+
+
+def refuse_misfits(study: Study) -> None:
+    """For a command, before it has written anything. Pages and jobs say why, and go on."""
+    for finding in (
+        one for control in study.controls.values() for one in findings_of(control).values()
+    ):
+        refusal = finding.refusal if finding.setting else None
+        if refusal and not isinstance(refusal, NotApplicableError):
+            raise refusal

@@ -1,98 +1,198 @@
-"""Finds each model annotator's labels, wherever the settings say that they are."""
+"""Whom a model annotator can stand in for, and whom it cannot."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from itertools import islice
 
-from typing import TYPE_CHECKING
+from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.stats.model_annotators.alt_test import ONE_PERSON, AltTest
+from lewidi_plugin.stats.model_annotators.assessment import Assessment, WithGroup, assess
+from lewidi_plugin.study.model_annotators import can_answer
+from lewidi_plugin.telling.blocks import (
+    MAX_BRIEF_GROUPS,
+    MAX_BRIEF_ROWS,
+    MAX_SHOWN_ROWS,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    note,
+    strong,
+    with_note,
+)
+from lewidi_plugin.telling.wording import interval, number, percent, quoted, told_apart
 
-from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.labels import Answer, as_ticks
-from lewidi_plugin.data.model_labels import ModelLabels, predictions_field
-from lewidi_plugin.data.names import Spelling
-from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.readers.choices import split_ticks
-from lewidi_plugin.readers.spelling import name_gist
-from lewidi_plugin.readers.tables.cells import as_answers
-from lewidi_plugin.settings import ModelKind, ModelSource, Settings
-
-if TYPE_CHECKING:
-    from lewidi_plugin.models.text.vectors import VectorCache
-
-_WHY_NO_LABEL = {
-    ModelKind.ANNOTATOR: "That annotator has answered none of the items that have votes.",
-    ModelKind.COLUMN: "Name a data field that holds the labels as people give them.",
-    ModelKind.PREDICTIONS: "Check the model version in Label Studio. Its usual JSON export holds "
-    "only the ids of predictions, so read the project with --project.",
-    ModelKind.CHAT: "No item has a text to ask about. Name its field with --text.",
-}
+Models = Mapping[str, Assessment]
 
 
-def model_labels(
-    source: ModelSource,
-    answers: Answers,
-    votes: Votes,
-    settings: Settings,
-    cache: VectorCache | None,
-    may_ask: bool,
-) -> ModelLabels:
-    """Unless it `may_ask`, a chat model has only the labels that it gave before."""
-    if source.kind is ModelKind.CHAT:
-        return _of_chat(source.name, votes, settings, cache, may_ask)
-    if source.kind is ModelKind.ANNOTATOR:
-        return ModelLabels.of(votes, answers.of_model(source.name, votes.name, settings))
-    if source.kind is ModelKind.PREDICTIONS:
-        field = predictions_field(source.name, votes.name)
-        return ModelLabels.of(votes, _in_field(field, answers, votes, settings))
-    given = _in_field(source.name, answers, votes, settings)
-    labels = ModelLabels.of(votes, given)
-    fits = (labels.label[labels.is_given] < len(votes.labels)).any()
-    # Among several controls, a column is only for those whose labels it holds.
-    is_for_another = not fits and len(answers.chosen(settings.control)) > 1
-    return ModelLabels.of(votes, {}) if is_for_another else labels
+class ModelsAsAnnotators(Finding[Models]):
+    key = "model_annotators"
+    question = "Can a model stand in for people?"
+    page = "model"
+
+    def compute(self) -> Models | None:
+        control, given = self.control, self.control.model_votes
+        assessed = {
+            source.name: assess(
+                str(source), control.counted, given[source.name], control.settings.epsilon
+            )
+            for source in control.settings.model_sources
+            if source.name in given
+        }
+        return assessed or None
+
+    def answer(self, models: Models) -> list[str]:
+        told = islice(models.items(), MAX_BRIEF_ROWS)
+        return [_about_model(name, model, self._measure) for name, model in told]
+
+    def in_brief(self, models: Models) -> list[Block]:
+        shown = told_apart(models, 20)
+        rows = [
+            (
+                shown[name],
+                f"{model.items:,}",
+                number(model.agreement.strength),
+                number(model.alt_test.winning_rate),
+                number(model.alt_test.advantage_probability),
+                _stands_in(model.alt_test),
+            )
+            for name, model in islice(models.items(), MAX_BRIEF_ROWS)
+        ]
+        table = Table(
+            ("Model", "Items", self._measure, "Winning rate", "Advantage", "Stands in"), rows
+        )
+        more = "The other models are in --json." if len(models) > len(rows) else ""
+        return [table, Paragraph(more), *super().in_brief(models)]
+
+    def in_detail(self, models: Models) -> list[Block]:
+        blocks: list[Block] = [
+            Heading("Models as annotators"),
+            note(
+                "Each person is left out in turn, and they and the model are compared with the "
+                "others' votes. The model ",
+                strong("matches"),
+                " a person if it is shown to be no further from those, give or take "
+                f"ε = {self.control.settings.epsilon}. It ",
+                strong("stands in"),
+                " if it matches half of the people. ",
+                strong("As near"),
+                " is how often it is at least as near as the person. This is the alternative "
+                "annotator test (Calderon, Reichart and Dror, 2025). With few items, a good model "
+                "can fail it. A model's labels count in no other figure.",
+            ),
+        ]
+        for name, model in models.items():
+            blocks.append(Heading(f"{name}, on {counted(model.items, 'item')}", is_minor=True))
+            blocks.append(Paragraph(_about_model(name, model, self._measure)))
+            blocks += self._tables(model) if model.items else []
+        return blocks
+
+    def on_its_page(self) -> list[Block]:
+        return super().on_its_page() + [
+            note(f"The model annotator {source} has no label for this control yet.")
+            for source in self.control.settings.model_sources
+            if source.name not in (self.result or {}) and can_answer(source, self.control.counted)
+        ]
+
+    @property
+    def _measure(self) -> str:
+        return next(iter(self.control.model_votes.values())).measure
+
+    def _tables(self, model: Assessment) -> list[Block]:
+        same = (f"Same {self.telling.noun}", self._measure)
+        tested = [("Everyone", model.agreement, model.alt_test)]
+        tested += [
+            (f"Group {name}", own.agreement, own.alt_test) for name, own in model.groups.items()
+        ]
+        rows = [
+            (
+                who,
+                percent(agreement.pairwise),
+                interval(agreement.strength),
+                _people_matched(test),
+                percent(test.advantage_probability),
+                strong(_stands_in(test)),
+            )
+            for who, agreement, test in tested
+        ]
+        most_compared = sorted(model.annotators.items(), key=lambda named: -named[1].votes)
+        people = [
+            (
+                with_note(
+                    name, "It labels most like them." if name == model.sides_with.annotator else ""
+                ),
+                f"{own.votes:,}",
+                percent(own.pairwise),
+                interval(own.strength),
+            )
+            for name, own in most_compared[:MAX_SHOWN_ROWS]
+        ]
+        return [
+            Table(("Compared with", *same, "Matches", "As near", "Stands in"), rows),
+            *([Table(("Annotator", "Votes compared", *same), people)] if people else []),
+        ]
 
 
-def without_labels(source: ModelSource, answers: Answers) -> InputError:
-    message = f"The model annotator {str(source)!r} has no label. {_WHY_NO_LABEL[source.kind]}"
-    if source.kind is ModelKind.COLUMN:
-        message += f" The fields are {listing(answers.data.columns)}."
-    return InputError(message)
+def _about_model(name: str, model: Assessment, measure: str) -> str:
+    if not model.items:
+        return " ".join(
+            [f"The model {quoted(name)} has given no label.", *_about_its_labels(model)]
+        )
+    whom = "a member of the team as a whole" if model.groups else "one of these annotators"
+    sentences = [f"The model {quoted(name)} {_outcome(model.alt_test, whom)}"]
+    # A group that it fails must not be among those left untold.
+    groups = sorted(model.groups.items(), key=lambda entry: entry[1].alt_test.passed is True)
+    sentences += [_about_group(group, own, measure) for group, own in groups[:MAX_BRIEF_GROUPS]]
+    if (favoured := model.sides_with.group) is not None:
+        backed, items = model.groups[favoured].sides_with_it, model.sides_with.items
+        sentences.append(
+            f"Where the groups differ, it sides with {quoted(favoured)}: on {backed:,} of "
+            f"{counted(items, 'item')}."
+        )
+    return " ".join(sentences + _about_its_labels(model))
 
 
-def _of_chat(
-    name: str, votes: Votes, settings: Settings, cache: VectorCache | None, may_ask: bool
-) -> ModelLabels:
-    from lewidi_plugin.models.chat.chat_model import ChatModel
-
-    labels = votes.label_set
-    model = ChatModel.named(name, settings, votes.name, labels.columns, labels.is_multiple)
-    by_text = model.answers(votes.text, cache, may_ask=may_ask)
-    texts = zip(votes.items, votes.text, strict=True)
-    asked = {item: by_text[text] for item, text in texts if text in by_text}
-    given = {item: answer for item, answer in asked.items() if answer is not None}
-    return ModelLabels.of(votes, given, no_vote=len(asked) - len(given))
+def _people_matched(test: AltTest) -> str:
+    """As in "3 of 4"."""
+    wins = [person for person in test.annotators.values() if person.model_wins]
+    return f"{len(wins):,} of {len(test.annotators):,}" if test.annotators else "-"
 
 
-def _in_field(field: str, answers: Answers, votes: Votes, settings: Settings) -> dict[str, Answer]:
-    """By item. A label can be written as its alias, by an old name, or as people mistype it."""
-    column = Spelling([str(name) for name in votes.data.columns]).code(field)
-    if column == MISSING:
-        return {}
-    given = as_answers(votes.data.iloc[:, column]).dropna()
-    aliases = answers.questions[votes.name].aliases
-    renamed = {**aliases, **settings.for_control(votes.name).renamed_labels}
-    usual = {name_gist(label): label for label in votes.label_set.columns}
+def _stands_in(test: AltTest) -> str:
+    if test.passed is None:
+        return "Untested"
+    return "Yes" if test.passed else "No"
 
-    def as_label(name: str) -> str:
-        name = renamed.get(name, name)
-        return name if name in votes.label_set.columns else usual.get(name_gist(name), name)
 
-    def as_given(answer: Answer) -> Answer:
-        if votes.label_set.is_multiple:
-            ticks = as_ticks(answer) if answer in votes.label_set.columns else split_ticks(answer)
-            return frozenset(map(as_label, ticks))
-        names = [as_label(name) for name in as_ticks(answer)]
-        return names[0] if len(names) == 1 else frozenset(names)
+def _outcome(test: AltTest, whom: str) -> str:
+    if test.passed is None:
+        return f"cannot be tested as {whom}, as {test.why}."
+    can = "can" if test.passed else "cannot"
+    return (
+        f"{can} stand in for {whom}: it is shown to be as good as {_people_matched(test)} people."
+    )
 
-    read = {answer: as_given(answer) for answer in set(given)}
-    return {str(item): read[answer] for item, answer in given.items()}
+
+def _about_group(name: str, group: WithGroup, measure: str) -> str:
+    test, agreement = group.alt_test, group.agreement
+    if test.why != ONE_PERSON:
+        return f"It {_outcome(test, f'a member of {quoted(name)}')}"
+    return (
+        f"{quoted(name)} is one person, so there is no test of whether it can stand in for them. "
+        f"It gives their label {percent(agreement.pairwise)} of the time "
+        f"({measure} {number(agreement.strength)})."
+    )
+
+
+def _about_its_labels(model: Assessment) -> list[str]:
+    sentences = []
+    if model.unused_labels:
+        items = counted(model.unused_labels, "item")
+        sentences.append(f"On {items} it gave a label that no person used, which counts as wrong.")
+    if model.no_vote:
+        items = counted(model.no_vote, "item")
+        sentences.append(f"On {items} it refused or gave none of the labels. Those are left out.")
+    return sentences
+
+
+FINDING = ModelsAsAnnotators

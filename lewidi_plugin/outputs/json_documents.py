@@ -8,26 +8,35 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.findings.findings import ControlFindings, Findings
+from lewidi_plugin.findings import findings_of, not_applied
+from lewidi_plugin.kinds import all_kinds
+from lewidi_plugin.kinds.analysis import as_plain_data
 from lewidi_plugin.outputs import JSON_FORMAT
-from lewidi_plugin.stats.results import as_plain_data, without_schemes
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.study import Study
 
 if TYPE_CHECKING:
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
     from lewidi_plugin.models.prediction import Prediction
 
 
-def findings_json(findings: Findings) -> Iterator[str]:
+def study_json(study: Study) -> Iterator[str]:
     """The document in pieces, so that millions of items need not be in memory at once."""
-    left_out = _json(findings.left_out)
-    yield f'{{"format": {JSON_FORMAT}, "read_as": {_json(findings.answers.reading or None)}, '
-    yield f'"left_out": {left_out}, "withheld": {_json(findings.withheld)}, "controls": {{'
-    for place, (name, control) in enumerate(findings.controls.items()):
-        yield from _control_json(place, name, _without_items(control), control.analysis.items())
-    yield '}, "spans": {'
-    for place, (name, analysis) in enumerate(findings.spans.items()):
-        yield from _control_json(place, name, analysis.to_dict(), analysis.items())
-    yield "}}\n"
+    about = {
+        "format": JSON_FORMAT,
+        "read_as": study.answers.reading or None,
+        "left_out": study.left_out,
+        "withheld": study.withheld,
+    }
+    yield _json(about).removesuffix("}")
+    for kind in all_kinds():
+        yield f", {_json(kind.key)}: {{"
+        for place, control in enumerate(own for own in study.controls.values() if own.kind is kind):
+            yield from _control_json(
+                place, control.name, _figures(control), control.analysis.items()
+            )
+        yield "}"
+    yield "}\n"
 
 
 def _control_json(place: int, name: str, figures: object, items: Iterable[object]) -> Iterator[str]:
@@ -85,21 +94,13 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _without_items(control: ControlFindings) -> dict[str, Any]:
+def _figures(control: ControlStudy) -> dict[str, Any]:
     document = control.analysis.to_dict(items=False)
-    optional = {
-        "by": control.by,
-        "model": control.model,
-        "anchoring": control.anchoring,
-        "estimated": control.estimated,
-        "plans": control.plan_progress or None,
-        "rounds": control.rounds,
-        "people": control.people,
-        "model_annotators": control.model_annotators or None,
-    }
-    for key, part in optional.items():
-        if part is not None:
-            document[key] = without_schemes(as_plain_data(part), control.analysis.withheld)
+    for finding in findings_of(control).values():
+        if finding.key and finding.result is not None:
+            document[finding.key] = control.analysis.as_plain_data(finding.result)
+    if reasons := not_applied(control):
+        document["not_applied"] = reasons
     return document
 
 

@@ -1,24 +1,22 @@
 """The line in a project's description. The project's card has room for about three."""
 
+from itertools import islice
+
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.findings import ControlFindings, Findings
-from lewidi_plugin.outputs.wording import percent
 from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
-from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 from lewidi_plugin.studio.description import Keeper
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.study import Study
 
 MAX_SUMMARISED_CONTROLS = 3
 
 
-def agreement_summary(findings: Findings) -> str:
-    analyses = findings.all_analyses
-    sentences = [
-        _about_control(analysis, findings.controls.get(analysis.votes.name))
-        for analysis in analyses[:MAX_SUMMARISED_CONTROLS]
-    ]
+def agreement_summary(study: Study) -> str:
+    analyses = study.analyses
+    sentences = list(map(_about_control, islice(study.controls.values(), MAX_SUMMARISED_CONTROLS)))
     if more := len(analyses) - len(sentences):
         sentences.append(f"{counted(more, 'more control')}: see lewidi aggregate.")
-    if withheld := list(findings.withheld)[:MAX_SUMMARISED_CONTROLS]:
+    if withheld := list(study.withheld)[:MAX_SUMMARISED_CONTROLS]:
         sentences.insert(0, f"{', '.join(withheld)}: withheld; lewidi doctor says why.")
     # A figure would tell which annotators are meant.
     if any(one.kind == PARTIAL_COVERAGE for analysis in analyses for one in analysis.warnings):
@@ -36,16 +34,14 @@ def project_summary(
     return " ".join([*sentences, str(keeper)] if keeper else sentences)
 
 
-def _about_control(analysis: AnyAnalysis, findings: ControlFindings | None) -> str:
-    votes, alpha = analysis.votes, (findings or analysis).alpha
+def _about_control(control: ControlStudy) -> str:
+    analysis, votes, alpha = control.analysis, control.counted, control.alpha
     size = f"{counted(len(votes), 'vote')} on {counted(len(votes.items), 'task')}"
     if alpha.value is None:
         return f"{votes.name}: {size}; no α yet, as {alpha.why}."
     is_early = any(warning.kind == "too_few_items" for warning in analysis.warnings)
     bounds = "" if alpha.low is None else f" ({alpha.low:.2f} to {alpha.high:.2f})"
     opening = f"{votes.name}: {'too few to tell; ' if is_early else ''}α {alpha.value:.2f}{bounds}"
-    if isinstance(analysis, SpanAnalysis):
-        return f"{opening} on words, spans match {percent(analysis.agreement['exact_f1'])}, {size}."
-    if alpha is not analysis.alpha:
+    if control.alpha_is_estimated:
         return f"{opening}, estimated as with all votes, {size}."
-    return f"{opening}, pairs agree {analysis.agreement['pairwise'].value:.0%}, {size}."
+    return f"{opening}{control.telling.beside_alpha()}, {size}."

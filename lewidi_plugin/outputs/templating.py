@@ -1,18 +1,58 @@
-"""The templates of the report, the pages and the data card, and how they write numbers."""
+"""Blocks as HTML and as Markdown, and the templates that stand around them."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.outputs import wording
-from lewidi_plugin.outputs.verdict.model_annotators import about_model, people_matched, stands_in
+from lewidi_plugin.telling.blocks import Block, Inline, Link, Paragraph, Plot, Styled, Table, plain
+from lewidi_plugin.telling.wording import interval, moment
 
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+@dataclass(frozen=True)
+class Html:
+    """Renders blocks. Each function gives an address, or None where there is nothing to link to."""
+
+    blur: bool
+    item_address: Callable[[str], str | None]
+    link_address: Callable[[Link], str | None] = lambda _: None
+
+    def __call__(self, blocks: Iterable[Block]) -> Markup:
+        return Markup(load_template("blocks.html").render(blocks=blocks, html=self))
+
+    @staticmethod
+    def image(plot: Plot) -> str:
+        from lewidi_plugin.outputs.plots import image_address
+
+        return image_address(plot)
+
+
+def markdown(blocks: Iterable[Paragraph | Table]) -> str:
+    def written(block: Paragraph | Table) -> str:
+        if isinstance(block, Paragraph):
+            return _inline_markdown(block.content)
+        rows = [list(map(_inline_markdown, row)) for row in (block.headings, *block.rows)]
+        rows.insert(1, ["---"] * len(block.headings))
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+    return _Verbatim("\n\n".join(filter(None, map(written, blocks))))
+
+
+def _inline_markdown(content: Inline) -> str:
+    if isinstance(content, tuple):
+        return "".join(map(_inline_markdown, content))
+    if isinstance(content, Styled) and content.style == "code":
+        return f"`{content.content}`"
+    if isinstance(content, Styled) and content.style == "note":
+        return f". {_inline_markdown(content.content)}"
+    return _escaped(re.sub(r"\s+", " ", plain(content)))
 
 
 @cache
@@ -35,22 +75,15 @@ def _environment(ending: str) -> Environment:
     )
     environment.filters |= {
         "counted": counted,
-        "interval": wording.interval,
-        "moment": wording.moment,
-        "number": wording.number,
-        "percent": wording.percent,
-        "percent_interval": wording.percent_interval,
-        "points": wording.points,
+        "interval": interval,
+        "moment": moment,
         "thousands": "{:,}".format,
         "twice": lambda names: [(name, name) for name in names],
+        "type_name": lambda value: type(value).__name__,
         "with_code": _with_code,
-        "under": _under_headings,
         "yaml": lambda value: _Verbatim(json.dumps(value, ensure_ascii=False)),
     }
-    environment.globals.update(wording=wording, policy=CONTENT_POLICY)
-    environment.globals.update(
-        about_model=about_model, people_matched=people_matched, stands_in=stands_in
-    )
+    environment.globals.update(policy=CONTENT_POLICY)
     return environment
 
 
@@ -59,26 +92,13 @@ def _with_code(message: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
-def _under_headings(rows: Markup, headings: Sequence[str]) -> Markup:
-    """Gives each cell its column's heading, to show where a wide table is laid out row by row."""
-
-    def with_headings(row: str) -> str:
-        # The first column is the row's own heading, and no <td>.
-        first, *cells = row.split("<td")
-        labelled = (
-            f'<td data-heading="{escape(heading)}"{cell}'
-            for heading, cell in zip(headings[1:], cells, strict=False)
-        )
-        return first + "".join(labelled)
-
-    return Markup("<tr>".join(map(with_headings, str(rows).split("<tr>"))))
-
-
 class _Verbatim(str):
     """Text that is escaped already."""
 
 
 def as_markdown(value: object) -> str:
-    if isinstance(value, _Verbatim):
-        return value
-    return re.sub(r"[\\`*\[\]<>|&]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))
+    return value if isinstance(value, _Verbatim) else _escaped(" ".join(str(value).split()))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&]|\b_|_\b", r"\\\g<0>", text)

@@ -13,7 +13,6 @@ from lewidi_plugin.data.annotators import (
     refuse_grouped_adjudicators,
 )
 from lewidi_plugin.errors import InputError, counted
-from lewidi_plugin.findings.snapshot import stored_ledger
 from lewidi_plugin.models.external.pretrained import REGARD_MODEL
 from lewidi_plugin.project.prelabel.serving import pretrained_for
 from lewidi_plugin.settings import START, Environment, Settings
@@ -26,6 +25,7 @@ from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.overlap import Overlaps
 from lewidi_plugin.studio.records import Backend, Project, User
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, secure_webhook, webhook_url
+from lewidi_plugin.study.snapshot import stored_ledger
 
 BACKEND_TITLE = "lewidi"
 
@@ -196,7 +196,11 @@ def _other_warnings(config: LabelConfig, settings: Settings) -> list[str]:
             "Every account can read the votes and the balanced labels, which together can reveal "
             "who is in a small group."
         )
-    models = [pretrained_for(control, settings) for control in config.controls.values()]
+    models = [
+        pretrained_for(control, settings)
+        for control in config.controls.values()
+        if control.question.takes_labels
+    ]
     if not settings.mask_terms and any(model and model.version == REGARD_MODEL for model in models):
         warnings.append(
             f"For these labels, the first pre-labels come from {REGARD_MODEL}, which needs the "

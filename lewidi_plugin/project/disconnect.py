@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lewidi_plugin.errors import LewidiError, counted
-from lewidi_plugin.findings.ownership import refuse_to_overwrite
 from lewidi_plugin.logs import log
 from lewidi_plugin.project.sync.changes import withdrawals
 from lewidi_plugin.project.sync.current_state import has_our_columns
@@ -20,6 +19,7 @@ from lewidi_plugin.studio.description import has_summary, remove_summary
 from lewidi_plugin.studio.records import Backend, Project, View, Webhook
 from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is_ours
 from lewidi_plugin.studio.tabs import our_tabs, read_views, without_lost_columns
+from lewidi_plugin.study.ownership import refuse_to_overwrite
 
 #: Deleting many predictions at once locks a SQLite server, so annotators get a turn in between.
 PREDICTIONS_AT_ONCE = 50

@@ -11,10 +11,8 @@ from typing import Literal
 
 from lewidi_plugin.data.relabelling import inline_table
 from lewidi_plugin.errors import InputError, LewidiError, counted
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.ownership import refuse_to_overwrite
-from lewidi_plugin.findings.project_settings import ProjectSettings, project_settings, read_settings
-from lewidi_plugin.findings.snapshot import Snapshot, stored_ledger
+from lewidi_plugin.findings import unapplied_settings
+from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
@@ -26,9 +24,13 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
-from lewidi_plugin.studio.label_config import Control, parse_label_config
+from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import Backend, Project, User
 from lewidi_plugin.studio.registration import SECRET_HEADER, is_ours, webhook_url
+from lewidi_plugin.study.ownership import refuse_to_overwrite
+from lewidi_plugin.study.project_settings import ProjectSettings, project_settings, read_settings
+from lewidi_plugin.study.snapshot import Snapshot, stored_ledger
+from lewidi_plugin.study.study import Study
 
 #: A connected project is behind once it has gone this much longer than a poll without a sync.
 LATE_SECONDS = 600
@@ -219,11 +221,11 @@ class _ProjectChecks:
             snapshot = Snapshot.stored(self._store, self._id, self._settings)
         if snapshot is None:
             return "No sync has read the votes yet."
-        findings = Findings(snapshot.answers, snapshot.settings)
-        if findings.withheld:
-            raise LewidiError(" ".join(findings.withheld.values()))
-        if unfit := findings.unfit_breakdowns:
-            raise _DoubtError(" ".join(unfit.values()))
+        study = Study(snapshot.answers, snapshot.settings)
+        if study.withheld:
+            raise LewidiError(" ".join(study.withheld.values()))
+        if unapplied := unapplied_settings(study):
+            raise _DoubtError(" ".join(unapplied))
         if snapshot.settings == self._settings:
             return "None is withheld."
         since = snapshot.settings.model_dump(mode="json")["rulings_since"]

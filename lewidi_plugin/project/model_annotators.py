@@ -1,14 +1,15 @@
 """Fetches the labels of a project's model annotators, so that its pages need ask nobody."""
 
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.findings.findings import Findings, Resources
-from lewidi_plugin.findings.pretrained_annotator import report_unusable
-from lewidi_plugin.findings.snapshot import Snapshot, wanted_predictions, wants_predictions
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.pretrained_annotator import report_unusable
+from lewidi_plugin.study.snapshot import Snapshot, wanted_predictions, wants_predictions
+from lewidi_plugin.study.study import Study
 
 
 def has_labels_to_fetch(state: ProjectState, settings: Settings) -> bool:
@@ -29,9 +30,9 @@ def fetch_model_labels(
     snapshot = Snapshot.stored(store, project, settings)
     if snapshot is None:
         return
-    findings = Findings(snapshot.answers, snapshot.settings_with_guidelines, Resources(cache))
+    study = Study(snapshot.answers, snapshot.settings_with_guidelines, Resources(cache))
     try:
-        for control in findings.controls.values():
+        for control in study.controls.values():
             control.ask_chat_models()
     except ModelError as error:
         report_unusable(error)

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from lewidi_plugin.findings.findings import Findings, Resources
-from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.planning import PlanRequest, make_plan
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.reopen import is_closed, tasks_left_for
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.planning import PlanRequest, make_plan
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def planned_tasks(
     settings = snapshot.settings.overridden(adaptive=request.adaptive)
     name = snapshot.answers.the_one_chosen(settings.control, "--control")
     resources = Resources(history=History.of(store, snapshot))
-    control = Findings(snapshot.answers, settings, resources).control(name)
+    control = Study(snapshot.answers, settings, resources)[name]
     available = tasks_left_for(snapshot, request.group)
     seconds_per_vote = seconds_a_vote(control.counted, request.group)
 

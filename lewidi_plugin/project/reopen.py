@@ -4,9 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 
 from lewidi_plugin.data.annotators import REST, excluded_people, group_members, model_accounts
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.ownership import as_keeper
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import TaskChange, withdrawal
 from lewidi_plugin.project.sync.current_state import has_our_columns
 from lewidi_plugin.project.sync.pull import pull
@@ -19,6 +16,9 @@ from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import write_keeper
 from lewidi_plugin.studio.tabs import drop_from_tabs, read_views
 from lewidi_plugin.studio.tasks import Annotation, LiveTask
+from lewidi_plugin.study.ownership import as_keeper
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 
 def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> list[int]:
@@ -29,15 +29,13 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     names = snapshot.names
     wanted = _voters(snapshot, group)
     doubts: dict[int, Doubt] = {}
-    findings = Findings(snapshot.answers, snapshot.settings)
-    findings.require_a_control()
-    # Where there are only spans, a task is as doubtful as its most doubtful stretch.
-    all_votes = [control.counted for control in findings.controls.values()] or [
-        analysis.stretches.votes for analysis in findings.spans.values()
-    ]
-    for votes in all_votes:
+    study = Study(snapshot.answers, snapshot.settings)
+    study.require_a_control()
+    for votes in (control.counted for control in study.leading):
         for item, doubt in zip(votes.items, item_doubts(votes), strict=True):
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
+
+    takes_silence = study.leading[0].kind.has_regions
 
     def qualifies(task: LiveTask) -> bool:
         if not is_closed(snapshot, task) or wanted <= _authors(task.annotations, names):
@@ -45,7 +43,7 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
         if not group:
             return task.id in doubts and doubts[task.id].chance > 0
         submitted = [one for one in task.annotations if not one.was_cancelled]
-        answered = [one for one in submitted if one.result or not findings.controls]
+        answered = [one for one in submitted if one.result or takes_silence]
         return wanted.isdisjoint(_authors(answered, names))
 
     found = sorted(task.id for task in snapshot.tasks.values() if qualifies(task))

@@ -4,14 +4,15 @@ import time
 from dataclasses import dataclass
 
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.findings.findings import ControlFindings, Findings
-from lewidi_plugin.findings.pretrained_annotator import report_unusable
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import Project
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.pretrained_annotator import report_unusable
+from lewidi_plugin.study.study import Study
 
 #: In the background, training rests `REST_FACTOR` times as long as a model took, if that was more
 #: than `QUICK_SECONDS`.
@@ -27,14 +28,14 @@ class TrainingResult:
     lacks_a_model: bool
 
 
-def may_train(findings: Findings) -> bool:
+def may_train(study: Study) -> bool:
     """A quick test, for a sync: whether any control has the votes that training waits for."""
-    least = findings.settings.min_training_votes
-    return any(len(control.counted) >= least for control in _trained_controls(findings))
+    least = study.settings.min_training_votes
+    return any(len(control.counted) >= least for control in _trained_controls(study))
 
 
 def update_models(
-    store: Store, project: Project, findings: Findings, cache: VectorCache
+    store: Store, project: Project, study: Study, cache: VectorCache
 ) -> TrainingResult:
     """Train the models that are out of date, and drop those that have lost their basis.
 
@@ -42,13 +43,13 @@ def update_models(
     """
     trainings = {
         control.counted.name: control.training
-        for control in _trained_controls(findings)
-        if not control.training.shortfall(findings.settings.min_training_votes)
+        for control in _trained_controls(study)
+        if not control.training.shortfall(study.settings.min_training_votes)
     }
     if store.models.versions(project.id).keys() - trainings.keys():
         store.models.keep_only(project.id, trainings)
     trained = []
-    lacks_a_model = any(control.lacks_pretrained for control in _trained_controls(findings))
+    lacks_a_model = any(control.lacks_pretrained for control in _trained_controls(study))
     for name, training in trainings.items():
         try:
             stored = store.models.load(project.id, name)
@@ -73,9 +74,9 @@ def _train(store: Store, project: Project, training: Training, cache: VectorCach
     return is_saved
 
 
-def _trained_controls(findings: Findings) -> list[ControlFindings]:
-    if not is_trained(findings.settings.predictor):
+def _trained_controls(study: Study) -> list[ControlStudy]:
+    if not is_trained(study.settings.predictor):
         return []
     # Those that are pre-labelled are just those whose team the pretrained model joins.
-    names = findings.resources.pretrained_controls or ()
-    return [control for name, control in findings.controls.items() if name in names]
+    names = study.resources.pretrained_controls or ()
+    return list(study.among(names).values())

@@ -1,22 +1,20 @@
 """Whether the lists and joined labels of a table are one choice or several."""
 
-import re
 from dataclasses import replace
 
 import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, Answers
 from lewidi_plugin.data.labels import Answer
+from lewidi_plugin.data.typed_answers import split_ticks
 from lewidi_plugin.errors import AmbiguousError, Remedy, counted
 from lewidi_plugin.readers.label_options import with_labels
 from lewidi_plugin.settings import Settings
 
-_JOINERS = re.compile(r"\s*[;|,]\s*")
-
 
 def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
     """For the questions that no label config defines."""
-    for name, question in answers.questions.items():
+    for name, question in answers.label_questions.items():
         if question.multiple is not None:
             continue
         if settings.for_control(name).multiple:
@@ -24,10 +22,6 @@ def with_settled_choices(answers: Answers, settings: Settings) -> Answers:
         elif answers.rows[LABEL + name].dtype == object and "answered" not in answers.rows:
             answers = _as_single_unless_two_are_ticked(answers, name, settings)
     return answers
-
-
-def split_ticks(answer: Answer) -> frozenset[str]:
-    return frozenset(filter(None, _JOINERS.split(answer))) if isinstance(answer, str) else answer
 
 
 def _as_multiple(answers: Answers, name: str) -> Answers:

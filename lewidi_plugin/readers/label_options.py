@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from lewidi_plugin.data.answers import Answers
-from lewidi_plugin.data.names import natural_order
-from lewidi_plugin.readers.spelling import name_gist
+from lewidi_plugin.data.names import name_gist, natural_order
 from lewidi_plugin.readers.tables.suggestions import comma_separated
 
 
 def as_options(answers: Answers, name: str, *options: str) -> list[str]:
     """Options that are meant for one question, with its name if there are others."""
-    has_others = len(answers.questions) + len(answers.span_questions) > 1
+    has_others = len(answers.questions) > 1
     return ["--control", name, *options] if has_others else list(options)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ASKED, LABEL, SPANS, TABLE_QUESTION, Answers
+from lewidi_plugin.data.answers import ASKED, LABEL, ORIGIN, TABLE_QUESTION, Answers
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
@@ -28,16 +28,9 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
             raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
     cautions = [caution for source in sources for caution in source.cautions]
-    sources = _with_one_choice(_with_one_span_control(sources), options.settings.control)
+    sources = _with_one_choice(_with_one_name(sources), options.settings.control)
     questions = _merged_questions(source.questions for source in sources)
-    span_questions = _merged_questions(source.span_questions for source in sources)
-    if clashing := questions.keys() & span_questions.keys():
-        raise InputError(f"{listing(clashing)} is a choice in one source and spans in another.")
-    not_in_all = [
-        name
-        for name in (*questions, *span_questions)
-        if not all(_has_control(source, name) for source in sources)
-    ]
+    not_in_all = [name for name in questions if any(name not in one.questions for one in sources)]
     if not_in_all:
         message = f"Only some sources have {listing(not_in_all)}. Controls are matched by name."
         cautions.append(Caution("merged_controls", message))
@@ -54,7 +47,6 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
     return Answers(
         sources[0].source if len(sources) == 1 else "The merged source",
         questions=questions,
-        span_questions=span_questions,
         rows=rows.drop(columns=["source", "own_item"]),
         data=_first_by_item([source.data for source in matched]),
         texts=_first_by_item([source.texts.replace("", None) for source in matched]),
@@ -86,7 +78,7 @@ def _as_one_person(source: Answers) -> Answers:
 
 def _with_origin(source: Answers, place: int, not_in_all: Sequence[str]) -> Answers:
     """Its rows say which source they are from, their item there, and what they were asked."""
-    asked = {ASKED + name: _has_control(source, name) for name in not_in_all}
+    asked = {ASKED + name: name in source.questions for name in not_in_all}
     rows = source.rows.assign(source=place, own_item=source.rows["item"], **asked)
     return replace(source, rows=rows)
 
@@ -96,7 +88,7 @@ def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
     if "annotation_id" not in rows or "updated_at" not in rows:
         return rows
     identity = ["item", "annotator", "annotation_id", "updated_at"]
-    answers = [name for name in rows.columns if name.startswith((LABEL, SPANS))]
+    answers = [name for name in rows.columns if name.startswith(LABEL)]
     return rows[~rows.duplicated(identity + answers) | rows["annotation_id"].isna()]
 
 
@@ -124,36 +116,44 @@ def _require_distinct_people(
     )
 
 
-def _has_control(source: Answers, name: str) -> bool:
-    return name in source.questions or name in source.span_questions
+def _with_one_name(sources: Sequence[Answers]) -> Sequence[Answers]:
+    """People who each built their own project name their one control for spans, or the like,
+    differently."""
+    kinds = {own.kind for one in sources for own in one.questions.values() if not own.takes_labels}
+    for kind in sorted(kinds):
+        of_each = [
+            [name for name, own in one.questions.items() if own.kind == kind] for one in sources
+        ]
+        if max(map(len, of_each)) == 1:
+            uses = Counter(name for names in of_each for name in names)
+            common = min(uses, key=lambda name: (-uses[name], name))
+            sources = [
+                _renamed(source, names[0], common) if names else source
+                for source, names in zip(sources, of_each, strict=True)
+            ]
+    return sources
 
 
-def _with_one_span_control(sources: Sequence[Answers]) -> Sequence[Answers]:
-    """People who each built their own project name their one span control differently."""
-    names = [name for source in sources for name in source.span_questions]
-    if len(set(names)) < 2 or any(len(source.span_questions) > 1 for source in sources):
-        return sources
-    common = min(names, key=lambda name: (-names.count(name), name))
-
-    def renamed(source: Answers) -> Answers:
-        for name, question in source.span_questions.items():
-            rows = source.rows.rename(columns={SPANS + name: SPANS + common})
-            source = replace(
-                source, rows=rows, span_questions={common: replace(question, name=common)}
-            )
+def _renamed(source: Answers, old: str, new: str) -> Answers:
+    if old not in source.questions or new in source.questions:
         return source
-
-    return list(map(renamed, sources))
+    others = {name: own for name, own in source.questions.items() if name != old}
+    return replace(
+        source,
+        rows=source.rows.rename(columns={prefix + old: prefix + new for prefix in (LABEL, ORIGIN)}),
+        texts=source.texts.rename(columns={old: new}),
+        questions=others | {new: replace(source.questions[old], name=new)},
+    )
 
 
 def _with_one_choice(sources: Sequence[Answers], chosen: Sequence[str]) -> Sequence[Answers]:
     """Where each source has one choice, the same labels under two names may be one question."""
     labels: dict[str, set[str]] = {}
-    names = {name for source in sources for name in source.questions}
-    if len(names) < 2 or any(len(source.questions) > 1 for source in sources):
+    names = {name for source in sources for name in source.label_questions}
+    if len(names) < 2 or any(len(source.label_questions) > 1 for source in sources):
         return sources
     for source in sources:
-        for name in source.questions:
+        for name in source.label_questions:
             labels.setdefault(name, set()).update(map(comparable, labels_seen(source, name)))
     if not set.intersection(*labels.values()) or names <= set(chosen):
         return sources
@@ -172,19 +172,8 @@ def _with_one_choice(sources: Sequence[Answers], chosen: Sequence[str]) -> Seque
             "by name. If they are one question, give them one name in the files.",
             [Remedy("they are different questions", each)],
         )
-
     # A table does not name its question.
-    def renamed(source: Answers) -> Answers:
-        if TABLE_QUESTION not in source.questions:
-            return source
-        return replace(
-            source,
-            rows=source.rows.rename(columns={LABEL + TABLE_QUESTION: LABEL + common}),
-            texts=source.texts.rename(columns={TABLE_QUESTION: common}),
-            questions={common: replace(source.questions[TABLE_QUESTION], name=common)},
-        )
-
-    return list(map(renamed, sources))
+    return [_renamed(source, TABLE_QUESTION, common) for source in sources]
 
 
 def _merged_questions(by_source: Iterable[Mapping[str, Question]]) -> dict[str, Question]:
@@ -197,6 +186,8 @@ def _merged_questions(by_source: Iterable[Mapping[str, Question]]) -> dict[str, 
 
 def _joined(one: Question, other: Question) -> Question:
     """Where one side leaves the labels or the kind of choice open, so does the result."""
+    if one.kind != other.kind:
+        raise InputError(f"{one.name!r} has {one.kind} in one source and {other.kind} in another.")
     labels = None
     if one.labels and other.labels:
         labels = tuple(dict.fromkeys([*one.labels, *other.labels]))

@@ -7,11 +7,10 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.names import Spelling
+from lewidi_plugin.data.names import Spelling, name_gist
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
 from lewidi_plugin.readers.sources import naming_the_file
-from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names, without_marks
 
 MAX_ATTRIBUTES = 100

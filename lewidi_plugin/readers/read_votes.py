@@ -6,9 +6,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast
 
-from lewidi_plugin.data.counting import warn_of_repeats
+from lewidi_plugin.data.counting import Repeats, warn_of_repeats
 from lewidi_plugin.data.labels import Scale, declared_labels
-from lewidi_plugin.data.votes import Repeats, Votes
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.kinds.counting import count
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files, text_encoding, with_exported_settings
 from lewidi_plugin.readers.tables.columns import ColumnChoices
@@ -145,6 +146,6 @@ def read_votes(
         encoding=text_encoding(encoding),
     )
     answers = combine(read_files(paths, options), options)
-    votes = answers.votes(answers.the_one_chosen(settings.control, "control="), settings)
+    votes = count(answers, answers.the_one_with_labels(settings.control, "control="), settings)
     warn_of_repeats(votes)
     return votes

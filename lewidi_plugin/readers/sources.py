@@ -98,7 +98,7 @@ def combine(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         label
         for source in sources
         if not source.has_typed_names
-        for name, question in source.questions.items()
+        for name, question in source.label_questions.items()
         for label in question.labels or labels_seen(source, name)
     }
     answers = without_missing_marks(answers, settings, picked)

@@ -1,7 +1,5 @@
 """People type one name in several ways: Positive and positive, Ann1 and "ANN1."."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,24 +8,15 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import LABEL, Answers
 from lewidi_plugin.data.labels import Answer, as_ticks
-from lewidi_plugin.data.names import comparable
+from lewidi_plugin.data.names import _AS_FLOAT, name_gist
 from lewidi_plugin.errors import AmbiguousError, Caution, Remedy, listing
 from lewidi_plugin.readers.source_file import ReadOptions
-
-#: A whole number that has been through a column of floats.
-_AS_FLOAT = re.compile(r"(-?\d+)\.0+")
-
-
-def name_gist(name: str) -> str:
-    """What is left of a name without its case, spacing, character width, full stop and ".0"."""
-    gist = comparable(unicodedata.normalize("NFKC", name)).rstrip(".\0") or name
-    return whole[1] if (whole := _AS_FLOAT.fullmatch(gist)) else gist
 
 
 def with_one_spelling(answers: Answers, options: ReadOptions) -> Answers:
     """Give annotators, labels and items their declared or most frequent form, and say so."""
     answers = _unified(answers, "annotator", "If they are different people, rename them.")
-    for name, question in answers.questions.items():
+    for name, question in answers.label_questions.items():
         own = options.settings.for_control(name)
         declared = own.labels or question.labels or ()
         kept = [*declared, *own.renamed_labels] if declared else []

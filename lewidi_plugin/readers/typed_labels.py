@@ -8,8 +8,8 @@ from lewidi_plugin.data.answers import LABEL, Answers
 from lewidi_plugin.data.labels import MAX_LABELS, Answer, as_ticks
 from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks, marks_among
 from lewidi_plugin.data.names import as_number, comparable, natural_order
+from lewidi_plugin.data.typed_answers import has_sets, split_ticks
 from lewidi_plugin.errors import AmbiguousError, Caution, Remedy, listing
-from lewidi_plugin.readers.choices import split_ticks
 from lewidi_plugin.readers.label_options import as_options, with_labels
 from lewidi_plugin.settings import Settings
 
@@ -22,7 +22,7 @@ def labels_seen(answers: Answers, name: str) -> set[str]:
 
 def without_missing_marks(answers: Answers, settings: Settings, picked: Collection[str]) -> Answers:
     """A cell such as NaN becomes an empty answer. `picked` are labels that no table brought."""
-    for name, question in answers.questions.items():
+    for name, question in answers.label_questions.items():
         own = settings.for_control(name)
         seen = labels_seen(answers, name)
         marks = seen & MARKS if question.labels else marks_among(seen)
@@ -56,7 +56,7 @@ def _emptied(answers: Answers, column: str, marks: set[str]) -> Answers:
 
 def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collection[str]) -> None:
     """Where nobody has listed the labels, and the figures depend on how some are read."""
-    for name, question in answers.questions.items():
+    for name, question in answers.label_questions.items():
         own = settings.for_control(name)
         if question.labels or own.labels or (settings.control and name not in settings.control):
             continue
@@ -66,7 +66,7 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
         labels = natural_order(seen.union(own.renamed_labels.values()))
         typed = seen.difference(picked, question.aliases.values())
         is_nominal = (own.scale or question.scale) == "nominal"
-        if is_nominal and not _has_sets(answers, name):
+        if is_nominal and not has_sets(answers.rows[LABEL + name]):
             _refuse_joined_labels(answers, name, labels, typed)
         if marks := [mark for mark in doubtful_marks(labels) if mark in typed]:
             others = [label for label in labels if label not in marks]
@@ -85,11 +85,6 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
                     Remedy("they are different labels", with_labels(answers, name, labels)),
                 ],
             )
-
-
-def _has_sets(answers: Answers, name: str) -> bool:
-    given = answers.rows[LABEL + name]
-    return given.dtype == object and any(type(one) is frozenset for one in given.unique())
 
 
 def _refuse_joined_labels(

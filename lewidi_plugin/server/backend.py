@@ -7,13 +7,8 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
-from lewidi_plugin.data.answers import READABLE_CONTROLS
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
-from lewidi_plugin.findings.project_settings import (
-    project_settings,
-    read_settings,
-    serving_settings,
-)
+from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.logs import end_warning, log, warn_once
 from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect, status_of
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
@@ -25,6 +20,7 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import TaskToLabel
+from lewidi_plugin.study.project_settings import project_settings, read_settings, serving_settings
 from lewidi_plugin.workers.page_process import PageProcess
 from lewidi_plugin.workers.scheduler import Scheduler, make_runner
 
@@ -64,14 +60,16 @@ class BackendService:
         self._models = ServedModels(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
         self._pages = PageProcess()
+        # Imported now, so that the first call of /setup is as quick as the others.
+        all_kinds()
         self.access = Access(environment, self._store, self._scheduler.request_sync)
 
     def setup(self, call: Call) -> None:
         """Runs before every task in the label stream, so it only sets things going."""
         config = parse_label_config(call.label_config)
-        if not config.controls and not config.spans:
+        if not config.controls:
             message = (
-                f"Project {call.project} has no {READABLE_CONTROLS} to read. "
+                f"Project {call.project} has no control that lewidi can read, such as Choices. "
                 "Add one to its labelling interface."
             )
             # Label Studio shows only the status code.

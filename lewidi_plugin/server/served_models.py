@@ -6,14 +6,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.errors import LewidiError, ModelError
-from lewidi_plugin.findings.pretrained_annotator import report_unusable
+from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.project.prelabel.serving import ServedModel, can_prelabel, serving_model
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.label_config import Control, LabelConfig
+from lewidi_plugin.studio.label_config import LabelConfig
+from lewidi_plugin.study.pretrained_annotator import report_unusable
 
 #: How long into the first loading of a project's models annotators wait for it.
 LOADING_SECONDS = 20.0

@@ -8,18 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import LABEL, ORIGIN, SPANS, Answers
+from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers, predictions_field
 from lewidi_plugin.data.crediting import NOT_THEIR_OWN
-from lewidi_plugin.data.labels import Answer, WrittenLabel
-from lewidi_plugin.data.markings import Marking
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.data.model_labels import predictions_field
-from lewidi_plugin.errors import listing
+from lewidi_plugin.kinds import kind_named
+from lewidi_plugin.kinds.control import Control, Fields
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.authorship import Originals, credited
-from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, parse_label_config
+from lewidi_plugin.studio.label_config import RELATIONS, LabelConfig, parse_label_config
 from lewidi_plugin.studio.records import Project, StoredPrediction, User
-from lewidi_plugin.studio.span_control import SpanControl
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Annotation, Task
 
@@ -35,7 +32,6 @@ _COLUMNS = [
     "answered",
     NOT_THEIR_OWN,
 ]
-_NO_ANSWER = (None, None)
 
 
 @without_collection()
@@ -60,16 +56,11 @@ def task_answers(
     items = pd.Index([str(task.id) for task in tasks], dtype="str")
     texts = {name: [own.text(task.data) for task in tasks] for name, own in controls.items()}
     table = pd.DataFrame(rows, columns=_COLUMNS + control_columns, dtype=object)
-    for name, control in config.spans.items():
-        markings = [
-            marking for task in tasks for marking in _markings(task, name, control, originals)
-        ]
-        table[SPANS + name] = pd.Series(markings, dtype=object)
-    left_out = config.left_out | (RELATIONS if config.spans and _has_relations(tasks) else {})
+    has_regions = any(kind_named(own.question.kind).has_regions for own in controls.values())
+    left_out = config.left_out | (RELATIONS if has_regions and _has_relations(tasks) else {})
     return Answers(
         source,
         questions=config.questions,
-        span_questions={name: control.question for name, control in config.spans.items()},
         rows=table,
         data=pd.DataFrame([user_fields(task.data) for task in tasks], items, dtype=object),
         texts=pd.DataFrame(texts, items),
@@ -88,20 +79,20 @@ def with_predictions(
     versions: Collection[str],
 ) -> Answers:
     """With a data field for each of those model versions and each control. The latest counts."""
-    fields: dict[str, dict[str, WrittenLabel]] = defaultdict(dict)
+    fields: dict[str, dict[str, Any]] = defaultdict(dict)
     for task, predictions in predicted:
         for prediction in sorted(predictions, key=lambda one: one.id):
             if prediction.model_version not in versions:
                 continue
-            given = _answers(prediction.result, config.controls, _aliases(task, config.controls))
+            results = _by_control(prediction.result)
             for name, control in config.controls.items():
-                answer, _ = given.get(name, _NO_ANSWER)
+                answer = control.reader(task.data)(_values(results.get(name, ())))
                 if answer is None and control.question.multiple and prediction.result:
                     answer = frozenset()
                 if answer is not None:
-                    field = predictions_field(prediction.model_version, name)
-                    fields[field][str(task.id)] = (
-                        answer if isinstance(answer, str) else sorted(answer)
+                    written = kind_named(control.question.kind).written(answer)
+                    fields[predictions_field(prediction.model_version, name)][str(task.id)] = (
+                        written
                     )
     columns = {name: pd.Series(own, dtype=object) for name, own in fields.items()}
     return replace(answers, data=answers.data.assign(**columns))
@@ -111,14 +102,16 @@ def usable_controls(project: Project, settings: Settings) -> list[str]:
     """The controls that the settings choose. It refuses a project without any."""
     config = parse_label_config(project.label_config)
     answers = task_answers(f"Project {project.id}", [], config)
-    return answers.chosen(settings.control) + answers.chosen_spans(settings.control)
+    return answers.chosen(settings.control)
 
 
 def controls_read(config: LabelConfig) -> str:
     """For the line on how a source was read."""
-    parts = [f"labels {listing(config.controls)}"] if config.controls or not config.spans else []
-    parts += [f"spans {name!r} on {own.field!r}" for name, own in config.spans.items()]
-    return ", ".join(parts)
+    by_kind = defaultdict(list)
+    for control in config.controls.values():
+        by_kind[control.question.kind].append(control)
+    parts = [kind_named(kind).reading(controls) for kind, controls in by_kind.items()]
+    return ", ".join(parts) or "no control"
 
 
 def user_names(users: Iterable[User]) -> dict[str, str]:
@@ -129,19 +122,6 @@ def user_names(users: Iterable[User]) -> dict[str, str]:
         if user.email:
             names[user.email] = user.email
     return names
-
-
-def _markings(task: Task, name: str, control: SpanControl, originals: Originals) -> list[Marking]:
-    """One for each of the task's rows."""
-    values = (
-        [
-            result["value"]
-            for result in annotation.result
-            if result.get("from_name") == name and isinstance(result.get("value"), dict)
-        ]
-        for annotation, _ in credited(task, originals)
-    )
-    return control.markings(task.data, values)
 
 
 def _has_relations(tasks: Iterable[Task]) -> bool:
@@ -158,17 +138,8 @@ def _rows(
 ) -> Iterator[list[object]]:
     """For each annotation, the values of `_COLUMNS`, and then each control's answer and origin."""
     item = str(task.id)
-    aliases = _aliases(task, controls)
-    pairwise = [name for name, control in controls.items() if control.kind == "pairwise"]
+    readers = [(name, control, control.reader(task.data)) for name, control in controls.items()]
     for annotation, why_not_their_own in credited(task, originals):
-        given = _answers(annotation.result, controls, aliases)
-        if pairwise:
-            shown = _answers(_prelabel(annotation, predictions), controls, aliases)
-            given |= {
-                name: _with_true_origin(*given[name], shown.get(name, _NO_ANSWER)[0])
-                for name in pairwise
-                if name in given
-            }
         author = annotation.completed_by
         row: list[object] = [
             item,
@@ -182,8 +153,16 @@ def _rows(
             bool(annotation.result),
             why_not_their_own,
         ]
-        for name in controls:
-            row.extend(given.get(name, _NO_ANSWER))
+        results = _by_control(annotation.result)
+        for name, control, read in readers:
+            own = results.get(name, ())
+            answer = read(_values(own))
+            # A string for each vote would outlive the tasks, and pin their memory.
+            origin = sys.intern(str(own[-1].get("origin"))) if own and answer is not None else None
+            if origin == "prediction" and control.misreports_origin:
+                shown = _by_control(_prelabel(annotation, predictions)).get(name, ())
+                origin = _true_origin(answer, read(_values(shown)))
+            row += (answer, origin)
         yield row
 
 
@@ -194,29 +173,20 @@ def _prelabel(annotation: Annotation, stored: Sequence[StoredPrediction]) -> lis
     return next((one.result for one in stored if one.id == annotation.parent_prediction), [])
 
 
-def _with_true_origin(answer: Answer, origin: str, shown: Answer | None) -> tuple[Answer, str]:
-    """Label Studio calls a pairwise pre-label kept even if it was changed."""
-    if origin != "prediction" or answer == shown:
-        return answer, origin
-    return answer, "prediction-unknown" if shown is None else "prediction-changed"
+def _true_origin(answer: object, shown: object) -> str:
+    if answer == shown:
+        return "prediction"
+    return "prediction-unknown" if shown is None else "prediction-changed"
 
 
-def _aliases(task: Task, controls: Mapping[str, Control]) -> dict[str, Mapping[str, str]]:
-    return {name: control.aliases(task.data) for name, control in controls.items()}
-
-
-def _answers(
-    results: Iterable[Mapping[str, Any]],
-    controls: Mapping[str, Control],
-    aliases: Mapping[str, Mapping[str, str]],
-) -> dict[str, tuple[Answer, str]]:
-    """By control, the answer and its origin."""
-    given = {}
+def _by_control(results: Iterable[Fields]) -> dict[str, list[Fields]]:
+    """Those that have a value."""
+    found: dict[str, list[Fields]] = {}
     for result in results:
-        name, value = str(result.get("from_name")), result.get("value")
-        if name in controls and isinstance(value, dict):
-            answer = controls[name].answer(value, aliases[name])
-            if answer is not None:
-                # A string for each vote would outlive the tasks, and pin their memory.
-                given[name] = answer, sys.intern(str(result.get("origin")))
-    return given
+        if isinstance(result.get("value"), dict):
+            found.setdefault(str(result.get("from_name")), []).append(result)
+    return found
+
+
+def _values(results: Iterable[Fields]) -> list[Fields]:
+    return [result["value"] for result in results]

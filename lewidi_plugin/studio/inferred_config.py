@@ -1,79 +1,55 @@
 """The controls that an export's results show, for one that comes without its config."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
 
-from lewidi_plugin.data.labels import SIDES
-from lewidi_plugin.data.questions import Question
-from lewidi_plugin.data.texts import field_text
-from lewidi_plugin.studio.controls import KIND_NAMES, kind_named
-from lewidi_plugin.studio.editor_text import CODECS
-from lewidi_plugin.studio.label_config import RELATIONS, Control, LabelConfig, ShownText
-from lewidi_plugin.studio.span_control import SPAN_KINDS, Medium, SpanControl, medium_of
+from lewidi_plugin.data.texts import field_text, turn_keys
+from lewidi_plugin.kinds import kinds_with_tag
+from lewidi_plugin.kinds.control import Fields
+from lewidi_plugin.kinds.kind import Sample
+from lewidi_plugin.studio.label_config import RELATIONS, LabelConfig, first_control
 from lewidi_plugin.studio.task_data import user_fields
 from lewidi_plugin.studio.tasks import Task
 
 #: A value with one of these belongs to a span, a box or a stretch of time.
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
-#: A text is looked for in this many tasks, and by this many spans.
+#: A text is looked for in this many tasks, and by this many results.
 _SAMPLED = 100
-
-#: A task's data, and the value of one of its results.
-_Example = tuple[Mapping[str, Any], Mapping[str, Any]]
-#: How much a span speaks for a field whose text it fits.
-_EXACT_FIT = 2
-_REPAIRED_FIT = 1
-
-
-class _Reading(NamedTuple):
-    """What a config would say about the text of a `SpanControl`."""
-
-    field: str
-    text_key: str = "text"
-    encoding: str = "none"
-    is_inline: bool = False
-    is_in_time_order: bool = False
 
 
 def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
-    with_words = _fields_with_words(tasks)
-    controls: dict[str, Control] = {}
-    left_out: dict[str, str] = {}
-    examples: dict[str, list[_Example]] = defaultdict(list)
+    config = LabelConfig()
+    type_of: dict[str, str] = {}
+    examples: dict[str, list[tuple[Fields, Fields]]] = defaultdict(list)
+    on_regions = set()
     results = (
         (task, result) for task in tasks for one in task.annotations for result in one.result
     )
     for task, result in results:
-        name, kind, value = result.get("from_name"), result.get("type"), result.get("value")
-        if not (isinstance(name, str) and isinstance(kind, str) and isinstance(value, dict)):
-            if kind == "relation":
-                left_out |= RELATIONS
-        elif kind in SPAN_KINDS:
-            examples[name].append((task.data, value))
-        elif kind not in KIND_NAMES:
-            left_out[name] = kind
-        elif not _REGION_KEYS.isdisjoint(value) or "item_index" in result:
-            left_out[name] = f"{kind} for each part of a task"
-        elif name not in controls:
-            controls[name] = _control(name, kind, with_words)
-    spans = {}
-    for name in sorted(examples):
-        if control := _span_control(name, examples[name][:_SAMPLED]):
-            spans[name] = control
-        else:
-            left_out[name] = "labels on audio, or on what is no text in the task"
-    usable = {name: controls[name] for name in sorted(controls) if name not in left_out}
-    return LabelConfig(usable, left_out, spans)
+        name, tag, value = result.get("from_name"), result.get("type"), result.get("value")
+        if not (isinstance(name, str) and isinstance(tag, str) and isinstance(value, dict)):
+            config.left_out.update(RELATIONS if tag == "relation" else {})
+            continue
+        if not kinds_with_tag(tag):
+            config.left_out[name] = tag
+            continue
+        type_of.setdefault(name, tag)
+        if len(examples[name]) < _SAMPLED:
+            examples[name].append((user_fields(task.data), value))
+        if not _REGION_KEYS.isdisjoint(value) or "item_index" in result:
+            on_regions.add(name)
 
-
-def _control(name: str, kind: str, with_words: Sequence[str]) -> Control:
-    """Its text is the field `text`, or else the only one that holds words, or a pair's two."""
-    question = kind_named(kind).inferred_question(name)
-    fields = ["text"] if "text" in with_words else []
-    if len(with_words) == (2 if question.labels == SIDES else 1):
-        fields = list(with_words)
-    return Control(question, kind, shown=tuple(ShownText(f"${field}") for field in fields))
+    with_words = _fields_with_words(tasks)
+    for name in sorted(type_of.keys() - config.left_out.keys()):
+        tag = type_of[name]
+        readings = (
+            f"{tag} for each part of a task"
+            if name in on_regions and not kind.has_regions
+            else kind.inferred_control(Sample(name, tag, examples[name], with_words))
+            for kind in kinds_with_tag(tag)
+        )
+        config.add(name, first_control(readings) or tag)
+    return config
 
 
 def _fields_with_words(tasks: Sequence[Task]) -> list[str]:
@@ -84,50 +60,6 @@ def _fields_with_words(tasks: Sequence[Task]) -> list[str]:
         for name, value in user_fields(task.data).items():
             if name == "text" or (isinstance(value, str) and " " in value.strip()):
                 plain[name] = None
-            elif _turn_keys(value) and field_text(value):
+            elif turn_keys(value) and field_text(value):
                 dialogues[name] = None
     return list(plain or dialogues)
-
-
-def _span_control(name: str, examples: Sequence[_Example]) -> SpanControl | None:
-    """On the data field that most of its spans fit, and in the way of reading it that they fit."""
-    fitting: Counter[_Reading] = Counter()
-    media = [medium for _, value in examples if (medium := medium_of(value))]
-    if len(media) * 2 < len(examples):
-        return None
-
-    def control(reading: _Reading) -> SpanControl:
-        return SpanControl(Question(name), medium=media[0], **reading._asdict())
-
-    for data, value in examples:
-        for field, cell in user_fields(data).items():
-            for reading in _readings(field, cell, media[0]):
-                [marking] = control(reading).markings(data, [[value]])
-                # A span without its own text fits any field that is long enough.
-                if marking.spans and ("text" in value or field == "text" or " " in marking.text):
-                    fitting[reading] += _REPAIRED_FIT if marking.repaired else _EXACT_FIT
-    if not fitting:
-        return None
-    return control(max(fitting, key=lambda one: (fitting[one], one.field == "text")))
-
-
-def _readings(field: str, cell: object, medium: Medium) -> list[_Reading]:
-    """Of those that fit equally well, the first is taken."""
-    if medium == "paragraphs":
-        return [
-            _Reading(field, key, is_in_time_order=is_sorted)
-            for key in _turn_keys(cell)
-            for is_sorted in (False, True)
-        ]
-    if not isinstance(cell, str):
-        return []
-    return [
-        _Reading(field, encoding=encoding, is_inline=is_inline)
-        for encoding in ("none", *reversed(CODECS))
-        for is_inline in ([False, True] if medium == "hypertext" else [False])
-    ]
-
-
-def _turn_keys(cell: object) -> list[str]:
-    """Empty unless it is a dialogue."""
-    return list(cell[0]) if isinstance(cell, list) and cell and isinstance(cell[0], dict) else []

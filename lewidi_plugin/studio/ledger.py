@@ -92,7 +92,7 @@ class Ledger(Struct, frozen=True):
         tasks: Collection[LiveTask] = (),
     ) -> Self:
         config = parse_label_config(project.label_config)
-        questions = config.questions | {name: own.question for name, own in config.spans.items()}
+        questions = config.questions
         gone = [
             name for name, own in self.controls.items() if name not in questions and not own.is_gone
         ]
@@ -134,7 +134,6 @@ class Ledger(Struct, frozen=True):
             return answers
         # Only these controls can be answered by silence.
         names = [name for name, own in answers.questions.items() if own.multiple is not False]
-        names += answers.span_questions
         rows = answers.rows
         times = certain_times(rows["updated_at"] if names else rows["updated_at"][:0])
         for name in names:
@@ -146,7 +145,6 @@ class Ledger(Struct, frozen=True):
             answers,
             rows=rows,
             questions=dated(answers.questions),
-            span_questions=dated(answers.span_questions),
         )
 
     def _adjudicators(

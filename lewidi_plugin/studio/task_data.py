@@ -1,13 +1,12 @@
-"""A task's data: its fields, nested ones too, and lewidi's columns among them."""
+"""A task's data: its fields, and lewidi's columns among them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-#: A variable in a label config, such as $doc.pages[0].body. The group is its path.
-VARIABLE_PATTERN = r"\$(\w+(?:\.\w+|\[\d+\])*)"
-#: How deep a label config, a task's choices and its data are read.
-MAX_DEPTH = 50
+from lewidi_plugin.kinds import all_kinds
+from lewidi_plugin.kinds.control import MAX_DEPTH
 
 #: lewidi's fields in `task.data`, which the Data Manager shows as columns.
 TaskColumns = Mapping[str, str | float]
@@ -17,25 +16,6 @@ ENTROPY_COLUMN = "lewidi_entropy"
 CONTENTION_COLUMN = "lewidi_contention"
 #: With adjudicators: the same, but zero once a ruling has settled the task.
 UNSETTLED_COLUMN = "lewidi_unsettled"
-
-_COLUMN_NAME = re.compile(
-    r"lewidi_(\w+_)?(label|confidence|entropy|decided_by|contention|unsettled|spans)"
-)
-
-
-def lookup(data: Mapping[str, Any], path: str) -> Any:
-    """The value at a path such as `doc.pages[0].body`, or None."""
-    if path in data:
-        return data[path]
-    value: Any = data
-    for step in re.findall(r"[^.\[\]]+", path):
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        elif isinstance(value, dict):
-            value = value.get(step)
-        else:
-            return None
-    return value
 
 
 def user_fields(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +35,7 @@ def column_prefixes(controls: Sequence[str]) -> dict[str, str]:
 
 
 def is_our_column(name: str) -> bool:
-    return name.startswith("lewidi_") and bool(_COLUMN_NAME.fullmatch(name))
+    return name.startswith("lewidi_") and bool(_column_name().fullmatch(name))
 
 
 def our_columns(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,6 +46,12 @@ def with_columns(data: Mapping[str, Any], columns: TaskColumns) -> dict[str, Any
     """With these in place of the columns that it has."""
     ours = our_columns(data)
     return {key: value for key, value in data.items() if key not in ours} | dict(columns)
+
+
+@cache
+def _column_name() -> re.Pattern[str]:
+    own = [name for kind in all_kinds() for name in kind.tabulation.task_column_names]
+    return re.compile(rf"lewidi_(\w+_)?(contention|unsettled|{'|'.join(own)})")
 
 
 def _flattened(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,19 +1,25 @@
 """Results in `task.meta["lewidi"]`, and when they need writing."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 KEY = "lewidi"
 FORMAT = 1
 #: A probability that moves by no more than this is not worth a write.
 MATERIAL_CHANGE = 0.01
 
-#: The keys under which the results of choices stand, and those of spans.
-CONTROLS = "controls"
-SPANS = "spans"
+#: The section that is always there, even if it is empty.
+_FIRST_SECTION = "controls"
 
-#: Control → its results on one task. Empty for a task that should show none.
-Results = Mapping[str, Mapping[str, Any]]
+
+class Place(NamedTuple):
+    #: The key of the control's kind.
+    section: str
+    control: str
+
+
+#: Each control's results on one task. Empty for a task that should show none.
+Results = Mapping[Place, Mapping[str, Any]]
 
 
 def has_room(meta: Any) -> bool:
@@ -26,13 +32,13 @@ def has_room(meta: Any) -> bool:
 
 
 def stored_results(meta: Any) -> Results:
-    """Of choices and of spans, without whatever someone has edited out of shape."""
+    """Without whatever someone has edited out of shape."""
     ours = meta[KEY] if meta and has_room(meta) and KEY in meta else {}
     return {
-        name: own
-        for section in (ours.get(CONTROLS), ours.get(SPANS))
-        if isinstance(section, dict)
-        for name, own in section.items()
+        Place(section, name): own
+        for section, controls in ours.items()
+        if isinstance(controls, dict)
+        for name, own in controls.items()
         if isinstance(own, dict) and isinstance(own.get("soft"), dict)
     }
 
@@ -52,23 +58,21 @@ def with_results(meta: Any, results: Results) -> dict[str, Any]:
 
 
 def _sections(results: Results) -> dict[str, Any]:
-    sections: dict[str, Any] = {"format": FORMAT, CONTROLS: {}}
-    for name, own in results.items():
-        # The soft label of spans is a list of stretches.
-        is_of_spans = any(isinstance(soft, list) for soft in own["soft"].values())
-        sections.setdefault(SPANS if is_of_spans else CONTROLS, {})[name] = own
+    sections: dict[str, Any] = {"format": FORMAT, _FIRST_SECTION: {}}
+    for (section, control), own in results.items():
+        sections.setdefault(section, {})[control] = own
     return sections
 
 
 def _differs(stored: Any, wanted: Any, path: tuple[str, ...] = ()) -> bool:
     """Probabilities may move a little, and all else must be equal."""
-    match path:
-        case ("controls", _, "soft", _) | ("spans", _, "soft", _, "labels"):
-            return _moved(stored, wanted)
-        case ("spans", _, "hard", _, "support"):
-            return _moved({"support": stored}, {"support": wanted})
     if stored == wanted:
         return False
+    match path:
+        case (_, _, "soft", _, *_) if _are_numbers(wanted):
+            return _moved(stored, wanted)
+        case (_, _, "hard", _, "support"):
+            return _moved({"support": stored}, {"support": wanted})
     if isinstance(wanted, dict) and isinstance(stored, dict) and stored.keys() == wanted.keys():
         return any(_differs(stored[key], own, (*path, key)) for key, own in wanted.items())
     if isinstance(wanted, list) and isinstance(stored, list) and len(stored) == len(wanted):
@@ -76,10 +80,12 @@ def _differs(stored: Any, wanted: Any, path: tuple[str, ...] = ()) -> bool:
     return True
 
 
-def _moved(stored: object, wanted: Mapping[str, float]) -> bool:
-    if not isinstance(stored, dict):
-        return True
-    if not all(isinstance(probability, int | float) for probability in stored.values()):
+def _are_numbers(shares: object) -> bool:
+    return isinstance(shares, dict) and all(isinstance(one, int | float) for one in shares.values())
+
+
+def _moved(stored: Any, wanted: Mapping[str, float]) -> bool:
+    if not _are_numbers(stored):
         return True
     changes = (abs(stored.get(label, 0) - wanted.get(label, 0)) for label in {*stored, *wanted})
     return any(change > MATERIAL_CHANGE for change in changes)

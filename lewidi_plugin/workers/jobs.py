@@ -7,11 +7,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 
 from lewidi_plugin.errors import LewidiError
-from lewidi_plugin.findings.basis import Basis, Validity
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.ownership import refuse_to_overwrite
-from lewidi_plugin.findings.project_settings import serving_settings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import end_warning, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
@@ -26,6 +21,11 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.task_copies import PROJECTS_IN_MEMORY
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.registration import is_ours, secure_webhook
+from lewidi_plugin.study.basis import Basis, Validity
+from lewidi_plugin.study.ownership import refuse_to_overwrite
+from lewidi_plugin.study.project_settings import serving_settings
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 RETRY_SECONDS = 30
 #: How soon a job comes back if another process is doing the same.
@@ -209,11 +209,11 @@ class BackgroundJobs:
         if snapshot is None:
             return None
         cache = TimedCache(store.vectors, SLICE_SECONDS)
-        pulled, findings = snapshot.project, Findings.of_project(snapshot, cache).for_training()
+        pulled, study = snapshot.project, Study.of_project(snapshot, cache).for_training()
         # Training needs the room that the tasks take.
         del snapshot
         try:
-            result = update_models(store, pulled, findings, cache)
+            result = update_models(store, pulled, study, cache)
         except OutOfTimeError:
             return 0.0
         validity = Validity.of(basis, result.lacks_a_model)

@@ -5,17 +5,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
-from lewidi_plugin.findings.basis import Basis
-from lewidi_plugin.findings.findings import Findings, Resources
-from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.project_settings import serving_settings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.pages.kept_pages import KeptPages, Reading
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, redirect, rendered
 from lewidi_plugin.outputs.pages.source_pages import SourcePages
-from lewidi_plugin.outputs.report.page import Origin
+from lewidi_plugin.outputs.report import Origin
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.study.basis import Basis
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.project_settings import serving_settings
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 #: The findings of this many projects stay in memory.
 KEPT_PROJECTS = 4
@@ -82,8 +83,8 @@ class ProjectPages:
         history = History.of(store, snapshot)
         resources = Resources(store.vectors, history, with_quick_model=True, may_ask=False)
         origin = replace(Origin.of_project(snapshot, self._environment), read_at=read_at)
-        findings = Findings(snapshot.answers, snapshot.settings_with_guidelines, resources)
-        pages = SourcePages(findings, origin)
+        study = Study(snapshot.answers, snapshot.settings_with_guidelines, resources)
+        pages = SourcePages(study, origin)
         return Reading(pages, is_outdated=lambda: self._version(project) != version)
 
     def _version(self, project: int) -> object:

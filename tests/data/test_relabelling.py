@@ -6,11 +6,11 @@ import tomllib
 import msgspec
 import pytest
 
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.ledger import Ledger
 from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 from tests.support.snapshots import USERS, snapshot_of
 from tests.support.studio import choice, span
 
@@ -48,10 +48,10 @@ class Project:
         settings = Settings(controls={self.name: self.own})
         snapshot = Snapshot.of(project, USERS, self.tasks, settings, self.ledger)
         self.ledger = msgspec.json.decode(msgspec.json.encode(snapshot.ledger), type=Ledger)
-        findings = Findings(snapshot.answers, settings)
+        findings = Study(snapshot.answers, settings)
         if findings.withheld:
             return findings.withheld[self.name]
-        labels = [item["hard"]["votes"] for item in findings.all_analyses[0].items()]
+        labels = [item["hard"]["votes"] for item in findings.analyses[0].items()]
         if self.kind == "spans":
             return [spans[0]["label"] for spans in labels]
         return [label if self.kind == "single" else label[0] for label in labels]

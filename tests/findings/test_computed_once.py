@@ -1,19 +1,18 @@
-"""Findings are computed once for each change, whoever asks for them."""
+"""Figures are computed once for each change, whoever asks for them."""
 
 import time
 from contextlib import closing
 
 import pytest
 
-from lewidi_plugin.findings import findings as findings_module
-from lewidi_plugin.findings.basis import Validity
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.kinds import choices
 from lewidi_plugin.models.text import features
 from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.settings import Environment
-from lewidi_plugin.stats.aggregation import scheme
 from lewidi_plugin.store.store import Store
+from lewidi_plugin.study.basis import Validity
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.snapshots import snapshot_of
 from tests.support.texts import labelled_texts, simulated_frame
@@ -36,16 +35,6 @@ def calls(monkeypatch):
     return counting
 
 
-def test_single_learns_the_labels_that_the_analysis_computed(calls):
-    fits = calls(scheme, "fit_dawid_skene")
-    settings = {"predictor": "single", "train_scheme": "dawid_skene", "encoder": "tfidf"}
-    snapshot = snapshot_of(*["pos pos neg", "neg neg neg"] * 6, **settings)
-    control = Findings.of_project(snapshot, MemoryCache()).controls["regard"]
-    assert "dawid_skene" in control.analysis.schemes
-    control.training.fit()
-    assert len(fits) == 1
-
-
 def test_evaluate_counts_ngrams_once(lewidi, calls):
     counts = calls(features, "count_ngrams")
     simulated_frame(24).to_csv("votes.csv", index=False)
@@ -63,7 +52,7 @@ def test_jobs_compute_again_only_when_votes_or_settings_change(
     studio, settings, calls, monkeypatch
 ):
     monkeypatch.setattr(BackgroundJobs, "_is_registered", lambda *_: True)
-    analyses = calls(findings_module, "analyse_as_set")
+    analyses = calls(choices, "analyse_as_set")
     copies_loaded = calls(Snapshot, "stored")
     own = {"encoder": "tfidf", "min_training_votes": 10, "columns": True}
     settings(**own)
@@ -94,7 +83,7 @@ def test_jobs_compute_again_only_when_votes_or_settings_change(
 
 def test_findings_without_a_model_that_failed_to_load_do_not_last(monkeypatch):
     snapshot = snapshot_of("pos pos neg", pretrained="./nowhere")
-    validity = Validity.of(None, Findings.of_project(snapshot, MemoryCache()).lacks_a_model)
+    validity = Validity.of(None, Study.of_project(snapshot, MemoryCache()).lacks_a_model)
     assert validity.holds_for(None)
     in_an_hour = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: in_an_hour)

@@ -12,9 +12,10 @@ import pytest
 import lewidi_plugin
 from lewidi_plugin import cli
 from lewidi_plugin.cli.help import EXAMPLES
-from lewidi_plugin.outputs import wording
+from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.settings import ChatSettings, Environment, Settings, load_settings
 from lewidi_plugin.stats.aggregation.schemes import SCHEME_NAMES
+from lewidi_plugin.telling import wording
 from scripts import write_reference
 from tests.support.manual import PAGES, ROOT, blocks_of
 
@@ -83,7 +84,8 @@ def test_the_python_page_has_every_public_name_and_parameter():
 
 def test_the_glossary_says_what_the_pages_and_the_report_say():
     glossary = text_of("explanation/glossary")
-    for term in (wording.MEASURES | wording.SPAN_MEASURES | wording.SCORES).values():
+    measures = (term for kind in all_kinds() for term in kind.telling.all_measures.values())
+    for term in (*measures, *wording.SCORES.values()):
         assert f"| {term.title} | {term.meaning} |" in glossary
     for scheme in SCHEME_NAMES:
         assert f"| `{scheme}` | {wording.scheme_meaning(scheme)} |" in glossary

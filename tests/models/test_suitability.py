@@ -6,8 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.simulation import answer, config
-from lewidi_plugin.findings.findings import Findings, Resources
-from lewidi_plugin.findings.history import History
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import read_files
@@ -15,6 +13,9 @@ from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
 from lewidi_plugin.settings import Environment, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.study import Study
 from tests.releases.scenario import write_json
 from tests.support.texts import simulated_frame
 
@@ -63,7 +64,7 @@ def findings(tmp_path):
         (tmp_path / "config.xml").write_text(xml)
         options = ReadOptions(settings, label_config=tmp_path / "config.xml")
         [answers] = read_files([tmp_path / "export.json"], options)
-        return Findings(answers, settings, Resources(pretrained_controls=["tone"], **resources))
+        return Study(answers, settings, Resources(pretrained_controls=["tone"], **resources))
 
     return under
 

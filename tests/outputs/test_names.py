@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from lewidi_plugin.findings.person_names import PersonNames
+from lewidi_plugin.study.person_names import PersonNames
 from tests.support.texts import simulated_frame
 
 TEAM = {

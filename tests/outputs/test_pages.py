@@ -9,15 +9,16 @@ import pandas as pd
 import pytest
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.findings import findings as findings_module
-from lewidi_plugin.findings.findings import Findings, Resources
+from lewidi_plugin.findings import breakdown as by_field
 from lewidi_plugin.outputs.pages import kept_pages
 from lewidi_plugin.outputs.pages.kept_pages import KeptPages, Reading
 from lewidi_plugin.outputs.pages.source_pages import SourcePages
-from lewidi_plugin.outputs.report.page import Origin
+from lewidi_plugin.outputs.report import Origin
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.study import Study
 from tests.support.pages import links_of, words_of
 from tests.support.services import eventually
 from tests.support.snapshots import snapshot_of
@@ -59,7 +60,7 @@ class Site:
 def site_of(*paths, label_config=None, **settings):
     options = ReadOptions(settings=Settings(**settings), label_config=label_config)
     answers = combine(read_files(paths, options), options)
-    return Site(Findings(answers, options.settings, Resources(with_quick_model=True)))
+    return Site(Study(answers, options.settings, Resources(with_quick_model=True)))
 
 
 @pytest.fixture
@@ -114,7 +115,7 @@ def test_paging_reaches_each_item_once_and_keeps_the_filter(tmp_path):
 
 def test_an_item_has_its_votes_labels_and_ruling(site):
     words = site.words("item?id=ruled")
-    for part in ("=A RULED one", "lead ruled a.", "cai communityb", "a 50%b 50%", "(a tie)"):
+    for part in ("=A RULED one", "lead ruled a.", "cai community b", "a 50%b 50%", "(a tie)"):
         assert part in words
 
 
@@ -139,14 +140,14 @@ def test_an_annotator_is_set_beside_the_rest_and_their_group(site):
     assert "To differ is not to be wrong." in words
     # Ben gave b on two of five items. Ana and Cai gave it twice in ten votes, and Ana never.
     beside_all, beside_group = words.split("Beside their group")
-    assert "b40%20%+20 points" in beside_all
-    assert "b40%0%+40 points" in beside_group
+    assert "b 40% 20% +20 points" in beside_all
+    assert "b 40% 0% +40 points" in beside_group
     assert "On 2 items, no colleague gave their label." in words
 
 
 def test_the_votes_of_an_open_task_are_hidden_until_asked_for():
     snapshot = snapshot_of("pos pos neg", "oth oth")
-    site = Site(Findings(snapshot.answers, snapshot.settings))
+    site = Site(Study(snapshot.answers, snapshot.settings))
     assert site.listed("items") == ["1", "2"]
     assert "Other ×2" not in site.words("items")
     assert "Other" not in site.words("item?id=2")
@@ -154,9 +155,9 @@ def test_the_votes_of_an_open_task_are_hidden_until_asked_for():
 
 
 def test_a_breakdown_is_computed_on_first_request_and_kept(site, monkeypatch):
-    calls, breakdown = [], findings_module.breakdown
+    calls, breakdown = [], by_field.breakdown
     monkeypatch.setattr(
-        findings_module, "breakdown", lambda *given: calls.append(given[1]) or breakdown(*given)
+        by_field, "breakdown", lambda *given: calls.append(given[2]) or breakdown(*given)
     )
     assert '<option value="topic">' in site.html("breakdown")
     assert calls == []

@@ -45,8 +45,9 @@ def test_the_table_has_a_row_for_each_span(lewidi, source):
         ("lazy", "1.0", "tie"),
         ("loud lot", "0.5", "tie"),
         ("Ruled on", "1.0", "ruling"),
+        ("", "", "unanimous"),
     ]
-    assert rows[-1]["data.text"] == "Ruled on."
+    assert rows[-2]["data.text"] == "Ruled on."
     lewidi("aggregate", source, "--scheme=votes", "--scheme=dawid_skene", "-o", "spans.parquet")
     assert set(pd.read_parquet("spans.parquet").scheme) == {"votes", "dawid_skene"}
     assert "holds no spans" in lewidi("aggregate", source, "-o", "spans.json").refusal()

@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from lewidi_plugin import Votes, analyse
-from lewidi_plugin.outputs.verdict.opening import about_trust
-from lewidi_plugin.outputs.verdict.outvoting import about_outvoting
-from lewidi_plugin.outputs.wording import told_apart
-from lewidi_plugin.stats.bias.breakdown import breakdown
+from lewidi_plugin import Votes
+from lewidi_plugin.findings.agreement import Trust
+from lewidi_plugin.findings.breakdown import ByField
+from lewidi_plugin.findings.groups import Outvoting
+from lewidi_plugin.telling.wording import told_apart
+from tests.support.snapshots import answer_of, finding_on
 
 
 def pair_who_differ_on(differing, of):
@@ -38,7 +39,7 @@ def pair_who_differ_on(differing, of):
     ],
 )
 def test_each_band_of_alpha_has_its_verdict(differing, of, alpha, opening):
-    verdict, figures = about_trust(analyse(pair_who_differ_on(differing, of)))
+    verdict, figures = answer_of(pair_who_differ_on(differing, of), Trust)
     assert verdict.startswith(opening)
     assert f"agree {1 - differing / of:.0%} of the time" in figures
     assert f"α is {alpha}" in figures
@@ -87,8 +88,7 @@ def test_a_gap_that_all_see_alike_is_seldom_said_to_depend_on_them():
     alike = dict.fromkeys("abcd", np.where(DIALECT == "AAE", 0.6, 0.3))
     said_so = 0
     for seed in range(20):
-        analysis = analyse(Votes.from_frame(team(alike, seed=seed)))
-        by = breakdown(analysis, "dialect", {name: name == DIALECT for name in ("AAE", "SAE")})
+        by = finding_on(Votes.from_frame(team(alike, seed=seed)), ByField, dialect=DIALECT).result
         gap = by.clearest(1)[0].gap
         said_so += any(
             by.stands_out(gap, own["yes"], among=4) for own in gap.annotator_shifts.values()
@@ -112,7 +112,7 @@ def test_agreement_just_above_guessing_is_not_recommended(report):
 
 def test_nobody_is_named_in_teams_where_all_are_outvoted_alike():
     teams = (team(dict.fromkeys("abcde", CAREFUL), seed=seed) for seed in range(20))
-    sentences = [about_outvoting(analyse(Votes.from_frame(frame)))[0] for frame in teams]
+    sentences = [answer_of(Votes.from_frame(frame), Outvoting)[0] for frame in teams]
     assert sum("is outvoted most" in sentence for sentence in sentences) <= 2
 
 

@@ -5,13 +5,13 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from lewidi_plugin.findings.findings import Findings
 from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.project.sync.changes import Cause, CurrentState, plan_changes
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.studio.api.client import task_filter
 from lewidi_plugin.studio.description import with_summary
 from lewidi_plugin.studio.records import User, View
+from lewidi_plugin.study.study import Study
 from tests.support.snapshots import USERS, live_task, snapshot_of
 from tests.support.studio import REGARD
 
@@ -19,7 +19,7 @@ COMMUNITY = {"community": ["ann3@example.com"]}
 
 
 def desired_for(snapshot):
-    return desired_state(Findings.of_project(snapshot, MemoryCache()))
+    return desired_state(Study.of_project(snapshot, MemoryCache()))
 
 
 def changes_for(snapshot, **current):
@@ -92,13 +92,13 @@ class TestTasks:
             return snapshot
 
         assert changes_for(renamed()).tasks == []
-        why = Findings.of_project(renamed(), MemoryCache()).withheld["regard"]
+        why = Study.of_project(renamed(), MemoryCache()).withheld["regard"]
         assert "some answers have 'neg'" in why
         mapped = {
             one.task: one.results
             for one in changes_for(renamed(renamed_labels={"neg": "Bad"})).tasks
         }
-        assert mapped[2]["regard"]["soft"]["votes"] == {"Bad": 1}
+        assert mapped[2]["controls", "regard"]["soft"]["votes"] == {"Bad": 1}
 
     def test_a_task_with_fewer_than_min_votes_gets_none(self):
         assert changes_for(snapshot_of("pos neg", overlap=2, min_votes=3)).tasks == []
@@ -106,7 +106,10 @@ class TestTasks:
     def test_a_task_is_finished_once_everyone_has_voted_or_skipped(self):
         [change] = changes_for(snapshot_of("pos neg skip", "pos neg", "pos")).tasks
         assert change.task == 1
-        assert change.results["regard"]["soft"]["votes"] == {"Negative": 0.5, "Positive": 0.5}
+        assert change.results["controls", "regard"]["soft"]["votes"] == {
+            "Negative": 0.5,
+            "Positive": 0.5,
+        }
 
     def test_a_task_stays_open_for_a_group_member_who_has_not_begun(self):
         users = [*USERS, User(id=4, email="late@example.com")]
@@ -144,8 +147,8 @@ class TestTasks:
     def test_without_write_balanced_a_tie_does_not_show_a_groups_vote(self):
         settings = {"groups": COMMUNITY, "ties": "group:community", "write_balanced": False}
         [change] = changes_for(snapshot_of("pos neg neu", **settings)).tasks
-        assert list(change.results["regard"]["soft"]) == ["votes", "dawid_skene"]
-        assert change.results["regard"]["hard"]["votes"] is None
+        assert list(change.results["controls", "regard"]["soft"]) == ["votes", "dawid_skene"]
+        assert change.results["controls", "regard"]["hard"]["votes"] is None
 
     @pytest.mark.parametrize("seed", range(10))
     def test_once_applied_nothing_is_left_to_write(self, seed):

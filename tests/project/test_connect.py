@@ -113,9 +113,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(
         config='<View><Text name="t" value="$t"/><TextArea name="note" toName="t"/></View>'
     )
     assert "has no project 99999" in lewidi(*command, 99999).refusal()
-    assert (
-        "no Choices, Rating, Number, Taxonomy or Pairwise" in lewidi(*command, spans.id).refusal()
-    )
+    assert "no control that lewidi can read" in lewidi(*command, spans.id).refusal()
     settings(groups={"community": ["nobody@example.com"]})
     assert "names 'nobody@example.com', who is unknown" in lewidi(*command, project.id).refusal()
     for token in ("wrong-token", "wröng\ntoken"):

@@ -57,7 +57,7 @@ def test_a_ruling_on_an_open_task_takes_no_place_of_a_vote(users, overlap, raise
 def test_a_task_with_all_its_votes_is_finished(users, overlap):
     [change] = changes_for(ruled_snapshot(task_by(*users, overlap=overlap))).tasks
     assert change.overlap is None
-    assert change.results["regard"]["hard"]["final"] == "Neutral"
+    assert change.results["controls", "regard"]["hard"]["final"] == "Neutral"
 
 
 def test_no_task_waits_for_an_adjudicators_vote():

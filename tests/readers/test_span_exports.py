@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from lewidi_plugin.data.markings import GivenSpan, Marking
+from lewidi_plugin.kinds.spans.markings import GivenSpan, Marking
 from tests.support.files import export
 from tests.support.spans import marked_task
 from tests.support.studio import choice

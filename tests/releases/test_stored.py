@@ -11,10 +11,7 @@ import pytest
 import sqlalchemy as sa
 from redis import Redis
 
-from lewidi_plugin.findings.findings import Findings, Resources
-from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.snapshot import Snapshot
-from lewidi_plugin.outputs.json_documents import findings_json
+from lewidi_plugin.outputs.json_documents import study_json
 from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
 from lewidi_plugin.project.sync.current_state import pages_address
 from lewidi_plugin.project.sync.desired_state import desired_state
@@ -26,6 +23,10 @@ from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import View
 from lewidi_plugin.studio.task_meta import needs_writing
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 from tests.releases.comparing import MODEL_TOLERANCE, assert_kept
 from tests.releases.conftest import releases_with
 from tests.releases.scenario import chat_reply
@@ -75,7 +76,7 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
     project = release.project["id"]
     settings = load_settings(Environment.read(), project)
     snapshot = Snapshot.stored(store, project, settings)
-    findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
+    findings = Study.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
     current = CurrentState(
         tasks=snapshot.tasks,
         views=[View(**view) for view in release.project["views"]],
@@ -98,8 +99,8 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
 def test_the_stored_plans_predictions_and_rulings_give_the_same_figures(release, store):
     project = release.project["id"]
     snapshot = Snapshot.stored(store, project, load_settings(Environment.read(), project))
-    findings = Findings.of_project(snapshot, store.vectors, History.of(store, snapshot))
-    found = json.loads("".join(findings_json(findings)))
+    findings = Study.of_project(snapshot, store.vectors, History.of(store, snapshot))
+    found = json.loads("".join(study_json(findings)))
     recorded = release.project["commands"]["aggregate --project={project}"]
     regard = recorded["controls"]["regard"]
     assert regard["estimated"]["label_rates"]
@@ -115,9 +116,9 @@ def test_a_chat_models_replies_need_not_be_paid_for_again(release, store):
     settings = load_settings(Environment(lewidi_config="chat.toml"))
     resources = Resources(store.vectors, may_ask=False)
     [answers] = read_files([Path("votes.csv")], ReadOptions(settings))
-    [control] = Findings(answers, settings, resources).controls.values()
+    [control] = Study(answers, settings, resources).controls.values()
     votes = control.counted
-    labels = [votes.labels[code] for code in control.model_labels["judge"].label]
+    labels = [votes.labels[code] for code in control.model_votes["judge"].label]
     assert labels == list(map(chat_reply, votes.text))
 
 

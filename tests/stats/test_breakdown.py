@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from lewidi_plugin import Votes, analyse
-from lewidi_plugin.outputs.verdict.bias import about_gaps
-from lewidi_plugin.stats.bias.breakdown import breakdown
+from lewidi_plugin import Votes
+from lewidi_plugin.findings.breakdown import ByField
+from tests.support.snapshots import answer_of
 from tests.support.texts import simulated_frame
 
 
@@ -69,9 +69,8 @@ def test_spellings_blanks_and_wrong_fields(lewidi):
 def test_the_largest_of_many_gaps_in_noise_is_seldom_called_real():
     def is_called_real(seed):
         frame = simulated_frame(240, labels=4, noise=1, seed=seed)
-        analysis = analyse(Votes.from_frame(frame), groups={"one": ["p0"]})
-        values = {str(n): np.arange(240) % 6 == n for n in range(6)}
-        text = " ".join(about_gaps(breakdown(analysis, "field", values)))
+        votes, values = Votes.from_frame(frame), np.arange(240) % 6
+        text = " ".join(answer_of(votes, ByField, {"one": ["p0"]}, field=values))
         return "beyond chance" in text or "It depends" in text
 
     assert sum(map(is_called_real, range(20))) <= 2

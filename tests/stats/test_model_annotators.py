@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from lewidi_plugin import Votes
-from lewidi_plugin.data.model_labels import ModelLabels
+from lewidi_plugin.kinds.choices.model_labels import ModelLabels
 from lewidi_plugin.stats.model_annotators.alt_test import alt_test
 from lewidi_plugin.stats.model_annotators.assessment import assess
 from tests.support.texts import simulated_frame

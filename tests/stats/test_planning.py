@@ -129,7 +129,7 @@ def test_a_groups_rate_is_that_of_ppi_python():
 def test_with_all_the_votes_in_the_estimates_are_the_figures_themselves(team):
     plan = plan_for_group(seen_by_the_community(team, range(50)), COMMUNITY, 999, team.closed)
     for collection in (CollectionDesign(plans=[plan]), CollectionDesign(adaptive=3)):
-        estimated = corrected_figures(team, collection, lambda group: foresee(team, group))
+        estimated = corrected_figures(team, collection)
         for found, true in campaigns.beside_the_truth(estimated, team).values():
             assert (found.low, found.value, found.high) == approx((true, true, true))
 
@@ -150,9 +150,7 @@ def test_no_name_changes_an_estimate():
     votes = campaigns.adaptively(*campaigns.in_random_order(full, np.random.default_rng(0)), 5)
     frame = pd.DataFrame({"item": -votes.item, "annotator": 9 - votes.annotator})
     renamed = Votes.from_frame(frame.assign(label=1 - votes.label))
-    one, other = (
-        corrected_figures(own, CollectionDesign(adaptive=5), None) for own in (votes, renamed)
-    )
+    one, other = (corrected_figures(own, CollectionDesign(adaptive=5)) for own in (votes, renamed))
     assert vars(one.alpha) == approx(vars(other.alpha))
     assert vars(one.label_rates["1"]) == approx(vars(other.label_rates["0"]))
 

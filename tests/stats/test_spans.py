@@ -11,8 +11,8 @@ from pytest import approx
 
 from benchmarks.simulation import marked_texts
 from benchmarks.spans import crowd_kit, f1, gold_spans, merged, spans_of, token_votes, tokens_in
-from lewidi_plugin.data.tokens import token_offsets
-from lewidi_plugin.stats.spans.analysis import analyse_spans
+from lewidi_plugin.kinds.spans.analysis import analyse_spans
+from lewidi_plugin.kinds.spans.tokens import token_offsets
 from tests.support.spans import marked_task
 
 TEXT = "The Velmari are lazy, rude and loud people"
@@ -42,9 +42,9 @@ def nervaluate_f1(pairs, strategy, label=None):
 
 
 def pairs_of(spans, keep=lambda *_: True):
-    votes = spans.votes
+    votes = spans
     return [
-        (spans.of_vote[one], spans.of_vote[other])
+        (votes.answers[one].spans, votes.answers[other].spans)
         for item in range(len(votes.items))
         for one, other in combinations(range(len(votes))[votes.on_item(item)], 2)
         if keep(*(votes.annotators[votes.annotator[vote]] for vote in (one, other)))
@@ -54,7 +54,7 @@ def pairs_of(spans, keep=lambda *_: True):
 def token_alpha(spans, people=None, label=None):
     frame = token_votes(spans)
     if people:
-        frame = frame[np.isin(np.array(spans.votes.annotators)[frame.worker], people)]
+        frame = frame[np.isin(np.array(spans.annotators)[frame.worker], people)]
     labels = frame.label if label is None else frame.label == label
     counts = frame.assign(label=labels).groupby(["task", "label"]).size().unstack(fill_value=0)
     return krippendorff.alpha(value_counts=counts.to_numpy(), level_of_measurement="nominal")
@@ -212,7 +212,7 @@ def test_long_loose_spans_are_merged_as_well_as_by_crowd_kit():
     analysis = analyse_spans(spans)
     _, theirs = crowd_kit(token_votes(spans))
     assert analysis.dawid_skene_model == "tokens"
-    ours, true = (tokens_in(own, spans.votes) for own in (merged(analysis, "dawid_skene"), truth))
+    ours, true = (tokens_in(own, spans) for own in (merged(analysis, "dawid_skene"), truth))
     assert f1(ours, true) >= f1(theirs, true) - 0.01
 
 

@@ -24,8 +24,7 @@ def in_markup(start):
 
 def marking(tag, data, value):
     config = f'<View><{tag} name="t" value="$x"/><Labels name="words" toName="t"/></View>'
-    [found] = parse_label_config(config).spans["words"].markings({"x": data}, [[value]])
-    return found
+    return parse_label_config(config).controls["words"].reader({"x": data})([value])
 
 
 @pytest.mark.parametrize("name", MARKUP)

@@ -1,12 +1,12 @@
 import pytest
 
 from lewidi_plugin.studio.description import with_summary
-from lewidi_plugin.studio.task_meta import needs_writing
+from lewidi_plugin.studio.task_meta import Place, needs_writing, with_results
 
 
 def results(p=0.5, **changes):
     stored = {"votes_digest": "1", "soft": {"votes": {"a": p, "b": 1 - p}}, "hard": {"votes": "a"}}
-    return {"regard": stored | changes}
+    return {Place("controls", "regard"): stored | changes}
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def results(p=0.5, **changes):
     ],
 )
 def test_a_material_change(wanted, material):
-    assert needs_writing({"lewidi": {"format": 1, "controls": results()}}, wanted) == material
+    assert needs_writing(with_results({}, results()), wanted) == material
 
 
 @pytest.mark.parametrize("meta", [["mine"], "mine", {"lewidi": 1}, {"lewidi": {"format": 2}}])

@@ -1,11 +1,15 @@
 """Projects as a pull gives them, for tests that need no server."""
 
-import msgspec
+from dataclasses import replace
 
-from lewidi_plugin.findings.snapshot import Snapshot
+import msgspec
+import pandas as pd
+
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.study.control import ControlStudy, Resources
+from lewidi_plugin.study.snapshot import Snapshot
 from tests.support.studio import REGARD, choice
 
 USERS = [User(id=number, email=f"ann{number}@example.com") for number in (1, 2, 3)]
@@ -61,3 +65,17 @@ def snapshot_of(*tasks, overlap=3, users=USERS, **settings):
         for id_, task in enumerate(tasks, start=1)
     }
     return Snapshot(project, users, by_id, Settings(**{"pretrained": "none"} | settings))
+
+
+def finding_on(votes, finding, groups=None, **fields):
+    """A finding of votes that come with no source. `fields` are the items' data."""
+    votes = replace(
+        votes.grouped(groups or {}, {}), data=pd.DataFrame(fields, range(len(votes.items)))
+    )
+    settings = Settings(by=next(iter(fields), None))
+    return finding(ControlStudy(votes, settings, Resources(), answers=None))
+
+
+def answer_of(votes, finding, groups=None, **fields):
+    found = finding_on(votes, finding, groups, **fields)
+    return found.answer(found.result)

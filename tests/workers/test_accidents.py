@@ -102,7 +102,7 @@ def test_the_summary_goes_with_the_last_control(studio, lewidi):
     lewidi("sync", project.id)
     assert "[lewidi]" in project.get()["description"]
     project.patch(label_config=REGARD.partition("<Choices")[0] + "</View>")
-    assert "no Choices" in lewidi("sync", project.id).refusal()
+    assert "no control" in lewidi("sync", project.id).refusal()
     assert project.get()["description"] == "Ours."
 
 

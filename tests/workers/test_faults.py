@@ -9,14 +9,14 @@ import httpx
 import pytest
 
 from lewidi_plugin.demo.processes import free_port
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.project_settings import project_settings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client, sdk
 from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.study.project_settings import project_settings
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.services import LEWIDI, backend, eventually, redis, started
 from tests.support.studio import REGARD
@@ -58,7 +58,7 @@ class Watched:
             settings = project_settings(Environment.read(), store, self.id).settings
             with Studio(Environment.read()) as api:
                 snapshot = Snapshot.read(api, store, self.id, settings)
-        training = Findings.of_project(snapshot, MemoryCache()).controls["regard"].training
+        training = Study.of_project(snapshot, MemoryCache()).controls["regard"].training
         assert model == training.fit().to_bytes()
         assert [task["annotations"] for task in self.project.tasks()] == self._annotations
 

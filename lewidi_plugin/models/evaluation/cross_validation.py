@@ -12,6 +12,7 @@ from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.models.evaluation.compared_models import (
     ComparedModel,
     compared_models,
@@ -30,7 +31,6 @@ from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.text.vectors import VectorCache, text_keys
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
-from lewidi_plugin.stats.results import Analysis
 
 TEXTS_NEEDED = 20
 #: The quick run takes a sample of this many different texts.
@@ -78,7 +78,7 @@ def sample_items(votes: Votes, full: bool) -> Votes:
 
 
 def cross_validate(
-    analysis: Analysis,
+    analysis: ChoiceAnalysis,
     settings: Settings,
     cache: VectorCache | None,
     *,

@@ -10,6 +10,7 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.models.learners import Learner
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.text.features import (
@@ -22,7 +23,6 @@ from lewidi_plugin.models.text.features import (
 from lewidi_plugin.models.text.vectors import VectorCache, text_keys
 from lewidi_plugin.models.training import usual_fields
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.results import Analysis
 
 EVALUATION_FOLDS = 10
 GRID_NGRAMS = 20_000
@@ -82,7 +82,9 @@ class Corpus:
 class Fold:
     """The votes outside the fold, to learn from, and the texts in it, to predict."""
 
-    def __init__(self, analysis: Analysis, held: Mask, settings: Settings, corpus: Corpus) -> None:
+    def __init__(
+        self, analysis: ChoiceAnalysis, held: Mask, settings: Settings, corpus: Corpus
+    ) -> None:
         self.analysis = analysis
         self.settings = settings
         self.corpus = corpus

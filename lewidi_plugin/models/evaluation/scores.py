@@ -9,8 +9,8 @@ import numpy as np
 import scipy
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide, row_sums
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.stats.aggregation.ties import sole_leader
-from lewidi_plugin.stats.results import Analysis
 
 #: A score's name → its value.
 Scores = dict[str, float]
@@ -111,7 +111,7 @@ def f1(truth: Ints, predicted: Ints, average: Literal["micro", "macro"]) -> floa
 
 
 def score_predictions(
-    analysis: Analysis, items: Ints, soft: Floats, hard: Ints, by_value: Mapping[str, Mask]
+    analysis: ChoiceAnalysis, items: Ints, soft: Floats, hard: Ints, by_value: Mapping[str, Mask]
 ) -> ScoreSheet[float]:
     """`soft` and `hard` have a row for each of `items`. Within a value of `by_value`, the truth is
     the balanced soft label and the majority's hard one."""

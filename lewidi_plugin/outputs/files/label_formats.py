@@ -13,12 +13,10 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
 from lewidi_plugin.outputs.files.atomic import replacing
-from lewidi_plugin.outputs.files.label_table import LabelTable
+from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS, LabelTable
 from lewidi_plugin.outputs.files.lewidi_json import OTHER_INFO, lewidi_entry
-from lewidi_plugin.outputs.files.span_table import SpanTable
-
-Table = LabelTable | SpanTable
 
 _PARQUET_ROWS_AT_ONCE = 50_000
 #: What makes a spreadsheet run a cell as a formula, in full-width characters too.
@@ -31,19 +29,19 @@ def check_table_format(path: Path) -> None:
         raise InputError(f"Give -o a file that ends in one of {', '.join(_WRITERS)}.")
 
 
-def write_labels(path: Path, table: Table) -> None:
+def write_labels(path: Path, table: LabelTable) -> None:
     with replacing(path) as file:
         _WRITERS[path.suffix.lower()](file, table)
 
 
-def write_csv(file: BinaryIO, table: Table, delimiter: str = ",") -> None:
+def write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
     # Without the byte-order mark, Excel garbles whatever is not ASCII.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
     writer = csv.writer(text, delimiter=delimiter)
     writer.writerow(map(spreadsheet_cell, table.schema.names))
-    for block in table.blocks():
+    for part in table.parts():
         writer.writerows(
-            zip(*(column.map(spreadsheet_cell).cells() for column in block.values()), strict=True)
+            zip(*(column.map(spreadsheet_cell).cells() for column in part.values()), strict=True)
         )
     text.detach()
 
@@ -58,11 +56,11 @@ def spreadsheet_cell(value: object) -> object:
     return text
 
 
-def _write_json_lines(file: BinaryIO, table: Table) -> None:
+def _write_json_lines(file: BinaryIO, table: LabelTable) -> None:
     file.writelines(f"{_json(row)}\n".encode(errors="replace") for row in table.rows())
 
 
-def _write_parquet(file: BinaryIO, table: Table) -> None:
+def _write_parquet(file: BinaryIO, table: LabelTable) -> None:
     import pyarrow.parquet as pq
 
     schema = table.schema
@@ -77,18 +75,20 @@ def _write_parquet(file: BinaryIO, table: Table) -> None:
             writer.write_table(pa.Table.from_pylist(part, schema))
 
 
-def _write_lewidi(file: BinaryIO, table: Table) -> None:
-    if isinstance(table, SpanTable):
+def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
+    control, *others = table.controls
+    if not control.counted.are_labels:
         raise InputError(
-            "LeWiDi JSON holds no spans. Give -o a .jsonl, .csv, .tsv or .parquet file."
+            f"LeWiDi JSON holds no {control.kind.name}. Give -o a .jsonl, .csv, .tsv or .parquet "
+            "file."
         )
-    if len(table.analyses) > 1 or len(table.schemes) > 1:
+    if others or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
-    [analysis] = table.analyses
-    extra = [*OTHER_INFO, *table.optional_columns, *table.kept_columns]
+    optional = [name for name in (*RULING_COLUMNS, IMPUTED_COLUMN) if name in table.own_columns]
+    extra = [*OTHER_INFO, *optional, *table.kept_columns]
     document = {
-        row["item"]: lewidi_entry(analysis, item, row, extra)
-        for item, row in zip(table.items_of(analysis), table.rows(), strict=True)
+        row["item"]: lewidi_entry(control.analysis, item, row, extra)
+        for item, row in zip(table.items_of(control).tolist(), table.rows(), strict=True)
     }
     file.write(json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace"))
 
@@ -97,7 +97,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, Table], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, LabelTable], None]] = {
     ".csv": write_csv,
     ".tsv": partial(write_csv, delimiter="\t"),
     ".jsonl": _write_json_lines,

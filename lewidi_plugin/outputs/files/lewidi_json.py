@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
-from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.kinds.analysis import Analysis
 
 #: The columns of the label table that every entry has under `other_info`.
 OTHER_INFO = ("scheme", "finished", "tied", "entropy")
@@ -34,7 +33,7 @@ def lewidi_entry(
     """`row` is the item's row of the label table. Its columns in `extra` go into `other_info`."""
     votes = analysis.votes
     own = votes.on_item(item)
-    people = ["" if code == MISSING else votes.annotators[code] for code in votes.annotator[own]]
+    people = [votes.voter(vote) or "" for vote in range(own.start, own.stop)]
     labels = [votes.label_set.written[code] for code in votes.label[own]]
     return {
         "text": votes.text[item],

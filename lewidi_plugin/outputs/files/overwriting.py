@@ -14,7 +14,7 @@ PLOT_CREATOR = "lewidi rank plot"
 _REPORT_MARKS = (" · lewidi</title>".encode(), b"default-src ")
 _HEAD_BYTES = 4_096
 _LARGEST_PLOT = 20_000_000
-#: Every table of labels or of spans has these.
+#: The table of every kind has these.
 _KEY_COLUMNS = {"item", "control", "scheme", "label", "votes", "finished"}
 
 Recogniser = Callable[[Path], bool]
@@ -68,12 +68,13 @@ def is_model(path: Path) -> bool:
 
 def is_label_table(path: Path, fields: Collection[str]) -> bool:
     """Whether it has only columns that `-o` writes. `fields` are those that `--keep` can add."""
-    from lewidi_plugin.outputs.files.label_table import OPTIONAL_COLUMNS, LabelTable
+    from lewidi_plugin.kinds import all_kinds
+    from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
+    from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS
     from lewidi_plugin.outputs.files.lewidi_json import is_our_entry
-    from lewidi_plugin.outputs.files.span_table import SpanTable
 
-    optional = {*OPTIONAL_COLUMNS, *fields, *(f"data.{name}" for name in fields)}
-    layouts = [{*kind([], [], 1).schema.names, *optional} for kind in (LabelTable, SpanTable)]
+    optional = {*RULING_COLUMNS, IMPUTED_COLUMN, *fields, *(f"data.{name}" for name in fields)}
+    layouts = [{*kind.tabulation.columns, *optional} for kind in all_kinds()]
 
     def is_our_row(row: object) -> bool:
         if not isinstance(row, dict) or not row.keys() >= _KEY_COLUMNS:

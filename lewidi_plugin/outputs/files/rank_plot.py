@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lewidi_plugin.models.evaluation.ranks import Ranking
-from lewidi_plugin.outputs.wording import SCORES
+from lewidi_plugin.telling.wording import SCORES
 
 #: The distance between two bars. That between two names is 1.
 _BAR_SPACING = 0.5

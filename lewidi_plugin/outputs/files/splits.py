@@ -10,8 +10,8 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import divide
 from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.models.text.vectors import text_keys
-from lewidi_plugin.stats.spans.results import AnyAnalysis
 
 SPLITS = ("train", "validation", "test")
 
@@ -24,13 +24,13 @@ class Splitting:
     #: The votes that an item needs to be in the test split.
     least_test_votes: int = 1
 
-    def draw(self, choices: Sequence[AnyAnalysis], spans: Sequence[AnyAnalysis]) -> dict[str, str]:
+    def draw(self, analyses: Sequence[Analysis]) -> dict[str, str]:
         """Item → split."""
-        # The choices decide where the cuts are, so that spans beside them move no item.
-        key_of = _text_keys(choices or spans)
-        hash_of = {item: self._hash(key) for item, key in (_text_keys(spans) | key_of).items()}
+        # The first kind decides where the cuts are, so that other kinds beside it move no item.
+        key_of = _text_keys([own for own in analyses if own.votes.kind == analyses[0].votes.kind])
+        hash_of = {item: self._hash(key) for item, key in (_text_keys(analyses) | key_of).items()}
         if self.least_test_votes > 1:
-            return self._with_a_well_voted_test(hash_of, [*choices, *spans])
+            return self._with_a_well_voted_test(hash_of, analyses)
         hashes = sorted(map(self._hash, set(key_of.values())))
         ends = np.rint(np.cumsum(self.sizes) / sum(self.sizes) * len(hashes)).tolist()
         rank_of = {item: max(bisect_right(hashes, own) - 1, 0) for item, own in hash_of.items()}
@@ -40,7 +40,7 @@ class Splitting:
         return hashlib.sha256(f"{self.seed} {key!a}".encode()).digest()
 
     def _with_a_well_voted_test(
-        self, hash_of: Mapping[str, bytes], analyses: Sequence[AnyAnalysis]
+        self, hash_of: Mapping[str, bytes], analyses: Sequence[Analysis]
     ) -> dict[str, str]:
         """The test split is drawn first, from the texts whose every item has enough votes."""
         lacking = {
@@ -65,7 +65,7 @@ class Splitting:
         return {item: split_of[own] for item, own in hash_of.items()}
 
 
-def _text_keys(analyses: Sequence[AnyAnalysis]) -> dict[str, str]:
+def _text_keys(analyses: Sequence[Analysis]) -> dict[str, str]:
     """By item. The first control's text decides, so it is written last."""
     key_of: dict[str, str] = {}
     for votes in reversed([analysis.votes for analysis in analyses]):

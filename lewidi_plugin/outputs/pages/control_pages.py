@@ -1,40 +1,52 @@
 """One control's pages, without the frame around them."""
 
 import io
-from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import ClassVar
 from urllib.parse import urlencode
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from lewidi_plugin.data.annotators import Role
 from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.fields import fields_with_few_values
-from lewidi_plugin.errors import listing
-from lewidi_plugin.outputs.files.label_formats import Table, write_csv
-from lewidi_plugin.outputs.pages.item_details import shown_fields
+from lewidi_plugin.errors import counted, listing
+from lewidi_plugin.findings import findings_of
+from lewidi_plugin.findings.annotators import EachAnnotator
+from lewidi_plugin.findings.breakdown import ByField
+from lewidi_plugin.findings.contested import item_card, item_title
+from lewidi_plugin.kinds.telling import plain_text
+from lewidi_plugin.outputs.files.label_formats import write_csv
+from lewidi_plugin.outputs.files.label_table import LabelTable
 from lewidi_plugin.outputs.pages.item_index import STATES, ItemFilter, ItemIndex
+from lewidi_plugin.outputs.pages.item_page import ItemResults, hidden_votes, shown_fields
 from lewidi_plugin.outputs.pages.paging import Paging
+from lewidi_plugin.outputs.pages.plan_offers import plan_offers
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
-from lewidi_plugin.outputs.report.items import ShownItem
-from lewidi_plugin.outputs.report.page import Origin
-from lewidi_plugin.outputs.report.section import MAX_SHOWN_ROWS, Section
-from lewidi_plugin.outputs.report.span_section import SpanSection
-from lewidi_plugin.outputs.templating import load_template
-from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES
-from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
+from lewidi_plugin.outputs.report import Origin, Section
+from lewidi_plugin.outputs.templating import Html, load_template
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.telling.blocks import Block, Bullets, Heading, ItemCard, Paragraph, Styled, note
+from lewidi_plugin.telling.wording import number
 
 ITEMS_A_PAGE = 25
 ANNOTATORS_A_PAGE = 100
 #: How many of the items where a person stands alone their page shows.
 MAX_SHOWN_ALONE = 5
+#: The pages in the menu → their names there.
+MENU = {
+    "": "Overview",
+    "items": "Items",
+    "annotators": "Annotators",
+    "groups": "Groups",
+    "plan": "Plan",
+    "breakdown": "Breakdown",
+    "model": "Model",
+}
 #: How many pages with plots are kept.
 KEPT_PAGES = 64
 
@@ -47,34 +59,22 @@ class Content:
     html: Markup
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """What a control's pages need to know of their source."""
-
-    origin: Origin
-    settings: Settings
-    #: With those that have no vote.
-    items: int
-    #: If so, each link names its control.
-    has_other_controls: bool
-
-
-class ControlPages(ABC):
-    """What is the same for every kind of control."""
-
-    #: Before the names of the templates of an item and of an annotator.
-    template_prefix: ClassVar[str] = ""
-
-    def __init__(
-        self, analysis: AnyAnalysis, section: Section | SpanSection, around: Surroundings
-    ) -> None:
-        self._analysis = analysis
-        self._votes = analysis.votes
-        self._section = section
-        self._around = around
-        self._all_items = max(around.items, len(self._votes.items))
-        self._in_every_link = {"control": self._votes.name} if around.has_other_controls else {}
-        self._index = ItemIndex(analysis)
+class ControlPages:
+    def __init__(self, control: ControlStudy, origin: Origin, has_other_controls: bool) -> None:
+        self._control = control
+        self._analysis = control.analysis
+        self._votes = control.analysis.votes
+        self._origin = origin
+        #: With those that have no vote.
+        self._all_items = max(len(control.answers.data), len(self._votes.items))
+        self._in_every_link = {"control": control.name} if has_other_controls else {}
+        self._index = ItemIndex(control.telling)
+        self._results = ItemResults(control)
+        self._html = Html(
+            control.settings.blur_text,
+            lambda item: self.link("item", id=item),
+            lambda link: self.link(link.page, **link.query),
+        )
         self._kept = lru_cache(KEPT_PAGES)(lambda render, *arguments: render(*arguments))
         self._pages: dict[str, Callable[[Query], Content]] = {
             "": lambda _: self._kept(self._overview),
@@ -82,21 +82,27 @@ class ControlPages(ABC):
             "item": self._item,
             "annotators": lambda query: self._kept(self._annotators, self._annotator_paging(query)),
             "annotator": lambda query: self._kept(self._annotator, query.get("name", "")),
-            "groups": lambda _: self._kept(self._groups),
+            "groups": lambda _: self._kept(self._of_findings, "groups"),
             "plan": lambda _: self._kept(self._plan),
             "breakdown": lambda query: self._kept(self._breakdown, query.get("by")),
-            "model": lambda _: self._kept(self._model),
+            "model": lambda _: self._kept(self._of_findings, "model"),
         }
 
     def content(self, page: str, query: Query) -> Content:
         if page not in self._pages:
             raise NoSuchPageError("Check the address, or go on from the overview.")
+        if page and page in MENU and not len(self._votes):
+            none = "There is no vote yet. Once people have labelled some items, reload this page."
+            return Content(MENU[page], page, self._html([Paragraph(none)]))
         return self._pages[page](query)
 
     def selection_as_csv(self, query: Query) -> bytes:
         """The label table of the items that the filter selects, with all their data fields."""
-        table = self._table(
-            self._index.select(ItemFilter.asked(query)), list(self._votes.data.columns)
+        table = LabelTable(
+            [self._control],
+            [self._analysis.main_scheme],
+            keep=list(self._votes.data.columns),
+            only=self._index.select(self._index.filter_in(query)),
         )
         file = io.BytesIO()
         write_csv(file, table)
@@ -111,107 +117,116 @@ class ControlPages(ABC):
         """The address of what is most like another control's page."""
         return self.link("item", id=item) if item in self._index else self.link(under)
 
-    @abstractmethod
-    def _table(self, only: Ints, keep: list[str]) -> Table: ...
-
-    @abstractmethod
-    def _about_item(self, item: int) -> dict[str, object]:
-        """Further values for its template."""
-
-    @abstractmethod
-    def _about_annotator(self, name: str) -> dict[str, object]:
-        """Further values for their template."""
-
-    @abstractmethod
-    def _breakdown(self, field: str | None) -> Content: ...
-
-    @abstractmethod
-    def _plan(self) -> Content: ...
-
-    @abstractmethod
-    def _model(self) -> Content: ...
-
     def _overview(self) -> Content:
-        votes = self._votes
-        return self._render(
+        control = self._control
+        measured = "Estimated agreement" if control.alpha_is_estimated else "Agreement"
+        html = self._render(
             "overview",
-            "Overview",
-            under="",
+            section=Section(control, self._origin.project),
             all_items=self._all_items,
-            finished=int(self._analysis.finished(self._around.settings.min_votes).sum()),
-            counts={name: int(state.items(votes).sum()) for name, state in STATES.items()},
+            finished=int(self._analysis.finished(control.settings.min_votes).sum()),
+            alpha=number(control.alpha),
+            alpha_meaning=measured + control.telling.alpha_unit,
+            counts={name: int(state.items(self._votes).sum()) for name, state in STATES.items()},
+            details=self._findings_on(""),
         )
+        return Content(MENU[""], "", html)
 
     def _items(self, query: Query) -> Content:
-        wanted = ItemFilter.asked(query)
+        wanted = self._index.filter_in(query)
         selected = self._index.select(wanted)
         paging = Paging.asked(query, ITEMS_A_PAGE, len(selected))
-        return self._render(
+        html = self._render(
             "items",
-            "Items",
             wanted=wanted,
             paging=paging,
-            items=[ShownItem.of(self._analysis, item) for item in selected[paging.rows].tolist()],
+            items=self._cards(selected[paging.rows]),
             states=STATES,
+            group_filters=self._index.group_filters,
             without_votes=self._all_items - len(self._votes.items),
             usual_values=self._usual_values,
         )
+        return Content(MENU["items"], "items", html)
 
     def _item(self, query: Query) -> Content:
+        votes, telling = self._votes, self._control.telling
         item = self._index.find(query.get("id", ""))
         following = self._index.next_unsettled(item)
-        shown = ShownItem.of(self._analysis, item)
-        return self._render(
-            f"{self.template_prefix}item",
-            shown.title,
-            under="items",
-            item=shown,
-            fields=shown_fields(self._votes, item),
-            ruling=self._analysis.ruling(item),
-            decided_by=str(self._analysis.decided_by[item]),
-            next_unsettled=None if following is None else self._votes.items[following],
-            shows_open="votes" in query,
-            **self._about_item(item),
+        is_hidden = not votes.closed[item] and "votes" not in query
+        html = self._render(
+            "item",
+            id=votes.items[item],
+            text=plain_text(votes.text[item]) if is_hidden else telling.text(item),
+            about_text=None if is_hidden else telling.about_text(),
+            fields=shown_fields(votes, item),
+            how_to_answer=telling.how_to_answer,
+            next_unsettled=None if following is None else votes.items[following],
+            results=hidden_votes(votes, item) if is_hidden else self._results.blocks(item),
         )
+        return Content(item_title(votes, item), "items", html)
 
     def _annotator_paging(self, query: Query) -> Paging:
         return Paging.asked(query, ANNOTATORS_A_PAGE, len(self._votes.annotators))
 
     def _annotators(self, paging: Paging) -> Content:
-        votes = self._votes
-        rulings = {}
-        for place, row in enumerate(votes.team.rows):
-            if votes.rulings and row.role is Role.ADJUDICATOR:
-                rulings[row.name] = np.count_nonzero(votes.rulings.adjudicator == place)
-        return self._render(
-            "annotators",
-            "Annotators",
-            paging=paging,
-            last_votes=self._last_votes,
-            rulings=rulings,
-        )
+        people, votes = self._control.finding(EachAnnotator), self._votes
+        blocks: list[Block] = [Paragraph("The source does not say who gave which vote.")]
+        after: list[Block] = []
+        if votes.annotators:
+            about = self._control.telling.about_people, " Choose a name to see where they differ."
+            blocks = [note(*about), people.table(people.in_order[paging.rows], self._last_votes)]
+            after = [people.plot()]
+        if votes.rulings:
+            given = Counter(votes.rulings.adjudicator.tolist())
+            rulings = [
+                (Styled(row.name, "name"), f": {counted(given[place], 'ruling')}")
+                for place, row in enumerate(votes.team.rows)
+                if row.role is Role.ADJUDICATOR
+            ]
+            no_votes = note("Their answers are rulings, which count in none of the figures above.")
+            after += [Heading("Adjudicators"), no_votes, Bullets(rulings)]
+        html = self._render("listing", blocks=blocks, paging=paging, after=after)
+        return Content(MENU["annotators"], "annotators", html)
 
     def _annotator(self, name: str) -> Content:
-        profiles = self._analysis.annotators
-        if name not in profiles:
+        if name not in self._analysis.annotators:
             raise NoSuchPageError(
                 f"{listing([name])} has no vote here. See Annotators for who has."
             )
         alone = self._index.select(ItemFilter(annotator=name, alone="1"))
-        return self._render(
-            f"{self.template_prefix}annotator",
-            name,
-            under="annotators",
-            person_name=name,
-            person=profiles[name],
-            last_vote=self._last_votes.get(name),
-            alone=len(alone),
-            items=[ShownItem.of(self._analysis, item) for item in alone[:MAX_SHOWN_ALONE].tolist()],
-            **self._about_annotator(name),
+        people = self._control.finding(EachAnnotator)
+        blocks = people.one(name, self._last_votes.get(name), len(alone))
+        return Content(
+            name, "annotators", self._html([*blocks, *self._cards(alone[:MAX_SHOWN_ALONE])])
         )
 
-    def _groups(self) -> Content:
-        return self._render("groups", "Groups")
+    def _plan(self) -> Content:
+        offers = plan_offers(self._control, self._origin.project, bool(self._in_every_link))
+        return Content(MENU["plan"], "plan", self._html([*offers, *self._findings_on("plan")]))
+
+    def _breakdown(self, field: str | None) -> Content:
+        finding = self._control.finding(ByField) if field is None else ByField(self._control, field)
+        if field and finding.refusal:
+            raise finding.refusal
+        by = finding.result
+        answer = Paragraph(" ".join(finding.answer(by)) if by else "", "verdict")
+        html = self._render(
+            "breakdown",
+            fields=list(self._usual_values),
+            chosen=finding.field or "",
+            blocks=[answer, *finding.on_its_page()],
+        )
+        return Content(MENU["breakdown"], "breakdown", html)
+
+    def _of_findings(self, page: str) -> Content:
+        return Content(MENU[page], page, self._html(self._findings_on(page)))
+
+    def _findings_on(self, page: str) -> list[Block]:
+        findings = (one for one in findings_of(self._control).values() if one.page == page)
+        return [block for finding in findings for block in finding.on_its_page()]
+
+    def _cards(self, items: Ints) -> list[ItemCard]:
+        return [item_card(self._control.telling, item) for item in items.tolist()]
 
     @cached_property
     def _usual_values(self) -> dict[str, list[str]]:
@@ -229,18 +244,14 @@ class ControlPages(ABC):
             if code != MISSING
         }
 
-    def _render(self, page: str, title: str, under: str | None = None, **values: object) -> Content:
-        html = load_template(f"pages/{page}.html").render(
+    def _render(self, template: str, **values: object) -> Markup:
+        page = load_template(f"pages/{template}.html").render(
             values,
-            control=self._section,
             analysis=self._analysis,
-            has_spans=isinstance(self._analysis, SpanAnalysis),
-            in_every_link=self._in_every_link,
             votes=self._votes,
-            origin=self._around.origin,
-            blur=self._around.settings.blur_text,
+            origin=self._origin,
+            in_every_link=self._in_every_link,
             link=self.link,
-            judged_from=MIN_JUDGED_VOTES,
-            max_rows=MAX_SHOWN_ROWS,
+            html=self._html,
         )
-        return Content(title, page if under is None else under, Markup(html))
+        return Markup(page)

@@ -1,9 +1,8 @@
 """Finds a control's items: by a filter, by id, and the next one that is unsettled."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Self
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.fields import FieldValues
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.kinds.analysis import Analysis
+from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
 from lewidi_plugin.outputs.pages.text_search import TextSearch
-from lewidi_plugin.outputs.report.items import most_contested_first
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
-from lewidi_plugin.stats.spans.results import AnyAnalysis, SpanAnalysis
 
 #: How many selections are kept, so that turning their pages filters nothing again.
 KEPT_SELECTIONS = 32
@@ -50,8 +49,6 @@ class ItemFilter:
     #: A group, and the scheme that overrules it: the majority vote, unless one is named.
     overruled: str = ""
     scheme: str = ""
-    #: A group that marked words which no other did.
-    only_by: str = ""
     #: Labels that the item's votes must include.
     label: str = ""
     other_label: str = ""
@@ -62,27 +59,32 @@ class ItemFilter:
     value: str = ""
     #: A part of its text, or its id.
     text: str = ""
-
-    @classmethod
-    def asked(cls, query: Query) -> Self:
-        return cls(**{part.name: query.get(part.name, "") for part in fields(cls)})
+    #: Those of the kind's own `group_filters`, each with its group.
+    of_the_kind: tuple[tuple[str, str], ...] = ()
 
     @property
     def query(self) -> dict[str, str]:
-        return {name: value for name, value in asdict(self).items() if value}
+        common = {name: value for name, value in vars(self).items() if isinstance(value, str)}
+        return {name: value for name, value in (*common.items(), *self.of_the_kind) if value}
 
 
 class ItemIndex:
-    def __init__(self, analysis: AnyAnalysis) -> None:
-        self._analysis = analysis
+    def __init__(self, telling: Telling[Analysis]) -> None:
+        self._analysis = analysis = telling.analysis
+        self.group_filters = telling.group_filters()
         self._votes = analysis.votes
-        self._order = most_contested_first(analysis)
+        self._order = analysis.most_contested_first()
         self._place_of = {item: place for place, item in enumerate(self._votes.items)}
         self.values_of = lru_cache(KEPT_SELECTIONS)(lambda field: FieldValues(self._votes, field))
         self.select = lru_cache(KEPT_SELECTIONS)(self._select)
 
     def __contains__(self, item: object) -> bool:
         return item in self._place_of
+
+    def filter_in(self, query: Query) -> ItemFilter:
+        common = (part.name for part in fields(ItemFilter) if isinstance(part.default, str))
+        own = tuple((key, query[key]) for key in self.group_filters if query.get(key))
+        return ItemFilter(**{name: query.get(name, "") for name in common}, of_the_kind=own)
 
     def find(self, item: str) -> int:
         if item not in self._place_of:
@@ -123,11 +125,11 @@ class ItemIndex:
         if wanted.overruled:
             scheme = wanted.scheme or MAJORITY_SCHEME
             _place(wanted.overruled, list(analysis.groups), "group")
-            _place(scheme, list(analysis.schemes), "scheme")
+            _place(scheme, list(analysis.shown_schemes), "scheme")
             yield analysis.overruled(wanted.overruled, scheme)
-        if wanted.only_by and isinstance(analysis, SpanAnalysis):
-            _place(wanted.only_by, list(analysis.groups), "group")
-            yield analysis.marked_alone_by(wanted.only_by)
+        for key, group in wanted.of_the_kind:
+            _place(group, list(analysis.groups), "group")
+            yield self.group_filters[key].items(group)
         for label in filter(None, (wanted.label, wanted.other_label)):
             yield analysis.with_label(_place(label, analysis.labels, "label"))
         if wanted.annotator:

@@ -1,18 +1,20 @@
-"""The plans that a lead could make next, each with its command."""
+"""The page of plans: those that a lead could make next, each with its command."""
 
 import shlex
-from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.findings import ControlFindings
+from lewidi_plugin.findings.plans import about_plans
 from lewidi_plugin.outputs.terminal.plans import time_needed
-from lewidi_plugin.outputs.wording import quoted
 from lewidi_plugin.stats.aggregation.schemes.balanced_imputed import MIN_GROUP_VOTES
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
 from lewidi_plugin.stats.planning.doubt import item_doubts
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.telling.blocks import Block, Command, Heading, Paragraph, with_code
+from lewidi_plugin.telling.wording import quoted
 
 #: A suggested budget is this share of the items that could use a vote.
 SUGGESTED_SHARE = 0.25
@@ -20,23 +22,46 @@ SUGGESTED_MOST_VOTES = 5
 _MAX_OFFERED_GROUPS = 4
 
 
-@dataclass(frozen=True)
-class Offer:
-    title: str
-    explanation: str
-    command: str
+def plan_offers(control: ControlStudy, project: int | None, names_control: bool) -> list[Block]:
+    blocks: list[Block] = [
+        Paragraph(
+            "A plan says where the next votes are worth most. Part of it is always drawn at "
+            "random, so that lewidi can estimate what all the votes would give."
+        ),
+        *(Paragraph(sentence, "alert") for sentence in about_plans(control)),
+    ]
+    offers = _offers(control, project, names_control)
+    if not offers:
+        return [*blocks, Paragraph("No item needs another vote.")]
+    how = (
+        "For SOURCE, put the files and options that you gave `lewidi view`. Once the votes are in, "
+        "add `--plan plan.json` to those."
+    )
+    if project:
+        how = (
+            "Each command shows what it would do, and asks. Label Studio Community cannot assign "
+            "tasks: reopened ones come first under “Label All Tasks”, for whoever has not had "
+            "them. Ask the others to pause while a group works."
+        )
+    return [*blocks, *chain(*offers), with_code(how, "note")]
 
 
-def offers(findings: ControlFindings, project: int | None, names_control: bool) -> list[Offer]:
-    votes = findings.counted
+def _offers(control: ControlStudy, project: int | None, names_control: bool) -> list[list[Block]]:
+    votes = control.counted
 
-    def offer(title: str, why: str, count: int, *options: str, group: str | None = None) -> Offer:
+    def offer(
+        title: str, why: str, count: int, *options: str, group: str | None = None
+    ) -> list[Block]:
         start = ["reopen", str(project)] if project else ["plan", "SOURCE", "-o", "plan.json"]
-        control = ["--control", votes.name] if names_control else []
+        named = ["--control", votes.name] if names_control else []
         explanation = f"{why} {time_needed(count, seconds_a_vote(votes, group))}"
-        return Offer(title, explanation, shlex.join(["lewidi", *start, *control, *options]))
+        return [
+            Heading(title),
+            Paragraph(explanation),
+            Command(shlex.join(["lewidi", *start, *named, *options])),
+        ]
 
-    found: list[Offer] = []
+    found: list[list[Block]] = []
     for name, own in votes.by_group.items():
         lacking = int(np.count_nonzero(own.sizes == 0))
         if lacking and len(found) < _MAX_OFFERED_GROUPS:
@@ -54,7 +79,7 @@ def offers(findings: ControlFindings, project: int | None, names_control: bool) 
             f"{counted(budget, 'more vote')}, where one would settle most, and some at random."
         )
         found.append(offer("Spend a fixed budget", why, budget, "--budget", str(budget)))
-    most = findings.settings.adaptive or min(SUGGESTED_MOST_VOTES, max(len(votes.annotators), 2))
+    most = control.settings.adaptive or min(SUGGESTED_MOST_VOTES, max(len(votes.annotators), 2))
     if wanted := int(wants_a_vote(votes, most, least=1).sum()):
         why = (
             f"With up to {most} votes an item, the next step is {counted(wanted, 'vote')}. "

@@ -6,28 +6,14 @@ from functools import lru_cache
 from markupsafe import Markup
 
 from lewidi_plugin.errors import LewidiError, listing
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.outputs.pages.choice_pages import ChoicePages
-from lewidi_plugin.outputs.pages.control_pages import Content, ControlPages, Surroundings
+from lewidi_plugin.findings import refuse_misfits
+from lewidi_plugin.outputs.pages.control_pages import MENU, Content, ControlPages
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, rendered, status_of
-from lewidi_plugin.outputs.pages.span_pages import SpanPages
-from lewidi_plugin.outputs.report.page import Origin, report_page
+from lewidi_plugin.outputs.report import Origin, report_page
+from lewidi_plugin.study.study import Study
 
 REPORT = "report"
 DOWNLOAD = "items.csv"
-#: The pages in the menu → their names there.
-MENU = {
-    "": "Overview",
-    "items": "Items",
-    "annotators": "Annotators",
-    "groups": "Groups",
-    "plan": "Plan",
-    "breakdown": "Breakdown",
-    "model": "Model",
-}
-
-#: The page that would show each of these settings' results.
-_SHOWN_ON = {"by": "breakdown", "rounds": "plan"}
 _KEPT_REPORTS = 4
 _DOWNLOAD_HEADERS = {
     "Content-Type": "text/csv; charset=utf-8",
@@ -38,20 +24,13 @@ _DOWNLOAD_HEADERS = {
 class SourcePages:
     """Making one analyses the votes. Whatever else a page needs is computed on first request."""
 
-    def __init__(self, findings: Findings, origin: Origin) -> None:
-        findings.require_a_control()
-        self._unfit = findings.unfit_breakdowns
-        if self._unfit:
-            settings = findings.settings.model_copy(update=dict.fromkeys(self._unfit))
-            findings = replace(findings, settings=settings)
+    def __init__(self, study: Study, origin: Origin) -> None:
+        study.require_a_control()
         self.origin = origin
-        self._findings = findings
-        around = Surroundings(
-            origin, findings.settings, len(findings.answers.data), len(findings.all_analyses) > 1
-        )
-        self._controls: dict[str, ControlPages] = {
-            **{name: ChoicePages(control, around) for name, control in findings.controls.items()},
-            **{name: SpanPages(analysis, around) for name, analysis in findings.spans.items()},
+        self._study = study
+        self._controls = {
+            name: ControlPages(control, origin, len(study.controls) > 1)
+            for name, control in study.controls.items()
         }
         self.report = lru_cache(_KEPT_REPORTS)(self._report)
 
@@ -75,11 +54,10 @@ class SourcePages:
             alert = Markup('<p class="alert" role="alert">{}</p>').format(str(error))
             content = Content("This page cannot be shown", page, alert)
         under = content.under if content.under in MENU else ""
-        unfit = [why for key, why in self._unfit.items() if _SHOWN_ON[key] == page]
         body = rendered(
             "pages/frame.html",
             content=content,
-            origin=origin.noting(*self._findings.withheld.values(), *unfit),
+            origin=origin.noting(*self._study.withheld.values()),
             menu=MENU,
             link=pages.link,
             control_name=name,
@@ -87,13 +65,14 @@ class SourcePages:
                 other: own.counterpart(under, query.get("id"))
                 for other, own in self._controls.items()
             },
-            reading=self._findings.answers.reading,
+            reading=self._study.answers.reading,
             has_projects=has_projects,
         )
         return Reply(body, status)
 
     def _report(self, by: str | None, origin: Origin) -> bytes:
-        findings = self._findings
-        if by not in (None, findings.settings.by):
-            findings = replace(findings, settings=findings.settings.overridden(by=by))
-        return report_page(findings, origin)
+        study = self._study
+        if by not in (None, study.settings.by):
+            study = replace(study, settings=study.settings.overridden(by=by))
+            refuse_misfits(study)
+        return report_page(study, origin)

@@ -8,15 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
+from lewidi_plugin.kinds.choices.telling import kappa_matrix
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation, Mean
+from lewidi_plugin.outputs import plots
 from lewidi_plugin.outputs.files.rank_plot import rank_figure
-from lewidi_plugin.outputs.report import plots
-from lewidi_plugin.outputs.report.section import kappa_matrix
-from lewidi_plugin.outputs.wording import SCORES
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.bootstrap import Estimate
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.telling.wording import SCORES
 
 _FORMATS = ("pdf", "png")
 _DOTS_PER_INCH = 200
@@ -24,7 +24,7 @@ _MAX_SHOWN_LABELS = 6
 
 
 def write_figures(
-    folder: Path, analysis: Analysis, pairs: Sequence[PairAgreement], evaluation: Evaluation
+    folder: Path, analysis: ChoiceAnalysis, pairs: Sequence[PairAgreement], evaluation: Evaluation
 ) -> None:
     with plots.style():
         for name, figure in _figures(analysis, pairs, evaluation):
@@ -33,7 +33,7 @@ def write_figures(
 
 
 def _figures(
-    analysis: Analysis, pairs: Sequence[PairAgreement], evaluation: Evaluation
+    analysis: ChoiceAnalysis, pairs: Sequence[PairAgreement], evaluation: Evaluation
 ) -> Iterator[tuple[str, Figure]]:
     names, kappas = kappa_matrix(pairs, analysis)
     if np.isfinite(kappas).any():
@@ -47,7 +47,7 @@ def _figures(
         yield f"critical_difference_{question}", rank_figure(rankings)
 
 
-def _distribution(analysis: Analysis) -> Axes:
+def _distribution(analysis: ChoiceAnalysis) -> Axes:
     commonest = np.argsort(-analysis.votes.counts.sum(axis=0), kind="stable")[:_MAX_SHOWN_LABELS]
     series = {
         analysis.labels[code]: [

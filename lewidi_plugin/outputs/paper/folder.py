@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
 from lewidi_plugin.models.external.pretrained import chosen_pretrained
@@ -14,12 +15,11 @@ from lewidi_plugin.outputs.paper.table import as_latex
 from lewidi_plugin.outputs.templating import as_markdown, load_template
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.estimation.estimated import Estimated
-from lewidi_plugin.stats.results import Analysis
 
 
 def write_paper(
     folder: Path,
-    analysis: Analysis,
+    analysis: ChoiceAnalysis,
     evaluation: Evaluation,
     settings: Settings,
     estimated: Estimated | None,
@@ -43,7 +43,10 @@ def write_paper(
 
 
 def _methods(
-    analysis: Analysis, evaluation: Evaluation, settings: Settings, estimated: Estimated | None
+    analysis: ChoiceAnalysis,
+    evaluation: Evaluation,
+    settings: Settings,
+    estimated: Estimated | None,
 ) -> str:
     """Plain text, in paragraphs. It tells only of what this run did."""
     votes = analysis.votes

@@ -9,8 +9,8 @@ from pathlib import Path
 from lewidi_plugin.models.evaluation.cross_validation import Mean
 from lewidi_plugin.outputs.files.label_formats import spreadsheet_cell
 from lewidi_plugin.outputs.templating import as_markdown
-from lewidi_plugin.outputs.wording import interval, number
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.telling.wording import interval, number
 
 
 class PValue(float):

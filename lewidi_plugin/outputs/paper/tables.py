@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR
+from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.models.evaluation.compared_models import ComparedModel
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation
 from lewidi_plugin.models.evaluation.grid import WAYS
 from lewidi_plugin.models.evaluation.scores import HARD_SCORES, SOFT_SCORES
 from lewidi_plugin.outputs.paper.table import PaperTable, PValue, Value
-from lewidi_plugin.outputs.wording import QUESTIONS, SCORES
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs, PairAgreement
 from lewidi_plugin.stats.bootstrap import Bootstrap
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.telling.wording import QUESTIONS, SCORES
 
 _OVER_FOLDS = "Mean ± standard error over the folds."
 
 
-def pairs_with_pretrained(analysis: Analysis) -> list[PairAgreement]:
+def pairs_with_pretrained(analysis: ChoiceAnalysis) -> list[PairAgreement]:
     """Each pair of annotators, and each of them with the pretrained model if there is one."""
     votes = analysis.votes
     if votes.pretrained is None:
@@ -46,7 +46,7 @@ def agreement_table(pairs: Sequence[PairAgreement]) -> PaperTable:
     )
 
 
-def distribution_table(analysis: Analysis) -> PaperTable:
+def distribution_table(analysis: ChoiceAnalysis) -> PaperTable:
     rows: list[list[Value]] = []
     for scheme, labels in analysis.schemes.items():
         for code, label in enumerate(analysis.labels):

@@ -11,9 +11,9 @@ from lewidi_plugin.models.evaluation.ranks import SIGNIFICANCE_OF_RANKS, Ranking
 from lewidi_plugin.models.evaluation.scores import HARD_SCORES, SOFT_SCORES, ScoreSheet
 from lewidi_plugin.models.predictors import TRAINED_PREDICTORS, predictor_named
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
-from lewidi_plugin.outputs.wording import QUESTIONS, SCORES, short
 from lewidi_plugin.settings import DEFAULT_PREDICTOR
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.telling.wording import QUESTIONS, SCORES, short
 
 _COLUMNS_AT_ONCE = 3
 

@@ -1,25 +1,33 @@
-"""Plain text for a terminal: tables, wrapping and the lines that all summaries have."""
+"""Plain text for a terminal: blocks, tables and wrapping."""
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as Grid
 from rich.text import Text
 
-from lewidi_plugin.data.names import natural_order
-from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import counted, printable
+from lewidi_plugin.errors import printable
+from lewidi_plugin.telling.blocks import Block, Paragraph, Table, plain
 
 WIDTH = 80
-MAX_ROWS = 6
-MAX_GROUPS = 4
 
 #: A page needs the marks that isolate right-to-left text. A terminal would print them.
 _WITHOUT_ISOLATES = str.maketrans("", "", "\u2068\u2069")
 #: A table is as wide as its cells, so that none is cut or wrapped.
 _UNLIMITED_WIDTH = 1_000_000
+
+
+def as_lines(blocks: Iterable[Block], scope: str = "") -> list[str]:
+    """Of those blocks that text can show. `scope` stands before each paragraph."""
+    lines = []
+    for block in blocks:
+        if isinstance(block, Table):
+            lines += text_table(block.headings, [list(map(plain, row)) for row in block.rows])
+        elif isinstance(block, Paragraph) and (text := plain(block.content)):
+            lines += wrapped(scope + text, block.max_lines)
+    return lines
 
 
 def wrapped(text: str, max_lines: int | None = None) -> list[str]:
@@ -33,23 +41,9 @@ def wrapped(text: str, max_lines: int | None = None) -> list[str]:
     )
 
 
-def headline(votes: Votes, kind: str) -> str:
-    line = (
-        f"{votes.name} ({kind}): {counted(len(votes.items), 'item')}, "
-        f"{counted(len(votes.annotators), 'annotator')}, {counted(len(votes), 'vote')}"
-    )
-    if ignored := [f"{count:,} {why.replace('_', ' ')}" for why, count in votes.ignored.items()]:
-        line += f"; ignored {', '.join(ignored)}"
-    return line
-
-
-def names_line(names: Sequence[str]) -> list[str]:
-    return wrapped(f"Annotators: {', '.join(natural_order(names)) or 'none'}", max_lines=5)
-
-
 def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """Left-aligned lines. A column with nothing under its heading is dropped."""
-    table = Table(box=None, padding=(0, 2, 0, 0), show_header=False)
+    table = Grid(box=None, padding=(0, 2, 0, 0), show_header=False)
     columns = [cells for cells in zip(header, *rows, strict=True) if any(cells[1:])]
     if not columns:
         return []

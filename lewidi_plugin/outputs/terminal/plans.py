@@ -3,8 +3,8 @@
 from collections import Counter
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.outputs.wording import quoted, working_time
 from lewidi_plugin.stats.planning.plans import Plan, Reason
+from lewidi_plugin.telling.wording import quoted, working_time
 
 MAX_LISTED_ITEMS = 10
 

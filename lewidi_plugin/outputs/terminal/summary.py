@@ -2,227 +2,94 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import islice
+from typing import Any
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.outputs.terminal.layout import (
-    MAX_GROUPS,
-    MAX_ROWS,
-    headline,
-    names_line,
-    text_table,
-    wrapped,
-)
-from lewidi_plugin.outputs.terminal.model_annotators import model_annotator_table
-from lewidi_plugin.outputs.verdict.bias import about_gaps
-from lewidi_plugin.outputs.verdict.model_annotators import about_model_annotators
-from lewidi_plugin.outputs.verdict.opening import about_anchoring
-from lewidi_plugin.outputs.verdict.people import about_people
-from lewidi_plugin.outputs.verdict.rounds import about_rounds
-from lewidi_plugin.outputs.verdict.rulings import about_rulings
-from lewidi_plugin.outputs.verdict.spending import about_estimates, about_imputation, about_plans
-from lewidi_plugin.outputs.wording import MEASURES, interval, number, percent, short, told_apart
+from lewidi_plugin.findings import findings_of, unapplied_settings
+from lewidi_plugin.findings.annotators import names_line
+from lewidi_plugin.findings.estimated import WithAllVotes
+from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.outputs.terminal.layout import as_lines, wrapped
 from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
-from lewidi_plugin.stats.annotators.profiles import Profile
-from lewidi_plugin.stats.bias.gaps import Breakdown
-from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.study import Study
+from lewidi_plugin.telling.blocks import Paragraph, Table
+from lewidi_plugin.telling.wording import ignored_answers, interval, number, short
 
 MAX_CONTROLS = 12
-MAX_GROUP_PAIRS = 3
 MAX_REMARKS = 3
 
-#: The schemes for which the table of groups shows how often they overrule each.
-_SCHEMES_BY_GROUP = (MAJORITY_SCHEME, BALANCED_SCHEME, "dawid_skene", FINAL_SCHEME)
 
-
-def terminal_summary(findings: Findings) -> str:
-    analyses = findings.analyses
-    lines = []
-    for name, control in findings.controls.items():
-        lines += _about_one_control(about_estimates(control), name, len(analyses))
-    if analyses:
-        lines += _in_detail(analyses[0]) if len(analyses) == 1 else _overview(analyses)
-    for name, control in findings.controls.items():
-        if control.by:
-            lines += _breakdown(control.analysis, control.by)
-        for sentence in (
-            *about_gaps(control.by, control.analysis.withheld),
-            *about_anchoring(control.anchoring),
-        ):
-            lines += wrapped(sentence)
-        lines += model_annotator_table(control.model_annotators)
-        sentences = [
-            *about_model_annotators(control.model_annotators),
-            *about_imputation(control.analysis),
-            *about_rounds(control.rounds),
-            *about_people(control.people),
-            *about_plans(control),
-        ]
-        lines += _about_one_control(sentences, name, len(analyses))
-    for spans in islice(findings.spans.values(), MAX_CONTROLS):
-        from lewidi_plugin.outputs.terminal.spans import span_lines
-
-        lines += span_lines(spans, in_detail=len(findings.all_analyses) == 1)
-    if left_out := findings.left_out:
+def terminal_summary(study: Study) -> str:
+    """The one leading control is told in detail, and any others in a row each."""
+    controls = list(study.controls.values())
+    in_detail = study.leading[0] if len(study.leading) == 1 else None
+    # Where there are estimates, they are the figures to quote.
+    lines = [
+        line for one in controls for line in _told(one.finding(WithAllVotes), one is in_detail)
+    ]
+    lines += wrapped(_headline(in_detail)) if in_detail else _overview(controls)
+    for control in controls:
+        for finding in findings_of(control).values():
+            if not isinstance(finding, WithAllVotes):
+                lines += _told(finding, control is in_detail)
+    if in_detail and len(controls) > 1:
+        lines += _overview([control for control in controls if control is not in_detail])
+    if not in_detail:
+        people = [name for analysis in study.analyses for name in analysis.annotators]
+        lines += as_lines([names_line(people)])
+    if left_out := study.left_out:
         names = [f"{name} ({kind})" for name, kind in left_out.items()]
         lines += wrapped(f"Left out: {', '.join(names)}.", max_lines=2)
-    return "\n".join([*lines, *_remarks(findings)])
+    unapplied = [line for why in unapplied_settings(study) for line in wrapped(f"! {why}")]
+    return "\n".join([*lines, *unapplied, *_remarks(study)])
 
 
-def _about_one_control(sentences: Sequence[str], name: str, controls: int) -> list[str]:
-    scope = f"({short(name)}) " if controls > 1 else ""
-    return [line for sentence in sentences for line in wrapped(scope + sentence)]
-
-
-def _overview(analyses: Sequence[Analysis]) -> list[str]:
-    rows = [
-        (
-            short(analysis.votes.name, 32),
-            f"{len(analysis.votes.items):,}",
-            f"{len(analysis.votes):,}",
-            interval(analysis.alpha),
-            number(analysis.agreement["pairwise"]),
-            f"{analysis.votes.rulings.count:,}" if analysis.votes.rulings else "",
-        )
-        for analysis in analyses[:MAX_CONTROLS]
-    ]
-    more = f"{len(analyses) - len(rows)} more controls. " if len(analyses) > len(rows) else ""
-    return [
-        *text_table(("Control", "Items", "Votes", "α [95%]", "Pairs agree", "Rulings"), rows),
-        f"{more}See one in detail with --control NAME.",
-        *names_line([name for analysis in analyses for name in analysis.annotators]),
-    ]
-
-
-def _in_detail(analysis: Analysis) -> list[str]:
-    lines = wrapped(
-        headline(analysis.votes, "multiple choice" if analysis.options else analysis.votes.scale)
-    )
-    if not len(analysis.votes):
-        return lines
-    lines += _labels(analysis)
-    lines += _agreement(analysis.agreement)
-    lines += _annotators(analysis.annotators)
-    if analysis.groups:
-        lines += _groups(analysis)
-    if analysis.sides:
-        shares = (f"{name} {own.left:.0%}" for name, own in analysis.sides.items())
-        lines += wrapped(f"Chose the left: {', '.join(shares)}", max_lines=2)
-    lines += wrapped(" ".join(about_rulings(analysis)))
-    ties = [
-        f"{name} {own.tied.sum():,}"
-        for name, own in analysis.shown_schemes.items()
-        if own.tied.any()
-    ]
-    if ties:
-        lines += wrapped(f"Ties: {', '.join(ties)}")
-    return lines
-
-
-def _labels(analysis: Analysis) -> list[str]:
-    rates = {name: label.rate for name, label in analysis.by_column.items()}
-    commonest = sorted(rates, key=lambda name: -rates[name])[:MAX_ROWS]
-    shown = told_apart(rates, 24)
-    text = ", ".join(f"{shown[name]} {rates[name]:.0%}" for name in commonest)
-    if len(rates) > 2 and analysis.confusions and not analysis.options:
-        one, other = analysis.confusions[0].labels
-        text += f"; most confused: {shown[one]} and {shown[other]}"
-    return wrapped(f"Labels: {text}", max_lines=2)
-
-
-def _agreement(agreement: Mapping[str, Estimate]) -> list[str]:
-    """The coefficients, in two halves side by side."""
-    if agreement["pairwise"].value is None:
+def _told(finding: Finding[Any], in_detail: bool) -> list[str]:
+    if not finding.is_brief or (finding.is_routine and not in_detail) or finding.result is None:
         return []
-    cells = [
-        (term.title, interval(agreement[key])) for key, term in MEASURES.items() if key in agreement
-    ]
-    half = (len(cells) + 1) // 2
-    halves = zip_longest(cells[:half], cells[half:], fillvalue=("", ""))
-    first, *others = [(*left, *right) for left, right in halves]
-    lines = text_table(first, others)
-    undefined = [one for key, one in agreement.items() if key in MEASURES and one.value is None]
-    if reasons := dict.fromkeys(str(one.why) for one in undefined):
-        lines += wrapped(f"Undefined (-): {'; '.join(reasons)}.")
-    return lines
+    scope = "" if in_detail else f"({short(finding.control.name)}) "
+    return as_lines(finding.in_brief(finding.result), scope)
 
 
-def _annotators(annotators: Mapping[str, Profile]) -> list[str]:
-    if len(annotators) > MAX_ROWS:
-        return names_line(list(annotators))
-    header = ("Annotator", "Group", "Votes", "Mostly", "κ others", "κ group", "Secs", "Checks")
-    labels = told_apart((label for own in annotators.values() for label in own.label_rates), 10)
-    return text_table(
-        header, [_annotator_row(name, own, labels) for name, own in annotators.items()]
+def _headline(control: ControlStudy) -> str:
+    votes = control.counted
+    line = (
+        f"{votes.name} ({control.telling.sort}): {counted(len(votes.items), 'item')}, "
+        f"{counted(len(votes.annotators), 'annotator')}, {counted(len(votes), 'vote')}"
     )
+    return f"{line}; ignored {ignored_answers(votes)}" if votes.ignored else line
 
 
-def _annotator_row(name: str, person: Profile, short_labels: Mapping[str, str]) -> list[str]:
-    favourite = max(person.label_rates, key=lambda label: person.label_rates[label])
-    return [
-        name,
-        short(person.group or "", 12),
-        f"{person.votes:,}",
-        f"{short_labels[favourite]} {person.label_rates[favourite]:.0%}",
-        number(person.kappa_with_others),
-        number(person.kappa_with_group) if person.group else "",
-        f"{person.time.median_seconds:.1f}" if person.time else "",
-        f"{person.checks.correct}/{person.checks.items}" if person.checks else "",
-    ]
+def _overview(controls: Sequence[ControlStudy]) -> list[str]:
+    def cells(control: ControlStudy) -> dict[str, str]:
+        votes, telling = control.counted, control.telling
+        measure = telling.plain_measure
+        return {
+            "Items": f"{len(votes.items):,}",
+            "Votes": f"{len(votes):,}",
+            "α [95%]": interval(control.analysis.alpha),
+            telling.measures[measure].title: number(control.analysis.agreement[measure]),
+            "Rulings": f"{votes.rulings.count:,}" if votes.rulings else "",
+        }
+
+    shown = controls[:MAX_CONTROLS]
+    table = Table.of("Control", ((short(control.name, 32), cells(control)) for control in shown))
+    more = f"{len(controls) - len(shown)} more controls. " if len(controls) > len(shown) else ""
+    return as_lines([table, Paragraph(f"{more}See one in detail with --control NAME.")])
 
 
-def _groups(analysis: Analysis) -> list[str]:
-    schemes = [name for name in _SCHEMES_BY_GROUP if name in analysis.shown_schemes]
-    first, *others = schemes
-    shown = told_apart(analysis.groups, 16)
-    rows = [
-        (
-            shown[name],
-            f"{group.coverage:.0%}",
-            number(group.agreement["krippendorff_alpha"]),
-            *(f"{group.overruled[scheme]:,}" for scheme in schemes),
-        )
-        for name, group in islice(analysis.groups.items(), MAX_GROUPS)
-    ]
-    lines = text_table(("Group", "Covers", "α within", f"Overruled by {first}", *others), rows)
-    for pair in analysis.group_pairs[:MAX_GROUP_PAIRS]:
-        lines += wrapped(
-            f"{' vs '.join(shown[name] for name in pair.groups)}: cross κ "
-            f"{interval(pair.cross_kappa)}; majorities differ on {pair.differing:,}"
-        )
-    return lines
-
-
-def _breakdown(analysis: Analysis, by: Breakdown) -> list[str]:
-    labels = analysis.labels[:MAX_ROWS]
-    shown = told_apart(by.values, 24)
-    rows = [
-        (
-            shown[value],
-            f"{own.items:,}",
-            *(percent(own.schemes[analysis.share_scheme][label]) for label in labels),
-            interval(own.agreement["krippendorff_alpha"]),
-        )
-        for value, own in by.values.items()
-    ]
-    title = f"{short(analysis.votes.name, 12)} by {short(by.field, 16)}"
-    return text_table((title, "Items", *told_apart(labels, 10).values(), "α"), rows)
-
-
-def _remarks(findings: Findings) -> list[str]:
+def _remarks(study: Study) -> list[str]:
     """Warnings and flags. One that holds for several controls stands once."""
     warnings: dict[str, list[str]] = defaultdict(list)
     flags: dict[str, list[str]] = defaultdict(list)
-    analyses = findings.all_analyses
+    analyses = study.analyses
     for analysis in analyses:
         # The line on how the source was read names a wide table's annotators already.
         for warning in (one for one in analysis.warnings if one.kind != GUESSED_COLUMNS):
             warnings[warning.message].append(analysis.votes.name)
-    for analysis in findings.analyses:
         for name, person in analysis.annotators.items():
             for flag in person.flags:
                 flags[f"Check {name}: {flag.evidence}."].append(analysis.votes.name)

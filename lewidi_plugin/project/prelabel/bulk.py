@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.predictors import check_predictor, is_trained
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, Suggestion, suggest
@@ -20,6 +18,8 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.records import TaskToLabel
 from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 OUTCOMES = ("added", "updated", "unchanged", "blind", "abstained")
 
@@ -62,10 +62,10 @@ def _models(
 ) -> list[ServedModel]:
     """With `may_fall_back`, the pretrained model stands in for one that cannot be trained yet."""
     project, settings = snapshot.project, snapshot.settings_with_guidelines
-    findings = Findings.of_project(snapshot, store.vectors)
+    study = Study.of_project(snapshot, store.vectors)
     if is_own:
         with store.lock(Job.TRAINING, project.id, wait=True):
-            update_models(store, project, findings, store.vectors)
+            update_models(store, project, study, store.vectors)
     models = []
     why_not = "no control is a rating or a flat list of choices on a text"
     for control in snapshot.config.prelabelled(settings):
@@ -73,7 +73,7 @@ def _models(
         if not is_trained(settings.predictor):
             why_not = "`pretrained` names no model. Set it"
         else:
-            training = findings.control(control.name).training
+            training = study[control.name].training
             if shortfall := training.shortfall(settings.min_training_votes):
                 remedy = "Label more, or set `pretrained`" if may_fall_back else "Label more"
                 why_not = f"{shortfall}. {remedy}"

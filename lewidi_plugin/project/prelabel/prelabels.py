@@ -7,15 +7,14 @@ from typing import Any, Self
 from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.names import as_name, comparable
+from lewidi_plugin.kinds.control import Control, lookup
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.text.vectors import VectorCache, digest
 from lewidi_plugin.project.prelabel.serving import ServedModel
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
-from lewidi_plugin.studio.label_config import Control
 from lewidi_plugin.studio.records import TaskToLabel
 from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
-from lewidi_plugin.studio.task_data import lookup
 
 #: A digest has 128 bits.
 _DIGESTS = 2**128

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from lewidi_plugin.data.labels import build_label_set
 from lewidi_plugin.errors import InputError, ModelError
-from lewidi_plugin.findings.pretrained_annotator import report_unusable
+from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.external.pretrained import chosen_pretrained
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.suitability import suits
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.studio.label_config import Control
+from lewidi_plugin.study.pretrained_annotator import report_unusable
 
 
 @dataclass(frozen=True)

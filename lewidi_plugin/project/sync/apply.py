@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from lewidi_plugin.errors import StudioError
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.outputs.project_summary import project_summary
 from lewidi_plugin.project.sync.changes import Cause, Changes, CurrentState, TaskChange
 from lewidi_plugin.project.sync.desired_state import DesiredState
@@ -20,6 +19,7 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import PAGE_SIZE, Studio
 from lewidi_plugin.studio.description import write_summary
 from lewidi_plugin.studio.tabs import save_tabs
+from lewidi_plugin.study.snapshot import Snapshot
 
 #: After this long a job ends, so that other projects get their turn.
 SLICE_SECONDS = 15.0

@@ -6,14 +6,19 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
 from lewidi_plugin.outputs.project_summary import project_summary
-from lewidi_plugin.outputs.task_results import TaskResult
 from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.studio.description import Keeper, with_summary
 from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.records import View
 from lewidi_plugin.studio.tabs import CONTESTED, Tab, outdated_tabs, without_lost_columns
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
-from lewidi_plugin.studio.task_meta import has_room, needs_writing, stored_results, with_results
+from lewidi_plugin.studio.task_meta import (
+    Results,
+    has_room,
+    needs_writing,
+    stored_results,
+    with_results,
+)
 from lewidi_plugin.studio.tasks import LiveTask
 
 
@@ -53,7 +58,7 @@ class Cause(IntEnum):
 class TaskChange:
     task: int
     #: By control. Without any, the task's results are withdrawn.
-    results: Mapping[str, TaskResult]
+    results: Results
     #: None if the task's data is not ours to change.
     columns: TaskColumns | None
     cause: Cause = Cause.WITHDRAWAL
@@ -119,7 +124,7 @@ def task_changes(desired: DesiredState, current: CurrentState) -> list[TaskChang
         if desired.withheld and not is_open:
             stored = stored_results(task.meta).items()
             results = {
-                **{name: dict(own) for name, own in stored if name not in desired.controls},
+                **{place: own for place, own in stored if place.control not in desired.controls},
                 **results,
             }
             columns = None if columns is None else our_columns(task.data) | dict(columns)
@@ -174,7 +179,7 @@ def _mended_views(desired: DesiredState, current: CurrentState) -> list[View]:
     return without_lost_columns(current.views, desired.column_names)
 
 
-def _cause(task: LiveTask, results: Mapping[str, TaskResult], current: CurrentState) -> Cause:
+def _cause(task: LiveTask, results: Results, current: CurrentState) -> Cause:
     if not results:
         return Cause.WITHDRAWAL
     stored = stored_results(task.meta)
@@ -187,7 +192,7 @@ def _cause(task: LiveTask, results: Mapping[str, TaskResult], current: CurrentSt
     return Cause.NEW_VOTES if task.updated_at.timestamp() > current.read_whole_at else Cause.BACKLOG
 
 
-def _loses_a_scheme(task: LiveTask, results: Mapping[str, TaskResult]) -> bool:
+def _loses_a_scheme(task: LiveTask, results: Results) -> bool:
     stored = stored_results(task.meta)
     return any(
         stored[name]["soft"].keys() - own["soft"].keys()

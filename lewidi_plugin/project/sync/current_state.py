@@ -2,14 +2,14 @@
 
 import math
 
-from lewidi_plugin.findings.ownership import as_keeper
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.project.sync.changes import CurrentState
 from lewidi_plugin.settings import Settings, for_a_browser
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.tabs import read_views
+from lewidi_plugin.study.ownership import as_keeper
+from lewidi_plugin.study.snapshot import Snapshot
 
 
 def read_current_state(

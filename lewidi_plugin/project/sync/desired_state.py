@@ -7,19 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lewidi_plugin.findings.findings import Findings
+from lewidi_plugin.kinds.analysis import Analysis
+from lewidi_plugin.kinds.tabulation import COLUMN_DECIMALS
 from lewidi_plugin.outputs.project_summary import agreement_summary
-from lewidi_plugin.outputs.span_results import span_results, spans_column
-from lewidi_plugin.outputs.task_results import (
-    COLUMN_DECIMALS,
-    TaskResult,
-    task_columns,
-    task_results,
-)
+from lewidi_plugin.outputs.task_results import TaskResult, task_results
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
-from lewidi_plugin.stats.results import Analysis
-from lewidi_plugin.stats.spans.results import AnyAnalysis
 from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.tabs import CONTESTED, OVERRULED
 from lewidi_plugin.studio.task_data import (
@@ -29,6 +22,8 @@ from lewidi_plugin.studio.task_data import (
     TaskColumns,
     column_prefixes,
 )
+from lewidi_plugin.studio.task_meta import Place, Results
+from lewidi_plugin.study.study import Study
 
 #: Tasks whose contention is equal to this many decimals go by their ids.
 _CONTENTION_DECIMALS = 4
@@ -39,7 +34,7 @@ class DesiredState:
     """As it is made without arguments, it is a project that shows no results."""
 
     #: By task and control. Only finished tasks have any.
-    results: Mapping[int, Mapping[str, TaskResult]] = field(default_factory=dict)
+    results: Mapping[int, Results] = field(default_factory=dict)
     columns: Mapping[int, TaskColumns] = field(default_factory=dict)
     #: The tasks with results, the most contested first.
     order: Sequence[int] = ()
@@ -73,28 +68,26 @@ class DesiredState:
         }
 
 
-def desired_state(
-    findings: Findings, overlaps: Mapping[int, Overlap] | None = None
-) -> DesiredState:
-    settings = findings.settings
-    results, columns = _results_and_columns(findings)
-    contention = _contention(findings.all_analyses, settings)
+def desired_state(study: Study, overlaps: Mapping[int, Overlap] | None = None) -> DesiredState:
+    settings = study.settings
+    results, columns = _results_and_columns(study)
+    contention = _contention(study.analyses, settings)
     order = sorted(results, key=lambda task: (-contention[task], task))
     desired = DesiredState(
         results=dict(results),
         columns=dict(columns),
         order=order,
-        agreement=agreement_summary(findings),
+        agreement=agreement_summary(study),
         overlaps=overlaps or {},
-        lacks_a_model=findings.lacks_a_model,
-        withheld=frozenset(findings.withheld),
-        controls=frozenset([*findings.controls, *findings.spans]),
+        lacks_a_model=study.lacks_a_model,
+        withheld=frozenset(study.withheld),
+        controls=frozenset(study.controls),
     )
     # The tabs, and how contested a task is, depend on all controls.
     if desired.withheld:
         return desired
 
-    unsettled = set(map(int, findings.unsettled_items))
+    unsettled = set(map(int, study.unsettled_items))
     by_urgency = sorted(order, key=lambda task: task not in unsettled)
     tabs: dict[str, list[int] | None] = {
         # Without a column to sort by, settled tasks would stand between the others.
@@ -106,12 +99,12 @@ def desired_state(
         OVERRULED: None,
     }
     if settings.overruled_tab:
-        overruled = _overruled_tasks(findings.all_analyses, settings)
+        overruled = _overruled_tasks(study.analyses, settings)
         tabs[OVERRULED] = [task for task in by_urgency if task in overruled]
     if not settings.columns:
         return replace(desired, tabs=tabs)
 
-    contention_column = _contention_column(findings.all_analyses)
+    contention_column = _contention_column(study)
     urgency_column = UNSETTLED_COLUMN if settings.adjudicators else contention_column
     for task in results:
         # However slight a disagreement is, it is above zero.
@@ -126,28 +119,23 @@ def desired_state(
 
 
 def _results_and_columns(
-    findings: Findings,
-) -> tuple[dict[int, dict[str, TaskResult]], dict[int, dict[str, str | float]]]:
-    settings = findings.settings
-    results: dict[int, dict[str, TaskResult]] = defaultdict(dict)
+    study: Study,
+) -> tuple[dict[int, dict[Place, TaskResult]], dict[int, dict[str, str | float]]]:
+    results: dict[int, dict[Place, TaskResult]] = defaultdict(dict)
     columns: dict[int, dict[str, str | float]] = defaultdict(dict)
-    prefix_of = column_prefixes(findings.answers.chosen(settings.control))
-    for name, control in findings.controls.items():
-        for task, result in task_results(control.analysis, settings).items():
-            results[task][name] = result
-            if settings.columns:
-                for column, value in task_columns(result).items():
-                    columns[task][prefix_of[name] + column] = value
-    prefix_of = column_prefixes(findings.answers.chosen_spans(settings.control))
-    for name, marked in findings.spans.items():
-        for task, result in span_results(marked, settings).items():
-            results[task][name] = result
-            if settings.columns:
-                columns[task][f"{prefix_of[name]}spans"] = spans_column(result)
+    questions = study.answers.questions
+    for name, control in study.controls.items():
+        of_its_kind = [one for one in study.chosen if questions[one].kind == control.kind.name]
+        prefix, place = column_prefixes(of_its_kind)[name], Place(control.kind.key, name)
+        for task, result in task_results(control).items():
+            results[task][place] = result
+            if study.settings.columns:
+                for column, value in control.kind.tabulation.task_columns(result).items():
+                    columns[task][prefix + column] = value
     return results, columns
 
 
-def _contention(analyses: Sequence[AnyAnalysis], settings: Settings) -> dict[int, float]:
+def _contention(analyses: Sequence[Analysis], settings: Settings) -> dict[int, float]:
     """For each finished task, that of its most contested control."""
     highest: dict[int, float] = defaultdict(float)
     for analysis in analyses:
@@ -158,13 +146,13 @@ def _contention(analyses: Sequence[AnyAnalysis], settings: Settings) -> dict[int
     return highest
 
 
-def _contention_column(analyses: Sequence[AnyAnalysis]) -> str:
-    first, *others = analyses
-    is_entropy = not others and isinstance(first, Analysis) and not first.votes.label_set.is_ordered
+def _contention_column(study: Study) -> str:
+    first, *others = study.controls.values()
+    is_entropy = not others and first.kind.tabulation(first.analysis).contention_is_entropy
     return ENTROPY_COLUMN if is_entropy else CONTENTION_COLUMN
 
 
-def _overruled_tasks(analyses: Sequence[AnyAnalysis], settings: Settings) -> set[int]:
+def _overruled_tasks(analyses: Sequence[Analysis], settings: Settings) -> set[int]:
     """The finished tasks where the majority overrules a group."""
     tasks: set[int] = set()
     for analysis in analyses:

@@ -2,23 +2,21 @@
 
 from dataclasses import replace
 
-from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.errors import InputError, counted
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.ownership import refuse_to_misread, refuse_to_overwrite
-from lewidi_plugin.findings.snapshot import Snapshot
+from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.logs import log
-from lewidi_plugin.outputs.span_results import spans_column
 from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
 from lewidi_plugin.project.sync.current_state import read_current_state
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.sync.notes import log_withheld, sync_notes
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import Keeper
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.ownership import refuse_to_misread, refuse_to_overwrite
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 MAX_PREVIEWED_TASKS = 10
 
@@ -26,9 +24,9 @@ MAX_PREVIEWED_TASKS = 10
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
     snapshot = Snapshot.read(studio, store, project, settings)
     refuse_to_misread(store, snapshot.project, settings)
-    findings = Findings.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
-    desired = desired_state(findings, snapshot.adaptive_overlaps)
-    log_withheld(project, [*findings.withheld.values(), *sync_notes(snapshot, settings)])
+    study = Study.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
+    desired = desired_state(study, snapshot.adaptive_overlaps)
+    log_withheld(project, [*study.withheld.values(), *sync_notes(snapshot, settings)])
     current = read_current_state(studio, store, snapshot, settings)
     try:
         refuse_to_overwrite(studio, store, snapshot.project, settings)
@@ -42,7 +40,7 @@ def changes_document(project: int, changes: Changes) -> dict[str, object]:
     tasks = [
         {
             "id": change.task,
-            "results": change.results,
+            "results": {place.control: own for place, own in change.results.items()},
             "columns": change.columns or {},
             "overlap": change.overlap and change.overlap.places,
         }
@@ -76,18 +74,11 @@ def _described(change: TaskChange) -> str:
     if change.overlap and not change.overlap.is_labeled:
         places = change.overlap.places
         return f"Task {change.task}: overlap raised to {places}, as it needs another vote"
-    labels = []
-    for control, result in change.results.items():
-        is_of_spans = "entropy" not in result
-        if is_of_spans:
-            labels.append(f"{control}: {spans_column(result)}")
-            continue
-        if "ruling" in result:
-            labels.append(f"{control}: {label_name(result['ruling']['label'])} by a ruling")
-            continue
-        tied = " (tied)" if MAJORITY_SCHEME in result["tied"] else ""
-        label = result["hard"][MAJORITY_SCHEME]
-        shown = "no label" if label is None else label_name(label)
-        labels.append(f"{control}: {shown} by majority{tied}")
+    tabulation_of = {kind.key: kind.tabulation for kind in all_kinds()}
+    labels = [
+        f"{control}: {tabulation_of[section].in_words(result)}"
+        for (section, control), result in change.results.items()
+        if section in tabulation_of
+    ]
     columns = ", with columns" if change.columns else ""
     return f"Task {change.task}: {'; '.join(labels) or 'results withdrawn'}{columns}"

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 
 from lewidi_plugin.data.annotators import by_person
 from lewidi_plugin.errors import counted, printable
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log, warn_once
 from lewidi_plugin.project.sync.apply import Applied
 from lewidi_plugin.settings import START, Settings
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 
-def log_notes(project: int, findings: Findings) -> None:
+def log_notes(project: int, study: Study) -> None:
     """Log what kinds of things there are to see. The details name groups and people."""
-    analyses = findings.all_analyses
+    analyses = study.analyses
     kinds = {warning.kind for analysis in analyses for warning in analysis.warnings}
-    if any(
-        person.flags for analysis in findings.analyses for person in analysis.annotators.values()
-    ):
+    if any(person.flags for analysis in analyses for person in analysis.annotators.values()):
         kinds.add("signs_of_carelessness")
-    if any(own.taken for control in findings.controls.values() for own in control.plan_progress):
+    if any(own.taken for control in study.controls.values() for own in control.plan_progress):
         kinds.add("planned_tasks_taken_by_others")
-    if findings.left_out:
+    if study.left_out:
         kinds.add("controls_left_out")
     message = (
         f"Project {project} has warnings ({', '.join(sorted(kinds)).replace('_', ' ')}). "

@@ -9,8 +9,6 @@ from pydantic import BaseModel
 
 from lewidi_plugin.data.memory import without_collection
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.findings.ownership import refuse_to_overwrite
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
@@ -23,6 +21,8 @@ from lewidi_plugin.studio.ledger import latest_annotation
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
 from lewidi_plugin.studio.tasks import LiveTask, stamp_of
+from lewidi_plugin.study.ownership import refuse_to_overwrite
+from lewidi_plugin.study.snapshot import Snapshot
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 LOOK_BACK_SECONDS = 5

@@ -6,10 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.errors import StudioError
-from lewidi_plugin.findings.basis import Basis, Validity
-from lewidi_plugin.findings.findings import Findings
-from lewidi_plugin.findings.history import History
-from lewidi_plugin.findings.snapshot import Snapshot
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
@@ -35,6 +31,10 @@ from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.registration import webhook_secret
+from lewidi_plugin.study.basis import Basis, Validity
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.study import Study
 
 #: `sync_to_end` gives up on tasks that people keep touching after this many waits.
 MAX_WAITS = 5
@@ -67,7 +67,7 @@ class SyncResult:
 @dataclass(frozen=True)
 class _Computed:
     project: Project
-    findings: Findings
+    study: Study
     desired: DesiredState
     validity: Validity
 
@@ -136,7 +136,7 @@ class ProjectSync:
         self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark, settings)
         notes = sync_notes(snapshot, settings)
         if self._in_background:
-            log_withheld(project, [*computed.findings.withheld.values(), *notes])
+            log_withheld(project, [*computed.study.withheld.values(), *notes])
         log_writes(project, applied)
         log_unwritable(project, applied)
         store.projects.update(project, synced_at=time.time(), failure=applied.failure, gone_at=None)
@@ -147,8 +147,8 @@ class ProjectSync:
             # Callers keep their rounds, which must not hold on to every task's results.
             applied=replace(applied, left=()),
             again_in=soonest(applied.again_in, held_for),
-            may_train=may_train(computed.findings),
-            withheld=computed.findings.withheld,
+            may_train=may_train(computed.study),
+            withheld=computed.study.withheld,
             notes=notes,
         )
 
@@ -196,7 +196,7 @@ class ProjectSync:
         """Train on the findings of the last round, here and now. Returns the controls trained."""
         assert self._computed is not None
         store = self._store
-        project, findings = self._computed.project, self._computed.findings.for_training()
+        project, study = self._computed.project, self._computed.study.for_training()
         # Training needs the room that the tasks and their results take.
         self._computed = self._unwritten = None
         store.tasks.forget(self._project)
@@ -204,7 +204,7 @@ class ProjectSync:
             store.lock(Job.TRAINING, self._project, wait=True),
             recording_training_failure(store, self._project),
         ):
-            return update_models(store, project, findings, store.vectors).trained
+            return update_models(store, project, study, store.vectors).trained
 
     def _up_to_date(self, snapshot: Snapshot, basis: Basis | None, seconds: float) -> _Computed:
         if self._computed is None or not self._computed.validity.holds_for(basis):
@@ -212,13 +212,13 @@ class ProjectSync:
             self._computed = None
             cache = TimedCache(self._store.vectors, seconds)
             history = History.for_results(self._store, snapshot)
-            findings = Findings.of_project(snapshot, cache, history)
-            desired = desired_state(findings, snapshot.adaptive_overlaps)
-            validity = Validity.of(basis, findings.lacks_a_model)
-            self._computed = _Computed(snapshot.project, findings, desired, validity)
-            standing = _standing(findings, len(snapshot.tasks), _finished(snapshot, desired))
+            study = Study.of_project(snapshot, cache, history)
+            desired = desired_state(study, snapshot.adaptive_overlaps)
+            validity = Validity.of(basis, study.lacks_a_model)
+            self._computed = _Computed(snapshot.project, study, desired, validity)
+            standing = _standing(study, len(snapshot.tasks), _finished(snapshot, desired))
             self._store.projects.update(self._project, figures=standing.model_dump_json())
-            log_notes(self._project, findings)
+            log_notes(self._project, study)
         return self._computed
 
 
@@ -262,14 +262,13 @@ def _finished(snapshot: Snapshot, desired: DesiredState) -> int:
     return len(desired.results)
 
 
-def _standing(findings: Findings, tasks: int, finished: int) -> Standing:
-    unsettled = findings.unsettled_items
-    alphas = {name: control.alpha for name, control in findings.controls.items()}
-    alphas |= {name: analysis.alpha for name, analysis in findings.spans.items()}
+def _standing(study: Study, tasks: int, finished: int) -> Standing:
+    unsettled = study.unsettled_items
+    alphas = {name: control.alpha for name, control in study.controls.items()}
     return Standing(
         tasks=tasks,
         finished=finished,
         unsettled=len(unsettled),
         alphas=alphas,
-        withheld=list(findings.withheld),
+        withheld=list(study.withheld),
     )

@@ -14,16 +14,16 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.missing_marks import BLANKS, MARKS, doubtful_marks
+from lewidi_plugin.data.names import name_gist
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
+from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.readers.formats.records import decode_json
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds, without_marks
 from lewidi_plugin.readers.tables.column_names import is_identifier
 from lewidi_plugin.readers.tables.columns import column_key
 from lewidi_plugin.readers.tables.plain_table import refuse_several_texts
 from lewidi_plugin.studio.annotations import controls_read, task_answers
-from lewidi_plugin.studio.controls import value_keys
 from lewidi_plugin.studio.inferred_config import infer_label_config
 from lewidi_plugin.studio.label_config import LabelConfig
 from lewidi_plugin.studio.tasks import Annotation, Task
@@ -34,9 +34,11 @@ _ENTERPRISE_COLUMNS = ("agreement", "history")
 #: A column with more different values, most of them unique, is free text.
 _MAX_CHOICES = 20
 _MAX_OFFERED = 3
+#: By the type of a result, the key under which its value holds the answer.
+_VALUE_KEYS = {tag: key for kind in all_kinds() for tag, key in kind.tags.items()}
 #: How a cell begins that holds a result as JSON, such as [{"rating": 4}], or a list of regions.
 _RESULT_START = (
-    rf"""\[?\{{\s*["'](?:{"|".join(value_keys().values())})["']"""
+    rf"""\[?\{{\s*["'](?:{"|".join(_VALUE_KEYS.values())})["']"""
     r"""|\[\{[\s\S]*["'][a-z]*labels["']:"""
 )
 
@@ -51,7 +53,7 @@ def recognises(file: SourceFile) -> bool:
 def read(file: SourceFile) -> Answers:
     config = file.config
     named = file.options.settings.control
-    declared = [*config.controls, *config.spans, *config.left_out] if config else named
+    declared = [*config.controls, *config.left_out] if config else named
     table = _without_blank_marks(_tidied(file.table, declared), file)
     if "text" in table and "text" not in declared:
         refuse_several_texts(file, table["id"], table["text"], column=None)
@@ -84,12 +86,9 @@ def _with_offered_marks(answers: Answers, config: LabelConfig, tasks: Sequence[T
     """A label such as NA is meant if a task has it among its own choices."""
     questions = dict(answers.questions)
     for name, control in config.controls.items():
-        if control.choices_field:
-            offered = {label for task in tasks for label in control.aliases(task.data).values()}
-            meant = {mark: mark for mark in doubtful_marks(offered)}
-            questions[name] = replace(
-                questions[name], aliases=meant | dict(questions[name].aliases)
-            )
+        offered = {label for task in tasks for label in control.offered(task.data)}
+        meant = {mark: mark for mark in doubtful_marks(offered)}
+        questions[name] = replace(questions[name], aliases=meant | dict(questions[name].aliases))
     return replace(answers, questions=questions)
 
 
@@ -132,7 +131,7 @@ def _without_blank_marks(table: pd.DataFrame, file: SourceFile) -> pd.DataFrame:
 
 
 def _holds_no_choice(cell: str) -> bool:
-    """Whether it is a result such as a rating or spans, beside which no cell is a bare label."""
+    """Whether it is a result such as a rating or regions, beside which no cell is a bare label."""
     return cell.startswith("[{") and bool(re.match(_RESULT_START, cell))
 
 
@@ -182,8 +181,8 @@ def _refuse_damaged_results(column: "pd.Series[Any]", name: str) -> None:
     # JSON-MIN holds results as objects, which cannot be damaged.
     cells = column[[isinstance(cell, str) for cell in column]].astype("str").str.strip()
     is_result = cells.str.match(_RESULT_START)
-    are_spans = bool((is_result & cells.str.contains('"start"', regex=False)).any())
-    suspects = cells[~cells.isin(["", "[]"])] if are_spans else cells[is_result]
+    are_regions = bool((is_result & cells.str.contains('"start"', regex=False)).any())
+    suspects = cells[~cells.isin(["", "[]"])] if are_regions else cells[is_result]
     for row, cell in suspects.drop_duplicates().items():
         if isinstance(_decoded(cell), str):
             raise InputError(
@@ -228,7 +227,7 @@ def _results(name: str, cell: object) -> Iterator[dict[str, Any]]:
         pick = decoded.strip() if isinstance(decoded, str) else decoded
         values = [] if pick in ("", "[]") else [{"choices": [pick]}]
     for value in values:
-        kinds = [kind for kind, key in value_keys().items() if key in value]
+        kinds = [kind for kind, key in _VALUE_KEYS.items() if key in value]
         kinds += [key for key in value if key.endswith("labels")]
         kind = kinds[0] if kinds else "another kind"
         yield {"from_name": name, "type": kind, "value": value}

@@ -11,10 +11,9 @@ from lewidi_plugin.data.answers import TABLE_LABEL, Answers
 from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
 from lewidi_plugin.data.missing_marks import BLANKS, MARKS, doubtful_marks
-from lewidi_plugin.data.names import as_number
+from lewidi_plugin.data.names import as_number, name_gist
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED
 from lewidi_plugin.readers.tables.columns import named_columns
 from lewidi_plugin.readers.tables.plain_table import (

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.typed_answers import as_answers
 from lewidi_plugin.errors import Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables import suggestions
-from lewidi_plugin.readers.tables.cells import as_answers
 from lewidi_plugin.readers.tables.column_names import is_identifier, is_question
 from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
 from lewidi_plugin.readers.tables.profile import TableProfile

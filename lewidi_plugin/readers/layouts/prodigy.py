@@ -5,10 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.names import name_gist
+from lewidi_plugin.data.typed_answers import as_answers
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.spelling import name_gist
-from lewidi_plugin.readers.tables.cells import as_answers
 from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
 
 _ANSWERS = ("accept", "reject", "ignore")

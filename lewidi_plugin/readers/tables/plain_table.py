@@ -9,10 +9,10 @@ import pandas as pd
 from lewidi_plugin.data.answers import ROUND, TABLE_LABEL, TABLE_QUESTION, Answers
 from lewidi_plugin.data.limits import MAX_TABLE_ITEMS, check_size
 from lewidi_plugin.data.missing_marks import MARKS
+from lewidi_plugin.data.names import name_gist
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.spelling import name_gist
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds, without_marks
 from lewidi_plugin.readers.tables.columns import column_key
 from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work

@@ -8,7 +8,8 @@ import pandas as pd
 
 from lewidi_plugin.data.missing_marks import marks_among
 from lewidi_plugin.data.names import as_number, comparable
-from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED, as_answers
+from lewidi_plugin.data.typed_answers import as_answers
+from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED
 from lewidi_plugin.readers.tables.column_names import is_identifier
 
 #: A column with more different values, most of them unique, holds no labels.

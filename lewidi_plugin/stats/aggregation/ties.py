@@ -17,6 +17,7 @@ from lewidi_plugin.data.arrays import (
     Mask,
     row_sums,
     scramble,
+    shares,
 )
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, listing
@@ -43,6 +44,11 @@ class Labels:
     soft: Floats
     hard: Ints
     tied: Mask
+
+    def unbroken(self) -> "Labels":
+        """With no hard label where there is a tie."""
+        is_tied = self.tied.reshape(-1, *[1] * (self.hard.ndim - 1))
+        return Labels(self.soft, np.where(is_tied, MISSING, self.hard), self.tied)
 
 
 def leaders(scores: Floats) -> Mask:
@@ -93,26 +99,31 @@ class TieRule:
 
 def _preference(rule: str, votes: Votes) -> Floats | None:
     """Items × labels: how much the voice that the rule names favours each label."""
-    kind, _, name = rule.partition(":")
-    if rule in ("random", "none"):
-        return None
-    if rule == PRETRAINED_TIES:
-        if votes.pretrained is None:
-            return None
+    if rule == PRETRAINED_TIES and votes.pretrained is not None:
         return np.equal.outer(votes.pretrained, np.arange(len(votes.labels))).astype(float)
+    favoured = favoured_votes(rule, votes)
+    return None if favoured is None else shares(votes.tally(favoured))
+
+
+def favoured_votes(rule: str, votes: Votes) -> Floats | None:
+    """Each vote's say in a tie, under a rule that names a group or a person."""
+    kind, _, name = rule.partition(":")
+    if rule in ("random", "none", PRETRAINED_TIES):
+        return None
     if kind == "group":
-        groups = votes.by_group or {REST: votes}
+        groups = votes.team.groups or (REST,)
         if name not in groups:
             raise InputError(
                 f"The tie rule names the group {name!r}. Use one of {listing(groups)}.",
                 anonymous="The setting `ties` names a group that `groups` lacks. Correct it.",
             )
-        return groups[name].weighted_shares()
+        is_member = votes.team.group_codes == groups.index(name)
+        return np.asarray(votes.team.weights * is_member)[votes.annotator]
     if kind == "annotator":
         person = find_person(name, votes.team.known_names, "The tie rule")
         # The last entry is a deleted user's.
         is_person = np.array([*(known == person for known in votes.annotators), False])
-        return votes.tally(is_person[votes.annotator].astype(float))
+        return is_person[votes.annotator].astype(float)
     raise InputError(
         f"{rule!r} is no tie rule. Use random, none, pretrained, group:NAME or annotator:NAME.",
         anonymous="Set `ties` to random, none, pretrained, group:NAME or annotator:NAME.",

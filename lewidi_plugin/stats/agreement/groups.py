@@ -58,8 +58,11 @@ def describe_groups(
 
 
 def own_soft_labels(group: Votes) -> Floats:
-    """Items × labels: the group's weighted vote shares, and NaN where it did not vote."""
-    return np.where(group.sizes[:, None] > 0, group.weighted_shares(), np.nan)
+    """The group's weighted shares of each label or option, and NaN where it did not vote."""
+    soft = group.weighted_shares()
+    if group.label_set.is_multiple:
+        soft = soft @ group.label_set.outcomes
+    return np.where(group.sizes[:, None] > 0, soft, np.nan)
 
 
 def overruled_items(group: Votes, labels: Labels) -> Mask:

@@ -5,11 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lewidi_plugin.data.rounds import VotesByRound
-from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.agreement.coefficients import SharedItems
-from lewidi_plugin.stats.annotators.profiles import profiles
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
+from lewidi_plugin.stats.bootstrap import Estimate
 
 
 @dataclass(frozen=True)
@@ -19,7 +15,7 @@ class RoundAgreement:
     shared_items: int
     votes: int
     krippendorff_alpha: Estimate
-    #: Each label's alpha against all others, and each person's kappa with their colleagues.
+    #: Each label's alpha against all others, and each person's agreement with their colleagues.
     by_label: dict[str, Estimate]
     annotators: dict[str, Estimate]
 
@@ -42,8 +38,8 @@ class Rounds:
     left_out: int
 
 
-def compare_rounds(split: VotesByRound) -> Rounds:
-    each = [_agreement(name, votes) for name, votes in split.votes.items()]
+def compare_rounds(each: list[RoundAgreement], left_out: int) -> Rounds:
+    """The earliest comes first."""
     changes = [
         Change(
             rounds=(earlier.name, later.name),
@@ -53,7 +49,7 @@ def compare_rounds(split: VotesByRound) -> Rounds:
         )
         for earlier, later in pairwise(each)
     ]
-    return Rounds(each, changes, split.left_out)
+    return Rounds(each, changes, left_out)
 
 
 def difference(one: Estimate, other: Estimate) -> Estimate:
@@ -75,23 +71,3 @@ def _differences(
     later: Mapping[str, Estimate], earlier: Mapping[str, Estimate]
 ) -> dict[str, Estimate]:
     return {name: difference(later[name], earlier[name]) for name in later if name in earlier}
-
-
-def _agreement(name: str, votes: Votes) -> RoundAgreement:
-    bootstrap = Bootstrap(votes)
-    shared = SharedItems(votes, bootstrap)
-    by_label = {label: own.krippendorff_alpha for label, own in shared.by_label().items()}
-    if votes.label_set.is_multiple:
-        by_label = {
-            option: SharedItems(votes.option(option), bootstrap).agreement()["krippendorff_alpha"]
-            for option in votes.label_set.columns
-        }
-    people = profiles(votes, bootstrap)
-    return RoundAgreement(
-        name=name,
-        shared_items=len(shared),
-        votes=len(votes),
-        krippendorff_alpha=shared.agreement()["krippendorff_alpha"],
-        by_label=by_label,
-        annotators={person: own.kappa_with_others for person, own in people.items()},
-    )

@@ -9,15 +9,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats, Mask, divide, shares
+from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide, shares
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
-from lewidi_plugin.stats.aggregation.ties import leaders
-from lewidi_plugin.stats.agreement.coefficients import SharedItems
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.aggregation.ties import Labels, leaders
 from lewidi_plugin.stats.agreement.groups import own_soft_labels
 from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, MEAN, Breakdown, Gap, Shares, ValueShares
-from lewidi_plugin.stats.bootstrap import Bootstrap, estimates
-from lewidi_plugin.stats.results import Analysis
+from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 
 MAX_BREAKDOWN_LABELS = 50
 #: Without groups, the gaps of this many annotators are compared, the most active with enough votes.
@@ -25,7 +24,13 @@ MAX_COMPARED_ANNOTATORS = 12
 MIN_VOTES_TO_COMPARE = 20
 
 
-def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> Breakdown:
+def breakdown(
+    votes: Votes,
+    schemes: Mapping[str, Labels],
+    field: str,
+    by_value: Mapping[str, Mask],
+    agreement: Mapping[str, dict[str, Estimate]],
+) -> Breakdown:
     """Each label's share among the items of each value, and the gap between every two values.
 
     A share is the mean of the items' soft labels. Suppose that by majority vote one dialect is
@@ -34,30 +39,28 @@ def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> B
 
     Parameters
     ----------
-    analysis : Analysis
+    votes : Votes
+    schemes : dict of str to Labels
     field : str
         The name of the data field.
     by_value : dict of str to ndarray of shape (n_items,)
         Each of its values → which items have it.
+    agreement : dict of str to dict
+        That on the items of each value.
 
     Returns
     -------
     Breakdown
         All intervals come from the same resampled items, so differences are paired.
     """
-    votes = analysis.votes
-    if len(analysis.labels) > MAX_BREAKDOWN_LABELS:
+    if len(votes.label_set.columns) > MAX_BREAKDOWN_LABELS:
         raise InputError(
             f"--by takes at most {MAX_BREAKDOWN_LABELS} labels. Choose another --control."
         )
-    of_shared_items = Bootstrap(votes)
-    agreement = {
-        value: SharedItems(votes.where(chosen[votes.item]), of_shared_items).agreement()
-        for value, chosen in by_value.items()
-    }
-    soft_by_scheme = {HARD_MAJORITY: _hard_majority(analysis)}
-    soft_by_scheme.update({name: labels.soft for name, labels in analysis.schemes.items()})
-    views = _Views(soft_by_scheme, analysis.group_soft, _own_labels(analysis))
+    soft_by_scheme = {HARD_MAJORITY: _hard_majority(votes, schemes[MAJORITY_SCHEME].soft)}
+    soft_by_scheme.update({name: labels.soft for name, labels in schemes.items()})
+    by_group = {name: own_soft_labels(own) for name, own in votes.by_group.items()}
+    views = _Views(soft_by_scheme, by_group, _own_labels(votes))
     bootstrap = Bootstrap(votes, least_votes=1)
 
     def in_terms_of(labels: tuple[str, ...], scores: Floats | None) -> Breakdown:
@@ -77,7 +80,7 @@ def breakdown(analysis: Analysis, field: str, by_value: Mapping[str, Mask]) -> B
         gaps = [_gap(one, other, by_views) for one, other in combinations(by_value, 2)]
         return Breakdown(field, values, gaps, votes.label_set.is_multiple)
 
-    in_shares = in_terms_of(analysis.labels, None)
+    in_shares = in_terms_of(votes.label_set.columns, None)
     if not votes.label_set.is_ordered:
         return in_shares
     return replace(in_shares, in_means=in_terms_of((MEAN,), votes.label_set.numbers[:, None]))
@@ -133,16 +136,14 @@ def _gap(one: str, other: str, by_views: Mapping[str, _Views[_Replicates]]) -> G
     )
 
 
-def _own_labels(analysis: Analysis) -> dict[str, Floats]:
+def _own_labels(votes: Votes) -> dict[str, Floats]:
     """Without groups, each compared annotator's votes as soft labels. NaN where they gave none."""
-    votes = analysis.votes
-    if analysis.groups or len(votes.annotators) < 2:
+    if votes.team.groups or len(votes.annotators) < 2:
         return {}
-    cast = np.array([person.votes for person in analysis.annotators.values()])
+    cast = np.bincount(votes.annotator[votes.annotator != MISSING])
     most_active = np.argsort(-cast, kind="stable")[:MAX_COMPARED_ANNOTATORS]
     return {
         votes.annotators[code]: own_soft_labels(votes.where(votes.annotator == code))
-        @ votes.label_set.outcomes
         for code in sorted(most_active)
         if cast[code] >= MIN_VOTES_TO_COMPARE
     }
@@ -169,9 +170,8 @@ def _shifts(gaps: Mapping[str, _Replicates], reference: str) -> dict[str, _Repli
     return {name: own - gaps[reference] for name, own in gaps.items() if name != reference}
 
 
-def _hard_majority(analysis: Analysis) -> Floats:
-    soft = analysis.majority.soft
-    if analysis.votes.label_set.is_multiple:
+def _hard_majority(votes: Votes, soft: Floats) -> Floats:
+    if votes.label_set.is_multiple:
         # 1 for an option that most ticked, 0 for one that most did not, and ½ for a tie.
         return np.asarray((np.sign(soft - 0.5) + 1) / 2)
     return shares(leaders(soft).astype(float))

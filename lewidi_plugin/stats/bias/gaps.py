@@ -15,6 +15,7 @@ MIN_ITEMS_FOR_A_GAP = 10
 #: leaders.
 HARD_MAJORITY = "majority"
 
+#: On an ordered scale, the key of the mean rating.
 MEAN = "mean"
 #: Added to an interval's width, so that a gap on a few unanimous items does not look certain.
 _LEAST_WIDTH = 0.02

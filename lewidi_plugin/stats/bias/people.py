@@ -14,10 +14,9 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide
 from lewidi_plugin.data.fields import MAX_VALUES
 from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.bias.gaps import MEAN
 from lewidi_plugin.stats.bootstrap import TAIL, Estimate
 
-#: On an ordered scale, the key of the mean rating.
-MEAN = "mean"
 MAX_COMPARED_LABELS = 50
 MIN_PEOPLE_FOR_INTERVAL = 3
 

@@ -1,6 +1,6 @@
 """Chooses how to correct a control's figures, from how its votes were collected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from lewidi_plugin.stats.estimation.figures import (
     unknown_rates,
 )
 from lewidi_plugin.stats.planning.collection_design import CollectionDesign
-from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, Foresight
+from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, foresee
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.stats.planning.progress import PlanArrays, progress
 
@@ -41,7 +41,7 @@ class Estimated:
 
 
 def corrected_figures(
-    votes: Votes, collection: CollectionDesign, foresee: Callable[[str], Foresight]
+    votes: Votes, collection: CollectionDesign, from_text: Floats | None = None
 ) -> Estimated:
     """The figures that these items would give with all their votes.
 
@@ -49,8 +49,8 @@ def corrected_figures(
     ----------
     votes : Votes
     collection : CollectionDesign
-    foresee : callable
-        From a group's name to the predictions of its label.
+    from_text : ndarray of shape (n_items, n_labels), optional
+        A model's soft labels, each from a fit that did not see the item.
 
     Returns
     -------
@@ -66,7 +66,7 @@ def corrected_figures(
     else:
         by_chance: dict[str, EstimatedGroup] = {}
         for group, plan in _usable_plans(votes, collection.for_groups).items():
-            planned, predicted = PlanArrays.of(plan, votes), foresee(group).soft
+            planned, predicted = PlanArrays.of(plan, votes), foresee(votes, group, from_text).soft
             own = WithPredictedVotes(votes, group, planned, predicted).figures()
             by_chance |= own.groups
             figures = replace(own, groups=figures.groups)

@@ -6,9 +6,8 @@ import numpy as np
 import scipy
 
 from lewidi_plugin.data.arrays import Floats, Ints, divide
-from lewidi_plugin.data.model_labels import ModelLabels
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.agreement.annotator_pairs import latest_votes
+from lewidi_plugin.stats.model_annotators.model_votes import ModelVotes
 
 #: A person is tested on at least this many items.
 MIN_TESTED_ITEMS = 30
@@ -41,19 +40,18 @@ class AltTest:
     why: str | None = None
 
 
-def alt_test(votes: Votes, model: ModelLabels, epsilon: float) -> AltTest:
+def alt_test(votes: Votes, model: ModelVotes, epsilon: float) -> AltTest:
     """Leave out each person in turn, and score them and the model against the other votes.
 
-    The score is the share of equal votes or, on an interval or ratio scale, −RMSE. Either one wins
-    an item with a score at least the other's. A one-sided t-test asks whether the mean of (person
-    wins − model wins) is below ε. The winning rate is the share of people for whom it is, after
-    Benjamini and Yekutieli's correction.
+    Either one wins an item with a score at least the other's. A one-sided t-test asks whether the
+    mean of (person wins − model wins) is below ε. The winning rate is the share of people for whom
+    it is, after Benjamini and Yekutieli's correction.
 
     Parameters
     ----------
     votes : Votes
         Everyone's, or one group's.
-    model : ModelLabels
+    model : ModelVotes
     epsilon : float
         How much worse the model may be, for being cheaper.
 
@@ -67,7 +65,7 @@ def alt_test(votes: Votes, model: ModelLabels, epsilon: float) -> AltTest:
     """
     if len(np.unique(votes.annotator)) < 2:
         return AltTest(epsilon, why=ONE_PERSON)
-    person, lead = _model_leads(votes, model)
+    person, lead = model.leads(votes)
     people = len(votes.annotators)
     items = np.bincount(person, minlength=people)
     tested = np.flatnonzero(items >= MIN_TESTED_ITEMS)
@@ -88,38 +86,6 @@ def alt_test(votes: Votes, model: ModelLabels, epsilon: float) -> AltTest:
         passed=bool(wins.mean() >= PASSING_RATE),
         annotators=dict(zip((votes.annotators[code] for code in tested), by_person, strict=True)),
     )
-
-
-def _model_leads(votes: Votes, model: ModelLabels) -> tuple[Ints, Floats]:
-    """For each person's vote that can be tested: the person, and the model's score less theirs."""
-    latest = latest_votes(votes)
-    # Where repeated answers count, all of a person's are left out with them.
-    keys = votes.item.astype(np.int64) * (len(votes.annotators) + 1) + (votes.annotator + 1)
-    _, item_and_person = np.unique(keys, return_inverse=True)
-
-    def over_others(values: Floats) -> Floats:
-        on_item = np.bincount(votes.item, values)[votes.item]
-        return np.asarray((on_item - np.bincount(item_and_person, values)[item_and_person])[latest])
-
-    item, label = votes.item[latest], votes.label[latest]
-    others = over_others(np.ones(len(votes)))
-    if votes.scale in ("interval", "ratio"):
-        numbers = votes.label_set.numbers
-        # RMSE grows with the distance from the others' mean, so that decides who wins.
-        mean = divide(over_others(numbers[votes.label]), others)
-        of_person, of_model = np.abs(numbers[label] - mean), np.abs(model.numbers[item] - mean)
-        lead = np.where(np.isclose(of_person, of_model, rtol=1e-9, atol=0), 0, of_person - of_model)
-        # A label that is no number loses.
-        lead = np.nan_to_num(lead, nan=-1.0)
-    else:
-        own_label = np.zeros(len(votes), dtype=int)
-        own_label[latest] = label
-        latest_label = np.bincount(item_and_person, own_label)[item_and_person]
-        repeats = np.bincount(item_and_person, votes.label == latest_label)[item_and_person][latest]
-        same_as_person = votes.counts[item, label] - repeats
-        lead = over_others(votes.label == model.label[votes.item]) - same_as_person
-    is_tested = (others > 0) & model.is_given[item]
-    return votes.annotator[latest][is_tested], lead[is_tested]
 
 
 def _p_below(epsilon: float, ones: Floats, minus_ones: Floats, items: Ints) -> Floats:

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from lewidi_plugin.data.arrays import MISSING, Ints, Mask
-from lewidi_plugin.data.model_labels import ModelLabels
+from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.bootstrap import TAIL, Bootstrap
-from lewidi_plugin.stats.model_annotators.agreement import ModelAgreement, model_agreement
 from lewidi_plugin.stats.model_annotators.alt_test import MIN_TESTED_ITEMS, AltTest, alt_test
+from lewidi_plugin.stats.model_annotators.model_votes import ModelAgreement, ModelVotes
 
 
 @dataclass(frozen=True)
@@ -51,23 +49,23 @@ class Assessment:
     alt_test: AltTest
 
 
-def assess(source: str, votes: Votes, model: ModelLabels, epsilon: float) -> Assessment:
+def assess(source: str, votes: Votes, model: ModelVotes, epsilon: float) -> Assessment:
     bootstrap = Bootstrap(votes, least_votes=1)
 
     def agreement_of(names: tuple[str, ...], voice: Ints) -> dict[str, ModelAgreement]:
         if not names:
             return {}
-        found = model_agreement(votes, model, voice, len(names), bootstrap)
+        found = model.agreement(votes, voice, len(names), bootstrap)
         return dict(zip(names, found, strict=True))
 
-    [overall] = model_agreement(votes, model, np.zeros(len(votes), dtype=int), 1, bootstrap)
+    [overall] = model.agreement(votes, np.zeros(len(votes), dtype=int), 1, bootstrap)
     with_people = agreement_of(votes.annotators, votes.annotator)
     with_groups = agreement_of(votes.team.groups, votes.team.group_codes[votes.annotator])
-    contested, sided = _sides_taken(votes, model)
+    contested, sided = model.sides(votes)
     return Assessment(
         source=source,
         items=int(model.is_given.sum()),
-        unused_labels=int((model.is_given & ~np.isin(model.label, votes.label)).sum()),
+        unused_labels=int(model.unused(votes).sum()),
         no_vote=model.no_vote,
         agreement=overall,
         annotators=with_people,
@@ -82,18 +80,6 @@ def assess(source: str, votes: Votes, model: ModelLabels, epsilon: float) -> Ass
     )
 
 
-def _sides_taken(votes: Votes, model: ModelLabels) -> tuple[int, dict[str, Mask]]:
-    """On how many items the groups differ, and for each group on which of those it is backed."""
-    leaders = {name: sole_leader(own.counts) for name, own in votes.by_group.items()}
-    if not leaders:
-        return 0, {}
-    table = np.array(list(leaders.values()))
-    lowest = np.where(table == MISSING, len(votes.labels), table).min(axis=0)
-    is_contested = model.is_given & (table.max(axis=0) > lowest)
-    backed = {name: (own == model.label)[is_contested] for name, own in leaders.items()}
-    return int(is_contested.sum()), backed
-
-
 def _favoured_group(backed: dict[str, Mask]) -> str | None:
     """By a sign test between the two that it backs most, on the items where it backs only one."""
     if len(backed) < 2:
@@ -106,9 +92,9 @@ def _favoured_group(backed: dict[str, Mask]) -> str | None:
 
 def _nearest_person(with_people: dict[str, ModelAgreement]) -> str | None:
     kappas = {
-        name: own.cohen_kappa.value
+        name: own.strength.value
         for name, own in with_people.items()
-        if own.votes >= MIN_TESTED_ITEMS and own.cohen_kappa.value is not None
+        if own.votes >= MIN_TESTED_ITEMS and own.strength.value is not None
     }
     highest = max(kappas.values(), default=0)
     nearest = [name for name, kappa in kappas.items() if math.isclose(kappa, highest)]

@@ -4,7 +4,6 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Mask, shares
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.planning.doubt import leading_counts
 from lewidi_plugin.stats.planning.sampling import lots
 
 #: A label that is this many votes ahead settles an item.
@@ -30,7 +29,7 @@ def needs_another_vote(votes: Votes, most: int, least: int = 1) -> Mask:
     -------
     ndarray of shape (n_items,)
     """
-    leader, runner_up = leading_counts(votes)
+    leader, runner_up = votes.leading_counts
     lead = (leader - runner_up).min(axis=1, initial=most)
     is_settled = (lead >= SETTLING_LEAD) | (lead > most - votes.sizes) | _has_one_usual_vote(votes)
     for group in votes.by_group.values():
@@ -53,7 +52,8 @@ def _has_room(votes: Votes, most: int) -> Mask:
 
 
 def _has_one_usual_vote(votes: Votes) -> Mask:
-    if len(votes.items) < MIN_ITEMS_FOR_USUAL or votes.label_set.is_multiple:
+    is_one_label = votes.are_labels and not votes.label_set.is_multiple
+    if len(votes.items) < MIN_ITEMS_FOR_USUAL or not is_one_label:
         return np.zeros(len(votes.items), dtype=bool)
     is_usual = shares(votes.counts).mean(axis=0) >= USUAL_SHARE
     return np.asarray((votes.sizes == 1) & (votes.counts @ is_usual > 0))

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import scipy
 
-from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.votes import Votes
 
 
@@ -19,18 +17,6 @@ class Doubt:
 
 
 WITHOUT_VOTES = Doubt(chance=1.0, fewer_votes=0.0)
-
-
-def leading_counts(votes: Votes) -> tuple[Floats, Floats]:
-    """Each item's votes for the leader and for the runner-up: one column, or one for each
-    option."""
-    if votes.label_set.is_multiple:
-        ticks = votes.counts @ votes.label_set.outcomes
-        unticked = votes.sizes[:, None] - ticks
-        return np.maximum(ticks, unticked), np.minimum(ticks, unticked)
-    # Two columns of zeros stand in where there are fewer than two labels.
-    rising = np.sort(np.pad(votes.counts, ((0, 0), (2, 0))), axis=1)
-    return rising[:, -1:], rising[:, -2:-1]
 
 
 def item_doubts(votes: Votes) -> list[Doubt]:
@@ -48,7 +34,7 @@ def item_doubts(votes: Votes) -> list[Doubt]:
     -------
     list of Doubt
     """
-    leader, runner_up = leading_counts(votes)
+    leader, runner_up = votes.leading_counts
     is_open = (runner_up > 0) | (votes.sizes[:, None] == 1)
     if votes.rulings:
         is_open &= ~votes.rulings.settles[:, None]

@@ -9,7 +9,7 @@ from lewidi_plugin.data.arrays import Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
 from lewidi_plugin.stats.planning.doubt import item_doubts
-from lewidi_plugin.stats.planning.foresight import foresee
+from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, foresee, votes_of_group
 from lewidi_plugin.stats.planning.plans import Plan, PlannedItem, Reason
 from lewidi_plugin.stats.planning.sampling import chances_by_size, draw, lots
 
@@ -29,11 +29,10 @@ def plan_for_group(
 
     How hard that is, is the square of the chance that two draws from the predicted label differ.
     """
-    foresight = foresee(votes, group, from_text)
-    candidates = np.flatnonzero(is_available & ~foresight.is_seen)
+    candidates = np.flatnonzero(is_available & (votes_of_group(votes, group).sizes == 0))
     items = []
     if len(candidates):
-        doubts = (1 - (foresight.soft[candidates] ** 2).sum(axis=1)).clip(min=1e-6) ** 2
+        doubts = _foreseen_doubts(votes, group, from_text)[candidates]
         sizes = (RANDOM_SHARE + (1 - RANDOM_SHARE) * doubts / doubts.mean()).round(6)
         chances = chances_by_size(sizes, budget)
         drawn = draw(_ids(votes, candidates), chances, seed)
@@ -73,6 +72,15 @@ def plan_adaptively(
         items.append(_planned(votes, item, reason, chances[item]))
     candidates = int(is_available.sum()) + len(without_votes)
     return Plan(control=votes.name, adaptive=most, candidates=candidates, items=items)
+
+
+def _foreseen_doubts(votes: Votes, group: str, from_text: Floats | None) -> Floats:
+    """Equal for all items where the answers are too varied to be foreseen."""
+    choice = votes.as_choice
+    if choice is None or len(choice.labels) > MAX_FORESEEN_LABELS:
+        return np.ones(len(votes.items))
+    soft = foresee(choice, group, from_text).soft
+    return np.asarray((1 - (soft**2).sum(axis=1)).clip(min=1e-6) ** 2)
 
 
 def _ids(votes: Votes, items: Ints) -> list[str]:

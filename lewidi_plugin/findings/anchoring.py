@@ -1,0 +1,93 @@
+"""Whether pre-labels sway people."""
+
+from itertools import islice
+
+from lewidi_plugin.findings.agreement import Trust
+from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
+from lewidi_plugin.telling.blocks import (
+    MAX_SHOWN_ROWS,
+    Block,
+    Dots,
+    Heading,
+    Paragraph,
+    Table,
+    beside,
+    note,
+    with_code,
+)
+from lewidi_plugin.telling.wording import difference, interval, is_clear, percent, points
+
+_TITLE = "Do pre-labels sway people?"
+_MAX_LISTED_PEOPLE = 50
+
+
+class Sway(Finding[Anchoring]):
+    key = "anchoring"
+    question = Trust.question
+    page = "model"
+
+    def compute(self) -> Anchoring | None:
+        records, votes = self.control.resources.history.prelabels, self.control.votes
+        return measure_anchoring(votes, records) if records and votes.are_labels else None
+
+    def answer(self, anchoring: Anchoring) -> list[str]:
+        if anchoring.overall.effect.low is None:
+            return []
+        overall = anchoring.overall
+        finding = (
+            "Pre-labels sway people" if is_clear(overall.effect) else "No sway by pre-labels shows"
+        )
+        return [
+            f"{finding}: {overall.shown.match:.0%} of votes match the model when it is shown, and "
+            f"{overall.blind.match:.0%} when it is not. The effect is {points(overall.effect)} "
+            "points."
+        ]
+
+    def in_detail(self, anchoring: Anchoring) -> list[Block]:
+        groups = {f"Group {name}": own for name, own in anchoring.groups.items()}
+        people = islice(anchoring.annotators.items(), _MAX_LISTED_PEOPLE)
+        effects = [("Everyone", anchoring.overall), *groups.items(), *people]
+        plotted = effects[: 1 + len(groups) + MAX_SHOWN_ROWS]
+        plot = Dots(
+            "How much more often votes match a pre-label that is shown",
+            [who for who, _ in plotted],
+            {"": [own.effect for _, own in plotted]},
+            "More matches when shown",
+            percent=True,
+        )
+        rows = [
+            (
+                who,
+                *(f"{percent(arm.match)} of {arm.votes:,}" for arm in (own.shown, own.blind)),
+                difference(own.effect),
+            )
+            for who, own in effects
+        ]
+        blind, shown = (
+            interval(agreement["krippendorff_alpha"])
+            for agreement in (anchoring.blind_agreement, anchoring.shown_agreement)
+        )
+        return [
+            Heading(_TITLE),
+            note(
+                "How often a vote equals the pre-label where it was shown, and on blind tasks, "
+                "which were drawn at random to get none. The effect is the difference, in "
+                "percentage points."
+            ),
+            beside(plot, Table(("Who", "Shown", "Blind", "Effect"), rows)),
+            Paragraph(
+                f"Krippendorff's α is {blind} on blind tasks alone, and {shown} where the "
+                "pre-label was shown."
+            ),
+        ]
+
+    def invitation(self) -> list[Block]:
+        how = (
+            "This is not measured here. With `blind_fraction = 0.1`, a tenth of a connected "
+            "project's tasks get no pre-label, and its report compares the votes on the two kinds."
+        )
+        return [Heading(_TITLE), with_code(how, "note")] if self.control.counted.are_labels else []
+
+
+FINDING = Sway

@@ -1,0 +1,39 @@
+"""How far the plans have been carried out."""
+
+from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.stats.planning.progress import Progress
+from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.telling.wording import quoted
+
+
+class PlansUnderWay(Finding[list[Progress]]):
+    key = "plans"
+    page = None
+
+    def compute(self) -> list[Progress] | None:
+        return self.control.plan_progress or None
+
+    def answer(self, plans: list[Progress]) -> list[str]:
+        return about_plans(self.control)
+
+
+def about_plans(control: ControlStudy) -> list[str]:
+    """Those that are not done."""
+    sentences = []
+    for own in control.plan_progress:
+        if own.done < own.planned:
+            whose = f"for {quoted(own.group)} " if own.group else ""
+            sentence = f"The plan {whose}has {own.done:,} of its {counted(own.planned, 'vote')}."
+            if own.taken:
+                sentence += (
+                    f" Someone else took {len(own.taken):,} of its items. In a project, the same "
+                    "“lewidi reopen” opens just those again."
+                )
+            else:
+                sentence += " Collect the rest before you make a new one."
+            sentences.append(sentence)
+    return sentences
+
+
+FINDING = PlansUnderWay

@@ -1,0 +1,159 @@
+"""All that is known of the votes on a choice."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, side_by_side
+from lewidi_plugin.data.labels import WrittenLabel
+from lewidi_plugin.kinds.analysis import Agreement, Analysis, ItemResult
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, IMPUTED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.aggregation.summaries import vote_spread
+from lewidi_plugin.stats.aggregation.ties import Labels
+from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
+from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement, SharedItems
+from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
+from lewidi_plugin.stats.annotators.profiles import Profile
+from lewidi_plugin.stats.annotators.sides import SidePreference
+from lewidi_plugin.stats.bootstrap import Bootstrap
+
+_REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChoiceAnalysis(Analysis):
+    annotators: dict[str, Profile]
+    groups: dict[str, Group]
+    group_pairs: list[GroupPair]
+    schemes: dict[str, Labels]
+    by_label: dict[str, LabelAgreement]
+    confusions: list[Confusion]
+    annotator_pairs: list[PairAgreement]
+    #: Each group's own soft labels. Rows are NaN where it did not vote.
+    group_soft: dict[str, Floats]
+    entropy: Floats
+    #: On an ordered scale, each item's mean and median vote.
+    mean: Floats | None
+    median: Floats | None
+    #: For a multiple choice, the analysis of each option as a yes-or-no question.
+    options: dict[str, "ChoiceAnalysis"]
+    #: In a choice between the left and the right, whether each person favours one.
+    sides: dict[str, SidePreference] | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The columns of the soft labels."""
+        return self.votes.label_set.columns
+
+    @property
+    def majority(self) -> Labels:
+        return self.schemes[MAJORITY_SCHEME]
+
+    @property
+    def balanced(self) -> Labels:
+        return self.schemes[BALANCED_SCHEME]
+
+    @property
+    def by_column(self) -> dict[str, LabelAgreement]:
+        """As `by_label`, but for each option of a multiple choice and not each set of ticks."""
+        ticked = {name: option.by_label["yes"] for name, option in self.options.items()}
+        return ticked or self.by_label
+
+    @property
+    def contention(self) -> Floats:
+        """How contested each item is, from 0 to 1. On an ordered scale, distance counts."""
+        if not self.votes.label_set.is_ordered:
+            return self.entropy
+        return vote_spread(self.votes)
+
+    def tied(self, scheme: str) -> Mask:
+        return self.schemes[scheme].tied
+
+    def overruled(self, group: str, scheme: str) -> Mask:
+        """For a multiple choice, on any option."""
+        if self.votes.label_set.is_multiple:
+            masks = [option.overruled(group, scheme) for option in self.options.values()]
+            return np.asarray(side_by_side(masks, len(self.votes.items)).any(axis=1))
+        return overruled_items(self.votes.by_group[group], self.schemes[scheme])
+
+    def with_label(self, code: int) -> Mask:
+        return np.asarray(self.votes.counts @ self.votes.label_set.outcomes[:, code] > 0)
+
+    def stands_alone(self, person: int) -> Mask:
+        votes = self.votes
+        own = votes.where(votes.annotator == person)
+        by_others = votes.counts[own.item, own.label] - own.counts[own.item, own.label]
+        is_alone = np.zeros(len(votes.items), dtype=bool)
+        is_alone[own.item[by_others == 0]] = True
+        return is_alone & (votes.sizes > own.sizes)
+
+    def agreement_on(self, items: Mapping[str, Mask]) -> dict[str, Agreement]:
+        votes, bootstrap = self.votes, Bootstrap(self.votes)
+        return {
+            name: SharedItems(votes.where(chosen[votes.item]), bootstrap).agreement()
+            for name, chosen in items.items()
+        }
+
+    def label_shares(self) -> Mapping[str, Labels]:
+        return self.schemes
+
+    def with_ties_unbroken(self) -> Self:
+        return replace(self, schemes={name: own.unbroken() for name, own in self.schemes.items()})
+
+    def imputed(self, item: int) -> list[str]:
+        """The groups whose label `balanced_imputed` predicts there."""
+        return [name for name, own in self.votes.by_group.items() if not own.sizes[item]]
+
+    def hard_label(self, code: int | Ints) -> WrittenLabel | None:
+        """An entry of a scheme's `hard` by name. None for a tie left unbroken."""
+        if isinstance(code, np.ndarray):
+            return None if MISSING in code else [self.labels[n] for n in np.flatnonzero(code)]
+        return None if code == MISSING else self.labels[code]
+
+    def _ruled(self, item: int) -> WrittenLabel:
+        assert self.votes.rulings is not None
+        return self.votes.label_set.written[int(self.votes.rulings.label[item])]
+
+    def _about_item(self, index: int) -> ItemResult:
+        labels, schemes = self.labels, self.shown_schemes.items()
+        result: ItemResult = {
+            "soft": {name: named_values(labels, scheme.soft[index]) for name, scheme in schemes},
+            "hard": {name: self.hard_label(scheme.hard[index]) for name, scheme in schemes},
+            "tied": [name for name, scheme in schemes if scheme.tied[index]],
+            "entropy": float(self.entropy[index]),
+        }
+        if self.mean is not None and self.median is not None:
+            result["mean"] = float(self.mean[index])
+            result["median"] = float(self.median[index])
+        if self.group_soft:
+            result["groups"] = {
+                name: named_values(labels, soft[index])
+                for name, soft in self.group_soft.items()
+                if not np.isnan(soft[index]).any()
+            }
+        if IMPUTED_SCHEME in self.shown_schemes:
+            result["imputed"] = self.imputed(index)
+        return result
+
+    def _figures(self) -> dict[str, Any]:
+        optional = {"sides": self.sides, "imputation": self.imputation}
+        return {
+            "scale": self.votes.scale,
+            "multiple": self.votes.label_set.is_multiple,
+            **{key: own for key, own in optional.items() if own is not None},
+            "by_label": self.by_label,
+            "confusions": self.confusions,
+            "annotator_pairs": self.annotator_pairs,
+            "options": {
+                name: {key: getattr(option, key) for key in _REPORTED_FOR_OPTIONS}
+                for name, option in self.options.items()
+            },
+        }
+
+
+def as_choices(analysis: Analysis) -> ChoiceAnalysis:
+    """For the models, which are trained on nothing else."""
+    assert isinstance(analysis, ChoiceAnalysis)
+    return analysis

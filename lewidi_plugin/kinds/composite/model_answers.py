@@ -1,0 +1,111 @@
+"""A model annotator's answers, compared with people's by their distance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide
+from lewidi_plugin.data.vote_table import COMPOSITE
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.kinds import kind_named
+from lewidi_plugin.stats.agreement.annotator_pairs import latest_votes
+from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
+from lewidi_plugin.stats.model_annotators.model_votes import (
+    NO_SHARED_ITEM,
+    ModelAgreement,
+    ModelVotes,
+)
+
+Distance = Callable[[Any, Any], float]
+
+
+@dataclass(frozen=True)
+class ModelCloseness(ModelAgreement):
+    #: 1 − the mean distance from their votes.
+    closeness: Estimate
+
+    @property
+    def strength(self) -> Estimate:
+        return self.closeness
+
+
+@dataclass(frozen=True)
+class ModelAnswers(ModelVotes):
+    measure = "closeness"
+
+    #: For each item, or None.
+    answers: Sequence[Any]
+    distance: Distance
+    in_words: Callable[[Any], str]
+
+    @cached_property
+    def is_given(self) -> Mask:
+        return np.array([answer is not None for answer in self.answers], dtype=bool)
+
+    def name_on(self, item: int) -> str:
+        return self.in_words(self.answers[item])
+
+    def unused(self, votes: Votes) -> Mask:
+        labels_in = kind_named(votes.kind).labels_in
+        used = {label for answer in votes.details[COMPOSITE] for label in labels_in(answer)}
+        is_new = (one is not None and not used.issuperset(labels_in(one)) for one in self.answers)
+        return np.asarray(np.fromiter(is_new, bool) & bool(used))
+
+    def agreement(
+        self, votes: Votes, voice: Ints, voices: int, bootstrap: Bootstrap
+    ) -> list[ModelAgreement]:
+        kept = (voice != MISSING) & self.is_given[votes.item]
+        item, voice, distances = votes.item[kept], voice[kept], self._from_each(votes)[kept]
+        compared = bootstrap.totals(item, voice, voices)
+
+        def mean_of(values: Floats) -> list[Estimate]:
+            means = divide(bootstrap.totals(item, voice, voices, values), compared)
+            return estimates(means, compared[:, 0], NO_SHARED_ITEM)
+
+        no_kappa = Estimate(None, why="it takes labels")
+        figures = zip(
+            compared[:, 0], mean_of((distances == 0) * 1.0), mean_of(1 - distances), strict=True
+        )
+        return [ModelCloseness(int(count), same, no_kappa, close) for count, same, close in figures]
+
+    def leads(self, votes: Votes) -> tuple[Ints, Floats]:
+        """The score is minus the total distance from the other people's votes."""
+        given, from_model = votes.details[COMPOSITE].tolist(), self._from_each(votes)
+        people, leads = [], []
+        for vote in latest_votes(votes).tolist():
+            on_item = votes.on_item(votes.item[vote])
+            others = on_item.start + np.flatnonzero(
+                votes.annotator[on_item] != votes.annotator[vote]
+            )
+            if len(others) and self.is_given[votes.item[vote]]:
+                own = sum(self.distance(given[vote], given[other]) for other in others)
+                people.append(votes.annotator[vote])
+                leads.append(own - from_model[others].sum())
+        return np.array(people, dtype=int), np.round(leads, 9)
+
+    def sides(self, votes: Votes) -> tuple[int, dict[str, Mask]]:
+        """It backs the group whose votes are nearest on average, where not all are as near."""
+        if not votes.by_group:
+            return 0, {}
+        means = np.array(
+            [
+                divide(np.bincount(own.item, self._from_each(own), len(own.items)), own.sizes)
+                for own in votes.by_group.values()
+            ]
+        ).round(9)
+        nearest = np.fmin.reduce(means)
+        is_contested = self.is_given & (np.fmax.reduce(means) > nearest)
+        backed = (means == nearest)[:, is_contested]
+        return int(is_contested.sum()), dict(zip(votes.by_group, backed, strict=True))
+
+    def _from_each(self, votes: Votes) -> Floats:
+        """The distance of each vote from the model's answer, or NaN."""
+        pairs = zip(
+            votes.details[COMPOSITE], map(self.answers.__getitem__, votes.item), strict=True
+        )
+        return np.array(
+            [np.nan if own is None else self.distance(vote, own) for vote, own in pairs], float
+        )

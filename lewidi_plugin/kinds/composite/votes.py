@@ -1,0 +1,110 @@
+"""The votes on a control whose answers are more than labels."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lewidi_plugin.data.arrays import MISSING, Floats, Mask
+from lewidi_plugin.data.labels import build_label_set
+from lewidi_plugin.data.questions import CHOICES
+from lewidi_plugin.data.vote_table import COMPOSITE
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.kinds import kind_named
+
+#: The labels of such votes: whether a vote is the first of its item's different answers. That
+#: tells which items are unanimous, and no more.
+FIRST_OR_OTHER = ("first", "other")
+#: With more labels than this, their shares are not counted.
+MAX_COUNTED_LABELS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CompositeVotes(Votes):
+    are_labels = False
+
+    #: The labels that the parts of an answer can have.
+    part_labels: tuple[str, ...] = ()
+    #: By item's id: the answer of its ruling, and the right one of a check item.
+    ruled: Mapping[str, Any] = field(default_factory=dict)
+    right: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def holding(cls, counted: Votes, answers: Sequence[Any], **further: Any) -> Self:
+        """`answers` has that of each vote, and then those of the rulings."""
+        given = answers[: len(counted)]
+        firsts = [min(given[counted.on_item(item)]) for item in range(len(counted.items))]
+        differs = [own != firsts[item] for own, item in zip(given, counted.item, strict=True)]
+        ruled_items = [counted.items[item] for item in items_answered(counted)[len(counted) :]]
+        table = replace(
+            counted,
+            label=np.array(differs, dtype=np.int32),
+            details=counted.details.assign(**{COMPOSITE: pd.Series(given, dtype=object)}),
+        )
+        ruled = dict(zip(ruled_items, answers[len(counted) :], strict=True))
+        return cls.of(table, ruled=ruled, **further)
+
+    @cached_property
+    def answers(self) -> list[Any]:
+        """Each vote's."""
+        return self.details[COMPOSITE].tolist()
+
+    @cached_property
+    def as_choice(self) -> Votes | None:
+        """Each vote as a multiple choice of the labels that it uses."""
+        if not 0 < len(self.part_labels) <= MAX_COUNTED_LABELS:
+            return None
+        labels_in = kind_named(self.kind).labels_in
+        used = [frozenset(labels_in(one)) for one in (*self.answers, *self.ruled.values())]
+        label_set = build_label_set(list(set(used)), self.part_labels, "nominal", multiple=True)
+        codes = np.array(label_set.codes(used), dtype=np.int32)
+        rulings = self.rulings
+        if rulings:
+            code_of = dict(zip(self.ruled, codes[len(self) :], strict=True))
+            ruled = np.array([code_of.get(item, MISSING) for item in self.items], dtype=np.int32)
+            rulings = replace(rulings, label=ruled)
+        return Votes.of(
+            replace(
+                self, kind=CHOICES, label=codes[: len(self)], label_set=label_set, rulings=rulings
+            )
+        )
+
+    @property
+    def leading_counts(self) -> tuple[Floats, Floats]:
+        """Of whole answers."""
+        leading = np.zeros((len(self.items), 2))
+        for item in range(len(self.items)):
+            counts = sorted(Counter(self.answers[self.on_item(item)]).values(), reverse=True)
+            leading[item] = [*counts, 0][:2]
+        return leading[:, :1], leading[:, 1:]
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.right)
+
+    def of_group(self, group: str) -> Mask:
+        team = self.team
+        return np.asarray(team.group_codes[self.annotator] == team.groups.index(group))
+
+    def having(self, label: str) -> Mask:
+        """The votes that use that label."""
+        labels_in = kind_named(self.kind).labels_in
+        return np.array([label in labels_in(answer) for answer in self.answers], dtype=bool)
+
+    def items_with(self, votes: Mask) -> Mask:
+        return np.asarray(np.bincount(self.item, votes, len(self.items)) > 0)
+
+
+def answers_given(counted: Votes) -> list[Any]:
+    """Those of the votes, and then those of the rulings."""
+    ruled = counted.rulings.details[COMPOSITE].tolist() if counted.rulings else []
+    return [*counted.details[COMPOSITE].tolist(), *ruled]
+
+
+def items_answered(counted: Votes) -> list[int]:
+    """The item of each of `answers_given`."""
+    return [*counted.item.tolist(), *(counted.rulings.details.index if counted.rulings else ())]

@@ -1,1 +1,0 @@
-"""The plain sentences that open a report. Each follows from the votes."""

@@ -1,1 +1,0 @@
-"""Agreement on spans, and ways to merge them."""

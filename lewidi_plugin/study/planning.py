@@ -1,0 +1,60 @@
+"""From what the user asks for to a plan, and from a plan's file to the votes that it was for."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lewidi_plugin.data.annotators import REST
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.planning.planners import plan_adaptively, plan_for_anyone, plan_for_group
+from lewidi_plugin.stats.planning.plans import Plan, read_plan
+from lewidi_plugin.study.control import ControlStudy
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    budget: int | None = None
+    group: str | None = None
+    adaptive: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if bool(self.budget) == bool(self.adaptive) or (self.adaptive and self.group):
+            raise InputError(
+                "Say what to plan: --budget N --missing-group NAME, --budget N, or --adaptive N."
+            )
+
+
+def make_plan(
+    control: ControlStudy, request: PlanRequest, available: Container[str] | None = None
+) -> Plan:
+    """`available` are the items that someone is left to label, if that is known."""
+    votes = control.counted
+    is_available = np.array([available is None or item in available for item in votes.items], bool)
+    if request.adaptive:
+        unvoted = control.answers.data.index.difference(list(votes.items), sort=False)
+        without_votes = [item for item in unvoted if available is None or item in available]
+        least = control.settings.min_votes
+        return plan_adaptively(votes, request.adaptive, least, is_available, without_votes)
+    if not len(votes):
+        raise InputError("There is no vote yet to plan from. Have some items labelled first.")
+    assert request.budget is not None
+    if request.group:
+        return plan_for_group(
+            votes, request.group, request.budget, is_available, control.from_text, request.seed
+        )
+    return plan_for_anyone(votes, request.budget, is_available & votes.closed, request.seed)
+
+
+def plan_for_source(path: Path, answers: Answers, settings: Settings) -> Plan:
+    """Refuses the plan of other votes, whose estimates would be wrong and look right."""
+    plan = read_plan(path)
+    if plan.items and not answers.rows["item"].isin([one.id for one in plan.items]).any():
+        raise InputError(f"The source has none of the items of {path}. Give it its own plan.")
+    if plan.group and not (settings.groups and plan.group in (*settings.groups, REST)):
+        raise InputError(f"{path} is for the group {plan.group!r}. Name it with --group.")
+    return plan

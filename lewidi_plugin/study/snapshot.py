@@ -1,0 +1,167 @@
+"""A project as it stood at one pull."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Self
+
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.errors import WithheldError
+from lewidi_plugin.kinds.counting import count
+from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.stats.planning.adaptive import wants_a_vote
+from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.annotations import task_answers, with_predictions
+from lewidi_plugin.studio.api.client import Studio
+from lewidi_plugin.studio.authorship import originals_to_keep
+from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
+from lewidi_plugin.studio.ledger import Ledger
+from lewidi_plugin.studio.overlap import Overlap, Overlaps
+from lewidi_plugin.studio.records import PredictionsByTask, Project, User
+from lewidi_plugin.studio.tasks import LiveTask
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: Project
+    users: list[User]
+    tasks: Mapping[int, LiveTask]
+    #: With what the ledger adds to them.
+    settings: Settings
+    ledger: Ledger = field(default_factory=Ledger)
+    #: Those that `wanted_predictions` gives. A sync has no use for them.
+    predictions: PredictionsByTask = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        project: Project,
+        users: list[User],
+        tasks: Mapping[int, LiveTask],
+        settings: Settings,
+        ledger: Ledger,
+    ) -> Self:
+        """`ledger` is as of the pull before."""
+        ledger = ledger.seeing(project, users, tasks.values(), settings)
+        return cls(project, users, tasks, ledger.completing(settings), ledger)
+
+    @classmethod
+    @without_collection()
+    def read(cls, studio: Studio, store: Store, project_id: int, settings: Settings) -> Self:
+        """Straight from Label Studio, as a sync would see it now, but leaving no trace."""
+        project = studio.project(project_id)
+        users = studio.users()
+        tasks = {task.id: task for page in studio.task_pages(project_id) for task in page}
+        for task, drafts in studio.drafts(project_id).items():
+            if task in tasks:
+                tasks[task].drafts = drafts
+
+        ledger = stored_ledger(store, project)
+        for copy in store.tasks.each(project_id) if store.projects.find_same(project) else ():
+            now = tasks.get(copy.id, copy)
+            ledger.originals.update(originals_to_keep(copy, now, ledger.originals))
+        snapshot = cls.of(project, users, tasks, settings, ledger)
+        return replace(snapshot, predictions=wanted_predictions(studio, project, settings))
+
+    @classmethod
+    def stored(cls, store: Store, project_id: int, settings: Settings) -> Self | None:
+        """As the last sync left it, or None if there has been none."""
+        state = store.projects.find(project_id)
+        if state is None or state.pulled is None:
+            return None
+        tasks = store.tasks.load(project_id)
+        snapshot = cls.of(*state.pulled, tasks, settings, store.ledgers.load(state))
+        return replace(snapshot, predictions=store.predictions.load(project_id))
+
+    @property
+    def settings_with_guidelines(self) -> Settings:
+        return self.settings.with_guidelines(self.project.guidelines)
+
+    @property
+    def config(self) -> LabelConfig:
+        return parse_label_config(self.project.label_config)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """User ids and e-mail addresses, of deleted accounts too → the name in use."""
+        return self.ledger.names(self.users)
+
+    @cached_property
+    def overlaps(self) -> Overlaps:
+        return Overlaps(self.project, self.users, self.settings, self.ledger)
+
+    @cached_property
+    def open_tasks(self) -> set[int]:
+        return self.overlaps.open_tasks(self.tasks.values(), self._corrections)
+
+    @cached_property
+    def corrected_overlaps(self) -> dict[int, Overlap]:
+        """By task, what keeps it open for the votes that it lacks, or closes it after them."""
+        return {
+            task: overlap
+            for task, overlap in self._corrections.items()
+            if overlap.is_labeled or task in self.open_tasks
+        }
+
+    @cached_property
+    def answers(self) -> Answers:
+        """With people named by their e-mail addresses, and open tasks marked."""
+        open_items = frozenset(map(str, [*self.open_tasks, *self.adaptive_overlaps]))
+        return replace(self._given_answers, open_items=open_items)
+
+    @cached_property
+    def adaptive_overlaps(self) -> dict[int, Overlap]:
+        """By task that the adaptive rule opens again, its new overlap."""
+        settings, wanting = self.settings, set[int]()
+        if settings.adaptive is None:
+            return {}
+        for name in self._given_answers.leading(settings.control):
+            with suppress(WithheldError):
+                votes = count(self._given_answers, name, settings)
+                wants = wants_a_vote(votes, settings.adaptive, settings.min_votes)
+                wanting.update(map(int, compress(votes.items, wants)))
+        tasks = (self.tasks[task] for task in wanting)
+        labelled = (task for task in tasks if self._corrections.get(task.id, task).is_labeled)
+        return self.overlaps.for_one_more_vote(labelled, self.tasks.values(), settings.adaptive)
+
+    @cached_property
+    def _corrections(self) -> dict[int, Overlap]:
+        return self.overlaps.corrections(self.tasks.values())
+
+    @cached_property
+    def _given_answers(self) -> Answers:
+        source, tasks = f"Project {self.project.id}", list(self.tasks.values())
+        answers = task_answers(
+            source, tasks, self.config, self.names, self.ledger.originals, self.predictions
+        )
+        answers = self.ledger.dating(answers, self.project.id)
+        versions = self.settings.models_of(ModelKind.PREDICTIONS)
+        if not versions:
+            return answers
+        predicted = ((task, self.predictions.get(task.id, ())) for task in tasks)
+        return with_predictions(answers, self.config, predicted, versions)
+
+
+def stored_ledger(store: Store, project: Project) -> Ledger:
+    state = store.projects.find_same(project)
+    return store.ledgers.load(state) if state else Ledger()
+
+
+def wants_predictions(project: Project, settings: Settings) -> bool:
+    return _misreports_origins(project) or bool(settings.models_of(ModelKind.PREDICTIONS))
+
+
+def wanted_predictions(studio: Studio, project: Project, settings: Settings) -> PredictionsByTask:
+    """Those of model annotators, and all where only they tell whether a pre-label was kept."""
+    if not wants_predictions(project, settings):
+        return {}
+    versions = None if _misreports_origins(project) else settings.models_of(ModelKind.PREDICTIONS)
+    return studio.predictions(project.id, versions)
+
+
+def _misreports_origins(project: Project) -> bool:
+    controls = parse_label_config(project.label_config).controls.values()
+    return any(control.misreports_origin for control in controls)

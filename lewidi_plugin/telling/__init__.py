@@ -1,0 +1,1 @@
+"""How things are told, in a form that every output can show."""
