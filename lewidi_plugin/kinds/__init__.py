@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 KIND_NAMES = (
     "choices",
     "spans",
+    "rankings",
 )
 
 

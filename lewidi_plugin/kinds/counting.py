@@ -5,6 +5,7 @@ from functools import partial
 from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.annotators import (
@@ -32,7 +33,7 @@ from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, counted
 from lewidi_plugin.kinds import kind_named
-from lewidi_plugin.kinds.kind import SILENT
+from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED
 from lewidi_plugin.settings import GROUND_TRUTH, START, Settings
 
 
@@ -159,13 +160,15 @@ class _Counting:
         since = adjudicators_since(self._settings, self._answers.known_names)
         if since:
             self.rows = self.rows.assign(**{IS_RULING: are_rulings(self.rows, since)})
-        if (asking := self.asking()) is None:
+        asking = self.asking()
+        if asking is None and UNTOUCHED not in self.rows:
             return
-        left_out = asking.not_asked()
+        left_out = asking.not_asked() if asking else np.zeros(len(self.rows), dtype=bool)
         self._ignored[BEFORE_THE_CONTROL] = int(left_out.sum())
-        # To submit the only control untouched is to say that nothing applies.
+        # To submit the only control untouched is to say that it is right as it is.
         if since and len(self._answers.questions) > 1:
-            is_unruled: Mask = asking.is_silent & self.rows[IS_RULING].to_numpy() & ~left_out
+            is_untouched = self.rows.filter([SILENT, UNTOUCHED]).any(axis=1)
+            is_unruled: Mask = (is_untouched & self.rows[IS_RULING]).to_numpy() & ~left_out
             self._ignored[UNRULED] = int(is_unruled.sum())
             left_out = left_out | is_unruled
         self.rows = self.rows[~left_out]

@@ -24,6 +24,8 @@ from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 
 #: Marks the rows whose answer of none is only the lack of a result.
 SILENT = "silent"
+#: Marks those whose result is only what the control showed to begin with.
+UNTOUCHED = "untouched"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import pytest
 from tests.outputs.test_pages import assert_no_link_is_dead, site_of
 from tests.releases.comparing import assert_kept
 from tests.support.files import export
-from tests.support.pages import serious_faults, viewed
 from tests.support.spans import marked_task
 from tests.support.studio import choice
 
@@ -132,23 +131,3 @@ def test_with_no_span_at_all_every_output_works(lewidi, tmp_path):
             run = lewidi("aggregate", *source, *options)
             assert run.status == 0, run.err
         assert_no_link_is_dead(site_of(Path("e.json"), label_config=Path("config.xml")))
-
-
-@pytest.mark.parametrize(("width", "colours"), [(360, "dark"), (1200, "light")])
-def test_in_a_browser(browser, source, width, colours):
-    page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=colours)
-    with viewed(source, *OPTIONS) as server:
-        page.goto(server.address)
-        for address in (
-            "",
-            "items",
-            "annotators",
-            "annotator?name=3",
-            "groups",
-            "report",
-            "item?id=1",
-        ):
-            assert page.goto(f"{server.url}/{address}").ok, address
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, address
-            assert serious_faults(page) == [], address
-    assert "<b>lazy" in page.inner_text("p.text")

@@ -19,7 +19,7 @@ from lewidi_plugin.errors import listing
 from lewidi_plugin.kinds.composite.analysis import CompositeAnalysis
 from lewidi_plugin.kinds.composite.model_answers import ModelAnswers
 from lewidi_plugin.kinds.composite.votes import FIRST_OR_OTHER, CompositeVotes
-from lewidi_plugin.kinds.kind import SILENT, Kind
+from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED, Kind
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
@@ -54,8 +54,13 @@ class CompositeKind(Kind, ABC):
         """Whether it is what a control that was left untouched gives."""
         return False
 
+    def is_untouched(self, answer: Any) -> bool:
+        """The same, where such a control has a result all the same."""
+        return False
+
     def fitted(self, answer: Any, votes: CompositeVotes, item: int) -> Any:
-        """A right answer or a model's, as `finished_votes` would have made a vote of it."""
+        """A right answer or a model's, as `finished_votes` would have made a vote of it. None if
+        it cannot be about that item."""
         return answer
 
     def in_field(
@@ -83,6 +88,9 @@ class CompositeKind(Kind, ABC):
         if "answered" in rows and question.multiple is not False:
             is_blank = answers.map(self.is_blank, na_action="ignore")
             columns[SILENT] = is_blank.eq(True) & rows["answered"].notna()
+        elif "answered" in rows:
+            is_untouched = answers.map(self.is_untouched, na_action="ignore")
+            columns[UNTOUCHED] = is_untouched.eq(True)
         as_counted = replace(question, labels=FIRST_OR_OTHER, multiple=False)
         return rows.assign(**columns), as_counted
 
@@ -96,6 +104,7 @@ class CompositeKind(Kind, ABC):
             item: answer
             for item, [answer, *others] in given.items()
             if not others
+            and answer is not None
             and (not votes.part_labels or {*self.labels_in(answer)} <= {*votes.part_labels})
         }
         return replace(votes, right=right), len(given) - len(right)
