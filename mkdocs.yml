@@ -35,7 +35,9 @@ nav:
       - reference/outputs.md
       - reference/pages.md
       - reference/statistics.md
+      - reference/kinds.md
       - reference/spans.md
+      - reference/rankings.md
       - reference/rulings.md
       - reference/plans.md
       - reference/models.md

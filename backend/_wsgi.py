@@ -15,6 +15,7 @@ from typing import Any
 
 from flask import jsonify, request
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 from lewidi_plugin.server.access import check_address, refusal
@@ -27,7 +28,6 @@ from lewidi_plugin.server.payloads import (
     Setup,
     parse_payload,
 )
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import SECRET_HEADER
 
 MODEL_CALLS: dict[str, type[Call]] = {"/setup": Setup, "/predict": Predict}

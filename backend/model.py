@@ -8,11 +8,11 @@ from typing import Any
 from flask import after_this_request, make_response, request
 from label_studio_ml.model import LabelStudioMLBase
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.server.access import refusal
 from lewidi_plugin.server.backend import BackendService, Result
 from lewidi_plugin.server.payloads import Call
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION
 
 

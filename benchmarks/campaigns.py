@@ -13,8 +13,8 @@ from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.estimation.estimated import corrected_figures
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.planners import plan_for_anyone, plan_for_group
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 
 COMMUNITY = "community"
 

@@ -15,9 +15,9 @@ from sklearn.metrics import f1_score
 
 from benchmarks.corpora import NAMES, corpus
 from benchmarks.prelabels import MULTILINGUAL, cross_entropy, fitted, some_of
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.models.predictors import predictor_named
 from lewidi_plugin.models.text.vectors import MemoryCache
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 
 SEEDS = {"HS-Brexit": 3, "ArMIS": 3}

@@ -22,8 +22,9 @@ import httpx
 
 from benchmarks.simulation import config, studio_tasks
 from benchmarks.timing import seconds
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.project.sync.rounds import sync_to_end
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 

@@ -22,10 +22,11 @@ import transformers
 from benchmarks.corpora import corpus
 from benchmarks.simulation import config
 from benchmarks.timing import seconds
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.models.external.pretrained import Pretrained
+from lewidi_plugin.demo.servers import free_port, running, wait_until_healthy
+from lewidi_plugin.environment import Environment
+from lewidi_plugin.models.pretrained import Pretrained
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 
 ENCODER_IN_TORCH = "sentence-transformers/all-MiniLM-L6-v2"

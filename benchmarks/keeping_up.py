@@ -23,8 +23,7 @@ import numpy as np
 
 from benchmarks.simulation import answer, config, crowd, sentences
 from benchmarks.timing import seconds
-from lewidi_plugin.demo.label_studio import local_studio
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+from lewidi_plugin.demo.servers import free_port, local_studio, running, wait_until_healthy
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.task_meta import MATERIAL_CHANGE, Place, with_results
 from tests.support.studio import Server

@@ -21,12 +21,12 @@ from label_studio_sdk import LabelStudio
 
 from benchmarks.simulation import answer, config, sentences, studio_tasks
 from benchmarks.timing import seconds
-from lewidi_plugin.demo.label_studio import local_studio
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+from lewidi_plugin.demo.servers import free_port, local_studio, running, wait_until_healthy
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.rounds import ProjectSync, sync_to_end
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.task_meta import with_results
@@ -68,7 +68,7 @@ def fill(studio, store, database):
     took, first = seconds(ProjectSync(store, 1).round, studio, studio.project(1), SETTINGS)
     print(f"The first round writes {first.applied.written} tasks: {took:.0f} s")
     snapshot, _ = pull(studio, store, studio.project(1), SETTINGS)
-    results = desired_state(Study.of_project(snapshot, store.vectors)).results
+    results = desired_state(Study.for_jobs(snapshot, store.vectors)).results
     rows = [(json.dumps(with_results({}, own)), task) for task, own in results.items()]
     with closing(sqlite3.connect(database)) as connection, connection:
         connection.executemany("update task set meta = ? where id = ?", rows)
@@ -96,7 +96,7 @@ def ten_annotations(tasks, vote, studio, store, first_seconds):
     # What this script has left for the garbage collector is not the sync's to pay for.
     gc.collect()
     pulling, (snapshot, _) = seconds(pull, studio, store, 1, SETTINGS)
-    analysing, _ = seconds(lambda: Study.of_project(snapshot, store.vectors).analyses)
+    analysing, _ = seconds(lambda: Study.for_jobs(snapshot, store.vectors).analyses)
     share = (pulling + analysing) / first_seconds
     print(
         f"After ten annotations: {pulling:.2f} + {analysing:.2f} s, {share:.3f} of the first pull"

@@ -19,8 +19,8 @@ import msgspec
 from benchmarks.growth import USERS, FakeStudio
 from benchmarks.simulation import sentences
 from benchmarks.timing import seconds
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.demo.servers import free_port, running, wait_until_healthy
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.tasks import LiveTask

@@ -25,7 +25,7 @@ from benchmarks.campaigns import (
 )
 from lewidi_plugin import read_votes
 from lewidi_plugin.stats.estimation.estimated import corrected_figures
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 
 SEEDS = 100
 

@@ -16,9 +16,10 @@ from sklearn.metrics import f1_score
 
 from benchmarks.corpora import NAMES, corpus
 from lewidi_plugin.data.arrays import shares
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.models.text.vectors import MemoryCache
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

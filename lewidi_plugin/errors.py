@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
 # How much of a name, and of a library's message, our messages quote.
 _NAME_LENGTH = 60
@@ -12,6 +13,9 @@ _LINE_LENGTH = 200
 class LewidiError(Exception):
     """The base of all errors that lewidi raises on purpose. Its message says what to do."""
 
+    #: What a server answers with.
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+
     def __init__(self, message: str, *, anonymous: str | None = None) -> None:
         super().__init__(message)
         #: The message without the names of groups or their members, fit for a log.
@@ -20,6 +24,8 @@ class LewidiError(Exception):
 
 class InputError(LewidiError, ValueError):
     """The data, an argument or a setting is wrong."""
+
+    status = HTTPStatus.BAD_REQUEST
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
-"""Settings from the environment and from `lewidi.toml`. Every default stands here."""
+"""The settings of `lewidi.toml`, with their defaults and their flags."""
 
-import os
-import re
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -11,7 +10,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Final, Literal, Self
 
-import platformdirs
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,15 +18,15 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
-    SecretStr,
     ValidationError,
     field_validator,
     model_validator,
 )
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, first_line
+from lewidi_plugin.options import Declared, Form, Option
 
-DEFAULT_PORT = 9090
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_BASE_MODEL = "distilbert/distilroberta-base"
 DEFAULT_PREDICTOR = "pooled"
@@ -37,8 +35,8 @@ NO_ENCODER = "tfidf"
 GROUND_TRUTH = "ground_truth"
 #: In the working folder, unless LEWIDI_CONFIG names another.
 SETTINGS_FILE = Path("lewidi.toml")
+GROUP_OPTION = Option("A group of annotators.", "--group NAME=ANN1,ANN2", Form.GROUPS)
 
-_LOOPBACK = re.compile(r"(?<=//)(localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)", re.IGNORECASE)
 _ADDRESS = r"^https?://[^\s\[\]@]+$"
 
 
@@ -48,58 +46,10 @@ _Moment = Annotated[
     datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
 ]
 Since = _Moment | Literal["start"]
-
-
-def without_login(url: str) -> str:
-    """An address without any user name and password in it, or a closing slash."""
-    return re.sub(r"(?<=//)[^/]*@", "", url.strip(), count=1).rstrip("/")
-
-
-def for_a_browser(url: str) -> str:
-    """Only a container knows Docker's name for the computer that the browser runs on."""
-    return re.sub(r"(?<=//)host\.docker\.internal(?=[:/]|$)", "localhost", url, count=1)
-
-
-class Environment(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    label_studio_url: str = "http://localhost:8080"
-    label_studio_api_key: SecretStr | None = None
-    basic_auth_user: str = "lewidi"
-    basic_auth_pass: SecretStr | None = None
-    redis_url: SecretStr | None = None
-    port: int = Field(DEFAULT_PORT, ge=1, le=65535)
-    log_level: Annotated[
-        Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
-    ] = "INFO"
-    lewidi_data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("lewidi"))
-    lewidi_database_url: SecretStr | None = None
-    lewidi_config: Path | None = None
-    #: In a container, the name of its host, which is what the user means by "localhost".
-    lewidi_localhost: str | None = Field(None, pattern=r"^[\w.-]+$")
-
-    def reachable(self, url: str) -> str:
-        """An address that the user gave, as this process must call it."""
-        return _LOOPBACK.sub(self.lewidi_localhost, url, count=1) if self.lewidi_localhost else url
-
-    @property
-    def studio_url(self) -> str:
-        return without_login(self.label_studio_url)
-
-    @property
-    def local_backend_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
-
-    @classmethod
-    def read(cls) -> Self:
-        """Each field from the variable of its name, in any letter case. An empty one is unset."""
-        variables = {name.lower(): value for name, value in os.environ.items() if value}
-        try:
-            return cls.model_validate(variables)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            variable = str(problem["loc"][0]).upper()
-            raise InputError(f"Correct {variable}: {problem['msg']}.") from None
+_Scale = Annotated[
+    Literal["nominal", "ordinal", "interval", "ratio"],
+    BeforeValidator(lambda one: str(one).lower()),
+]
 
 
 class ModelKind(StrEnum):
@@ -147,6 +97,49 @@ class ChatSettings(BaseModel):
     parallel: int = Field(4, ge=1, le=64)
 
 
+class Reading(BaseModel):
+    """How files are read and merged."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    label_config: Annotated[
+        Path | None, Option("An export's labelling interface.", "--label-config FILE.xml")
+    ] = None
+    key: Annotated[
+        str | None, Option("Match items across sources on this field.", "--key FIELD")
+    ] = None
+    annotator_per_file: Annotated[
+        bool, Option("Each file or project is one person.", "--annotator-per-file", Form.SWITCH)
+    ] = False
+    columns: Annotated[
+        dict[str, str],
+        Option(
+            "Which column is the item, annotator, label or text.", "--column ROLE=NAME", Form.PAIRS
+        ),
+    ] = {}
+    annotators: Annotated[
+        list[str], Option("A wide table's annotator columns.", "--annotators A,B,C", Form.COMMAS)
+    ] = []
+    sheet: Annotated[str | None, Option("A workbook's sheet.", "--sheet NAME")] = None
+    items: Annotated[
+        list[str],
+        Option("The item columns, where each row is an annotator.", "--items Q1,Q2", Form.COMMAS),
+    ] = []
+    ticks: Annotated[
+        list[str], Option("The labels' columns, which hold ticks.", "--ticks A,B,C", Form.COMMAS)
+    ] = []
+    counts: Annotated[
+        list[str],
+        Option("The labels' columns, which count their votes.", "--counts A,B,C", Form.COMMAS),
+    ] = []
+    where: Annotated[
+        list[str], Option("Only these rows; != leaves out.", "--where COLUMN=VALUE", Form.EACH)
+    ] = []
+    encoding: Annotated[
+        str | None, Option("Of text files, such as cp1252, if not UTF-8.", "--encoding NAME")
+    ] = None
+
+
 class ControlSettings(BaseModel):
     """What can differ between the controls of one project."""
 
@@ -154,24 +147,50 @@ class ControlSettings(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
 
-    labels: list[str] | None = Field(None, min_length=1)
-    scale: Literal["nominal", "ordinal", "interval", "ratio"] | None = None
-    #: A label as old votes have it → what it is called now.
-    renamed_labels: dict[str, str] = {}
-    #: Labels that the config no longer has, and whose votes are to be left out.
-    dropped_labels: list[str] = []
-    #: Annotations that were last changed at or before this are no votes on the control.
-    asked_since: Since | None = None
-    #: Whether it is a multiple choice, where no label config says.
-    multiple: bool = False
-    #: "ground_truth", or the data field that holds a check item's right answer.
-    checks: str | None = None
-    #: Whether Dawid-Skene holds check items at their right answers.
-    anchor: bool = False
-    threshold: PositiveInt | None = None
-    positive: str | None = None
-    #: The data fields that models read, in place of the text that the control labels.
-    text_fields: list[str] = []
+    labels: Annotated[
+        list[str] | None,
+        Option(
+            "The labels, in their order. Other answers are left out.", "--labels A,B,C", Form.COMMAS
+        ),
+    ] = Field(None, min_length=1)
+    scale: Annotated[
+        _Scale | None, Option("nominal, ordinal, interval or ratio.", "--scale SCALE")
+    ] = None
+    renamed_labels: Annotated[
+        dict[str, str],
+        Option("A label as old votes have it → what it is called now.", None, Form.PAIRS),
+    ] = {}
+    dropped_labels: Annotated[
+        list[str],
+        Option(
+            "Labels that the config no longer has, and whose votes are left out.", None, Form.EACH
+        ),
+    ] = []
+    asked_since: Annotated[
+        Since | None,
+        Option('Annotations up to this time are older than the control. With "start", none is.'),
+    ] = None
+    multiple: Annotated[
+        bool, Option('It is a multiple choice, and "a;b" is two ticks.', "--multiple", Form.SWITCH)
+    ] = False
+    checks: Annotated[
+        str | None,
+        Option("The data field with known right answers, or ground_truth.", "--checks FIELD"),
+    ] = None
+    anchor: Annotated[
+        bool,
+        Option("Tell Dawid-Skene the right answers of the check items.", "--anchor", Form.SWITCH),
+    ] = False
+    threshold: Annotated[
+        PositiveInt | None,
+        Option("Add the scheme in which this many votes make an item positive.", "--threshold N"),
+    ] = None
+    positive: Annotated[
+        str | None, Option("The label that the threshold counts.", "--positive LABEL")
+    ] = None
+    text_fields: Annotated[
+        list[str], Option("A data field that models read.", "--text FIELD", Form.EACH)
+    ] = []
     #: What a chat model is told. Empty, it is a project's instructions.
     guidelines: str = ""
 
@@ -179,48 +198,112 @@ class ControlSettings(BaseModel):
 class Settings(ControlSettings):
     """One project's settings, or the defaults for all."""
 
-    #: The controls to work on; all if empty.
-    control: list[str] = []
+    control: Annotated[
+        list[str],
+        Option("Only this question of the labelling interface.", "--control NAME", Form.EACH),
+    ] = []
     controls: dict[str, ControlSettings] = {}
+    reading: Reading = Reading()
 
-    groups: dict[str, list[str]] = {}
-    weights: dict[str, PositiveFloat] = {}
-    exclude: list[str] = []
-    #: The accounts whose answers are rulings, and no votes.
-    adjudicators: list[str] = []
+    groups: Annotated[dict[str, list[str]], GROUP_OPTION] = {}
+    people: Annotated[
+        Path | None, Option("A table of the annotators and their attributes.", "--people FILE")
+    ] = None
+    group_by: Annotated[
+        str | None,
+        Option("Make the groups from this column of the table of people.", "--group-by COLUMN"),
+    ] = None
+    weights: Annotated[
+        dict[str, PositiveFloat],
+        Option("How much a person counts within their group.", "--weight ANN=2", Form.PAIRS),
+    ] = {}
+    exclude: Annotated[list[str], Option("Leave a person out.", "--exclude ANN", Form.EACH)] = []
+    adjudicators: Annotated[
+        list[str],
+        Option(
+            "An account whose answers settle items, and are no votes.",
+            "--adjudicator NAME",
+            Form.EACH,
+        ),
+    ] = []
     #: By adjudicator who has voted: the annotations that they made up to then stay votes.
     rulings_since: dict[str, Since] = {}
-    #: Whether an annotation that someone else has updated counts as its author's.
-    count_edits: bool | None = None
-    #: Each as `ModelSource.parse` takes it.
-    model_annotators: list[str] = Field([], max_length=MAX_MODEL_ANNOTATORS)
-    #: How much worse than a person a model annotator may be, and still stand in for them.
-    epsilon: float = Field(0.1, ge=0, le=1)
+    count_edits: Annotated[
+        bool | None,
+        Option(
+            "Whether an annotation that someone else has updated counts as its author's.",
+            None,
+            Form.SWITCH,
+        ),
+    ] = None
+    model_annotators: Annotated[
+        list[str],
+        Option(
+            "A model to test: annotator:NAME, column:FIELD, predictions:VERSION or chat:NAME.",
+            "--model-annotator SPEC",
+            Form.EACH,
+        ),
+    ] = Field([], max_length=MAX_MODEL_ANNOTATORS)
+    epsilon: Annotated[
+        float, Option("How much worse than a person a model may be. Default: 0.1.", "--epsilon E")
+    ] = Field(0.1, ge=0, le=1)
     chat: dict[str, ChatSettings] = {}
-    ties: str = "random"
-    repeats: Literal["last", "all"] | None = None
+    ties: Annotated[
+        str,
+        Option(
+            "Who wins a tie: random, none, pretrained, group:NAME or annotator:NAME.", "--ties RULE"
+        ),
+    ] = "random"
+    repeats: Annotated[
+        Literal["last", "all"] | None,
+        Option("Which of a person's answers to an item count.", "--repeats last|all"),
+    ] = None
     schemes: list[str] = []
     min_votes: PositiveInt = 2
-    #: The most votes on an item, if items get votes only until those settle them.
-    adaptive: int | None = Field(None, ge=2, le=100)
-    #: A field that names each vote's round, or the dates on which the guidelines changed.
-    rounds: str | None = None
-    #: The data field that reports split their results by.
-    by: str | None = None
-    #: Whether the pages and the report blur each text until it is asked for.
-    blur_text: bool = False
+    adaptive: Annotated[
+        int | None,
+        Option("Items got votes until those settled them, up to this many.", "--adaptive N"),
+    ] = Field(None, ge=2, le=100)
+    rounds: Annotated[
+        str | None,
+        Option(
+            "Compare rounds: by a field, or by the days on which the guidelines changed.",
+            "--rounds FIELD|DATE,DATE",
+        ),
+    ] = None
+    by: Annotated[str | None, Option("Split the results by this data field.", "--by FIELD")] = None
+    blur_text: Annotated[
+        bool, Option("Blur each text until it is asked for.", "--blur", Form.SWITCH)
+    ] = False
 
-    predictor: str = DEFAULT_PREDICTOR
-    train_scheme: str = "balanced"
-    #: A hub id, a folder, "chat:NAME" or "none". Unset, it is the regard model for its own labels.
-    pretrained: str | None = None
+    predictor: Annotated[
+        str, Option("pooled, single, ensemble, finetuned or pretrained.", "--predictor NAME")
+    ] = DEFAULT_PREDICTOR
+    train_scheme: Annotated[
+        str,
+        Option(
+            "The labels that the predictor `single` learns. Default: balanced.", "--scheme NAME"
+        ),
+    ] = "balanced"
+    pretrained: Annotated[
+        str | None,
+        Option(
+            "A classifier on the hub or in a folder, a lewidi model, chat:NAME or none.",
+            "--pretrained MODEL",
+        ),
+    ] = None
     label_map: dict[str, str] = {}
     hypothesis: str = Field("This text is {}.", pattern=r"\{\}")
     mask_terms: list[str] = []
-    encoder: str = DEFAULT_ENCODER
-    finetune_from: str = DEFAULT_BASE_MODEL
-    #: The most batches that one fine-tuning learns from.
-    finetune_steps: PositiveInt = 600
+    encoder: Annotated[
+        str, Option("A sentence encoder, a fastText file, or tfidf.", "--encoder MODEL")
+    ] = DEFAULT_ENCODER
+    finetune_from: Annotated[
+        str, Option("The encoder that `finetuned` starts from.", "--finetune-from MODEL")
+    ] = DEFAULT_BASE_MODEL
+    finetune_steps: Annotated[
+        PositiveInt, Option("The most batches that `finetuned` learns from.", "--finetune-steps N")
+    ] = 600
     min_training_votes: PositiveInt = 100
     prelabel_where: dict[str, str | bool | list[str]] = {}
     min_confidence: float = Field(0.0, ge=0, le=1)
@@ -262,7 +345,8 @@ class Settings(ControlSettings):
     @property
     def writes_balanced(self) -> bool:
         """Beside the votes, balanced labels show every account who is in a small group."""
-        return not self.groups if self.write_balanced is None else self.write_balanced
+        has_groups = bool(self.groups or self.group_by)
+        return not has_groups if self.write_balanced is None else self.write_balanced
 
     @property
     def model_sources(self) -> list[ModelSource]:
@@ -302,6 +386,29 @@ class Settings(ControlSettings):
         except ValidationError as error:
             raise _refusal(error, "the options") from None
 
+    def with_options(self, options: Mapping[str, object]) -> Self:
+        """As `overridden`. An option of `Reading` comes before a setting of the same name."""
+        given = {key: value for key, value in options.items() if value is not None}
+        if reading := {key: given.pop(key) for key in Reading.model_fields if key in given}:
+            given["reading"] = self.reading.model_dump(exclude_unset=True) | reading
+        # Groups that are named here take the place of those that the file makes, and the reverse.
+        if given.keys() >= {"groups", "group_by"}:
+            raise InputError("Give --group-by or --group, not both.")
+        if not given.keys().isdisjoint({"groups", "group_by"}):
+            self = self.model_copy(update={"groups": {}, "group_by": None})
+        return self.overridden(**given)
+
+
+def declared(*names: str) -> list[Declared]:
+    """The options of these names."""
+    fields = Settings.model_fields | Reading.model_fields
+    return [
+        Declared(name, option, fields[name].default)
+        for name in names
+        for option in fields[name].metadata
+        if isinstance(option, Option)
+    ]
+
 
 class _File(Settings):
     format: Literal[1] = 1
@@ -318,11 +425,13 @@ def load_settings(environment: Environment, project: int | None = None) -> Setti
     """The top-level keys of the settings file, under those of the project's own table."""
     path = settings_file(environment)
     if path is None:
-        return _parsed("", None)
+        return Settings()
     try:
-        return _parsed(path.read_text(encoding="utf-8-sig"), project)
+        return _parsed(path.read_text(encoding="utf-8-sig"), project, path.absolute().parent)
     except ValidationError as error:
         raise _refusal(error, str(path)) from None
+    except InputError:
+        raise
     except (OSError, ValueError, RecursionError) as error:
         # The parser's message can quote a group's name.
         message = f"Cannot read {path} as UTF-8 TOML"
@@ -331,11 +440,17 @@ def load_settings(environment: Environment, project: int | None = None) -> Setti
 
 
 @lru_cache(maxsize=256)
-def _parsed(toml: str, project: int | None) -> Settings:
+def _parsed(toml: str, project: int | None, folder: Path) -> Settings:
     file = _File.model_validate(tomllib.loads(toml))
     values = file.model_dump(exclude_unset=True, exclude={"format", "projects"})
     if project in file.projects:
         values |= file.projects[project].model_dump(exclude_unset=True)
+    if values.get("groups") and values.get("group_by"):
+        raise InputError("Set `groups` or `group_by` in lewidi.toml, not both.")
+    # A file is found from the settings' own folder, wherever the command runs.
+    for table, key in ((values, "people"), (values.get("reading", {}), "label_config")):
+        if table.get(key):
+            table[key] = folder / table[key].expanduser()
     return Settings.model_validate(values)
 
 

@@ -26,6 +26,6 @@ def pin(target: str, wanted: str, *arguments: str) -> None:
 
 if __name__ == "__main__":
     pin("requirements/test.txt", TORCH, "pyproject.toml", "--all-extras", "--group=dev")
-    extras = [f"--extra={name}" for name in ("pretrained", "llm", "postgres")]
+    extras = [f"--extra={name}" for name in ("pretrained", "postgres")]
     pin("requirements/run.txt", TORCH, "pyproject.toml", *extras)
     pin("lewidi_plugin/demo/label-studio.txt", LABEL_STUDIO)

@@ -19,9 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
-INSTALL_LABEL_STUDIO = (
-    "from lewidi_plugin.demo.label_studio import installed_studio; installed_studio()"
-)
+INSTALL_LABEL_STUDIO = "from lewidi_plugin.demo.servers import installed_studio; installed_studio()"
 
 
 def run(tool: str, *arguments: str) -> None:

@@ -29,8 +29,8 @@ def paragraphs() -> Iterator[str]:
     of_a_source = []
     for step, examples in STEPS.items():
         yield f"## {step}"
-        for name, example in examples.items():
-            command = group.commands[name]
+        for name, (_, example) in examples.items():
+            command = group.get_command(None, name)
             sections = command.sections(typer.Context(command))
             yield from (f"### `lewidi {name}`", command.help, f"```sh\n{example}\n```")
             if OF_SOURCE in sections:

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from lewidi_plugin import cli
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.logs import repeat_filter
-from lewidi_plugin.settings import Environment
 from tests.support import services
 from tests.support.chat import fake_chat
 
@@ -142,3 +142,10 @@ def lewidi(capsys, monkeypatch):
         return Run(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    if lacking := sum("shared" in str(report.longrepr) for report in skipped):
+        message = f"{lacking} tests did not run, as ../shared is missing."
+        terminalreporter.write_line(f"\n{message}", red=True, bold=True)

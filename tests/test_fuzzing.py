@@ -10,6 +10,7 @@ import pytest
 
 from lewidi_plugin import InputError
 from lewidi_plugin.studio.label_config import parse_label_config
+from tests.support.asserting import every
 from tests.support.files import task
 from tests.support.services import backend, no_studio
 from tests.support.studio import REGARD, choice, result
@@ -124,7 +125,7 @@ def test_label_configs():
             config = parse_label_config(
                 damaged(CONFIG.encode(), random.Random(seed)).decode("latin-1")
             )
-            assert all(
+            assert every(
                 control.text({"text": "A"}) in ("A", "") for control in config.controls.values()
             )
         except InputError:

@@ -9,8 +9,9 @@ import httpx
 import numpy as np
 import pytest
 
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.store.store import Store
+from tests.support.asserting import every, none_of
 from tests.support.services import backend, eventually, http_server
 from tests.support.studio import REGARD, choice
 from tests.support.texts import labelled_texts
@@ -39,7 +40,7 @@ def test_1_annotations_data_and_other_metadata_are_untouched(studio, lewidi, tra
     assert after[0]["meta"].pop("lewidi")["format"] == 1
     for key in ("annotations", "data", "meta", "is_labeled", "overlap"):
         assert [task[key] for task in after] == [task[key] for task in before]
-    assert not any("annotation" in request.url.path for request in traffic)
+    assert none_of("annotation" in request.url.path for request in traffic)
 
 
 def test_1_a_change_after_the_pull_survives(studio, lewidi, traffic):
@@ -82,14 +83,14 @@ def test_1_is_labeled_is_mended_if_a_write_crosses_a_submit(studio, lewidi, traf
 def test_2_results_are_withdrawn_from_reopened_tasks(studio, lewidi):
     project = studio.project("pos neg", "pos neg neu", overlap=2)
     lewidi("sync", project.id)
-    assert all(project.results())
+    assert every(project.results())
     project.patch(maximum_annotations=3)
     lewidi("sync", project.id)
     assert project.tasks()[0]["meta"] == {}
     assert project.contested() == project.ids[1:]
     assert [task["predictions"] for task in project.tasks()] == [[], []]
     for view in project.views():
-        assert all(
+        assert every(
             "tasks:annotations_results" in hidden
             for hidden in view["data"]["hiddenColumns"].values()
         )

@@ -6,7 +6,8 @@ import pytest
 
 import lewidi_plugin
 from lewidi_plugin import InputError
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.environment import Environment
+from lewidi_plugin.settings import load_settings
 
 
 def load(text, project=None):
@@ -86,3 +87,22 @@ import lewidi_plugin.server.app, lewidi_plugin.workers.jobs, lewidi_plugin.reade
 assert not {"torch", "sklearn", "crowdkit", "onnxruntime", "label_studio_sdk"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "toml"),
+    [
+        ("--people=people.csv --group-by=side", 'people = "people.csv"\ngroup_by = "side"'),
+        ("--where=split=a", 'reading.where = ["split=a"]'),
+        ("--column=item=prompt", 'reading.columns = { item = "prompt" }'),
+    ],
+)
+def test_a_setting_does_what_its_flag_does(lewidi, flags, toml):
+    Path("people.csv").write_text("annotator,side\nana,in\nben,out\n")
+    Path("votes.csv").write_text(
+        "item,annotator,label,split,prompt\n1,ana,x,a,p\n1,ben,y,a,p\n2,ana,x,b,q\n2,ben,x,b,q\n"
+    )
+    without = lewidi("aggregate", "votes.csv", "--json").json
+    with_flags = lewidi("aggregate", "votes.csv", *flags.split(), "--json").json
+    Path("lewidi.toml").write_text(toml)
+    assert lewidi("aggregate", "votes.csv", "--json").json == with_flags != without

@@ -10,26 +10,8 @@ from typing import Annotated
 
 import typer
 
-from lewidi_plugin.cli import (
-    aggregate,
-    connect,
-    demo,
-    disconnect,
-    doctor,
-    evaluate,
-    export,
-    plan,
-    predict,
-    prelabel,
-    reopen,
-    serve,
-    sync,
-    train,
-    view,
-)
-from lewidi_plugin.cli.help import CommandsByStep, CommandWithExample
+from lewidi_plugin.cli.help import CommandsByStep
 from lewidi_plugin.cli.output import say
-from lewidi_plugin.cli.session import environment
 from lewidi_plugin.errors import AmbiguousError, InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 
@@ -47,25 +29,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo.demo,
-    serve.serve,
-    serve.worker,
-    connect.connect,
-    sync.sync,
-    prelabel.prelabel,
-    plan.plan,
-    reopen.reopen,
-    doctor.doctor,
-    disconnect.disconnect,
-    aggregate.aggregate,
-    view.view,
-    export.export,
-    train.train,
-    predict.predict,
-    evaluate.evaluate,
-):
-    app.command(cls=CommandWithExample)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -83,7 +46,9 @@ def _before_any_command(
     ] = False,
 ) -> None:
     if "--help" not in sys.argv:
-        configure_logging(environment().log_level, "%(message)s")
+        from lewidi_plugin.environment import Environment
+
+        configure_logging(Environment.read().log_level, "%(message)s")
 
 
 def main() -> None:

@@ -8,35 +8,39 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import (
-    By,
-    Checks,
-    Epsilon,
     Force,
     Json,
     Keep,
-    PlanFiles,
-    PretrainedName,
-    RoundsBy,
-    Ties,
-    WasAdaptive,
     WithGroups,
     WithNames,
     WithoutGroups,
 )
 from lewidi_plugin.cli.output import say, warn
-from lewidi_plugin.cli.source import Source, SourceContents, takes_source
-from lewidi_plugin.cli.writing import check_output
+from lewidi_plugin.cli.source import PLANS, check_output, origin_of, takes_source
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.outputs.files.label_table import LabelTable
     from lewidi_plugin.study.anonymity import Anonymised
+    from lewidi_plugin.study.source import Source
     from lewidi_plugin.study.study import Study
 
 
-@takes_source
+@takes_source(
+    "by",
+    "rounds",
+    PLANS,
+    "adaptive",
+    "ties",
+    "threshold",
+    "positive",
+    "checks",
+    "anchor",
+    "pretrained",
+    "epsilon",
+)
 def aggregate(
-    source: Source,
+    source: "Source",
     output: Annotated[
         Path | None,
         Option(
@@ -62,10 +66,6 @@ def aggregate(
         Path | None,
         Option(metavar="FILE.html", help="Write the report, a page that works offline."),
     ] = None,
-    by: By = None,
-    rounds: RoundsBy = None,
-    plan: PlanFiles = None,
-    adaptive: WasAdaptive = None,
     anonymise: Annotated[
         bool, Option("--anonymise", help="Put pseudonyms for people, and leave out the groups.")
     ] = False,
@@ -73,71 +73,42 @@ def aggregate(
     without_groups: WithoutGroups = False,
     with_names: WithNames = False,
     force: Force = False,
-    ties: Ties = None,
-    threshold: Annotated[
-        int | None,
-        Option(metavar="N", help="Add the scheme in which N votes make an item positive."),
-    ] = None,
-    positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The label that --threshold counts.")
-    ] = None,
-    checks: Checks = None,
-    anchor: Annotated[
-        bool, Option("--anchor", help="Tell Dawid-Skene the right answers of --checks.")
-    ] = False,
-    pretrained: PretrainedName = None,
-    epsilon: Epsilon = None,
     as_json: Json = False,
-) -> None:
-    """Measure agreement and compute labels. It only reads."""
+) -> str:
     from lewidi_plugin.findings import refuse_misfits
     from lewidi_plugin.outputs.files.label_formats import write_labels
     from lewidi_plugin.study.anonymity import pseudonymise
 
     _check_endings(output, report)
     _check_disclosure(anonymise, with_names, with_groups, without_groups)
-    settings = source.settings(
-        schemes=scheme or None,
-        min_votes=min_votes,
-        ties=ties,
-        threshold=threshold,
-        positive=positive,
-        checks=checks,
-        anchor=anchor or None,
-        pretrained=pretrained,
-        epsilon=epsilon,
-        by=by,
-        rounds=rounds,
-        adaptive=adaptive,
-    )
-    if anchor and not any(own.checks for own in (settings, *settings.controls.values())):
+    source = source.with_options(schemes=scheme or None, min_votes=min_votes)
+    settings, keep = source.settings, keep or []
+    threshold = settings.threshold if "threshold" in source.options else None
+    if "anchor" in source.options and not any(
+        own.checks for own in (settings, *settings.controls.values())
+    ):
         raise InputError("--anchor needs check items. Say where their answers are with --checks.")
     for path in filter(None, [output, report]):
-        check_output(path, source, settings, plan)
-    keep = keep or []
-    contents = source.read(settings, data_fields=keep)
+        check_output(path, source)
+    study = source.load(data_fields=keep, with_quick_model=report is not None)
+    reading = study.answers.reading
     if not force:
-        _refuse_foreign(output, report, contents)
-    study = source.study(
-        contents,
-        plan_files=plan,
-        pretrained_controls=None if pretrained is None else list(contents.answers.questions),
-        with_quick_model=report is not None,
-    )
+        _refuse_foreign(output, report, study)
     if anonymise:
         if output and not (with_groups or without_groups or scheme or threshold):
-            _require_no_choice(contents)
-        anonymous = _anonymised(source, contents, with_groups)
+            _require_no_choice(study)
+        anonymous = _anonymised(source, study, with_groups)
         study, keep = anonymous.in_place_of(study), anonymous.kept(keep)
+        reading = anonymous.message(reading, source.input_files)
 
     _refuse_withheld(study, writes_table=output is not None)
     study.require_named_models()
-    _refuse_mismatch(study, source)
+    _refuse_mismatch(study)
     schemes = _schemes_to_write(study, scheme or [], threshold)
     refuse_misfits(study)
     study.require_model_labels()
     if report:
-        _write_report(report, study, source, contents, anonymise)
+        _write_report(report, study, source, anonymise)
     if output:
         written = study
         # Of the formats, only this one says who gave each vote.
@@ -148,6 +119,7 @@ def aggregate(
     _print(study, as_json)
     if output:
         say(f"Wrote the labels of {', '.join(schemes)} to {output}.")
+    return reading
 
 
 def _table(study: "Study", schemes: list[str], least_votes: int, keep: list[str]) -> "LabelTable":
@@ -182,21 +154,21 @@ def _check_disclosure(
         raise InputError("--without-groups goes with --anonymise. Add that.")
 
 
-def _refuse_foreign(output: Path | None, report: Path | None, contents: SourceContents) -> None:
+def _refuse_foreign(output: Path | None, report: Path | None, study: "Study") -> None:
     from lewidi_plugin.outputs.files.overwriting import is_label_table, is_report, refuse_foreign
 
     if output and output.exists():
-        fields = set(map(str, contents.answers.data.columns))
+        fields = set(map(str, study.answers.data.columns))
         refuse_foreign(output, "a label table", partial(is_label_table, fields=fields))
     if report:
         refuse_foreign(report, "a report", is_report)
 
 
-def _require_no_choice(contents: SourceContents) -> None:
+def _require_no_choice(study: "Study") -> None:
     """The file would silently hold other labels than it does without --anonymise."""
     from lewidi_plugin.study.anonymity import shapes_labels
 
-    if shapes_labels(contents.settings):
+    if shapes_labels(study.settings):
         raise AmbiguousError(
             "The labels depend on groups, weights or a tie rule, which --anonymise leaves out.",
             [
@@ -206,19 +178,18 @@ def _require_no_choice(contents: SourceContents) -> None:
         )
 
 
-def _anonymised(source: Source, contents: SourceContents, with_groups: bool) -> "Anonymised":
+def _anonymised(source: "Source", study: "Study", with_groups: bool) -> "Anonymised":
     from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
     from lewidi_plugin.study.anonymity import anonymise
 
-    answers, files = contents.answers, source.input_files
+    answers, files = study.answers, source.input_files
     anonymous = anonymise(
-        answers, contents.settings, with_groups, pools_groups=bool(source.group_by)
+        answers, study.settings, with_groups, pools_groups=bool(study.settings.group_by)
     )
     cautions = [one for one in answers.cautions if one.kind != GUESSED_COLUMNS]
     warn(anonymous.message(one.message, files) for one in cautions)
     warn(anonymous.warnings)
-    say(f"Left out: {'; '.join(anonymous.left_out)}.")
-    source.session.closing_note = anonymous.message(answers.reading, files)
+    say(f"Left out: {'; '.join(map(str, anonymous.left_out))}.")
     return anonymous
 
 
@@ -229,13 +200,13 @@ def _refuse_withheld(study: "Study", writes_table: bool) -> None:
         study.refuse_withheld(study.answers.leading(study.settings.control))
 
 
-def _refuse_mismatch(study: "Study", source: Source) -> None:
+def _refuse_mismatch(study: "Study") -> None:
     """Answers of which none is a vote mean a wrong option, and must not replace a good file."""
     all_votes = [analysis.votes for analysis in study.analyses]
     if any(len(votes) for votes in all_votes):
         return
     reasons = {reason for votes in all_votes for reason in votes.ignored}
-    if "unknown_label" in reasons or ("empty" in reasons and source.label_config):
+    if "unknown_label" in reasons or ("empty" in reasons and study.settings.reading.label_config):
         raise InputError(
             f"No answer fits the controls {listing(study.controls)} and their "
             "labels. Run it without --labels and --label-config to see what the source holds."
@@ -264,14 +235,12 @@ def _schemes_to_write(study: "Study", named: list[str], threshold: int | None) -
     return list(dict.fromkeys(named or implied or [first.main_scheme]))
 
 
-def _write_report(
-    path: Path, study: "Study", source: Source, contents: SourceContents, anonymous: bool
-) -> None:
+def _write_report(path: Path, study: "Study", source: "Source", anonymous: bool) -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.report import Origin, report_page
 
     # A file's name can be its author's, and a link would lead to the votes under real names.
-    origin = Origin("Annotation report") if anonymous else source.origin(contents)
+    origin = Origin("Annotation report") if anonymous else origin_of(source, study)
     with replacing(path) as file:
         file.write(report_page(study, origin))
     say(f"Wrote the report to {path}.")

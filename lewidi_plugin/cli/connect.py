@@ -9,7 +9,6 @@ from typer import Argument, Option
 from lewidi_plugin.cli.options import MAX_ID, MAX_OVERLAP, Json, Yes
 from lewidi_plugin.cli.output import ask, confirm, say, show, warn
 from lewidi_plugin.cli.session import TakeOver, environment, settings_to_write, studio_and_store
-from lewidi_plugin.cli.source_options import named_groups
 from lewidi_plugin.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
@@ -76,12 +75,11 @@ def connect(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Connect a project to the backend. Without an ID, it guides you."""
     from lewidi_plugin.cli.guide import ConnectOptions, Guide
     from lewidi_plugin.project.connect import connect_project, plan_connection
     from lewidi_plugin.project.saved_settings import saving_project_settings
-    from lewidi_plugin.project.sync.current_state import pages_address
-    from lewidi_plugin.settings import SETTINGS_FILE
+    from lewidi_plugin.project.sync.changes import pages_address
+    from lewidi_plugin.settings import GROUP_OPTION, SETTINGS_FILE
     from lewidi_plugin.store.schedule import Job
     from lewidi_plugin.study import ownership
     from lewidi_plugin.study.project_settings import ProjectSettings
@@ -91,7 +89,7 @@ def connect(
     url = url or environment().local_backend_url
     choices = ConnectOptions(
         overlap=overlap,
-        groups=named_groups(group) or None,
+        groups=GROUP_OPTION.groups(group) if group else None,
         adjudicators=adjudicator or None,
         columns=columns,
         write_balanced=write_balanced,
@@ -102,6 +100,8 @@ def connect(
         is_guided = project is None
         project = project or guide.choose_project()
         saved = settings_to_write(studio, store, studio.project(project), take_over)
+        if group and saved.settings.group_by:
+            raise InputError("`group_by` makes this project's groups. Remove it, or omit --group.")
         if is_guided:
             choices = guide.complete(project, saved.settings, choices, keep_the_rest=yes)
         may_ask = sys.stdin.isatty() and not yes

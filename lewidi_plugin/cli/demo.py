@@ -14,7 +14,6 @@ def demo(
         Option(min=1, max=MAX_PORT, metavar="N", help="Label Studio's; a free one if not given."),
     ] = None,
 ) -> None:
-    """Try it all, on a Label Studio with simulated votes."""
     from lewidi_plugin.demo.session import run_demo
 
     try:

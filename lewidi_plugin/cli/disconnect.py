@@ -29,7 +29,6 @@ def disconnect(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Remove what lewidi wrote to a project. Annotations stay."""
     from lewidi_plugin.project.disconnect import find_traces, remove_traces
     from lewidi_plugin.study.project_settings import serving_settings
 

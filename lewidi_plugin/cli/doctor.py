@@ -22,7 +22,6 @@ def doctor(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Check the set-up, and say how to fix what is wrong."""
     from lewidi_plugin.project.doctor import check_up, replace_damaged_database
 
     if new_database:

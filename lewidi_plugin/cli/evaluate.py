@@ -9,20 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import (
-    By,
-    EncoderName,
-    FinetuneFrom,
-    FinetuneSteps,
     Force,
     Json,
-    PlanFiles,
-    PretrainedName,
-    WasAdaptive,
     WithNames,
 )
 from lewidi_plugin.cli.output import say, show, warn
-from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.cli.writing import check_output, under_pseudonyms
+from lewidi_plugin.cli.source import PLANS, check_output, takes_source, under_pseudonyms
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import ProgressTimer
 
@@ -30,11 +22,12 @@ if TYPE_CHECKING:
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
     from lewidi_plugin.stats.estimation.estimated import Estimated
     from lewidi_plugin.study.control import ControlStudy
+    from lewidi_plugin.study.source import Source
 
 
-@takes_source
+@takes_source("encoder", "pretrained", "finetune_from", "finetune_steps", "by", PLANS, "adaptive")
 def evaluate(
-    source: Source,
+    source: "Source",
     full: Annotated[
         bool, Option("--full", help="Take all items, and add logistic regressions and forests.")
     ] = False,
@@ -50,48 +43,32 @@ def evaluate(
         Path | None,
         Option(metavar="FILE", help="Draw the models' ranks: .png, .svg or .pdf."),
     ] = None,
-    encoder: EncoderName = None,
-    pretrained: PretrainedName = None,
-    finetune_from: FinetuneFrom = None,
-    finetune_steps: FinetuneSteps = None,
-    by: By = None,
-    plan: PlanFiles = None,
-    adaptive: WasAdaptive = None,
     with_names: WithNames = False,
     force: Force = False,
     as_json: Json = False,
-) -> None:
-    """Compare models on your votes, and name the one to use."""
+) -> str:
     from lewidi_plugin.kinds.choices.results import as_choices
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.overwriting import is_plot, refuse_foreign
     from lewidi_plugin.outputs.json_documents import evaluation_document
-    from lewidi_plugin.outputs.terminal.evaluation import evaluation_summary
+    from lewidi_plugin.outputs.terminal.models import evaluation_summary
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")
     full = full or paper is not None
-    settings = source.settings(
-        encoder=encoder,
-        pretrained=pretrained,
-        finetune_from=finetune_from,
-        finetune_steps=finetune_steps,
-        by=by,
-        adaptive=adaptive,
-    )
     if plot:
-        check_output(plot, source, settings, plan)
+        check_output(plot, source)
         if not force:
             refuse_foreign(plot, "a plot", is_plot)
     # A folder that cannot be written is refused before the work begins.
     with new_folder(paper) if paper else nullcontext() as folder:
-        contents = source.read(settings)
-        learnt = under_pseudonyms(contents)[0] if paper and not with_names else contents
-        whole = source.control_to_learn(learnt)
+        study = source.load()
+        learnt = under_pseudonyms(study)[0] if paper and not with_names else study
+        whole = learnt.control_to_learn(source.session.store.vectors)
+        warn(caution.message for caution in whole.counted.cautions)
         if paper and whole.counted.label_set.is_multiple:
             raise InputError("--paper takes a single choice or a rating, and no multiple choice.")
-        with_plans = source.study(contents, plan_files=plan).controls[whole.counted.name]
         sample = replace(whole, counted=sample_items(whole.counted, full))
         evaluation = cross_validate(
             as_choices(sample.analysis),
@@ -102,7 +79,7 @@ def evaluate(
             progress=partial(_say_progress, ProgressTimer()),
         )
         if folder:
-            _write_paper(folder, sample, evaluation, with_plans.estimated)
+            _write_paper(folder, sample, evaluation, study[whole.name].estimated)
     if paper:
         naming = "They name the annotators." if with_names else "People have pseudonyms there."
         say(f"Wrote the tables, the figures and the methods to {paper}. {naming}")
@@ -111,6 +88,7 @@ def evaluate(
     with_text = [text for text in whole.counted.text if text.strip()]
     summary = evaluation_summary(evaluation, full, left_out=len(with_text) - evaluation.items)
     show(summary, evaluation_document(evaluation), as_json)
+    return study.answers.reading
 
 
 def _write_paper(
@@ -127,7 +105,7 @@ def _write_paper(
 def _write_plot(path: Path, evaluation: "Evaluation") -> None:
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.files.overwriting import PLOT_CREATOR
-    from lewidi_plugin.outputs.files.rank_plot import rank_figure
+    from lewidi_plugin.outputs.plots import rank_figure
 
     with replacing(path) as file:
         rank_figure(evaluation.rankings).savefig(

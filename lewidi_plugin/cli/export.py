@@ -1,6 +1,7 @@
 """`lewidi export`."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,19 +10,17 @@ from typer import Option
 from lewidi_plugin.cli.options import (
     Json,
     Keep,
-    PlanFiles,
-    PretrainedName,
-    Ties,
-    WasAdaptive,
     WithGroups,
     WithoutGroups,
 )
 from lewidi_plugin.cli.output import show, warn
-from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.source import PLANS, takes_source
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.settings import Settings
+    from lewidi_plugin.study.anonymity import LeftOut
+    from lewidi_plugin.study.source import Source
     from lewidi_plugin.study.study import Study
 
 _SHOWS_A_GROUPS_VOTES = (
@@ -47,9 +46,9 @@ _CHOICES = [
 ]
 
 
-@takes_source
+@takes_source(PLANS, "adaptive", "ties", "pretrained")
 def export(
-    source: Source,
+    source: "Source",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
     with_groups: WithGroups = False,
     with_balanced: Annotated[
@@ -68,21 +67,15 @@ def export(
         str, Option(metavar="A,B,C", help="The sizes of train, validation and test.")
     ] = "80,10,10",
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other splits.")] = 0,
-    plan: PlanFiles = None,
-    adaptive: WasAdaptive = None,
-    ties: Ties = None,
-    pretrained: PretrainedName = None,
     as_json: Json = False,
-) -> None:
-    """Write a data set, with pseudonyms, splits and a card."""
+) -> str:
     from lewidi_plugin.kinds.counting import with_least_votes
     from lewidi_plugin.outputs.files.atomic import new_folder
     from lewidi_plugin.outputs.files.data_card import data_card
-    from lewidi_plugin.outputs.files.dataset import DataSet
-    from lewidi_plugin.outputs.files.splits import Splitting
+    from lewidi_plugin.outputs.files.dataset import DataSet, Splitting
     from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
     from lewidi_plugin.study.anonymity import anonymise, shapes_labels
-    from lewidi_plugin.study.control import Resources
+    from lewidi_plugin.study.history import History
     from lewidi_plugin.study.study import Study
 
     choices = with_groups + with_balanced + without_groups
@@ -91,9 +84,8 @@ def export(
     split_sizes = _split_sizes(splits)
     kept = list(dict.fromkeys(keep or ()))
     with new_folder(output) as folder:
-        settings = source.settings(ties=ties, pretrained=pretrained, adaptive=adaptive)
-        contents = source.read(settings, data_fields=kept)
-        answers, settings = contents.answers, contents.settings
+        as_collected = source.load(data_fields=kept)
+        answers, settings = as_collected.answers, as_collected.settings
         if not choices:
             _require_no_choice(settings)
         if with_balanced and not shapes_labels(settings):
@@ -105,12 +97,11 @@ def export(
             answers,
             settings,
             keeps_balanced,
-            pools_groups=with_groups and bool(source.group_by),
+            pools_groups=with_groups and bool(settings.group_by),
             numbers_groups=with_balanced,
         )
         kept = anonymous.kept(kept)
-        with_pretrained = list(answers.questions) if pretrained else None
-        resources = Resources(source.chat_cache(settings), pretrained_controls=with_pretrained)
+        resources = replace(as_collected.resources, history=History())
         study = Study(anonymous.answers, anonymous.settings, resources)
         study.refuse_withheld(study.chosen)
         study.require_named_models()
@@ -121,9 +112,7 @@ def export(
             )
         if not keeps_balanced:
             analyses = [analysis.hiding_groups() for analysis in analyses]
-        left_out = anonymous.left_out + _also_left_out(study, kept, min_votes)
-        if with_balanced:
-            left_out.append("who gave each vote, and who is in which group")
+        left_out = anonymous.left_out + _also_left_out(study, kept, min_votes, with_balanced)
 
         dataset = DataSet(
             analyses,
@@ -134,9 +123,7 @@ def export(
             has_new_ids=bool(anonymous.items),
         )
         manifest = dataset.write(folder)
-        # The card's readers have no use for our options.
-        for_readers = [part.partition(" (see")[0] for part in left_out]
-        as_collected = source.study(contents, plan_files=plan, pretrained_controls=())
+        for_readers = [part.what for part in left_out]
         title = anonymous.names.in_name(output.resolve().name)
         card = data_card(title, dataset, manifest, for_readers, _collection(as_collected))
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
@@ -149,7 +136,6 @@ def export(
     cautions = [one for one in cautions if not withholding_cautions([one])]
     messages = (anonymous.message(one.message, source.input_files) for one in cautions)
     warnings = list(dict.fromkeys(messages))
-    source.session.closing_note = anonymous.message(answers.reading, source.input_files)
     warnings += [_SHOWS_A_GROUPS_VOTES] if with_balanced else anonymous.warnings
     warn(warnings)
     lines = [
@@ -159,10 +145,11 @@ def export(
     ]
     document = {
         "splits": Counter(dataset.split_of.values()),
-        "left_out": left_out,
+        "left_out": list(map(str, left_out)),
         "warnings": warnings,
     }
     show("\n".join(lines), document, as_json)
+    return anonymous.message(answers.reading, source.input_files)
 
 
 def _require_no_choice(settings: "Settings") -> None:
@@ -185,10 +172,15 @@ def _collection(study: "Study") -> dict[str, list[str]]:
     def sentences(sway: Sway) -> list[str]:
         return about_collection(sway.control) + (sway.answer(sway.result) if sway.result else [])
 
+    study = replace(study, resources=replace(study.resources, pretrained_controls=()))
     return {name: sentences(control.finding(Sway)) for name, control in study.controls.items()}
 
 
-def _also_left_out(study: "Study", kept: list[str], min_votes: int) -> list[str]:
+def _also_left_out(
+    study: "Study", kept: list[str], min_votes: int, with_balanced: bool
+) -> list["LeftOut"]:
+    from lewidi_plugin.study.anonymity import LeftOut
+
     too_few = (
         f"items with fewer than {min_votes} votes" if min_votes > 1 else "items without a vote"
     )
@@ -197,14 +189,17 @@ def _also_left_out(study: "Study", kept: list[str], min_votes: int) -> list[str]
         left_out.append("the labels of model annotators")
     if empty := [name for name, control in study.controls.items() if not len(control.counted)]:
         left_out.append(f"the controls without a vote: {listing(sorted(empty))}")
+    parts = list(map(LeftOut, left_out))
     if set(study.answers.data.columns) - {*kept, "text"}:
-        left_out.append("further data fields (see --keep)")
-    return left_out
+        parts.append(LeftOut("further data fields", "--keep"))
+    if with_balanced:
+        parts.append(LeftOut("who gave each vote, and who is in which group"))
+    return parts
 
 
 def _split_sizes(splits: str) -> list[float]:
     from lewidi_plugin.data.names import as_number
-    from lewidi_plugin.outputs.files.splits import SPLITS
+    from lewidi_plugin.outputs.files.dataset import SPLITS
 
     parts = splits.split(",")
     sizes = [size for size in map(as_number, parts) if size is not None and size >= 0]

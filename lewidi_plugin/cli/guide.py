@@ -18,10 +18,11 @@ from lewidi_plugin.data.annotators import (
     group_members,
     refuse_grouped_adjudicators,
 )
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.outputs.terminal.layout import WIDTH
 from lewidi_plugin.project.connect import last_votes, plan_connection
-from lewidi_plugin.settings import START, Environment, Settings
+from lewidi_plugin.settings import START, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import user_names
 from lewidi_plugin.studio.api.client import Studio

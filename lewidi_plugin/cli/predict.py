@@ -8,29 +8,29 @@ from typer import Argument, Option
 from lewidi_plugin.cli.options import Json
 from lewidi_plugin.cli.output import print_json, warn
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.source import takes_source
 from lewidi_plugin.errors import InputError, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
+    from lewidi_plugin.study.source import Source
 
 
-@takes_source
+@takes_source()
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from `lewidi train`.")],
-    source: Source,
+    source: "Source",
     per_annotator: Annotated[
         bool, Option("--per-annotator", help="Also each annotator's and each group's prediction.")
     ] = False,
     as_json: Json = False,
-) -> None:
-    """Label new texts with a model from `lewidi train`."""
-    from lewidi_plugin.models.external.pretrained import read_model
+) -> str:
     from lewidi_plugin.models.name_keys import with_names
+    from lewidi_plugin.models.pretrained import read_model
     from lewidi_plugin.models.text.vectors import MemoryCache
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.outputs.json_documents import prediction_document
-    from lewidi_plugin.outputs.terminal.predictions import prediction_table
+    from lewidi_plugin.outputs.terminal.models import prediction_table
 
     try:
         model = read_model(model_file.read_bytes())
@@ -40,10 +40,10 @@ def predict(
         ) from None
     trained_for = []
     if isinstance(model, TrainedModel):
-        source.text = source.text or list(model.header.text_fields)
+        if "text_fields" not in source.options:
+            source = source.with_options(text_fields=list(model.header.text_fields) or None)
         trained_for = [model.header.control]
-    settings = source.settings()
-    answers = source.read(settings, texts_only=True).answers
+    settings, answers = source.settings, source.texts()
     texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
     with_text = {item: text for item, text in texts.items() if text}
     cache = MemoryCache(source.session.store.vectors)
@@ -55,6 +55,7 @@ def predict(
         print_json(prediction_document(model.version, texts, prediction, per_annotator))
     else:
         print(prediction_table(list(with_text), prediction))
+    return answers.reading
 
 
 def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:

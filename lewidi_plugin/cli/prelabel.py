@@ -1,12 +1,18 @@
 """`lewidi prelabel`."""
 
-from lewidi_plugin.cli.options import Json, PredictorName, ProjectId
+from typing import Annotated
+
+from lewidi_plugin.cli.options import Json, ProjectId
 from lewidi_plugin.cli.output import show
 from lewidi_plugin.cli.session import settings_to_write, studio_and_store
+from lewidi_plugin.cli.source import flag_of
 
 
-def prelabel(project: ProjectId, predictor: PredictorName = None, as_json: Json = False) -> None:
-    """Give all open tasks a pre-label at once."""
+def prelabel(
+    project: ProjectId,
+    predictor: Annotated[str | None, flag_of("predictor")] = None,
+    as_json: Json = False,
+) -> None:
     from lewidi_plugin.project.prelabel.bulk import prelabel_project
 
     with studio_and_store() as (studio, store):

@@ -18,7 +18,7 @@ from lewidi_plugin.cli.session import settings_to_write, studio_and_store
 from lewidi_plugin.errors import InputError, LewidiError, counted
 
 if TYPE_CHECKING:
-    from lewidi_plugin.project.planned_tasks import PlannedTasks
+    from lewidi_plugin.project.reopen import PlannedTasks
     from lewidi_plugin.study.snapshot import Snapshot
 
 
@@ -40,9 +40,7 @@ def reopen(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Put finished tasks back in the queue for one more vote."""
-    from lewidi_plugin.project.planned_tasks import planned_tasks
-    from lewidi_plugin.project.reopen import reopen_tasks, tasks_to_reopen
+    from lewidi_plugin.project.reopen import planned_tasks, reopen_tasks, tasks_to_reopen
     from lewidi_plugin.store.schedule import Job
     from lewidi_plugin.study.planning import PlanRequest
     from lewidi_plugin.study.snapshot import Snapshot

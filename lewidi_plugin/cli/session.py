@@ -1,14 +1,13 @@
-"""Opens what a command works with when it is first needed, and closes it again."""
+"""What the commands on a live project work with."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 if TYPE_CHECKING:
-    from lewidi_plugin.settings import Environment
+    from lewidi_plugin.environment import Environment
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.studio.api.client import Studio
     from lewidi_plugin.studio.records import Project
@@ -25,30 +24,15 @@ TakeOver = Annotated[
 
 
 def environment() -> "Environment":
-    from lewidi_plugin.settings import Environment
+    from lewidi_plugin.environment import Environment
 
     return Environment.read()
 
 
-class Session(ExitStack):
-    #: How the source was read. It is said last, where it is seen, and not beside a refusal.
-    closing_note = ""
-
-    @cached_property
-    def studio(self) -> "Studio":
-        from lewidi_plugin.studio.api.client import Studio
-
-        return self.enter_context(Studio(environment()))
-
-    @cached_property
-    def store(self) -> "Store":
-        from lewidi_plugin.store.store import Store
-
-        return self.enter_context(closing(Store(environment())))
-
-
 @contextmanager
 def studio_and_store() -> Iterator[tuple["Studio", "Store"]]:
+    from lewidi_plugin.study.source import Session
+
     with Session() as session:
         yield session.studio, session.store
 

@@ -16,7 +16,6 @@ def sync(
     take_over: TakeOver = False,
     as_json: Json = False,
 ) -> None:
-    """Bring a project up to date once, without `lewidi serve`."""
     if dry_run and take_over:
         raise InputError("--dry-run changes nothing, so it takes nothing over. Give one of them.")
     if dry_run:

@@ -7,19 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import (
-    EncoderName,
-    FinetuneFrom,
-    FinetuneSteps,
     Force,
     Json,
-    PredictorName,
-    PretrainedName,
     WithNames,
 )
-from lewidi_plugin.cli.output import show
+from lewidi_plugin.cli.output import show, warn
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.cli.source import Source, takes_source
-from lewidi_plugin.cli.writing import check_output, under_pseudonyms
+from lewidi_plugin.cli.source import check_output, takes_source, under_pseudonyms
 from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.models.predictors import is_trained
 
@@ -29,52 +23,35 @@ if TYPE_CHECKING:
     from lewidi_plugin.settings import Settings
     from lewidi_plugin.study.anonymity import Renamed
     from lewidi_plugin.study.control import ControlStudy
+    from lewidi_plugin.study.source import Source
 
 
-@takes_source
+@takes_source(
+    "predictor", "encoder", "pretrained", "finetune_from", "finetune_steps", "train_scheme"
+)
 def train(
-    source: Source,
+    source: "Source",
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    predictor: PredictorName = None,
-    encoder: EncoderName = None,
-    pretrained: PretrainedName = None,
-    finetune_from: FinetuneFrom = None,
-    finetune_steps: FinetuneSteps = None,
-    scheme: Annotated[
-        str | None,
-        Option(
-            metavar="NAME", help="The labels that the predictor `single` learns. Default: balanced."
-        ),
-    ] = None,
     with_names: WithNames = False,
     force: Force = False,
     as_json: Json = False,
-) -> None:
-    """Train a model on the votes, and save it in a file."""
+) -> str:
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.files.overwriting import is_model, refuse_foreign
 
-    settings = source.settings(
-        predictor=predictor,
-        pretrained=pretrained,
-        encoder=encoder,
-        train_scheme=scheme,
-        finetune_from=finetune_from,
-        finetune_steps=finetune_steps,
-    )
-    check_output(output, source, settings)
+    check_output(output, source)
     if not force:
         refuse_foreign(output, "a model", is_model)
-    contents = source.read(settings)
-    renamed = None
+    study = source.load()
+    reading, renamed = study.answers.reading, None
     if not with_names:
-        contents = replace(contents, settings=_without_home(contents.settings))
-        contents, renamed = under_pseudonyms(contents)
-    control = source.control_to_learn(contents)
+        study, renamed = under_pseudonyms(replace(study, settings=_without_home(study.settings)))
+    control = study.control_to_learn(source.session.store.vectors)
+    warn(caution.message for caution in control.counted.cautions)
     name_of: dict[str, str] = {}
     model: Model
     share = None
-    if is_trained(settings.predictor):
+    if is_trained(study.settings.predictor):
         model = trained = _trained(control)
         share = trained.header.pretrained_share
         members = control.training.header.members
@@ -100,6 +77,7 @@ def train(
         "pretrained_share": share,
     }
     show(text, document, as_json)
+    return reading
 
 
 def _without_home(settings: "Settings") -> "Settings":
@@ -132,7 +110,7 @@ def _trained(control: "ControlStudy") -> "TrainedModel":
 
 
 def _pretrained(control: "ControlStudy") -> "Model":
-    from lewidi_plugin.models.external.pretrained import chosen_pretrained
+    from lewidi_plugin.models.pretrained import chosen_pretrained
 
     labels = control.counted.label_set
     model = chosen_pretrained(

@@ -10,59 +10,41 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lewidi_plugin.cli.options import (
     MAX_PORT,
-    By,
-    Checks,
-    Epsilon,
-    PlanFiles,
-    RoundsBy,
-    Ties,
-    WasAdaptive,
 )
 from lewidi_plugin.cli.output import print_text, say
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.cli.source import Source, takes_source
+from lewidi_plugin.cli.source import PLANS, origin_of, takes_source
 
 if TYPE_CHECKING:
-    from lewidi_plugin.outputs.pages.kept_pages import Reading
+    from lewidi_plugin.outputs.pages.source_pages import Reading
+    from lewidi_plugin.study.source import Source
 
 #: Label Studio is asked at most this often whether a project has changed.
 _ASKING_SECONDS = 2.0
 _TOKEN_BYTES = 24
 
 
-@takes_source
+@takes_source("blur_text", "by", "ties", "checks", "rounds", PLANS, "adaptive", "epsilon")
 def view(
-    source: Source,
+    source: "Source",
     port: Annotated[
         int | None, Option(min=1, max=MAX_PORT, metavar="N", help="A free one if not given.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    blur: Annotated[bool, Option("--blur", help="Blur each text until it is asked for.")] = False,
-    by: By = None,
-    ties: Ties = None,
-    checks: Checks = None,
-    rounds: RoundsBy = None,
-    plan: PlanFiles = None,
-    adaptive: WasAdaptive = None,
-    epsilon: Epsilon = None,
-) -> None:
-    """Look into items, annotators and groups in a browser."""
-    from lewidi_plugin.outputs.pages.kept_pages import KeptPages
+) -> str:
+    from lewidi_plugin.outputs.pages.source_pages import KeptPages
     from lewidi_plugin.server.listening import listen, run_app
     from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
 
-    options: dict[str, Any] = {"by": by, "ties": ties, "checks": checks, "blur_text": blur or None}
-    options |= {"rounds": rounds, "adaptive": adaptive, "epsilon": epsilon}
-    kept = KeptPages(partial(_read, source, options, plan))
+    kept = KeptPages(partial(_read, source))
     with listen(LOOPBACK, port or 0) as listener, ExitStack() as stack, suppress(KeyboardInterrupt):
-        kept.current()
-        say(source.session.closing_note)
+        say(kept.current()[0].reading)
         port, token = listener.getsockname()[1], secrets.token_hex(_TOKEN_BYTES)
         address = f"http://{LOOPBACK}:{port}/?token={token}"
         print_text(f"The pages are at {address}\nCtrl-C stops them.")
@@ -70,7 +52,7 @@ def view(
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lewidi-view-"))
             _open_in_browser(address, Path(folder))
         run_app(create_viewer(kept, token, port), listener)
-    source.session.closing_note = "Stopped."
+    return "Stopped."
 
 
 def _open_in_browser(address: str, private_folder: Path) -> None:
@@ -87,36 +69,36 @@ def _open_in_browser(address: str, private_folder: Path) -> None:
     threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
 
 
-def _read(source: Source, options: dict[str, Any], plan_files: list[Path] | None) -> "Reading":
+def _read(source: "Source") -> "Reading":
     from lewidi_plugin.findings import refuse_misfits
-    from lewidi_plugin.outputs.pages.kept_pages import Reading
-    from lewidi_plugin.outputs.pages.source_pages import SourcePages
+    from lewidi_plugin.outputs.pages.source_pages import Reading, SourcePages
 
-    has_changed = _watch(source, plan_files or [])
-    settings = source.settings(**options)
-    contents = source.read(settings)
-    study = source.study(contents, plan_files=plan_files, with_quick_model=True)
+    # A copy has not read the settings yet.
+    source = replace(source)
+    has_changed = _watch(source)
+    study = source.load(with_quick_model=True)
     study.require_named_models()
     study.require_a_control()
-    if options["by"] or options["rounds"]:
+    if {"by", "rounds"} & source.options.keys():
         refuse_misfits(study)
     study.require_model_labels()
-    origin = replace(source.origin(contents), read_at=datetime.now(UTC))
+    origin = replace(origin_of(source, study), read_at=datetime.now(UTC))
     return Reading(SourcePages(study, origin), has_changed)
 
 
-def _watch(source: Source, plan_files: list[Path]) -> Callable[[], bool]:
+def _watch(source: "Source") -> Callable[[], bool]:
     """Tells whether a file, the settings or a project's tasks have changed since this call."""
     from lewidi_plugin.settings import SETTINGS_FILE, settings_file
+    from lewidi_plugin.study.snapshot import changed_at
 
-    def stamps() -> list[int]:
+    def stamps() -> list[int | None]:
         settings = settings_file(environment()) or SETTINGS_FILE
-        paths = [*source.input_files, *plan_files, settings]
-        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+        paths = [*source.input_files, settings]
+        return list(map(changed_at, paths))
 
     @lru_cache(1)
     def projects(_moment: int) -> list[object]:
-        return [source.session.studio.latest_change(project) for project in source.project or ()]
+        return [source.session.studio.latest_change(project) for project in source.projects]
 
     def state() -> object:
         return stamps(), projects(int(time.monotonic() / _ASKING_SECONDS))

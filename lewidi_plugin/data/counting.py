@@ -3,24 +3,26 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lewidi_plugin.data.adjudication import GivenRulings, with_rulings
 from lewidi_plugin.data.annotators import Annotator, Team, adjudicators_of
 from lewidi_plugin.data.arrays import MISSING, Ints, distinct
-from lewidi_plugin.data.codes import code_answers, code_names
 from lewidi_plugin.data.labels import (
     Answer,
     LabelSet,
     Scale,
+    as_answer,
     build_label_set,
     declared_labels,
     unknown_names,
 )
 from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
+from lewidi_plugin.data.names import as_name, natural_order
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.vote_table import DETAIL_COLUMNS, VoteTable
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
@@ -37,6 +39,45 @@ Repeats = Literal["last", "all"]
 IS_RULING = "is_ruling"
 
 _CROWD_KIT_NAMES = {"task": "item", "worker": "annotator"}
+
+
+def code_answers(column: "pd.Series[Any]") -> tuple[Ints, list[Answer]]:
+    """Each cell's place among the distinct answers, or MISSING if it is blank, and those
+    answers."""
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        column = column.map(as_answer, na_action="ignore")
+    codes, values = pd.factorize(column)
+    answers = [as_answer(value) for value in values]
+    if "" in answers:
+        codes = np.where(codes == answers.index(""), MISSING, codes)
+    return codes, answers
+
+
+def code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "pd.Index[str]"]:
+    """Each cell's place among the sorted distinct names, or MISSING if it is blank, and those
+    names.
+
+    Whole numbers sort as numbers. `natural` also puts Ann2 before Ann10, which is slower.
+    """
+    if pd.api.types.is_integer_dtype(column):
+        codes, values = pd.factorize(column, sort=True)
+        return codes.astype(np.int32), pd.Index(pa.array(values).cast(pa.string()), dtype="str")
+    codes, values = pd.factorize(column)
+    if values.dtype != "str":
+        values = pd.Index([as_name(value) for value in values])
+    spelled = values.astype("str")
+    names = _sorted(spelled.unique().drop("", errors="ignore"), natural)
+    places = np.append(names.get_indexer(spelled), MISSING).astype(np.int32)
+    return places[codes], names
+
+
+def _sorted(names: "pd.Index[str]", natural: bool) -> "pd.Index[str]":
+    if natural:
+        return pd.Index(natural_order(names), dtype="str")
+    names = names.sort_values()
+    if names.str.isdigit().all():
+        return names[np.argsort(names.str.len(), kind="stable")]
+    return names
 
 
 def table_of_frame(

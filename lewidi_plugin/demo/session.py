@@ -16,8 +16,14 @@ from typing import Any, NoReturn
 
 import httpx
 
-from lewidi_plugin.demo.label_studio import EMAIL, LocalStudio, local_studio
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+from lewidi_plugin.demo.servers import (
+    EMAIL,
+    LocalStudio,
+    free_port,
+    local_studio,
+    running,
+    wait_until_healthy,
+)
 from lewidi_plugin.demo.simulation import (
     ADJUDICATOR,
     ANNOTATORS,
@@ -29,12 +35,12 @@ from lewidi_plugin.demo.simulation import (
     simulated_rulings,
     simulated_tasks,
 )
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.logs import log
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL, load_pretrained
+from lewidi_plugin.models.pretrained import REGARD_MODEL, load_pretrained
 from lewidi_plugin.project.connect import connect_project, plan_connection
 from lewidi_plugin.project.sync.rounds import sync_to_end
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.study.project_settings import settings_here

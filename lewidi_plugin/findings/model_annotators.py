@@ -5,8 +5,7 @@ from itertools import islice
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import Finding
-from lewidi_plugin.stats.model_annotators.alt_test import ONE_PERSON, AltTest
-from lewidi_plugin.stats.model_annotators.assessment import Assessment, WithGroup, assess
+from lewidi_plugin.stats.model_annotators import ONE_PERSON, AltTest, Assessment, WithGroup, assess
 from lewidi_plugin.study.model_annotators import can_answer
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_GROUPS,

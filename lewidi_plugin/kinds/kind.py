@@ -19,8 +19,8 @@ from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
 from lewidi_plugin.stats.estimation.estimated import Estimated
-from lewidi_plugin.stats.model_annotators.model_votes import ModelVotes
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
+from lewidi_plugin.stats.model_annotators import ModelVotes
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 
 #: Marks the rows whose answer of none is only the lack of a result.
 SILENT = "silent"

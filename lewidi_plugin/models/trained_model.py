@@ -8,9 +8,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.labels import LabelSet
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.examples import FOLDS, fold_of
 from lewidi_plugin.models.header import Header
+from lewidi_plugin.models.linear.linear_fit import LinearFit
+from lewidi_plugin.models.linear.regression import Link
 from lewidi_plugin.models.model_file import Arrays, pack, unpacked
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.predictor import Fit, Predictor, favouring_rare_labels
@@ -188,3 +191,15 @@ def _arrays_of(prefix: str, part: Featuriser | Fit | RulingShift) -> Arrays:
 def _from_arrays(kind: type[Part], prefix: str, arrays: Arrays) -> Part:
     named: dict[str, Any] = {array.name: arrays[f"{prefix}.{array.name}"] for array in fields(kind)}
     return kind(**named)
+
+
+def suits(model: TrainedModel, labels: LabelSet) -> bool:
+    """Whether it was trained for these labels, in this order, as this kind of choice and scale."""
+    header, fit = model.header, model.fits[0]
+    if (header.labels, header.multiple) != (labels.columns, labels.is_multiple):
+        return False
+    # The scale shapes a fit only through its basis. A fit without one is the same on any scale.
+    if not isinstance(fit, LinearFit):
+        return True
+    basis = Link.of(labels).basis
+    return fit.basis.shape == basis.shape and np.allclose(fit.basis, basis, atol=1e-5)

@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints
 from lewidi_plugin.data.memory import make_room
 from lewidi_plugin.data.texts import count_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
+from lewidi_plugin.models.evaluation.scores import cross_entropy
 from lewidi_plugin.models.examples import Examples, label_rates
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.linear.regression import Link
-from lewidi_plugin.models.model_shares import with_models_weighed
 from lewidi_plugin.models.predictor import TrainingData
 from lewidi_plugin.models.predictors import predictor_named
 from lewidi_plugin.models.ruling_shift import fit_ruling_shift, teaching_rows
@@ -28,10 +28,15 @@ from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.scheme import SchemeInput, SchemeOptions
+from lewidi_plugin.stats.aggregation.schemes.balanced import balanced_shares
 from lewidi_plugin.stats.aggregation.ties import Labels
 
 MIN_TEXTS = 10
 MAX_TRAINED_LABELS = 1_000
+
+#: The parts of its full share that are tried. Of equally good ones, the first is taken.
+_PARTS = np.linspace(0, 1, 11)
 
 
 class Training:
@@ -187,3 +192,30 @@ def usual_fields(texts: Sequence[str]) -> int:
     """How many fields most of the texts have."""
     [(most_common, _)] = Counter(map(count_fields, texts)).most_common(1)
     return min(most_common, MAX_FIELDS)
+
+
+def with_models_weighed(model: TrainedModel, data: TrainingData) -> TrainedModel:
+    """With the share that predicts the people's votes best out of fold: from none to that of one
+    more annotator."""
+    examples = data.examples
+    is_model = examples.group == MISSING
+    if not is_model.any():
+        return model
+    full = np.array(model.header.shares)
+
+    def with_shares(weights: Floats) -> TrainedModel:
+        own = tuple((weights / weights.sum()).tolist())
+        return replace(model, header=model.header.model_copy(update={"shares": own}))
+
+    def out_of_fold(weights: Floats) -> Floats:
+        return with_shares(weights).apply(data.features, examples.fold + 1).soft
+
+    of_people, of_models = out_of_fold(full * ~is_model), out_of_fold(full * is_model)
+    target = balanced_shares(SchemeInput(examples.votes, SchemeOptions()))[examples.items]
+    candidates = _PARTS * full[is_model].sum()
+    share = min(
+        candidates, key=lambda one: cross_entropy(target, (1 - one) * of_people + one * of_models)
+    )
+    people = full * ~is_model / full[~is_model].sum()
+    models = full * is_model / full[is_model].sum()
+    return with_shares((1 - share) * people + share * models)

@@ -1,4 +1,4 @@
-"""From `Findings` to what people and programs read."""
+"""From a `Study` to what people and programs read."""
 
 #: The version of every command's JSON.
 JSON_FORMAT = 1

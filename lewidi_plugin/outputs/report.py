@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
+from lewidi_plugin.environment import Environment, for_a_browser
 from lewidi_plugin.findings import findings_of, not_applied, opening
 from lewidi_plugin.findings.model import ModelFit
 from lewidi_plugin.outputs.next_steps import next_steps
 from lewidi_plugin.outputs.templating import Html, load_template
-from lewidi_plugin.settings import Environment, for_a_browser
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.study import Study
 from lewidi_plugin.telling.blocks import MAX_SHOWN_ROWS, Block, Paragraph, with_code

@@ -12,10 +12,11 @@ from lewidi_plugin.data.annotators import (
     group_members,
     refuse_grouped_adjudicators,
 )
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, counted
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL
-from lewidi_plugin.project.prelabel.serving import pretrained_for
-from lewidi_plugin.settings import START, Environment, Settings
+from lewidi_plugin.models.pretrained import REGARD_MODEL
+from lewidi_plugin.project.prelabel.prelabels import pretrained_for
+from lewidi_plugin.settings import START, Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from lewidi_plugin.errors import LewidiError, counted
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.changes import withdrawals
-from lewidi_plugin.project.sync.current_state import has_our_columns
+from lewidi_plugin.project.sync.changes import has_our_columns, withdrawals
 from lewidi_plugin.project.sync.pull import pull_tasks
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from lewidi_plugin.data.relabelling import inline_table
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError, counted
 from lewidi_plugin.findings import unapplied_settings
 from lewidi_plugin.kinds.control import Control
@@ -17,9 +18,9 @@ from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained, predictor_named
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import check_people, overlap_warnings, tasks_short_of_overlap
-from lewidi_plugin.project.prelabel.serving import can_prelabel, pretrained_for
-from lewidi_plugin.settings import Environment, Settings, settings_file
-from lewidi_plugin.store.damage import DamagedDatabaseError, set_aside
+from lewidi_plugin.project.prelabel.prelabels import can_prelabel, pretrained_for
+from lewidi_plugin.settings import Settings, settings_file
+from lewidi_plugin.store.database import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import usable_controls
 from lewidi_plugin.studio.api.client import Studio
@@ -226,7 +227,7 @@ class _ProjectChecks:
             raise LewidiError(" ".join(study.withheld.values()))
         if unapplied := unapplied_settings(study):
             raise _DoubtError(" ".join(unapplied))
-        if snapshot.settings == self._settings:
+        if not snapshot.has_settings_of_the_ledger(self._settings):
             return "None is withheld."
         since = snapshot.settings.model_dump(mode="json")["rulings_since"]
         return f"None is withheld. The ledger has rulings_since = {inline_table(since)}."

@@ -1,5 +1,7 @@
 """Fetches the labels of a project's model annotators, so that its pages need ask nobody."""
 
+from itertools import product
+
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.settings import ModelKind, Settings
@@ -7,7 +9,7 @@ from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.study.control import Resources
-from lewidi_plugin.study.pretrained_annotator import report_unusable
+from lewidi_plugin.study.model_annotators import chat_answers, report_unusable
 from lewidi_plugin.study.snapshot import Snapshot, wanted_predictions, wants_predictions
 from lewidi_plugin.study.study import Study
 
@@ -30,9 +32,11 @@ def fetch_model_labels(
     snapshot = Snapshot.stored(store, project, settings)
     if snapshot is None:
         return
-    study = Study(snapshot.answers, snapshot.settings_with_guidelines, Resources(cache))
+    study = Study.of_project(snapshot, Resources(cache))
+    all_votes = [control.counted for control in study.controls.values()]
     try:
-        for control in study.controls.values():
-            control.ask_chat_models()
+        for votes, name in product(all_votes, settings.models_of(ModelKind.CHAT)):
+            if votes.are_labels and len(votes):
+                chat_answers(name, votes, study.settings, cache, may_ask=True)
     except ModelError as error:
         report_unusable(error)

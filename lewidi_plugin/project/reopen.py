@@ -1,22 +1,26 @@
 """Puts finished tasks back in the label stream for one more vote."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 from lewidi_plugin.data.annotators import REST, excluded_people, group_members, model_accounts
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.project.sync.changes import TaskChange, withdrawal
-from lewidi_plugin.project.sync.current_state import has_our_columns
+from lewidi_plugin.project.sync.changes import TaskChange, has_our_columns, withdrawal
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.planning.doubt import WITHOUT_VOTES, Doubt, item_doubts
+from lewidi_plugin.stats.planning.planners import WITHOUT_VOTES, Doubt, item_doubts
 from lewidi_plugin.stats.planning.plans import Plan
+from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import write_keeper
 from lewidi_plugin.studio.tabs import drop_from_tabs, read_views
 from lewidi_plugin.studio.tasks import Annotation, LiveTask
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
 from lewidi_plugin.study.ownership import as_keeper
+from lewidi_plugin.study.planning import PlanRequest, make_plan
 from lewidi_plugin.study.snapshot import Snapshot
 from lewidi_plugin.study.study import Study
 
@@ -140,3 +144,41 @@ def _members(settings: Settings, group: str, names: Mapping[str, str]) -> set[st
         )
     group_of = group_members(settings.groups, names)
     return {person for person in names.values() if group_of.get(person, REST) == group}
+
+
+@dataclass(frozen=True)
+class PlannedTasks:
+    #: Planned tasks that are still open need no write.
+    finished: list[int]
+    seconds_a_vote: float | None
+    #: None if it has no item, or if the last one goes on.
+    new_plan: Plan | None = None
+    #: Of the last plan: the votes that can still come, and the tasks that someone else took.
+    lacking: int = 0
+    taken: int = 0
+
+
+def planned_tasks(
+    store: Store, snapshot: Snapshot, request: PlanRequest, anew: bool
+) -> PlannedTasks:
+    """A plan that is not done goes on, as new draws in place of its items would bias it."""
+    settings = snapshot.settings.overridden(adaptive=request.adaptive)
+    name = snapshot.answers.the_one_chosen(settings.control, "--control")
+    resources = Resources(history=History.of(store, snapshot))
+    control = Study(snapshot.answers, settings, resources)[name]
+    available = tasks_left_for(snapshot, request.group)
+    seconds_per_vote = seconds_a_vote(control.counted, request.group)
+
+    def finished(items: list[str]) -> list[int]:
+        return [int(item) for item in items if is_closed(snapshot, snapshot.tasks[int(item)])]
+
+    for last in control.plan_progress:
+        lacking = [item for item in (*last.taken, *last.waiting) if item in available]
+        if lacking and last.group == request.group and request.budget and not anew:
+            taken = len(available.intersection(last.taken))
+            return PlannedTasks(
+                finished(lacking), seconds_per_vote, lacking=len(lacking), taken=taken
+            )
+    plan = make_plan(control, request, available)
+    items = [item.id for item in plan.items]
+    return PlannedTasks(finished(items), seconds_per_vote, new_plan=plan if items else None)

@@ -1,5 +1,6 @@
 """Writes a project's settings into `lewidi.toml`, and keeps the rest of the file as it is."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from tomlkit.items import InlineTable
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.files.atomic import replacing
+
+#: The group is a line's comment: what follows the first # outside a string.
+_COMMENT = re.compile(r"""(?:[^#"']|"(?:\\.|[^"\\])*"|'[^']*')*(#.*)""")
 
 
 @contextmanager
@@ -28,7 +32,7 @@ def saving_project_settings(
     own = projects.setdefault(str(project), empty)
     for key, value in values.items():
         _set(own, key, value)
-    after = tomlkit.dumps(document)
+    after = _with_comments_of(before, tomlkit.dumps(document))
     if not _differs_only_in(before, after, project, values):
         raise InputError(
             f"{path} is laid out in a way that cannot be edited safely. Set {', '.join(values)} "
@@ -52,6 +56,13 @@ def _set(table: Any, key: str, value: object) -> None:
         del inner[name]
     for name, part in value.items():
         _set(inner, name, part)
+
+
+def _with_comments_of(before: str, after: str) -> str:
+    """Those that went with a replaced value come at the end."""
+    comments = (found[1] for line in before.splitlines() if (found := _COMMENT.match(line)))
+    lost = [comment for comment in comments if comment not in after]
+    return "\n".join([after.rstrip("\n"), *lost, ""]) if lost else after
 
 
 def _differs_only_in(before: str, after: str, project: int, values: Mapping[str, object]) -> bool:

@@ -11,7 +11,7 @@ from lewidi_plugin.models.training import Training
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.study.control import ControlStudy
-from lewidi_plugin.study.pretrained_annotator import report_unusable
+from lewidi_plugin.study.model_annotators import report_unusable
 from lewidi_plugin.study.study import Study
 
 #: In the background, training rests `REST_FACTOR` times as long as a model took, if that was more

@@ -21,9 +21,9 @@ from lewidi_plugin.readers.typed_labels import labels_seen
 
 
 def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
-    if len(sources) == 1 and options.key is None and not options.annotator_per_file:
+    if len(sources) == 1 and options.reading.key is None and not options.reading.annotator_per_file:
         return sources[0]
-    if options.annotator_per_file:
+    if options.reading.annotator_per_file:
         if len({person_name(source.source) for source in sources}) < len(sources):
             raise InputError("Two files differ only in their ending. Name each after its author.")
         sources = [_as_one_person(source) for source in sources]
@@ -36,14 +36,14 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         cautions.append(Caution("merged_controls", message))
 
     marked = [_with_origin(source, place, not_in_all) for place, source in enumerate(sources)]
-    matched = with_matching_items(marked, options.key)
-    if options.key is not None:
-        cautions += check_texts(matched, options.key, options.trusts_ids)
+    matched = with_matching_items(marked, options.reading.key)
+    if options.reading.key is not None:
+        cautions += check_texts(matched, options.reading.key, options.trusts_ids)
     else:
         cautions += about_unmatched_texts(matched)
     rows = _without_copies(pd.concat([source.rows for source in matched], ignore_index=True))
     if options.settings.repeats is None:
-        _require_distinct_people(rows, sources, options.key)
+        _require_distinct_people(rows, sources, options.reading.key)
     return Answers(
         sources[0].source if len(sources) == 1 else "The merged source",
         questions=questions,

@@ -1,24 +1,43 @@
 """The table of `--people`: a row for each annotator, and a column for each attribute."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from lewidi_plugin.data.annotators import (
+    MAX_GROUPS,
+    adjudicators_of,
+    excluded_people,
+    model_accounts,
+)
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import MISSING
-from lewidi_plugin.data.names import Spelling, name_gist
+from lewidi_plugin.data.names import Spelling, name_gist, natural_order
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.readers.source_file import ReadOptions, SourceFile
 from lewidi_plugin.readers.sources import naming_the_file
 from lewidi_plugin.readers.tables.cells import as_names, without_marks
+from lewidi_plugin.settings import Reading, Settings
 
 MAX_ATTRIBUTES = 100
 
 
-def with_people(answers: Answers, path: Path, encoding: str) -> Answers:
+def with_people(answers: Answers, settings: Settings) -> tuple[Answers, Settings]:
+    """With the attributes in the table `people`, and the groups that `group_by` makes of them."""
+    if settings.people is None:
+        if settings.group_by:
+            raise InputError("--group-by names a column of --people FILE. Give that file too.")
+        return answers, settings
+    answers = _with_attributes(answers, settings.people, settings.reading.encoding)
+    groups = _groups_by(answers, settings.group_by, settings) if settings.group_by else None
+    return answers, settings.overridden(groups=groups)
+
+
+def _with_attributes(answers: Answers, path: Path, encoding: str | None) -> Answers:
     """Rows of people who are not in the source are passed over."""
-    options = ReadOptions(encoding=encoding)
+    options = ReadOptions(Settings(reading=Reading(encoding=encoding)))
     with naming_the_file(path):
         table = SourceFile(path, path.name, options, config=None).table
         column = options.columns.roles(table.columns).get("annotator")
@@ -62,3 +81,26 @@ def _in_one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":
     spelling."""
     written = without_marks(as_names(cells))
     return written.groupby(written.map(name_gist)).transform(lambda own: own.mode().iloc[0])
+
+
+def _groups_by(answers: Answers, attribute: str, settings: Settings) -> dict[str, list[str]]:
+    """One for each value. Whoever has none falls in the group `rest`."""
+    names = list(dict.fromkeys(name for own in answers.attributes.values() for name in own))
+    place = Spelling(names).code(attribute)
+    if place == MISSING:
+        raise InputError(f"--people has no column {listing([attribute])}. Use {listing(names)}.")
+    voters = set(answers.rows["annotator"].dropna()) - excluded_people(
+        settings, answers.known_names
+    )
+    voters -= model_accounts(settings, answers.known_names)
+    voters -= set(adjudicators_of(settings.adjudicators, answers.known_names))
+    members = defaultdict(list)
+    for person, own in answers.attributes.items():
+        if person in voters and names[place] in own:
+            members[own[names[place]]].append(person)
+    if len(members) > MAX_GROUPS:
+        raise InputError(
+            f"{names[place]!r} has {len(members):,} values, and there can be {MAX_GROUPS} groups. "
+            "Join some, such as ages into ranges."
+        )
+    return {value: members[value] for value in natural_order(members)}

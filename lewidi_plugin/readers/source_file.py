@@ -18,18 +18,18 @@ from lewidi_plugin.data.limits import (
 )
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.delimited import read_delimited
-from lewidi_plugin.readers.formats.nested import one_record_for_each_answer
 from lewidi_plugin.readers.formats.records import (
     JsonText,
     decode_json,
     json_lines,
     list_entries,
+    one_record_for_each_answer,
     read_parquet,
     records_table,
 )
 from lewidi_plugin.readers.tables.columns import ColumnChoices, column_key
 from lewidi_plugin.readers.tables.row_filter import rows_where
-from lewidi_plugin.settings import ModelKind, Settings
+from lewidi_plugin.settings import ModelKind, Reading, Settings
 from lewidi_plugin.studio.label_config import LabelConfig
 
 DEFAULT_ENCODING = "utf-8-sig"
@@ -45,31 +45,46 @@ class ReadOptions:
     """How to read and merge sources."""
 
     settings: Settings = field(default_factory=Settings)
-    label_config: Path | None = None
-    #: The data field on which the items of several sources are matched.
-    key: str | None = None
-    annotator_per_file: bool = False
-    columns: ColumnChoices = field(default_factory=ColumnChoices)
-    sheet: str | None = None
-    #: Conditions on a table's rows, such as "status!=rejected".
-    where: Sequence[str] = ()
-    #: Of text files. The default takes UTF-8 with or without a byte-order mark.
-    encoding: str = DEFAULT_ENCODING
     #: Only items and their texts are wanted, so a table needs no votes.
     texts_only: bool = False
     #: Further columns that are data, and no annotator's.
     more_data_fields: Sequence[str] = ()
 
     @property
+    def reading(self) -> Reading:
+        return self.settings.reading
+
+    @cached_property
+    def columns(self) -> ColumnChoices:
+        own = self.reading
+        return ColumnChoices(own.columns, own.annotators, own.items, own.ticks, own.counts)
+
+    @cached_property
+    def encoding(self) -> str:
+        """The default takes UTF-8 with or without a byte-order mark."""
+        name = self.reading.encoding
+        try:
+            "".encode(name or DEFAULT_ENCODING)
+            return DEFAULT_ENCODING if name is None or codecs.lookup(name).name == "utf-8" else name
+        except (LookupError, ValueError):
+            raise InputError(f"There is no encoding {name!r}. Try cp1252 or utf-16.") from None
+
+    @property
     def trusts_ids(self) -> bool:
         """Whether the user has said that the ids are right, whatever stands beside them."""
-        return self.key is not None and column_key(self.key) in ("id", "item")
+        return self.reading.key is not None and column_key(self.reading.key) in ("id", "item")
 
     @property
     def data_fields(self) -> list[str]:
         """All columns that the user has named as data."""
         settings = self.settings
-        named = [self.key, settings.checks, settings.by, settings.rounds, *settings.text_fields]
+        named = [
+            self.reading.key,
+            settings.checks,
+            settings.by,
+            settings.rounds,
+            *settings.text_fields,
+        ]
         named += [*settings.models_of(ModelKind.COLUMN), *self.more_data_fields]
         return [name for name in named if name]
 
@@ -130,7 +145,7 @@ class SourceFile:
         """Its cells as text, indexed by the number of the row in the file."""
         if self._table is None:
             whole = self._whole_table()
-            self._table = rows_where(whole, self.options.where)
+            self._table = rows_where(whole, self.options.reading.where)
             self.ignored["filtered"] = len(whole) - len(self._table)
         return self._table
 
@@ -156,7 +171,7 @@ class SourceFile:
         if self.suffix == ".xlsx":
             from lewidi_plugin.readers.formats.workbook import read_workbook
 
-            return read_workbook(self.path, self.options.columns, self.options.sheet)
+            return read_workbook(self.path, self.options.columns, self.options.reading.sheet)
         if self.suffix == ".json":
             raise InputError("give a Label Studio export, a list of records or LeWiDi JSON.")
         raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")

@@ -1,6 +1,5 @@
 """Reads files of any supported layout."""
 
-import codecs
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,15 +9,15 @@ from pathlib import Path
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.errors import AmbiguousError, InputError, listing
-from lewidi_plugin.readers.choices import with_settled_choices
 from lewidi_plugin.readers.layouts import reader_for
 from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
-from lewidi_plugin.readers.source_file import DEFAULT_ENCODING, NO_ROWS, ReadOptions, SourceFile
+from lewidi_plugin.readers.source_file import NO_ROWS, ReadOptions, SourceFile
 from lewidi_plugin.readers.spelling import with_one_spelling
 from lewidi_plugin.readers.typed_labels import (
     labels_seen,
     refuse_doubtful_labels,
+    with_settled_choices,
     without_missing_marks,
 )
 from lewidi_plugin.settings import Settings
@@ -39,9 +38,9 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A file is named twice, which would double its votes. Name each once.")
     config = None
-    if options.label_config is not None:
-        with naming_the_file(options.label_config):
-            config = parse_label_config(options.label_config.read_text(encoding="utf-8-sig"))
+    if config_file := options.reading.label_config:
+        with naming_the_file(config_file):
+            config = parse_label_config(config_file.read_text(encoding="utf-8-sig"))
     sources = []
     for path, name in zip(paths, _short_names(paths), strict=True):
         with naming_the_file(path):
@@ -55,7 +54,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
 
 def _read(file: SourceFile) -> Answers:
     answers = reader_for(file).read(file)
-    if file.options.where and not file.is_table:
+    if file.options.reading.where and not file.is_table:
         raise InputError("it is no table, so --where cannot choose its rows. Drop that option.")
     answers = replace(answers, ignored=Counter(answers.ignored) + file.ignored)
     return _without_nameless_answers(answers) if answers.has_typed_names else answers
@@ -74,14 +73,6 @@ def _without_nameless_answers(answers: Answers) -> Answers:
         texts=texts[~texts.index.isin(MARKS)],
         ignored={**answers.ignored, "without_item_or_annotator": int(is_nameless.sum())},
     )
-
-
-def text_encoding(name: str | None) -> str:
-    try:
-        "".encode(name or DEFAULT_ENCODING)
-        return DEFAULT_ENCODING if name is None or codecs.lookup(name).name == "utf-8" else name
-    except (LookupError, ValueError):
-        raise InputError(f"There is no encoding {name!r}. Try cp1252 or utf-16.") from None
 
 
 def combine(sources: Sequence[Answers], options: ReadOptions) -> Answers:
@@ -116,9 +107,9 @@ def _readings(sources: Sequence[Answers], options: ReadOptions) -> str:
         f"{listing(names, 3)} as {reading or 'votes'}"
         for reading, names in names_by_reading.items()
     ]
-    if options.key is not None:
-        parts.append(f"items matched on {options.key!r}")
-    if options.annotator_per_file:
+    if options.reading.key is not None:
+        parts.append(f"items matched on {options.reading.key!r}")
+    if options.reading.annotator_per_file:
         parts.append("each source is one person")
     return f"Read {'; '.join(parts)}."
 

@@ -21,7 +21,7 @@ def with_one_spelling(answers: Answers, options: ReadOptions) -> Answers:
         declared = own.labels or question.labels or ()
         kept = [*declared, *own.renamed_labels] if declared else []
         answers = _unified(answers, LABEL + name, "To keep them apart, list --labels.", kept)
-    return _with_unified_items(answers, asks=options.key is None)
+    return _with_unified_items(answers, asks=options.reading.key is None)
 
 
 def _unified(answers: Answers, column: str, advice: str, declared: Sequence[str] = ()) -> Answers:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from lewidi_plugin.data.texts import encodable
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 
 #: How often a secret for a project that the database lacks is looked into.
@@ -25,15 +25,13 @@ _PROJECT_IN_SECRET = re.compile(r"([0-9]{1,18})\.")
 class AccessError(LewidiError):
     """The request lacks the password."""
 
+    status = HTTPStatus.UNAUTHORIZED
+
 
 def refusal(error: LewidiError) -> tuple[dict[str, str], int, dict[str, str]]:
     """The body, the status and the headers, in the order that Flask and FastAPI both take."""
-    body = {"detail": encodable(error.anonymous)}
-    if isinstance(error, AccessError):
-        return body, HTTPStatus.UNAUTHORIZED.value, LOGIN_HEADERS
-    if isinstance(error, InputError):
-        return body, HTTPStatus.BAD_REQUEST.value, {}
-    return body, HTTPStatus.SERVICE_UNAVAILABLE.value, {}
+    headers = LOGIN_HEADERS if isinstance(error, AccessError) else {}
+    return {"detail": encodable(error.anonymous)}, error.status.value, headers
 
 
 def check_address(host: str, environment: Environment) -> None:

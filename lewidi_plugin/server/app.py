@@ -4,86 +4,103 @@ from contextlib import closing
 from http import HTTPStatus
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import BackendService, Result, check_setup, is_browser
 from lewidi_plugin.server.listening import as_response, listen, run_app
 from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
 PREDICTIONS_AT_ONCE = 8
 
+for_label_studio = APIRouter()
+for_browsers = APIRouter()
+
 
 def create_app(backend: BackendService) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    # Predictions have threads of their own, so that the quick routes never queue behind them.
-    predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
+    app.state.backend = backend
+    # Predictions and pages have threads of their own, so that the quick routes never queue.
+    app.state.predicting = CapacityLimiter(PREDICTIONS_AT_ONCE)
+    app.state.showing = CapacityLimiter(1)
+    app.include_router(for_label_studio)
+    app.include_router(for_browsers)
+    app.exception_handler(LewidiError)(_refuse)
+    app.exception_handler(HTTPStatus.NOT_FOUND)(_elsewhere)
+    return app
 
-    _add_reading_routes(app, backend)
 
-    @app.post("/setup")
-    async def setup(request: Request) -> dict[str, str]:
-        backend.access.require_password(request.headers.get("authorization"))
-        call = await to_thread.run_sync(parse_payload, Setup, await _body(request))
-        await to_thread.run_sync(backend.setup, call)
-        return {"model_version": MODEL_VERSION}
+@for_label_studio.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "UP"}
+
+
+@for_label_studio.post("/setup")
+async def setup(request: Request) -> dict[str, str]:
+    backend = _with_password(request)
+    call = await to_thread.run_sync(parse_payload, Setup, await _body(request))
+    await to_thread.run_sync(backend.setup, call)
+    return {"model_version": MODEL_VERSION}
+
+
+@for_label_studio.post("/predict")
+async def predict(request: Request) -> JSONResponse:
+    backend = _with_password(request)
 
     def answer(body: bytes) -> list[Result]:
         call = parse_payload(Predict, body)
         return backend.predict(call, call.tasks)
 
-    @app.post("/predict")
-    async def predict(request: Request) -> JSONResponse:
-        backend.access.require_password(request.headers.get("authorization"))
-        results = await to_thread.run_sync(answer, await _body(request), limiter=predicting)
-        return JSONResponse({"results": results, "model_version": MODEL_VERSION})
-
-    @app.post("/webhook")
-    async def webhook(request: Request) -> dict[str, str]:
-        authorization = request.headers.get("authorization")
-        secret = request.headers.get(SECRET_HEADER)
-        scope = await to_thread.run_sync(backend.access.webhook_scope, authorization, secret)
-        await to_thread.run_sync(backend.webhook, await _body(request), scope)
-        return {"status": "queued"}
-
-    app.exception_handler(LewidiError)(_refuse)
-    return app
+    limiter = request.app.state.predicting
+    results = await to_thread.run_sync(answer, await _body(request), limiter=limiter)
+    return JSONResponse({"results": results, "model_version": MODEL_VERSION})
 
 
-def _add_reading_routes(app: FastAPI, backend: BackendService) -> None:
-    showing = CapacityLimiter(1)
+@for_label_studio.post("/webhook")
+async def webhook(request: Request) -> dict[str, str]:
+    backend: BackendService = request.app.state.backend
+    sender = request.headers.get("authorization"), request.headers.get(SECRET_HEADER)
+    scope = await to_thread.run_sync(backend.access.webhook_scope, *sender)
+    await to_thread.run_sync(backend.webhook, await _body(request), scope)
+    return {"status": "queued"}
 
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "UP"}
 
-    @app.get("/", response_model=None)
-    async def start(request: Request) -> Response | dict[str, str]:
-        if is_browser(request.headers.get("accept")):
-            return await page(request)
-        backend.access.require_password(request.headers.get("authorization"))
-        return await health()
+@for_browsers.get("/", response_model=None)
+async def start(request: Request) -> Response | dict[str, str]:
+    if is_browser(request.headers.get("accept")):
+        return await page(request)
+    _with_password(request)
+    return await health()
 
-    @app.get("/report/{project}")
-    @app.get("/projects")
-    @app.get("/projects/{rest:path}")
-    async def page(request: Request) -> Response:
-        headers = request.headers
-        asked = (request.scope["path"], dict(request.query_params))
-        sender = (headers.get("authorization"), headers.get("accept"))
-        return as_response(await to_thread.run_sync(backend.page, *asked, *sender, limiter=showing))
 
-    @app.exception_handler(HTTPStatus.NOT_FOUND)
-    async def elsewhere(request: Request, _: Exception) -> Response:
-        if is_browser(request.headers.get("accept")):
-            return await page(request)
-        return JSONResponse({"detail": "Not Found"}, HTTPStatus.NOT_FOUND)
+@for_browsers.get("/report/{project}")
+@for_browsers.get("/projects")
+@for_browsers.get("/projects/{rest:path}")
+async def page(request: Request) -> Response:
+    state = request.app.state
+    asked = request.scope["path"], dict(request.query_params)
+    sender = request.headers.get("authorization"), request.headers.get("accept")
+    reply = await to_thread.run_sync(state.backend.page, *asked, *sender, limiter=state.showing)
+    return as_response(reply)
+
+
+def _with_password(request: Request) -> BackendService:
+    """The backend, for a caller who has sent the password."""
+    backend: BackendService = request.app.state.backend
+    backend.access.require_password(request.headers.get("authorization"))
+    return backend
+
+
+async def _elsewhere(request: Request, _: Exception) -> Response:
+    if is_browser(request.headers.get("accept")):
+        return await page(request)
+    return JSONResponse({"detail": "Not Found"}, HTTPStatus.NOT_FOUND)
 
 
 async def _refuse(_: Request, error: LewidiError) -> JSONResponse:

@@ -4,24 +4,23 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from http import HTTPStatus
 from typing import Any
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
 from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.logs import end_warning, log, warn_once
-from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect, status_of
+from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
 from lewidi_plugin.server.access import LOGIN_HEADERS, Access, AccessError
 from lewidi_plugin.server.payloads import BareEvent, Call, Event, parse_payload, readable_task
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.studio.records import TaskToLabel
 from lewidi_plugin.study.project_settings import project_settings, read_settings, serving_settings
-from lewidi_plugin.workers.page_process import PageProcess
+from lewidi_plugin.workers.child import Child
 from lewidi_plugin.workers.scheduler import Scheduler, make_runner
 
 #: How long a batch may take of the 100 seconds that Label Studio allows. The rest comes later.
@@ -59,7 +58,7 @@ class BackendService:
         self._store = Store(environment)
         self._models = ServedModels(self._store)
         self._scheduler = Scheduler(self._store, make_runner(environment))
-        self._pages = PageProcess()
+        self._pages = Child("lewidi_plugin.workers.project_pages:make_page")
         # Imported now, so that the first call of /setup is as quick as the others.
         all_kinds()
         self.access = Access(environment, self._store, self._scheduler.request_sync)
@@ -117,19 +116,22 @@ class BackendService:
         """A refusal is a page too, except for a program that asks for a report."""
         try:
             self.access.require_set_password(authorization)
-            return redirect("projects/") if path == "/" else self._pages.reply(path, query)
+            if path == "/":
+                return redirect("projects/")
+            (status, headers), body = self._pages.ask(path, dict(query))
+            return Reply(body, status, headers)
         except LewidiError as error:
             if path.startswith("/report/") and not is_browser(accept):
                 raise
             if isinstance(error, AccessError):
                 message = "Log in with the BASIC_AUTH_USER and BASIC_AUTH_PASS of `lewidi serve`."
-                page = error_page(message, HTTPStatus.UNAUTHORIZED, home=None)
+                page = error_page(message, error.status, home=None)
                 return replace(page, own_headers=LOGIN_HEADERS)
             home = "../" * (path.count("/") - 1) + "projects/"
-            return error_page(error.anonymous, status_of(error), home)
+            return error_page(error.anonymous, error.status, home)
 
     def close(self) -> None:
-        self._pages.close()
+        self._pages.stop()
         self._scheduler.close()
         self._store.close()
 

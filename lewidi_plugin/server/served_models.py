@@ -10,11 +10,11 @@ from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.trained_model import TrainedModel
-from lewidi_plugin.project.prelabel.serving import ServedModel, can_prelabel, serving_model
+from lewidi_plugin.project.prelabel.prelabels import ServedModel, can_prelabel, serving_model
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import LabelConfig
-from lewidi_plugin.study.pretrained_annotator import report_unusable
+from lewidi_plugin.study.model_annotators import report_unusable
 
 #: How long into the first loading of a project's models annotators wait for it.
 LOADING_SECONDS = 20.0

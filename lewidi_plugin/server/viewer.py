@@ -9,8 +9,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
 
 from lewidi_plugin.logs import log
-from lewidi_plugin.outputs.pages.kept_pages import KeptPages
 from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page
+from lewidi_plugin.outputs.pages.source_pages import KeptPages
 from lewidi_plugin.server.listening import as_response
 
 LOOPBACK = "127.0.0.1"

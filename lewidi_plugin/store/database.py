@@ -1,5 +1,7 @@
 """Opens and migrates SQLite or PostgreSQL, and takes locks that die with their process."""
 
+import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,9 +14,8 @@ from alembic.util import CommandError
 from filelock import FileLock, Timeout
 from sqlalchemy.dialects import postgresql, sqlite
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError, first_line
-from lewidi_plugin.settings import Environment
-from lewidi_plugin.store.damage import DamagedDatabaseError, is_damage
 
 
 class Database:
@@ -151,3 +152,30 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     # With WAL this cannot corrupt the file, and spares each pre-label a wait for the disk.
     sa.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=NORMAL"))
     return engine
+
+
+class DamagedDatabaseError(LewidiError):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(
+            f"lewidi's database {path} is damaged. Your annotations and results are in Label "
+            "Studio, and safe. Restore a backup, or stop `lewidi serve` and run `lewidi doctor "
+            "--new-database`, which sets the file aside. That loses your plans, the record of "
+            "pre-labels, and what lewidi remembered of edited annotations and deleted accounts."
+        )
+
+
+def is_damage(error: BaseException | None) -> bool:
+    # The low byte is the kind of error, and the rest its detail.
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(path: Path) -> Path:
+    """Rename the file and its write-ahead log. Returns the new name."""
+    aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
+    for ending in ("", "-wal", "-shm"):
+        part = Path(f"{path}{ending}")
+        if part.exists():
+            part.rename(f"{aside}{ending}")
+    return aside

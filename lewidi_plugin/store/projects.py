@@ -42,7 +42,7 @@ _ABOUT_THE_COPY = (
 )
 
 
-class Standing(BaseModel):
+class ProjectFigures(BaseModel):
     """What the list of projects shows of one."""
 
     tasks: int = 0
@@ -95,7 +95,7 @@ class ProjectState:
     unfinished_pull: str | None
     #: JSON: the settings of the last sync, which serve on if the file gains an error.
     good_settings: str | None
-    #: JSON: its `Standing` at the last sync.
+    #: JSON: its `ProjectFigures` at the last sync.
     figures: str | None
     #: When `lewidi disconnect` last removed the backend.
     disconnected_at: float | None
@@ -111,8 +111,8 @@ class ProjectState:
         return None if self.snapshot is None else _PULLED.validate_json(self.snapshot)
 
     @property
-    def standing(self) -> Standing | None:
-        return None if self.figures is None else Standing.model_validate_json(self.figures)
+    def listed(self) -> ProjectFigures | None:
+        return None if self.figures is None else ProjectFigures.model_validate_json(self.figures)
 
     @property
     def pull_mark(self) -> object:

@@ -9,18 +9,15 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.ledgers import Ledgers
-from lewidi_plugin.store.plans import StoredPlans
-from lewidi_plugin.store.predictions import PredictionCopies
-from lewidi_plugin.store.prelabels import PrelabelRecords
+from lewidi_plugin.store.models import StoredVectors, TrainedModels
+from lewidi_plugin.store.project_records import PredictionCopies, PrelabelRecords, StoredPlans
 from lewidi_plugin.store.projects import Projects
 from lewidi_plugin.store.schedule import Job, Schedule
 from lewidi_plugin.store.tables import installation
 from lewidi_plugin.store.task_copies import TaskCopies
-from lewidi_plugin.store.trained_models import TrainedModels
-from lewidi_plugin.store.vector_cache import StoredVectors
 
 #: How long unused vectors stay, and the copy of a project that is deleted or no longer synced.
 KEEP_SECONDS = 30 * 24 * 3600

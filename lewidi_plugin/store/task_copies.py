@@ -56,7 +56,7 @@ class TaskCopies:
                 yield msgspec.convert(json.loads(task), LiveTask, strict=False)
 
     def save(self, project: int, changed: Sequence[LiveTask], *, same_votes: bool = False) -> None:
-        """`same_votes` says that nothing has changed that findings depend on."""
+        """`same_votes` says that nothing has changed that a figure depends on."""
         if not changed:
             return
         # The json module escapes lone surrogates and NULs, which neither database would store.

@@ -4,7 +4,8 @@ The SDK's parser is not used: it loses a Rating's range and a Taxonomy's paths, 
 to import.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from xml.etree.ElementTree import Element, ParseError
@@ -12,16 +13,25 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from lewidi_plugin.data.questions import Question, default_questions
+from lewidi_plugin.data.texts import field_text, turn_keys
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.kinds import kinds_with_tag
-from lewidi_plugin.kinds.control import MAX_DEPTH, Control, Interface, is_on
+from lewidi_plugin.kinds.control import MAX_DEPTH, Control, Fields, Interface, is_on
+from lewidi_plugin.kinds.kind import Sample
 from lewidi_plugin.settings import Settings
+from lewidi_plugin.studio.task_data import user_fields
+from lewidi_plugin.studio.tasks import Task
 
 MAX_CONFIG_CHARACTERS = 5_000_000
 MAX_NAMED_TAGS = 2_000
 
 #: Links between spans have no control of their own, and are left out under this name.
 RELATIONS = {"relations": "Relations"}
+
+#: A value with one of these belongs to a span, a box or a stretch of time.
+_REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
+#: A text is looked for in this many tasks, and by this many results.
+_SAMPLED = 100
 
 
 @dataclass(frozen=True)
@@ -98,3 +108,51 @@ def _control(name: str, tag: Element, interface: Interface) -> Control | str:
 def first_control(readings: Iterable[Control | str]) -> Control | str | None:
     """Several kinds can have one tag. If none can read it, this is what the first says."""
     return min(readings, key=lambda one: isinstance(one, str), default=None)
+
+
+def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
+    config = LabelConfig()
+    type_of: dict[str, str] = {}
+    examples: dict[str, list[tuple[Fields, Fields]]] = defaultdict(list)
+    on_regions = set()
+    results = (
+        (task, result) for task in tasks for one in task.annotations for result in one.result
+    )
+    for task, result in results:
+        name, tag, value = result.get("from_name"), result.get("type"), result.get("value")
+        if not (isinstance(name, str) and isinstance(tag, str) and isinstance(value, dict)):
+            config.left_out.update(RELATIONS if tag == "relation" else {})
+            continue
+        if not kinds_with_tag(tag):
+            config.left_out[name] = tag
+            continue
+        type_of.setdefault(name, tag)
+        if len(examples[name]) < _SAMPLED:
+            examples[name].append((user_fields(task.data), value))
+        if not _REGION_KEYS.isdisjoint(value) or "item_index" in result:
+            on_regions.add(name)
+
+    with_words = _fields_with_words(tasks)
+    for name in sorted(type_of.keys() - config.left_out.keys()):
+        tag = type_of[name]
+        readings = (
+            f"{tag} for each part of a task"
+            if name in on_regions and not kind.has_regions
+            else kind.inferred_control(Sample(name, tag, examples[name], with_words))
+            for kind in kinds_with_tag(tag)
+        )
+        config.add(name, first_control(readings) or tag)
+    return config
+
+
+def _fields_with_words(tasks: Sequence[Task]) -> list[str]:
+    """Dialogues count only if there is no plain text."""
+    plain: dict[str, None] = {}
+    dialogues: dict[str, None] = {}
+    for task in tasks[:_SAMPLED]:
+        for name, value in user_fields(task.data).items():
+            if name == "text" or (isinstance(value, str) and " " in value.strip()):
+                plain[name] = None
+            elif turn_keys(value) and field_text(value):
+                dialogues[name] = None
+    return list(plain or dialogues)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from lewidi_plugin.settings import without_login
+from lewidi_plugin.environment import without_login
 
 Entry = TypeVar("Entry")
 

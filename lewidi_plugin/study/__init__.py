@@ -1,1 +1,1 @@
-"""From a source to `Findings`: the one path that every command and job takes."""
+"""From a source to a `Study`: the one path that every command and job takes."""

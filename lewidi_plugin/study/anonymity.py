@@ -30,13 +30,15 @@ from lewidi_plugin.stats.aggregation.withholding import (
     withholding_cautions,
 )
 from lewidi_plugin.study.anonymous_fields import (
+    SMALL_GROUP,
     anonymous_data,
     names_in,
+    pooled_attributes,
     with_new_values,
+    with_pooled_groups,
     without_addresses,
 )
 from lewidi_plugin.study.person_names import EMAIL, REDACTED, PersonNames, kept_apart
-from lewidi_plugin.study.pooling import SMALL_GROUP, pooled_attributes, with_pooled_groups
 from lewidi_plugin.study.study import Study
 
 EXCLUDED = "an excluded annotator"
@@ -70,7 +72,9 @@ class Renamed:
             for plan in history.plans
         ]
         resources = replace(study.resources, history=replace(history, plans=plans))
-        return replace(study, answers=self.answers, settings=self.settings, resources=resources)
+        return replace(
+            study, answers=self.answers, settings=self.settings, resources=resources, snapshot=None
+        )
 
     def kept(self, fields: Iterable[str]) -> list[str]:
         return [self.fields.get(name, name) for name in fields]
@@ -86,9 +90,19 @@ class Renamed:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    what: str
+    #: The option that keeps it, if one does.
+    kept_by: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.what} (see {self.kept_by})" if self.kept_by else self.what
+
+
+@dataclass(frozen=True)
 class Anonymised(Renamed):
     #: In words, what was taken out, and what could still give someone away.
-    left_out: list[str]
+    left_out: list[LeftOut]
     warnings: list[str]
 
 
@@ -167,13 +181,15 @@ def anonymise(
     """`pools_groups` is for those made from an attribute, which nobody has chosen one by one."""
     renamed = pseudonymise(answers, settings, numbers_groups=numbers_groups)
     people = [new for new in renamed.people.values() if new.startswith("annotator-")]
-    anonymous, left_out = _without_addresses(renamed.answers)
-    left_out.insert(0, "the annotators' names, e-mail addresses and user ids")
+    anonymous, addresses = _without_addresses(renamed.answers)
+    left_out = [*map(LeftOut, ["the annotators' names, e-mail addresses and user ids", *addresses])]
     if excluded := excluded_people(settings, answers.known_names):
-        left_out.append(f"the votes of {counted(len(excluded), 'excluded annotator')}")
+        left_out.append(LeftOut(f"the votes of {counted(len(excluded), 'excluded annotator')}"))
     attributes = pooled_attributes({name: anonymous.attributes.get(name, {}) for name in people})
     if attributes:
-        left_out.append(f"attributes that fewer than {SMALL_GROUP} people share, which are pooled")
+        left_out.append(
+            LeftOut(f"attributes that fewer than {SMALL_GROUP} people share, which are pooled")
+        )
 
     own, cautions = renamed.settings, anonymous.cautions
     if not with_groups and shapes_labels(settings):
@@ -181,17 +197,21 @@ def anonymise(
         ties = "random" if own.ties_favour_someone else own.ties
         own = own.overridden(groups={}, weights={}, ties=ties)
         cautions += (withholding_caution(False, "--with-groups keeps them."),)
-        left_out.append("groups, weights and the schemes that depend on them (see --with-groups)")
+        left_out.append(
+            LeftOut("groups, weights and the schemes that depend on them", "--with-groups")
+        )
     elif pools_groups:
         own = with_pooled_groups(own, people)
         if len(_sizes(own.groups, len(people))) < len(_sizes(renamed.settings.groups, len(people))):
             cautions += (withholding_caution(True, "`export --with-balanced` has them."),)
             left_out.append(
-                "the schemes that depend on the groups, as small ones are pooled "
-                "(see --with-balanced)"
+                LeftOut(
+                    "the schemes that depend on the groups, as small ones are pooled",
+                    "--with-balanced",
+                )
             )
     if own.ties == "random" and settings.ties != "random":
-        left_out.append("whom ties favour, so they are broken at random")
+        left_out.append(LeftOut("whom ties favour, so they are broken at random"))
 
     warnings = _about_small_groups(own.groups, len(people))
     if own.weights or own.ties.startswith("annotator:"):

@@ -21,13 +21,13 @@ from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated
-from lewidi_plugin.stats.model_annotators.model_votes import ModelVotes
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
+from lewidi_plugin.stats.model_annotators import ModelVotes
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 from lewidi_plugin.stats.planning.progress import Progress, progress
 from lewidi_plugin.study.history import History
-from lewidi_plugin.study.model_annotators import model_votes
-from lewidi_plugin.study.pretrained_annotator import (
+from lewidi_plugin.study.model_annotators import (
     asks_for_pretrained,
+    model_votes,
     pretrained_annotator,
     with_exported_labels,
     with_pretrained,
@@ -182,10 +182,6 @@ class ControlStudy:
         }
         return {name: own for name, own in found.items() if own.is_given.any() or own.no_vote}
 
-    def ask_chat_models(self) -> None:
-        """About the texts that the cache has no reply to. Each is a call, which may cost money."""
-        _ = self.model_votes
-
     @cached_property
     def trained_model(self) -> TrainedModel | None:
         """The stored one, or else a quick one if the resources ask for that."""
@@ -215,7 +211,7 @@ class ControlStudy:
         model = self.resources.history.models.get(self.counted.name)
         if model is None or not self.counted.are_labels:
             return None
-        from lewidi_plugin.models.suitability import suits
+        from lewidi_plugin.models.trained_model import suits
 
         return model if suits(model, self.counted.label_set) else None
 

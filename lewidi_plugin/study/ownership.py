@@ -34,7 +34,7 @@ def as_keeper(store: Store, snapshot: Snapshot, settings: Settings) -> Keeper | 
     )
     knows = (
         *_kinds_in(settings),
-        *[_RULINGS] * (snapshot.settings != settings),
+        *[_RULINGS] * snapshot.has_settings_of_the_ledger(settings),
         *[_RECORDS] * bool(has_records),
     )
     state = store.projects.find_same(project)
@@ -83,7 +83,11 @@ def refuse_a_blind_take_over(store: Store, project: Project, settings: Settings)
         return
     key_of = {"groups": "groups", "adjudicators": "adjudicators", _RULINGS: "rulings_since"}
     keys = [key_of[kind] for kind in keeper.knows if kind in key_of]
-    if unset := [f"`{key}`" for key in keys if key not in settings.model_fields_set]:
+    if unset := [
+        f"`{key}`"
+        for key in keys
+        if key not in {*settings.model_fields_set, *deciding_values(settings)}
+    ]:
         raise InputError(
             f"The results of project {project.id} depend on {', '.join(unset)}. Set that in "
             "lewidi.toml here, if only to an empty value. `lewidi doctor` in the other "

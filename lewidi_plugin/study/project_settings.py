@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
-from lewidi_plugin.settings import Environment, Settings, load_settings, settings_file
+from lewidi_plugin.settings import Settings, load_settings, settings_file
 
 if TYPE_CHECKING:
     from lewidi_plugin.store.projects import ProjectState
@@ -106,7 +107,8 @@ def serving_settings(environment: Environment, store: Store, project: int) -> Pr
 
 def deciding_values(settings: Settings) -> dict[str, object]:
     """Of the keys that decide results, those that differ from the defaults."""
-    return settings.model_dump(include=_DECIDING_KEYS, exclude_defaults=True)
+    values = settings.model_dump(include=_DECIDING_KEYS, exclude_defaults=True)
+    return values | ({"groups": (settings.people, settings.group_by)} if settings.group_by else {})
 
 
 def _own_settings(environment: Environment, state: ProjectState, file: Path) -> Settings:

@@ -1,18 +1,24 @@
 """A project as it stood at one pull."""
 
-from collections.abc import Mapping
+import math
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from pathlib import Path
 from typing import Self
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
-from lewidi_plugin.errors import WithheldError
+from lewidi_plugin.errors import InputError, WithheldError
 from lewidi_plugin.kinds.counting import count
+from lewidi_plugin.models.hub import RETRY_LOADING_SECONDS
+from lewidi_plugin.readers.people import with_people
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
+from lewidi_plugin.store.projects import ProjectState
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.annotations import task_answers, with_predictions
 from lewidi_plugin.studio.api.client import Studio
@@ -29,7 +35,7 @@ class Snapshot:
     project: Project
     users: list[User]
     tasks: Mapping[int, LiveTask]
-    #: With what the ledger adds to them.
+    #: With what the ledger and the table of people add to them.
     settings: Settings
     ledger: Ledger = field(default_factory=Ledger)
     #: Those that `wanted_predictions` gives. A sync has no use for them.
@@ -46,7 +52,10 @@ class Snapshot:
     ) -> Self:
         """`ledger` is as of the pull before."""
         ledger = ledger.seeing(project, users, tasks.values(), settings)
-        return cls(project, users, tasks, ledger.completing(settings), ledger)
+        snapshot = cls(project, users, tasks, ledger.completing(settings), ledger)
+        return (
+            replace(snapshot, settings=snapshot._with_people[1]) if settings.group_by else snapshot
+        )
 
     @classmethod
     @without_collection()
@@ -79,6 +88,11 @@ class Snapshot:
     @property
     def settings_with_guidelines(self) -> Settings:
         return self.settings.with_guidelines(self.project.guidelines)
+
+    def has_settings_of_the_ledger(self, written: Settings) -> bool:
+        return self.settings.model_dump(exclude={"groups"}) != written.model_dump(
+            exclude={"groups"}
+        )
 
     @property
     def config(self) -> LabelConfig:
@@ -131,8 +145,22 @@ class Snapshot:
     def _corrections(self) -> dict[int, Overlap]:
         return self.overlaps.corrections(self.tasks.values())
 
-    @cached_property
+    @property
     def _given_answers(self) -> Answers:
+        return self._with_people[0]
+
+    @cached_property
+    def _with_people(self) -> tuple[Answers, Settings]:
+        answers = self._read_answers()
+        if not len(answers.rows):
+            return answers, self.settings
+        try:
+            return with_people(answers, self.settings)
+        except InputError as error:
+            hidden = "The table of `people` cannot be used. Run `lewidi sync` to see why."
+            raise InputError(str(error), anonymous=hidden) from None
+
+    def _read_answers(self) -> Answers:
         source, tasks = f"Project {self.project.id}", list(self.tasks.values())
         answers = task_answers(
             source, tasks, self.config, self.names, self.ledger.originals, self.predictions
@@ -165,3 +193,54 @@ def wanted_predictions(studio: Studio, project: Project, settings: Settings) -> 
 def _misreports_origins(project: Project) -> bool:
     controls = parse_label_config(project.label_config).controls.values()
     return any(control.misreports_origin for control in controls)
+
+
+@dataclass(frozen=True)
+class StudyInputs:
+    votes_revision: str | None
+    identity: str
+    label_config: str
+    guidelines: str
+    overlap: int
+    skip_queue: str
+    users: Sequence[User]
+    settings: Settings
+    people_changed_at: int | None
+
+    @classmethod
+    def of(cls, state: ProjectState, settings: Settings) -> Self | None:
+        """As of the last pull, or None if there has been none. It reads no task."""
+        if state.pulled is None:
+            return None
+        project, users = state.pulled
+        return cls(
+            votes_revision=state.votes_revision,
+            identity=project.identity,
+            label_config=project.label_config,
+            guidelines=project.guidelines,
+            overlap=project.maximum_annotations,
+            skip_queue=project.skip_queue,
+            users=users,
+            settings=settings,
+            people_changed_at=changed_at(settings.people),
+        )
+
+
+@dataclass(frozen=True)
+class Validity:
+    """How long something that was computed can be used."""
+
+    inputs: StudyInputs | None
+    until: float
+
+    @classmethod
+    def of(cls, inputs: StudyInputs | None, lacks_a_model: bool) -> Self:
+        """What was computed without a model that failed to load lasts until that is tried again."""
+        return cls(inputs, time.time() + RETRY_LOADING_SECONDS if lacks_a_model else math.inf)
+
+    def holds_for(self, inputs: StudyInputs | None) -> bool:
+        return inputs == self.inputs and time.time() < self.until
+
+
+def changed_at(path: Path | None) -> int | None:
+    return path.stat().st_mtime_ns if path and path.exists() else None

@@ -28,17 +28,23 @@ class Study:
     answers: Answers
     settings: Settings
     resources: Resources = field(default_factory=Resources)
+    #: The project, if it is the whole source and its tasks are the items.
+    snapshot: Snapshot | None = None
     #: By control, or why its results would be wrong.
     _counted: dict[str, ControlStudy | str] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of_project(
+    def of_project(cls, snapshot: Snapshot, resources: Resources) -> Self:
+        return cls(snapshot.answers, snapshot.settings_with_guidelines, resources)
+
+    @classmethod
+    def for_jobs(
         cls, snapshot: Snapshot, cache: VectorCache, history: History | None = None
     ) -> Self:
-        """As jobs see it: the pretrained model joins every control that is pre-labelled."""
+        """The pretrained model joins every control of the project that is pre-labelled."""
         names = [control.name for control in snapshot.config.prelabelled(snapshot.settings)]
         resources = Resources(cache, history or History(), pretrained_controls=names)
-        return cls(snapshot.answers, snapshot.settings_with_guidelines, resources)
+        return cls.of_project(snapshot, resources)
 
     def __getitem__(self, name: str) -> ControlStudy:
         self.refuse_withheld([name])
@@ -104,7 +110,14 @@ class Study:
 
     def for_training(self) -> Self:
         """Holding none of the objects that came with the tasks, so that their memory is freed."""
-        return replace(self, answers=self.answers.compacted(self.settings))
+        return replace(self, answers=self.answers.compacted(self.settings), snapshot=None)
+
+    def control_to_learn(self, cache: VectorCache) -> ControlStudy:
+        """The one control, with the pretrained model in its team."""
+        name = self.answers.the_one_with_labels(self.settings.control, "--control")
+        study = replace(self, resources=Resources(cache, pretrained_controls=[name]))
+        study.require_named_models()
+        return study[name]
 
     def require_named_models(self) -> None:
         """For a command. Jobs go on without a model that is missing, and so does the default."""

@@ -1,181 +1,162 @@
-"""Runs jobs in child processes, so that no job can slow the server's answers, or another kind's.
+"""A child process that answers its parent's requests, so that no job or page slows the server.
 
-The parent writes a project's id as a line. The child answers with its log records as JSON lines,
-and then an empty line. It ends when its input closes, so it does not outlive the parent.
+Each message is a line of JSON. A request holds the arguments of the child's function. The child
+sends its log records, and then a refusal or an answer, which the bytes of a body follow. It ends
+when its input closes, so it does not outlive the parent.
 """
 
-import io
 import json
 import logging
 import os
-import queue
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO, TextIO
+from http import HTTPStatus
+from importlib import import_module
+from typing import IO, Any
 
+from lewidi_plugin.environment import Environment
+from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import configure_logging, log, repeat_filter
-from lewidi_plugin.settings import Environment
-from lewidi_plugin.store.schedule import Job
 
-#: How far each kind of job yields to the server. Results come before models.
-_NICENESS = {Job.SYNC: 10, Job.TRAINING: 15}
+#: What can be sent as JSON, and a body.
+Answer = tuple[Any, bytes]
+
+#: How far a process yields to the server. Results and pages come before models.
+NICENESS = 10
+TRAINING_NICENESS = 15
+
+_FAILED = "It failed. The log of `lewidi serve` says why."
 _RELAYED_FIELDS = ("name", "levelno", "levelname", "topic")
 
 
-class ChildRunner:
-    """The runner without Redis: each kind of job has a queue and a child of its own."""
-
-    def __init__(self) -> None:
-        self._lanes = {job: _Lane(JobProcess(job)) for job in Job}
-        # The first sync is never far off, and should not wait for imports.
-        self._lanes[Job.SYNC].process.start()
-
-    def submit(self, job: Job, project: int) -> None:
-        self._lanes[job].submit(project)
-
-    def close(self) -> None:
-        for lane in self._lanes.values():
-            lane.close()
+class ChildEndedError(LewidiError):
+    """The child ended before it had answered."""
 
 
-class JobProcess:
-    """A child for one kind of job. It is started when it is needed, and again if it has died."""
+class Child:
+    """It is started when it is needed, and again if it has died.
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._child: subprocess.Popen[bytes] | None = None
+    `function` is named as "module:name". Only the child imports it.
+    """
+
+    def __init__(self, function: str, niceness: int = NICENESS) -> None:
+        self._command = [sys.executable, "-P", "-m", __name__, function, str(niceness)]
+        self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
+        self._turn = threading.Lock()
         self.is_stopped = False
 
     def start(self) -> "subprocess.Popen[bytes] | None":
         with self._starting:
-            if self._child is None and not self.is_stopped:
-                self._child = start_child(__name__, self._job)
-            return self._child
+            if self._process is None and not self.is_stopped:
+                # In a session of its own, so that Ctrl-C reaches only the parent, which stops it.
+                self._process = subprocess.Popen(
+                    self._command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,
+                )
+            return self._process
 
-    def run(self, project: int) -> None:
-        """Returns when the job has ended."""
-        child = self.start()
-        if child is None or _exchange(child, project):
-            return
-        self.reap()
-        if not self.is_stopped:
-            log.warning("The job process ended while on project %d. Starting another.", project)
-            self.start()
+    def ask(self, *arguments: object) -> Answer:
+        """Logs what the child logs, and raises what it refuses with."""
+        with self._turn:
+            if self._process is not None and self._process.poll() is not None:
+                self._reap()
+            with suppress(OSError):
+                if (process := self.start()) and (answer := _exchange(process, arguments)):
+                    return answer
+            self._reap()
+        raise ChildEndedError(_FAILED)
 
     def stop(self) -> None:
-        """Cut off any job, and start no more. It can be called from another thread."""
+        """Cut off any request, and start no more. It can be called from another thread."""
         with self._starting:
             self.is_stopped = True
-            if self._child is not None:
-                self._child.terminate()
+            if self._process is not None:
+                self._process.terminate()
+        with self._turn:
+            self._reap()
 
-    def reap(self) -> None:
+    def _reap(self) -> None:
         with self._starting:
-            child, self._child = self._child, None
-        if child is not None:
-            child.kill()
-            with suppress(OSError):
-                child.communicate()
+            process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            with suppress(OSError, ValueError):
+                process.communicate()
 
 
-class _Lane:
-    def __init__(self, process: JobProcess) -> None:
-        self.process = process
-        self._queue: queue.Queue[int | None] = queue.Queue()
-        self._waiting: set[int] = set()
-        self._thread = threading.Thread(target=self._work, name="lewidi jobs", daemon=True)
-        self._thread.start()
-
-    def submit(self, project: int) -> None:
-        if project not in self._waiting:
-            self._waiting.add(project)
-            self._queue.put(project)
-
-    def close(self) -> None:
-        self.process.stop()
-        self._queue.put(None)
-        self._thread.join()
-
-    def _work(self) -> None:
-        while (project := self._queue.get()) is not None:
-            self._waiting.discard(project)
-            self.process.run(project)
-        self.process.reap()
-
-
-def _exchange(child: "subprocess.Popen[bytes]", project: int) -> bool:
-    """Hand over a job, and log what the child says. Returns whether it lived to the end."""
-    assert child.stdin is not None
-    assert child.stdout is not None
-    with suppress(OSError):
-        child.stdin.write(b"%d\n" % project)
-        child.stdin.flush()
-        for line in child.stdout:
-            if line == b"\n":
-                return True
-            if line.endswith(b"\n"):
-                log.handle(logging.makeLogRecord(json.loads(line)))
-    return False
-
-
-def start_child(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        # So that Ctrl-C reaches only the parent, which stops it.
-        start_new_session=True,
-    )
-
-
-def private_output() -> BinaryIO:
-    """In a child, the pipe to its parent. Whatever a library prints then goes to the log."""
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return replies
-
-
-def yield_to_the_server(job: Job) -> None:
-    """Jobs run at a lower priority, so that annotators never wait for a core."""
+def yield_to_the_server(niceness: int = NICENESS) -> None:
+    """At a lower priority, so that annotators never wait for a core."""
     if hasattr(os, "nice"):
-        os.nice(_NICENESS[job])
+        os.nice(niceness)
+
+
+def _exchange(process: "subprocess.Popen[bytes]", arguments: object) -> Answer | None:
+    """None if the child has ended."""
+    assert process.stdin is not None
+    assert process.stdout is not None
+    _send(process.stdin, arguments)
+    while (line := process.stdout.readline()).endswith(b"\n"):
+        message = json.loads(line)
+        if "record" in message:
+            log.handle(logging.makeLogRecord(message["record"]))
+        elif "refusal" in message:
+            error = LewidiError(message["refusal"])
+            error.status = HTTPStatus(message["status"])
+            raise error
+        else:
+            body = process.stdout.read(message["length"])
+            return (message["answer"], body) if len(body) == message["length"] else None
+    return None
+
+
+def _send(pipe: IO[bytes], message: object, body: bytes = b"") -> None:
+    pipe.write(json.dumps(message).encode() + b"\n" + body)
+    pipe.flush()
 
 
 class _Relay(logging.Handler):
     """Hands records to the parent, so that a problem which several processes meet is logged
     once."""
 
-    def __init__(self, replies: TextIO) -> None:
+    def __init__(self, replies: IO[bytes]) -> None:
         super().__init__()
         self._replies = replies
 
     def emit(self, record: logging.LogRecord) -> None:
         relayed = {name: getattr(record, name, None) for name in _RELAYED_FIELDS}
-        relayed["msg"] = self.format(record)
-        print(json.dumps(relayed), file=self._replies, flush=True)
+        _send(self._replies, {"record": relayed | {"msg": self.format(record)}})
 
 
-def _serve_parent(job: Job) -> None:
-    replies = io.TextIOWrapper(private_output(), encoding="utf-8", newline="\n")
-    yield_to_the_server(job)
+def _answer_parent(function_name: str, niceness: int) -> None:
+    # Whatever a library prints goes to the log, and not into the pipe.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    yield_to_the_server(niceness)
     configure_logging(Environment.read().log_level)
     log.removeFilter(repeat_filter)
     log.addHandler(_Relay(replies))
     log.propagate = False
-    from lewidi_plugin.workers.jobs import run_job
+    module, _, name = function_name.partition(":")
+    function: Callable[..., Answer | None] = getattr(import_module(module), name)
 
     for line in sys.stdin:
-        project = int(line)
         try:
-            run_job(job, project)
+            answer, body = function(*json.loads(line)) or (None, b"")
+        except LewidiError as error:
+            _send(replies, {"refusal": error.anonymous, "status": error.status})
         except Exception:
-            log.exception("The %s of project %d failed. The next poll tries again.", job, project)
-        print(file=replies, flush=True)
+            log.exception("%s failed.", name)
+            _send(replies, {"refusal": _FAILED, "status": LewidiError.status})
+        else:
+            _send(replies, {"answer": answer, "length": len(body)}, body)
 
 
 if __name__ == "__main__":
     with suppress(BrokenPipeError):
-        _serve_parent(Job(sys.argv[1]))
+        _answer_parent(sys.argv[1], int(sys.argv[2]))

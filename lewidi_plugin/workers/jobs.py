@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import end_warning, warn_once
 from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
@@ -15,16 +16,15 @@ from lewidi_plugin.project.sync.apply import SLICE_SECONDS
 from lewidi_plugin.project.sync.pacing import soonest
 from lewidi_plugin.project.sync.rounds import ProjectSync
 from lewidi_plugin.project.training import update_models
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.task_copies import PROJECTS_IN_MEMORY
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.registration import is_ours, secure_webhook
-from lewidi_plugin.study.basis import Basis, Validity
 from lewidi_plugin.study.ownership import refuse_to_overwrite
 from lewidi_plugin.study.project_settings import serving_settings
-from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.snapshot import Snapshot, StudyInputs, Validity
 from lewidi_plugin.study.study import Study
 
 RETRY_SECONDS = 30
@@ -36,9 +36,9 @@ GONE_SECONDS = 3600
 FETCH_REST_FACTOR = 20
 
 
-def run_job(job: Job, project: int) -> None:
+def run_job(job: str, project: int) -> None:
     """One slice of the job, and a request for the next."""
-    if job is Job.SYNC:
+    if job == Job.SYNC:
         _jobs().sync(project)
     else:
         _jobs().train(project)
@@ -134,12 +134,15 @@ class BackgroundJobs:
             store.projects.update(project, failure=serving.fault)
         fault = serving.fault or done.applied.failure
         warn_once(f"sync {project}", f"Project {project}: {fault}" if fault else "")
+        has_model = bool(store.models.versions(project))
         if (
             done.may_train
-            or store.models.versions(project)
+            or has_model
             or has_labels_to_fetch(store.projects.get(project), settings)
         ):
-            store.schedule.request(Job.TRAINING, project, time.time())
+            # Training takes a core, which a busy team's Label Studio may share.
+            wait = settings.poll_seconds if has_model and sync.timing.is_busy else 0
+            store.schedule.request(Job.TRAINING, project, time.time() + wait)
         due_in = math.inf if done.again_in is None else done.again_in
         if is_muted or sync.timing.is_busy:
             due_in = sync.timing.next_writes_in(settings, due_in)
@@ -197,11 +200,11 @@ class BackgroundJobs:
             return rest
         state = store.projects.get(project)
         settings = serving_settings(self._environment, store, project).settings
-        basis = Basis.of(state, settings)
+        inputs = StudyInputs.of(state, settings)
         last = self._trained.get(project)
         if (
             last
-            and last.validity.holds_for(basis)
+            and last.validity.holds_for(inputs)
             and last.versions == store.models.versions(project)
         ):
             return None
@@ -209,13 +212,13 @@ class BackgroundJobs:
         if snapshot is None:
             return None
         cache = TimedCache(store.vectors, SLICE_SECONDS)
-        pulled, study = snapshot.project, Study.of_project(snapshot, cache).for_training()
+        pulled, study = snapshot.project, Study.for_jobs(snapshot, cache).for_training()
         # Training needs the room that the tasks take.
         del snapshot
         try:
             result = update_models(store, pulled, study, cache)
         except OutOfTimeError:
             return 0.0
-        validity = Validity.of(basis, result.lacks_a_model)
+        validity = Validity.of(inputs, result.lacks_a_model)
         self._trained[project] = _Trained(validity, store.models.versions(project))
         return None

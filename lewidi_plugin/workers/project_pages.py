@@ -3,26 +3,37 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
-from lewidi_plugin.outputs.pages.kept_pages import KeptPages, Reading
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, redirect, rendered
-from lewidi_plugin.outputs.pages.source_pages import SourcePages
+from lewidi_plugin.outputs.pages.source_pages import KeptPages, Reading, SourcePages
 from lewidi_plugin.outputs.report import Origin
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.study.basis import Basis
 from lewidi_plugin.study.control import Resources
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.project_settings import serving_settings
-from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.snapshot import Snapshot, StudyInputs
 from lewidi_plugin.study.study import Study
+from lewidi_plugin.workers.child import Answer
 
-#: The findings of this many projects stay in memory.
+#: The studies of this many projects stay in memory.
 KEPT_PROJECTS = 4
 
 _PROJECT_PAGE = re.compile(r"/projects/([0-9]{1,18})(/.*)?")
 _REPORT = re.compile(r"/report/([0-9]{1,18})")
+
+
+def make_page(path: str, query: Query) -> Answer:
+    """In a child of `lewidi serve`."""
+    reply = _pages().reply(path, query)
+    return [reply.status, reply.own_headers], reply.body
+
+
+@cache
+def _pages() -> "ProjectPages":
+    environment = Environment.read()
+    return ProjectPages(environment, Store(environment))
 
 
 class ProjectPages:
@@ -83,17 +94,16 @@ class ProjectPages:
         history = History.of(store, snapshot)
         resources = Resources(store.vectors, history, with_quick_model=True, may_ask=False)
         origin = replace(Origin.of_project(snapshot, self._environment), read_at=read_at)
-        study = Study(snapshot.answers, snapshot.settings_with_guidelines, resources)
-        pages = SourcePages(study, origin)
+        pages = SourcePages(Study.of_project(snapshot, resources), origin)
         return Reading(pages, is_outdated=lambda: self._version(project) != version)
 
     def _version(self, project: int) -> object:
         """All that the pages depend on."""
         store = self._store
         settings = serving_settings(self._environment, store, project).settings
-        basis = Basis.of(store.projects.get(project), settings)
+        inputs = StudyInputs.of(store.projects.get(project), settings)
         model_labels = store.predictions.digest(project), store.vectors.count_chat_replies()
-        return basis, store.models.versions(project), store.plans.count(project), model_labels
+        return inputs, store.models.versions(project), store.plans.count(project), model_labels
 
 
 def _minute(time: float | None) -> datetime | None:

@@ -1,7 +1,7 @@
 """The job runner for `REDIS_URL`, and the worker at its other end.
 
-A worker runs syncs itself, from an RQ queue. It hands training to a child process, so that even
-a single worker never lets a slow model delay results.
+Each kind of job has an RQ queue. A worker runs syncs itself and training in a child process, so
+that even a single worker never lets a slow model delay results.
 """
 
 import secrets
@@ -17,18 +17,19 @@ import rq
 from redis import Redis, RedisError
 from rq import worker_registration
 from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError
 from lewidi_plugin.logs import log, warn_once
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
-from lewidi_plugin.workers.child import JobProcess
+from lewidi_plugin.workers.job_processes import JobProcess
 
-SYNC_QUEUE = "lewidi"
-#: What a sync is called in Redis. Queued jobs outlive an upgrade, so this is no module's path.
-SYNC_FUNCTION = "lewidi_plugin.jobs.job.run"
-#: A sorted set of the projects that wait for training, by the time at which they began to.
-TRAINING_QUEUE = "lewidi:training"
+QUEUES = {Job.SYNC: "lewidi", Job.TRAINING: "lewidi-training"}
+#: What a job is called in Redis. Queued jobs outlive an upgrade, so this is no module's path.
+FUNCTION = "lewidi_plugin.jobs.job.run"
+#: Where release 0.2 kept the projects that waited for training.
+_TRAININGS_TO_MIGRATE = "lewidi:training"
 
 #: How often an idle worker shows that it is alive.
 HEARTBEAT_SECONDS = 30
@@ -36,21 +37,17 @@ RECONNECT_SECONDS = 2
 KEEP_FAILED_JOB_SECONDS = 24 * 3600
 
 
-class _SyncJob(rq.job.Job):
-    @property
-    def func(self) -> Callable[[int], None]:
-        from lewidi_plugin.workers.jobs import run_job
-
-        if self.func_name != SYNC_FUNCTION:
-            raise LewidiError(f"The job {self.func_name} is a newer lewidi's. Upgrade this worker.")
-        return partial(run_job, Job.SYNC)
-
-
 class _Worker(rq.SimpleWorker):
     """It runs jobs in its own process, which keeps models loaded between them."""
 
     told_to_stop = False
     max_connection_wait_time = 5.0
+    # The usual one sets signal handlers, as only the main thread can.
+    death_penalty_class = TimerDeathPenalty
+
+    def _install_signal_handlers(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            super()._install_signal_handlers()  # type: ignore[no-untyped-call]
 
     def handle_warm_shutdown_request(self) -> None:
         self.told_to_stop = True
@@ -64,79 +61,94 @@ class _Worker(rq.SimpleWorker):
 class RedisRunner:
     def __init__(self, environment: Environment) -> None:
         self._redis = _connect(environment)
-        self._syncs = rq.Queue(SYNC_QUEUE, connection=self._redis, serializer=JSONSerializer)
+        self._queues = {
+            job: rq.Queue(name, connection=self._redis, serializer=JSONSerializer)
+            for job, name in QUEUES.items()
+        }
 
     def submit(self, job: Job, project: int) -> None:
+        # Not RQ's unique ids: a killed worker's would stay taken. The project's lock keeps two
+        # running jobs apart, so it is enough to look at those that wait.
+        queue, prefix = self._queues[job], f"{job}-{project}-"
         with _reaching_redis():
-            if job is Job.SYNC:
-                self._submit_sync(project)
-            else:
-                self._redis.zadd(TRAINING_QUEUE, {str(project): time.time()}, nx=True)
+            if not any(waiting.startswith(prefix) for waiting in queue.job_ids):
+                queue.enqueue(
+                    FUNCTION,
+                    project,
+                    job_id=prefix + secrets.token_hex(4),
+                    job_timeout=-1,
+                    result_ttl=0,
+                    failure_ttl=KEEP_FAILED_JOB_SECONDS,
+                )
 
     def work(self) -> None:
         """Run jobs until told to stop."""
+        from lewidi_plugin.workers.jobs import run_job
+
+        self._migrate()
         trainer = JobProcess(Job.TRAINING)
-        threading.Thread(target=self._run_trainings, args=[trainer], daemon=True).start()
+        threading.Thread(target=self._take, args=[Job.TRAINING, trainer.run], daemon=True).start()
         log.info("Waiting for jobs from `lewidi serve`.")
         try:
-            while True:
-                with suppress(RedisError):
-                    self._run_syncs()
-                # RQ's worker ends when Redis goes away at the wrong moment.
-                warn_once("worker", "The worker lost Redis, and keeps trying to reach it.")
-                time.sleep(RECONNECT_SECONDS)
+            self._take(Job.SYNC, partial(run_job, Job.SYNC))
         finally:
             trainer.stop()
 
     def workers(self) -> int:
         with _reaching_redis():
-            return len(rq.SimpleWorker.all(queue=self._syncs, serializer=JSONSerializer))
+            syncs = self._queues[Job.SYNC]
+            return len(rq.SimpleWorker.all(queue=syncs, serializer=JSONSerializer))
 
     def close(self) -> None:
         self._redis.close()
 
-    def _submit_sync(self, project: int) -> None:
-        # Not RQ's unique ids: a killed worker's would stay taken. The project's lock keeps two
-        # running jobs apart, so it is enough to look at those that wait.
-        prefix = f"sync-{project}-"
-        if any(waiting.startswith(prefix) for waiting in self._syncs.job_ids):
-            return
-        self._syncs.enqueue(
-            SYNC_FUNCTION,
-            project,
-            job_id=prefix + secrets.token_hex(4),
-            job_timeout=-1,
-            result_ttl=0,
-            failure_ttl=KEEP_FAILED_JOB_SECONDS,
-        )
+    def _migrate(self) -> None:
+        with _reaching_redis():
+            waiting: Any = self._redis.zrange(_TRAININGS_TO_MIGRATE, 0, -1)
+            for project in waiting:
+                self.submit(Job.TRAINING, int(project))
+            self._redis.delete(_TRAININGS_TO_MIGRATE)
 
-    def _run_syncs(self) -> None:
-        worker = _Worker(
-            [self._syncs],
-            connection=self._redis,
-            serializer=JSONSerializer,
-            job_class=_SyncJob,
-            worker_ttl=HEARTBEAT_SECONDS,
-        )
-        try:
-            worker.work(logging_level="WARNING")
-        finally:
+    def _take(self, job: Job, run: Callable[[int], None]) -> None:
+        """Runs each job of a kind as it comes, until the process is told to stop."""
+        while True:
+            with suppress(RedisError):
+                worker = _Worker(
+                    [self._queues[job]],
+                    connection=self._redis,
+                    serializer=JSONSerializer,
+                    job_class=_job_that_calls(run),
+                    worker_ttl=HEARTBEAT_SECONDS,
+                )
+                _work_until_it_ends(worker)
+            # RQ's worker ends when Redis goes away at the wrong moment.
+            warn_once("worker", "The worker lost Redis, and keeps trying to reach it.")
+            time.sleep(RECONNECT_SECONDS)
+
+
+def _job_that_calls(run: Callable[[int], None]) -> type[rq.job.Job]:
+    """RQ would import and call whatever a job names."""
+
+    class OwnJob(rq.job.Job):
+        @property
+        def func(self) -> Callable[[int], None]:
+            if self.func_name != FUNCTION:
+                raise LewidiError(f"{self.func_name} is a newer lewidi's job. Upgrade this worker.")
+            return run
+
+    return OwnJob
+
+
+def _work_until_it_ends(worker: _Worker) -> None:
+    try:
+        worker.work(logging_level="WARNING")
+    finally:
+        if threading.current_thread() is threading.main_thread():
             # RQ leaves its handlers behind, and they only work while it does.
             for stop_signal in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(stop_signal, signal.default_int_handler)
-            if worker.told_to_stop:
-                raise KeyboardInterrupt
-
-    def _run_trainings(self, trainer: JobProcess) -> None:
-        while not trainer.is_stopped:
-            try:
-                taken: Any = self._redis.bzpopmin(TRAINING_QUEUE, timeout=RECONNECT_SECONDS)
-            except RedisError:
-                time.sleep(RECONNECT_SECONDS)
-                continue
-            if taken:
-                _, project, _ = taken
-                trainer.run(int(project))
+        if worker.told_to_stop:
+            raise KeyboardInterrupt
 
 
 def _connect(environment: Environment) -> Redis:

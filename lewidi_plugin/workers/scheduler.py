@@ -5,12 +5,12 @@ import threading
 import time
 from typing import Protocol
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import end_warning, log, warn_once
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.workers.child import ChildRunner
+from lewidi_plugin.workers.job_processes import ChildRunner
 
 #: Events within this time of the first share one job.
 BURST_SECONDS = 1.0

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from lewidi_plugin import read_votes
-from lewidi_plugin.demo import label_studio
+from lewidi_plugin.demo import servers
 from lewidi_plugin.demo.simulation import (
     ANNOTATORS,
     BLIND_FRACTION,
@@ -11,6 +11,7 @@ from lewidi_plugin.demo.simulation import (
 )
 from lewidi_plugin.project.prelabel.prelabels import is_blind
 from lewidi_plugin.stats.bias.anchoring import measure_anchoring
+from tests.support.asserting import none_of
 from tests.support.services import ROOT
 
 
@@ -36,8 +37,8 @@ def test_the_demos_config_is_the_ready_one():
 
 
 def test_on_a_newer_python_label_studio_gets_one_that_it_installs_on(monkeypatch):
-    monkeypatch.setattr(label_studio.sys, "version_info", (3, 14, 0))
-    assert label_studio._python() == "3.13"
+    monkeypatch.setattr(servers.sys, "version_info", (3, 14, 0))
+    assert servers._python() == "3.13"
 
 
 def test_every_task_that_the_stream_may_begin_with_gets_a_prelabel():
@@ -46,6 +47,6 @@ def test_every_task_that_the_stream_may_begin_with_gets_a_prelabel():
     untouched = [task for task, count in votes.items() if count == 0]
 
     assert len(nearly_finished) == 30
-    assert not any(is_blind(task, BLIND_FRACTION) for task in nearly_finished)
+    assert none_of(is_blind(task, BLIND_FRACTION) for task in nearly_finished)
     assert len(untouched) == 70
     assert any(is_blind(task, BLIND_FRACTION) for task in untouched)

@@ -5,13 +5,12 @@ from contextlib import closing
 
 import pytest
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.kinds import choices
 from lewidi_plugin.models.text import features
 from lewidi_plugin.models.text.vectors import MemoryCache
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.study.basis import Validity
-from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.snapshot import Snapshot, Validity
 from lewidi_plugin.study.study import Study
 from lewidi_plugin.workers.jobs import BackgroundJobs
 from tests.support.snapshots import snapshot_of
@@ -83,7 +82,7 @@ def test_jobs_compute_again_only_when_votes_or_settings_change(
 
 def test_findings_without_a_model_that_failed_to_load_do_not_last(monkeypatch):
     snapshot = snapshot_of("pos pos neg", pretrained="./nowhere")
-    validity = Validity.of(None, Study.of_project(snapshot, MemoryCache()).lacks_a_model)
+    validity = Validity.of(None, Study.for_jobs(snapshot, MemoryCache()).lacks_a_model)
     assert validity.holds_for(None)
     in_an_hour = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: in_an_hour)

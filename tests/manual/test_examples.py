@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lewidi_plugin.demo.label_studio import EMAIL
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import EMAIL, free_port
 from lewidi_plugin.models.evaluation import cross_validation
 from tests.support.files import export, task
 from tests.support.manual import PAGES, ROOT, blocks_of, follow
@@ -160,12 +159,18 @@ def test_the_recipes_for_developers(tmp_path):
     package = shutil.copytree(ROOT / "lewidi_plugin", tmp_path / "lewidi_plugin")
     write_the_files_that_the_manual_names()
     Path("my.votes").write_text("17 ana positive\n17 ben negative\n")
+    days = [{"datetime": f"2026-03-0{day}"} for day in (1, 1, 9)]
+    given = [
+        {"completed_by": person, "result": [{"from_name": "day", "type": "datetime", "value": day}]}
+        for person, day in enumerate(days, start=1)
+    ]
+    export("dates.json", *({"data": {"text": text}, "annotations": given} for text in "AB"))
     page = ROOT / "docs" / "developing.md"
     recipes = [block for block in blocks_of(page) if block.language == "python"]
-    text = page.read_text("utf-8")
-    steps = re.findall(r'Add `("\w+")` to `(\w+)`.*?Try it[^`]*`lewidi ([^`]+)`', text, re.DOTALL)
-    assert len(recipes) == 3
-    for recipe, (name, listed_in, command) in zip(recipes, steps, strict=True):
+    step = r'Add `("\w+")` to `(\w+)`.*?Try it[^`]*`lewidi ([^`]+)`(?: prints “(.+?)”)?'
+    steps = re.findall(step, page.read_text("utf-8"), re.DOTALL)
+    assert len(recipes) == 5
+    for recipe, (name, listed_in, command, told) in zip(recipes, steps, strict=True):
         module = package / recipe.file_name
         module.write_text(recipe.code, "utf-8")
         registry = module.with_name("__init__.py")
@@ -173,4 +178,8 @@ def test_the_recipes_for_developers(tmp_path):
             registry.read_text().replace(f"{listed_in} = (", f"{listed_in} = ({name},")
         )
         # The working folder comes first on the path, so this runs the copy.
-        subprocess.run([*LEWIDI, *command.split()], check=True)
+        assert told in subprocess.check_output([*LEWIDI, *command.split()], text=True)
+    assert "All agree on 0 items" in Path("report.html").read_text()
+    assert Path("dates.csv").read_text().count(",2026-03-01,") == 2
+    subprocess.run([*LEWIDI, "export", "dates.json", "-o", "set"], check=True)
+    assert "Closeness" in subprocess.check_output([*LEWIDI, "aggregate", "set"], text=True)

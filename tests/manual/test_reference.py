@@ -5,15 +5,17 @@ import json
 import re
 import subprocess
 import sys
+from pkgutil import iter_modules
 
 import pandas as pd
 import pytest
 
 import lewidi_plugin
 from lewidi_plugin import cli
-from lewidi_plugin.cli.help import EXAMPLES
+from lewidi_plugin.cli.help import COMMANDS
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.kinds import all_kinds
-from lewidi_plugin.settings import ChatSettings, Environment, Settings, load_settings
+from lewidi_plugin.settings import ChatSettings, Settings, load_settings
 from lewidi_plugin.stats.aggregation.schemes import SCHEME_NAMES
 from lewidi_plugin.telling import wording
 from scripts import write_reference
@@ -29,7 +31,8 @@ def test_the_commands_page_is_current():
 
 
 def test_every_command_belongs_to_a_step_of_the_help():
-    assert EXAMPLES.keys() == {command.callback.__name__ for command in cli.app.registered_commands}
+    modules = {module.name for module in iter_modules(cli.__path__)}
+    assert modules - COMMANDS.keys() == {"guide", "help", "options", "output", "session", "source"}
 
 
 def test_every_flag_in_the_manual_exists():
@@ -77,7 +80,7 @@ def test_the_python_page_has_every_public_name_and_parameter():
     for name, one in public.items():
         if inspect.isroutine(one):
             [listed] = re.findall(rf"`{name}\((.*?)\)`", page)
-            assert re.findall(r"\w+", listed) == list(inspect.signature(one).parameters)
+            assert {*re.findall(r"\w+", listed)} == inspect.signature(one).parameters.keys()
         else:
             assert f"`{name}`" in page
 

@@ -12,9 +12,10 @@ from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.chat import connection
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.chat.prompt import Prompt
-from lewidi_plugin.models.external.pretrained import chosen_pretrained
+from lewidi_plugin.models.pretrained import chosen_pretrained
 from lewidi_plugin.models.text.vectors import MemoryCache, TimedCache, digest
 from lewidi_plugin.settings import ChatSettings, Settings
+from tests.support.asserting import every
 from tests.support.chat import completion, failure, fake_chat
 from tests.support.texts import simulated_frame
 
@@ -77,7 +78,7 @@ def test_it_is_told_the_guidelines_the_labels_and_the_text_and_no_vote(ask, chat
     assert "Cruel is 0." in instructions
     assert "are:\n0\n1\n" in instructions
     assert set(chat.texts) == set(simulated_frame(ITEMS, noise=0).text)
-    assert all(len(call["messages"]) == 2 for call in chat.calls)
+    assert every(len(call["messages"]) == 2 for call in chat.calls)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +192,7 @@ def test_terms_are_masked_and_only_the_texts_with_one_are_asked_again(ask, chat)
     assert model_of(ask(mask_terms=["Cruel"]))["items"] == ITEMS
     again = chat.texts[ITEMS:]
     assert len(again) == ITEMS / 2
-    assert all("XYZ" in text and "cruel" not in text for text in again)
+    assert every("XYZ" in text and "cruel" not in text for text in again)
 
 
 def test_terms_are_masked_for_a_prelabel(chat):

@@ -11,8 +11,8 @@ from pytest import approx
 from lewidi_plugin import Votes
 from lewidi_plugin.data.texts import join_fields
 from lewidi_plugin.errors import ModelError
+from lewidi_plugin.models import finetuning
 from lewidi_plugin.models.evaluation import cross_validation
-from lewidi_plugin.models.finetuning import network, tuning
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Settings
@@ -34,8 +34,8 @@ def pooled(votes):
 
 def test_it_reads_two_fields_together(train, monkeypatch):
     """The label says whether both have the same word, which no sum over the fields can tell."""
-    monkeypatch.setattr(tuning, "ENCODER_RATE", 0.01)
-    monkeypatch.setattr(tuning, "HEAD_RATE", 0.01)
+    monkeypatch.setattr(finetuning, "ENCODER_RATE", 0.01)
+    monkeypatch.setattr(finetuning, "HEAD_RATE", 0.01)
     words = [(first, second) for first in ("kind", "cruel") for second in ("kind", "cruel")] * 50
     texts = [join_fields([f"{first} n{n}", second]) for n, (first, second) in enumerate(words)]
     same = np.array([first == second for first, second in words], dtype=int)
@@ -98,7 +98,7 @@ def test_a_changed_base_model_is_noticed(train, tiny_bert, tmp_path, monkeypatch
     stored = train(simulated_votes(30), finetune_from=str(base)).to_bytes()
     with (base / "pytorch_model.bin").open("ab") as weights:
         weights.write(b"\0")
-    monkeypatch.setattr(network.find_base_model, "_models", {})
+    monkeypatch.setattr(finetuning.find_base_model, "_models", {})
     with pytest.raises(ModelError, match="has changed since training"):
         TrainedModel.from_bytes(stored).predict(["A text"])
 

@@ -106,8 +106,8 @@ def test_what_spares_memory_leaves_the_model_the_same(encoder, labels, fields, m
         "text.ngrams._TEXTS_AT_ONCE": 7,
         "text.features._ROWS_AT_ONCE": 7,
         "linear.shared_model._ROWS_AT_ONCE": 7,
-        "linear.compact_columns._ROWS_AT_ONCE": 7,
-        "linear.compact_columns._SMALL": 0,
+        "linear.deviations._ROWS_AT_ONCE": 7,
+        "linear.deviations._SMALL": 0,
     }.items():
         monkeypatch.setattr(f"lewidi_plugin.models.{limit}", value)
     monkeypatch.setattr("lewidi_plugin.data.memory._MANY_ITEMS", 0)

@@ -12,11 +12,12 @@ from huggingface_hub.utils import filter_repo_objects
 
 from lewidi_plugin.demo.session import SENTIMENT_MODEL
 from lewidi_plugin.errors import ModelError
-from lewidi_plugin.models.external.masking import mask_terms
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL, chosen_pretrained
 from lewidi_plugin.models.hub import TORCH_FILES, model_folder
+from lewidi_plugin.models.masking import mask_terms
+from lewidi_plugin.models.pretrained import REGARD_MODEL, chosen_pretrained
 from lewidi_plugin.models.text.encoders import load_encoder
 from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
+from tests.support.asserting import none_of
 from tests.support.services import LEWIDI, http_server
 from tests.support.texts import labelled_texts, simulated_frame
 
@@ -212,7 +213,7 @@ def test_the_default_downloads_the_regard_model_but_not_its_optimiser(tiny_bert,
     assert any(
         path.endswith(f"{REGARD_MODEL}/resolve/{commit}/pytorch_model.bin") for path in asked
     )
-    assert not any("optimizer" in path for path in asked)
+    assert none_of("optimizer" in path for path in asked)
 
 
 @pytest.mark.slow

@@ -6,11 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.simulation import answer, config
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import read_files
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.study.control import Resources
@@ -62,7 +63,7 @@ def findings(tmp_path):
     def under(xml, values, **resources):
         settings = Settings(encoder="tfidf", min_training_votes=1, **values)
         (tmp_path / "config.xml").write_text(xml)
-        options = ReadOptions(settings, label_config=tmp_path / "config.xml")
+        options = ReadOptions(settings.with_options({"label_config": tmp_path / "config.xml"}))
         [answers] = read_files([tmp_path / "export.json"], options)
         return Study(answers, settings, Resources(pretrained_controls=["tone"], **resources))
 
@@ -85,9 +86,9 @@ def test_after_a_change_the_model_is_not_served_and_is_retrained(store, findings
     [old] = served(store, *before)
     assert served(store, *after) == []
     history = History({"tone": store.models.load(PROJECT.id, "tone")})
-    assert findings(*before, history=history).controls["tone"].model is not None
+    assert findings(*before, history=history).controls["tone"].trained_model is not None
     changed = findings(*after, history=history).controls["tone"]
-    assert (changed.model, changed.from_text) == (None, None)
+    assert (changed.trained_model, changed.from_text) == (None, None)
 
     assert trained(store, findings(*after)) == ["tone"]
     assert old not in served(store, *after)

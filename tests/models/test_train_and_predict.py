@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 
-from lewidi_plugin.models.external import pretrained
-from lewidi_plugin.models.external.pretrained import Pretrained, read_model
+from lewidi_plugin.models import pretrained
 from lewidi_plugin.models.learners import fit_logistic, logistic_probabilities
 from lewidi_plugin.models.predictors.ensemble import members_vote
+from lewidi_plugin.models.pretrained import Pretrained, read_model
 from lewidi_plugin.models.text.encoders import load_encoder
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import DEFAULT_ENCODER

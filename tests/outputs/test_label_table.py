@@ -10,6 +10,7 @@ import pytest
 from benchmarks.simulation import crowd, team
 from lewidi_plugin import read_votes
 from lewidi_plugin.outputs.files import label_formats as writing
+from tests.support.asserting import every
 from tests.support.tables import cast
 
 FIXED = [
@@ -154,7 +155,7 @@ def test_the_summary_fits_a_screen_and_names_the_annotators(lewidi, frame, optio
     summary = lewidi("aggregate", "many.csv", *options).out
     assert len(summary.splitlines()) <= 30
     assert max(map(len, summary.splitlines())) <= 80
-    assert all(name in summary for name in read_votes("many.csv").annotators[:20])
+    assert every(name in summary for name in read_votes("many.csv").annotators[:20])
 
 
 def test_names_cannot_drive_the_terminal(lewidi):

@@ -113,7 +113,8 @@ def test_not_even_force_replaces_an_input(lewidi):
 def test_no_option_of_any_command_replaces_itself():
     group = typer.main.get_command(app)
     tried = 0
-    for name, command in group.commands.items():
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
         options = [one for one in command.params if one.param_type_name == "option"]
         for option in (one for one in options if not one.multiple and not one.is_flag):
             with pytest.raises(ValueError, match="is given 2 times"):

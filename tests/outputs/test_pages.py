@@ -10,9 +10,8 @@ import pytest
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings import breakdown as by_field
-from lewidi_plugin.outputs.pages import kept_pages
-from lewidi_plugin.outputs.pages.kept_pages import KeptPages, Reading
-from lewidi_plugin.outputs.pages.source_pages import SourcePages
+from lewidi_plugin.outputs.pages import source_pages
+from lewidi_plugin.outputs.pages.source_pages import KeptPages, Reading, SourcePages
 from lewidi_plugin.outputs.report import Origin
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
@@ -58,7 +57,7 @@ class Site:
 
 
 def site_of(*paths, label_config=None, **settings):
-    options = ReadOptions(settings=Settings(**settings), label_config=label_config)
+    options = ReadOptions(Settings(**settings, reading={"label_config": label_config}))
     answers = combine(read_files(paths, options), options)
     return Site(Study(answers, options.settings, Resources(with_quick_model=True)))
 
@@ -227,8 +226,8 @@ def test_a_text_that_is_the_id_is_no_title(tmp_path):
 class TestKeptPages:
     @pytest.fixture
     def source(self, monkeypatch):
-        monkeypatch.setattr(kept_pages, "PATIENCE_SECONDS", 0.2)
-        monkeypatch.setattr(kept_pages, "REST_FACTOR", 0)
+        monkeypatch.setattr(source_pages, "PATIENCE_SECONDS", 0.2)
+        monkeypatch.setattr(source_pages, "REST_FACTOR", 0)
 
         class Source:
             version, reads, is_readable = 1, 0, threading.Event()

@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from lewidi_plugin.models import learners
 from lewidi_plugin.models.evaluation import cross_validation
-from lewidi_plugin.outputs.paper.table import PaperTable, PValue
+from lewidi_plugin.outputs.paper.tables import PaperTable, PValue
 from tests.support.texts import simulated_frame
 
 LABELS = ["negative", "neutral", "positive", "other"]

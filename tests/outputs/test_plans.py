@@ -10,6 +10,7 @@ import scipy.stats
 from pytest import approx
 
 from tests.outputs.test_pages import site_of
+from tests.support.asserting import every
 from tests.support.texts import simulated_frame
 
 GROUP = "--group=community=p0"
@@ -245,7 +246,7 @@ def test_balanced_labels_beside_votes_that_name_nobody(lewidi, full):
     assert lewidi("export", "votes.csv", GROUP, "--with-balanced", "-o", "set").status == 0
     table = exported("set").set_index("item")
     assert table.annotators.explode().isna().all()
-    assert all(list(labels) == sorted(labels) for labels in table.labels)
+    assert every(list(labels) == sorted(labels) for labels in table.labels)
     assert "groups" not in table
     for name in ("README.md", "lewidi.json"):
         assert "annotator-1" not in Path("set", name).read_text()

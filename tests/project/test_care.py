@@ -5,7 +5,7 @@ from contextlib import closing
 
 import httpx
 
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.store.store import Store
 from tests.support.services import backend, eventually, redis
 from tests.support.studio import choice

@@ -19,7 +19,7 @@ COMMUNITY = {"community": ["ann3@example.com"]}
 
 
 def desired_for(snapshot):
-    return desired_state(Study.of_project(snapshot, MemoryCache()))
+    return desired_state(Study.for_jobs(snapshot, MemoryCache()))
 
 
 def changes_for(snapshot, **current):
@@ -92,7 +92,7 @@ class TestTasks:
             return snapshot
 
         assert changes_for(renamed()).tasks == []
-        why = Study.of_project(renamed(), MemoryCache()).withheld["regard"]
+        why = Study.for_jobs(renamed(), MemoryCache()).withheld["regard"]
         assert "some answers have 'neg'" in why
         mapped = {
             one.task: one.results

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from lewidi_plugin.studio.api.client import task_filter
+from tests.support.asserting import none_of
 from tests.support.services import backend, no_studio
 from tests.support.studio import REGARD, choice, span
 
@@ -242,7 +243,7 @@ class TestOverlap:
         assert state() == (2, True)
         lewidi("sync", project.id)
         assert state() == (3, False)
-        assert not any(project.results())
+        assert none_of(project.results())
 
     def test_an_overlap_that_the_user_has_set_since_stays(self, studio, lewidi):
         project = studio.project("pos neg", overlap=2)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from lewidi_plugin.demo.label_studio import local_studio
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import free_port, local_studio
 from lewidi_plugin.project.connect import overlap_warnings
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.annotations import user_names

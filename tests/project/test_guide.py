@@ -112,6 +112,9 @@ def test_a_script_without_an_id_is_refused(lewidi):
         "# A note\r\n[projects.3] # why\r\nties = 'none'\r\n",
         "\ufeff# A note\n[projects.3.groups]\nold = ['x'] # why\ng = ['a']\n[projects.4]\n",
         "# A note\n[projects.3.controls.tone]\nthreshold = 2 # why\n[controls.x]\n[projects.4]\n",
+        "# A note\n[projects.3]\ngroups.old = ['x'] # why\ngroups.g = ['b']\n",
+        "# A note\n[projects.3]\ngroups = { old = ['x'] } # why\n",
+        "# A note\n[projects.3]\nadjudicators = [\n  'a', # why\n]\n",
         "# A note\nprojects = { 4 = { columns = true } } # why\n",
         "# A note\nprojects.3.columns = false # why\n",
         "# A note\n[projects.3]\ngroups.old = ['x']\ncolumns = false # why\n",
@@ -127,4 +130,4 @@ def test_saving_keeps_the_comments_and_the_other_keys(before):
     expected.setdefault("projects", {}).setdefault("3", {}).update(values)
     assert tomllib.loads(after) == expected
     assert ("# A note" in after) == bool(before)
-    assert "# why" in after or "old" in before or not before
+    assert ("# why" in after) == bool(before)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from lewidi_plugin.demo.processes import free_port
-from lewidi_plugin.settings import Environment
+from lewidi_plugin.demo.servers import free_port
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.store.store import Store
 from tests.support.services import LEWIDI, started
@@ -144,3 +144,27 @@ def test_another_servers_project_of_the_same_id_costs_no_plan():
         assert store.plans.load(3) == []
         store.projects.identify(3, "1000")
         assert store.plans.load(3) == [plan]
+
+
+def test_a_table_of_people_in_the_settings_makes_a_projects_groups(
+    studio, lewidi, settings, tmp_path, monkeypatch
+):
+    def write_people(*sides):
+        rows = (f"{one.email},{side}\n" for one, side in zip(studio.people, sides, strict=False))
+        (tmp_path / "people.csv").write_text("annotator,side\n" + "".join(rows))
+
+    def balanced():
+        assert lewidi("sync", project.id).status == 0
+        return project.results()[0]["soft"]["balanced"]["Negative"]
+
+    write_people("out", "out", "in")
+    settings(people="people.csv", group_by="side", write_balanced=True)
+    project = studio.project("pos pos neg")
+    assert balanced() == 0.5
+
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    assert regard(lewidi, project)["groups"]["in"]["members"] == [studio.people[2].email]
+    write_people("out", "in", "in")
+    assert balanced() == 0.25
+    assert "`group_by` makes" in lewidi("connect", project.id, "--group=g=1").refusal()

@@ -3,6 +3,7 @@
 import httpx
 import pytest
 
+from tests.support.asserting import none_of
 from tests.support.services import backend
 from tests.support.studio import REGARD, choice, result
 
@@ -33,7 +34,7 @@ def test_twice_adds_nothing_and_a_retrain_updates_only_unvoted_tasks(
 ):
     assert lewidi("prelabel", project.id, "--json").json["added"] == 3
     assert stored(project) == [[["neg"]], [["pos"]], [["pos"]]]
-    assert not any(task["predictions"] for task in project.tasks()[:20])
+    assert none_of(task["predictions"] for task in project.tasks()[:20])
     traffic.clear()
     assert lewidi("prelabel", project.id, "--json").json["unchanged"] == 3
     assert traffic.writes == []
@@ -91,7 +92,7 @@ def test_blind_tasks_get_nothing_by_any_route_and_sway_is_reported(
         lewidi("connect", project.id, "--url", server.url, "--yes")
         assert studio.owner("GET", f"tasks/{blind[0]['id']}/")["predictions"] == []
         body = {"project": project.id, "label_config": REGARD, "tasks": blind}
-        assert not any(httpx.post(f"{server.url}/predict", json=body, timeout=60).json()["results"])
+        assert none_of(httpx.post(f"{server.url}/predict", json=body, timeout=60).json()["results"])
     theirs = {"task": blind[0]["id"], "model_version": "theirs", "result": [choice("pos")]}
     studio.owner("POST", "predictions/", theirs)
     for task in project.tasks():

@@ -8,14 +8,16 @@ from datetime import datetime
 import httpx
 from pytest import approx
 
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import free_port
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.project.sync import apply as write_back
 from lewidi_plugin.project.sync import pull
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.workers.jobs import BackgroundJobs
+from tests.support.asserting import every, none_of
 from tests.support.services import LEWIDI, eventually, started
 from tests.support.studio import choice
 
@@ -59,7 +61,7 @@ def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypat
     whole = [
         r.url.params["query"] for r in traffic if ",result," in r.url.params.get("include", "")
     ]
-    assert all("updated_at" in query or '"equal"' in query for query in whole)
+    assert every("updated_at" in query or '"equal"' in query for query in whole)
     results = project.results()
     assert ("Other" in results[0]["soft"]["votes"], results[1]) == (True, None)
     assert project.contested() == [project.ids[0], *project.ids[3:]]
@@ -114,7 +116,7 @@ def test_a_long_fill_shows_progress_in_slices(studio, lewidi, monkeypatch, traff
     assert "wrote 1 task, 2 to go" in run.err
     assert any(b"Writing results: 2 tasks to go" in request.content for request in traffic)
     assert "Writing" not in project.get()["description"]
-    assert all(project.results())
+    assert every(project.results())
 
 
 def test_a_fill_that_fails_does_not_keep_rewriting_the_summary(
@@ -149,7 +151,7 @@ def test_one_sync_at_a_time_and_a_killed_one_leaves_no_lock(studio, lewidi):
     time.sleep(1)
     done = sum(map(bool, project.results()))
     assert lewidi("sync", project.id, "--json").json["written"] == 20 - done > 0
-    assert all(project.results())
+    assert every(project.results())
 
 
 def test_a_users_own_contested_tab_is_left_alone(studio, lewidi):
@@ -181,7 +183,7 @@ def test_in_the_background_each_step_goes_in_slices(studio, settings, tiny_bert,
         assert store.projects.get(project.id).due_at <= time.time()
         for step in ("the second page", "the end of the pull, and the pretrained model's votes"):
             jobs.sync(project.id)
-            assert not any(project.results()), step
+            assert none_of(project.results()), step
         jobs.sync(project.id)
         assert project.results()[-1]["votes"] == 3
 

@@ -12,6 +12,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import InputError, read_votes
+from tests.support.asserting import none_of
 from tests.support.files import export, read, task
 
 TEXTS = ["Cold soup", "A fine view", "Slow but kind", "Never again", "Good bread", "Loud room"]
@@ -349,4 +350,4 @@ def test_a_tables_ticks_are_split_also_beside_an_export(lewidi):
     Path("more.csv").write_text("item,annotator,regard\n2,ana,pos;neg\n2,ben,pos\n")
     options = ["--multiple", "--column=label=regard", "--json"]
     found = lewidi("aggregate", "export.json", "more.csv", *options).json["controls"]["regard"]
-    assert not any(";" in label for label in found["labels"])
+    assert none_of(";" in label for label in found["labels"])

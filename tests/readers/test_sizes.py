@@ -12,7 +12,7 @@ from pytest import approx
 from lewidi_plugin import InputError, Votes, analyse, read_votes
 from lewidi_plugin.data import labels, limits
 from lewidi_plugin.readers.tables import cells, columns
-from lewidi_plugin.stats.agreement import annotator_pairs, distances
+from lewidi_plugin.stats.agreement import annotator_pairs, coefficients
 from tests.support.files import export, read
 
 
@@ -29,7 +29,7 @@ def test_a_multiple_choice_can_have_more_sets_than_a_choice_has_labels(monkeypat
     table = "item,annotator,label\n1,a,x\n1,b,x;y\n2,a,y;z\n2,b,z\n3,a,x;z\n3,b,x;z\n"
     at_once = analyse(read(table, multiple=True)).alpha
     monkeypatch.setattr(labels, "MAX_LABELS", 3)
-    monkeypatch.setattr(distances, "_SETS_AT_A_TIME", 2)
+    monkeypatch.setattr(coefficients, "_SETS_AT_A_TIME", 2)
     assert analyse(read(table, multiple=True)).alpha == at_once
     monkeypatch.setattr(labels, "MAX_TICK_SETS", 4)
     with pytest.raises(InputError, match="4 different sets"):

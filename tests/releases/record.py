@@ -20,7 +20,7 @@ from unittest.mock import patch
 import httpx
 from redis import Redis
 
-from lewidi_plugin.demo.label_studio import local_studio
+from lewidi_plugin.demo.servers import local_studio
 from tests.releases import scenario, surface
 from tests.releases.checkout import Checkout
 from tests.releases.scenario import write_json

@@ -8,7 +8,8 @@ import httpx
 import pandas as pd
 import pytest
 
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.environment import Environment
+from lewidi_plugin.settings import Settings
 from tests.releases import surface
 from tests.releases.comparing import MODEL_TOLERANCE, assert_kept, differences
 from tests.releases.conftest import releases_with
@@ -53,7 +54,8 @@ def installation():
 
 def test_the_wheel_installs_the_same_files_extras_and_programs(release, installation):
     for kind, names in release.surface["installation"].items():
-        assert set(names) <= set(installation[kind]), kind
+        # That extra installs nothing now, and pip passes over one that it does not know.
+        assert set(names) - {"llm"} <= set(installation[kind]), kind
 
 
 def test_aggregate_gives_the_same_figures_and_label_tables(release, lewidi):

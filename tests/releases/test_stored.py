@@ -11,14 +11,14 @@ import pytest
 import sqlalchemy as sa
 from redis import Redis
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.outputs.json_documents import study_json
-from lewidi_plugin.project.sync.changes import CurrentState, plan_changes
-from lewidi_plugin.project.sync.current_state import pages_address
+from lewidi_plugin.project.sync.changes import CurrentState, pages_address, plan_changes
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import read_files
-from lewidi_plugin.settings import Environment, load_settings
+from lewidi_plugin.settings import load_settings
 from lewidi_plugin.store.database import migrate
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.records import View
@@ -30,6 +30,7 @@ from lewidi_plugin.study.study import Study
 from tests.releases.comparing import MODEL_TOLERANCE, assert_kept
 from tests.releases.conftest import releases_with
 from tests.releases.scenario import chat_reply
+from tests.support.asserting import every
 from tests.support.services import LEWIDI, eventually, no_studio, redis, started
 
 
@@ -57,7 +58,7 @@ def store(release):
 
 def test_the_database_keeps_every_table_column_and_row(release, store):
     recorded = rows_by_table("lewidi.sqlite3")
-    assert all(recorded.values()), "no table of the sample is empty"
+    assert every(recorded.values()), "no table of the sample is empty"
     assert_kept(recorded, rows_by_table("data/lewidi.sqlite3"))
 
 
@@ -76,7 +77,7 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
     project = release.project["id"]
     settings = load_settings(Environment.read(), project)
     snapshot = Snapshot.stored(store, project, settings)
-    findings = Study.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
+    findings = Study.for_jobs(snapshot, store.vectors, History.for_results(store, snapshot))
     current = CurrentState(
         tasks=snapshot.tasks,
         views=[View(**view) for view in release.project["views"]],
@@ -99,7 +100,7 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
 def test_the_stored_plans_predictions_and_rulings_give_the_same_figures(release, store):
     project = release.project["id"]
     snapshot = Snapshot.stored(store, project, load_settings(Environment.read(), project))
-    findings = Study.of_project(snapshot, store.vectors, History.of(store, snapshot))
+    findings = Study.for_jobs(snapshot, store.vectors, History.of(store, snapshot))
     found = json.loads("".join(study_json(findings)))
     recorded = release.project["commands"]["aggregate --project={project}"]
     regard = recorded["controls"]["regard"]

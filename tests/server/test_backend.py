@@ -14,15 +14,17 @@ import httpx
 import pytest
 from redis import Redis
 
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import free_port
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.server import served_models as predictors
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.label_config import parse_label_config
 from lewidi_plugin.workers.redis_queue import RedisRunner
 from lewidi_plugin.workers.scheduler import Scheduler
+from tests.support.asserting import every, none_of
 from tests.support.services import backend, eventually, no_studio, redis
 from tests.support.studio import REGARD
 
@@ -68,7 +70,7 @@ def test_it_abstains_below_the_confidence_threshold(server):
 
 def test_a_task_with_someone_elses_prediction_is_not_blind(server):
     task = {"data": {"text": "Kind.", "language": "en"}, "predictions": [{"model_version": "v1"}]}
-    assert all(predict(server, [task | {"id": n} for n in range(40)], "3"))
+    assert every(predict(server, [task | {"id": n} for n in range(40)], "3"))
 
 
 def test_some_tasks_can_be_kept_from_prelabels(server):
@@ -77,7 +79,7 @@ def test_some_tasks_can_be_kept_from_prelabels(server):
         for n in range(400)
     ]
     labelled = [bool(result) for result in predict(server, tasks, "3")]
-    assert not any(labelled[1::2])
+    assert none_of(labelled[1::2])
     assert 130 < sum(labelled) < 170
     assert [bool(result) for result in predict(server, tasks[::-1], "3")] == labelled[::-1]
 

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.flags import flag_rates
 from benchmarks.simulation import crowd, team
 from lewidi_plugin import Votes, analyse, read_votes
+from tests.support.asserting import none_of
 from tests.support.tables import votes_of
 
 
@@ -66,7 +67,7 @@ def test_nobody_is_judged_on_under_fifty_votes(votes, expected):
 
 def test_one_label_is_fine_where_everyone_gives_it():
     votes = votes_of(*["aaa"] * 195, *["abb"] * 5)
-    assert not any(person.flags for person in analyse(votes).annotators.values())
+    assert none_of(person.flags for person in analyse(votes).annotators.values())
 
 
 def test_speed_is_compared_on_the_same_items():

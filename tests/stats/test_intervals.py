@@ -5,6 +5,7 @@ from benchmarks.simulation import crowd
 from lewidi_plugin import Votes, analyse
 from lewidi_plugin.stats.agreement import annotator_pairs as pairs
 from tests.releases.comparing import assert_kept
+from tests.support.asserting import every
 from tests.support.tables import random_frame, votes_of
 
 
@@ -20,7 +21,7 @@ def test_every_coefficient_has_an_interval():
     votes = Votes.from_frame(crowd(100, 4, 4, 3), scale="ordinal")
     found = list(estimates_in(analyse(votes, groups={"g": [0, 1]}).to_dict()))
     assert len(found) > 100
-    assert all(e["low"] < e["value"] < e["high"] for e in found)
+    assert every(e["low"] < e["value"] < e["high"] for e in found)
 
 
 @pytest.mark.parametrize(("annotators", "items"), [(3, 100), (60, 300)], ids=["team", "crowd"])

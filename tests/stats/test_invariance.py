@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import Votes, analyse
+from tests.support.asserting import every
 from tests.support.tables import frame_of, random_frame, votes_of
 
 MEASURES = {
@@ -66,7 +67,7 @@ def test_degenerate_data_gives_reasons(items, why, scale):
     json.dumps(analysis.to_dict(), allow_nan=False)
     assert why in analysis.agreement["krippendorff_alpha"].why
     assert analysis.agreement.keys() >= MEASURES
-    assert all(e.value is not None or e.why for e in analysis.agreement.values())
+    assert every(e.value is not None or e.why for e in analysis.agreement.values())
     assert "too_few_items" in {warning.kind for warning in analysis.warnings}
 
 

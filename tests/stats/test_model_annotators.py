@@ -9,8 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from lewidi_plugin import Votes
 from lewidi_plugin.kinds.choices.model_labels import ModelLabels
-from lewidi_plugin.stats.model_annotators.alt_test import alt_test
-from lewidi_plugin.stats.model_annotators.assessment import assess
+from lewidi_plugin.stats.model_annotators import alt_test, assess
 from tests.support.texts import simulated_frame
 
 MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]

@@ -14,9 +14,9 @@ from lewidi_plugin import InputError, Votes, analyse, read_votes
 from lewidi_plugin.stats.estimation.by_chance import WithPredictedVotes
 from lewidi_plugin.stats.estimation.estimated import corrected_figures
 from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.foresight import foresee
 from lewidi_plugin.stats.planning.planners import plan_for_anyone, plan_for_group
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 from lewidi_plugin.stats.planning.progress import PlanArrays
 from lewidi_plugin.stats.planning.sampling import chances_by_size, draw
 

@@ -11,13 +11,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from lewidi_plugin import InputError
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Environment, Settings
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.store.tables import metadata
 from lewidi_plugin.studio.tasks import LiveTask
+from tests.support.asserting import every
 from tests.support.services import eventually, started
 from tests.support.texts import simulated_votes
 
@@ -126,7 +128,7 @@ def test_what_nobody_uses_is_dropped_after_a_month(store, monkeypatch):
         store.prelabels.save(project, [PrelabelRecord(1, "c", "a", "m", True, 0.5, 0)])
     store.vectors.put("model", {"used": b"1", "unused": b"2"})
     store.tidy()
-    assert all(map(store.models.versions, states))
+    assert every(map(store.models.versions, states))
     later = time.time() + 31 * 24 * 3600
     monkeypatch.setattr(time, "time", lambda: later)
     store.vectors.get("model", ["used"])

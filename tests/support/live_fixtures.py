@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from lewidi_plugin.demo.label_studio import local_studio
+from lewidi_plugin.demo.servers import local_studio
 from lewidi_plugin.demo.session import BULK_WRITES
 from tests.support.studio import Server
 
@@ -68,7 +68,7 @@ def traffic(monkeypatch):
     seen, send = Traffic(), httpx.Client.send
 
     def watched(client, request, **options):
-        if request.headers.get("user-agent", "").startswith("label_studio_sdk"):
+        if request.headers.get("user-agent", "").startswith(("label_studio_sdk", "lewidi")):
             if response := seen.before(request):
                 return response
             seen.append(request)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from lewidi_plugin.demo.processes import free_port, running, wait_until_healthy
+from lewidi_plugin.demo.servers import free_port, running, wait_until_healthy
 
 ROOT = Path(__file__).resolve().parents[2]
 LEWIDI = [sys.executable, "-m", "lewidi_plugin"]

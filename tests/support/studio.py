@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import httpx
 
-from lewidi_plugin.demo.label_studio import EMAIL
+from lewidi_plugin.demo.servers import EMAIL
 
 PASSWORD = "a long test password"
 

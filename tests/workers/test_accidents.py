@@ -9,9 +9,9 @@ import httpx
 import pytest
 from redis import Redis
 
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import free_port
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.server.backend import check_setup
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.workers.redis_queue import RedisRunner
 from tests.support.services import LEWIDI, backend, eventually, http_server, redis, started

@@ -8,9 +8,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from lewidi_plugin.demo.processes import free_port
+from lewidi_plugin.demo.servers import free_port
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.models.text.vectors import MemoryCache
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import client, sdk
 from lewidi_plugin.studio.api.client import Studio
@@ -18,6 +18,7 @@ from lewidi_plugin.study.project_settings import project_settings
 from lewidi_plugin.study.snapshot import Snapshot
 from lewidi_plugin.study.study import Study
 from lewidi_plugin.workers.jobs import BackgroundJobs
+from tests.support.asserting import every
 from tests.support.services import LEWIDI, backend, eventually, redis, started
 from tests.support.studio import REGARD
 
@@ -58,7 +59,7 @@ class Watched:
             settings = project_settings(Environment.read(), store, self.id).settings
             with Studio(Environment.read()) as api:
                 snapshot = Snapshot.read(api, store, self.id, settings)
-        training = Study.of_project(snapshot, MemoryCache()).controls["regard"].training
+        training = Study.for_jobs(snapshot, MemoryCache()).controls["regard"].training
         assert model == training.fit().to_bytes()
         assert [task["annotations"] for task in self.project.tasks()] == self._annotations
 
@@ -200,7 +201,7 @@ def test_two_syncs_at_once_while_annotators_submit(studio, watched, settings):
     watched.assert_clean()
     tasks = watched.project.tasks()
     assert {a["id"] for task in tasks for a in task["annotations"]} > set(submitted)
-    assert all(task["is_labeled"] and task["total_annotations"] == 3 for task in tasks)
+    assert every(task["is_labeled"] and task["total_annotations"] == 3 for task in tasks)
 
 
 def test_the_backend_outlives_webhook_faults_a_corrupt_model_and_a_deleted_project(

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from pytest import approx
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.project.sync.task_writer import TaskWriter
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.store import Store
-from lewidi_plugin.studio.api import load
+from lewidi_plugin.studio.api import sdk
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.api.sdk import Sdk
 from lewidi_plugin.workers.jobs import BackgroundJobs
@@ -113,8 +113,8 @@ def test_the_slower_the_server_answers_the_longer_writes_wait(
     monkeypatch, answer_takes, writes_a_minute
 ):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(load, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    ours, writes = load.Load(), 0
+    monkeypatch.setattr(sdk, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    ours, writes = sdk.Load(), 0
     while clock.now < 600:
         clock.now += ours.pause() + answer_takes
         ours.add(answer_takes)
@@ -124,7 +124,7 @@ def test_the_slower_the_server_answers_the_longer_writes_wait(
 
 def test_writes_wait_only_while_people_are_at_work(studio, settings, lewidi, monkeypatch):
     pauses = []
-    monkeypatch.setattr(load.Load, "pause", lambda _: pauses.append(1) or 0)
+    monkeypatch.setattr(sdk.Load, "pause", lambda _: pauses.append(1) or 0)
     monkeypatch.setattr(TaskWriter, "wait_for", lambda *_: 0)
     for quiet_seconds, expected in [(0, 0), (600, 2)]:
         settings(quiet_seconds=quiet_seconds)

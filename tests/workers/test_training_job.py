@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.models.training import Training
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from tests.support.services import LEWIDI, backend, eventually, redis, started

@@ -32,8 +32,8 @@ from lewidi_plugin.stats.agreement.rounds import RoundAgreement
 from lewidi_plugin.stats.annotators.profiles import profiles
 from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
-from lewidi_plugin.stats.model_annotators.model_votes import ModelVotes
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
+from lewidi_plugin.stats.model_annotators import ModelVotes
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 
 
 class ChoiceKind(Kind):

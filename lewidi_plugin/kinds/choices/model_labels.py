@@ -14,7 +14,7 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import NO_VARIATION, latest_votes
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
-from lewidi_plugin.stats.model_annotators.model_votes import (
+from lewidi_plugin.stats.model_annotators import (
     NO_SHARED_ITEM,
     ModelAgreement,
     ModelVotes,

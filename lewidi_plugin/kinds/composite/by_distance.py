@@ -1,7 +1,7 @@
 """The analysis of answers of which only a distance and a way to merge them are known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.analysis import Agreement, ItemResult
@@ -19,7 +20,7 @@ from lewidi_plugin.kinds.composite.analysis import (
     work_of_each,
 )
 from lewidi_plugin.kinds.composite.kind import CompositeKind
-from lewidi_plugin.kinds.composite.votes import CompositeVotes
+from lewidi_plugin.kinds.composite.votes import CompositeVotes, answers_given
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.ties import favoured_votes
@@ -56,9 +57,18 @@ class MergingKind(CompositeKind, ABC):
     def merge(self, answers: Sequence[Any], weights: Floats) -> Merged:
         """The weights add up to 1."""
 
-    @abstractmethod
     def plain_figure(self, mean_distance: Floats) -> Floats:
         """The measure that the telling calls its `plain_measure`."""
+        return 1 - mean_distance
+
+    def labels_in(self, answer: Any) -> Iterable[str]:
+        return ()
+
+    def renamed(self, new_names: Mapping[str, str], dropped: Collection[str], answer: Any) -> Any:
+        return answer
+
+    def finished_votes(self, votes: Votes, question: Question, settings: Settings) -> Votes:
+        return CompositeVotes.holding(votes, answers_given(votes), part_labels=())
 
     def hard(self, answer: Any) -> Any:
         """A merged answer as the JSON holds it."""

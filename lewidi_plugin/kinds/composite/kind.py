@@ -25,8 +25,8 @@ from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
-from lewidi_plugin.stats.model_annotators.model_votes import ModelVotes
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
+from lewidi_plugin.stats.model_annotators import ModelVotes
+from lewidi_plugin.stats.planning.plans import CollectionDesign
 from lewidi_plugin.stats.planning.progress import PlanArrays
 
 #: Under the adaptive rule, every item gets this many votes whatever they say.

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
@@ -19,22 +19,18 @@ from lewidi_plugin.data.arrays import (
 )
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.kinds.analysis import Agreement, ItemResult
-from lewidi_plugin.kinds.composite.analysis import CompositeAnalysis, usual_warnings, work_of_each
-from lewidi_plugin.kinds.spans.agreement import Disagreements, SpanAgreement
+from lewidi_plugin.kinds.composite.analysis import (
+    CompositeAnalysis,
+    CompositeGroup,
+    CompositePerson,
+    usual_warnings,
+    work_of_each,
+)
+from lewidi_plugin.kinds.spans.agreement import Disagreements, SpanAgreement, marked_alone
 from lewidi_plugin.kinds.spans.arrays import Spans
 from lewidi_plugin.kinds.spans.control import SPANS
 from lewidi_plugin.kinds.spans.markings import Marking, Span
-from lewidi_plugin.kinds.spans.matching import marked_alone
 from lewidi_plugin.kinds.spans.merging import Merged, Merger, are_short_and_sharp
-from lewidi_plugin.kinds.spans.records import (
-    HardSpan,
-    MarkedAlone,
-    Phrase,
-    SoftStretch,
-    SpanAnnotator,
-    SpanGroup,
-    SpanLabel,
-)
 from lewidi_plugin.kinds.spans.stretches import NO_SPAN, Stretches
 from lewidi_plugin.kinds.spans.votes import SpanVotes
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
@@ -45,6 +41,70 @@ MAX_PHRASES = 10
 
 #: A smaller probability is left out of a soft label.
 _LEAST_SHOWN = 1e-6
+
+
+@dataclass(frozen=True)
+class SpanLabel:
+    spans: int
+    exact_f1: Estimate
+    overlap_f1: Estimate
+    token_alpha: Estimate
+    disagreements: Disagreements
+
+
+@dataclass(frozen=True)
+class SpanAnnotator(CompositePerson):
+    spans: int
+    #: Each label's share of their spans.
+    label_rates: dict[str, float]
+    exact_f1: Estimate
+    overlap_f1: Estimate
+
+    def measured(self) -> Agreement:
+        return {"exact_f1": self.exact_f1, "overlap_f1": self.overlap_f1}
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    label: str
+    spans: int
+
+
+@dataclass(frozen=True)
+class MarkedAlone:
+    """A group's spans that no span of another group overlaps, though one voted on the item."""
+
+    spans: int
+    #: Of its spans on such items.
+    share: float | None
+    items: int
+    by_label: dict[str, int]
+    most_frequent: list[Phrase]
+
+
+@dataclass(frozen=True)
+class SpanGroup(CompositeGroup):
+    spans: int
+    marked_alone: MarkedAlone
+
+
+class HardSpan(TypedDict):
+    start: int
+    end: int
+    text: str
+    label: str
+    #: The label's mean probability over its tokens.
+    support: float
+    #: Whether the rule for ties decided any part of it.
+    tied: bool
+
+
+class SoftStretch(TypedDict):
+    start: int
+    end: int
+    #: What these leave of 1 is the probability of no span.
+    labels: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

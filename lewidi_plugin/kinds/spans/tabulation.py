@@ -10,12 +10,11 @@ import pyarrow as pa
 
 from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.kinds.analysis import main_scheme
-from lewidi_plugin.kinds.composite.tabulation import CompositeTabulation
-from lewidi_plugin.kinds.spans.analysis import SpanAnalysis
+from lewidi_plugin.kinds.composite.outputs import CompositeTabulation
+from lewidi_plugin.kinds.spans.analysis import HardSpan, SpanAnalysis
 from lewidi_plugin.kinds.spans.control import SPANS
 from lewidi_plugin.kinds.spans.markings import Marking
-from lewidi_plugin.kinds.spans.records import HardSpan
-from lewidi_plugin.kinds.spans.tokens import token_offsets
+from lewidi_plugin.kinds.spans.stretches import token_offsets
 from lewidi_plugin.kinds.tabulation import ITEM_COLUMNS, STATE_COLUMNS, Column, Rows
 from lewidi_plugin.telling.wording import short
 

@@ -1,13 +1,17 @@
 """Spans and their figures, for people."""
 
-from markupsafe import Markup
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from markupsafe import Markup, escape
 
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.errors import counted
-from lewidi_plugin.kinds.composite.telling import CompositeTelling
-from lewidi_plugin.kinds.spans.analysis import SpanAnalysis
+from lewidi_plugin.kinds.composite.outputs import CompositeTelling
+from lewidi_plugin.kinds.spans.analysis import SoftStretch, SpanAnalysis
 from lewidi_plugin.kinds.spans.markings import Span
-from lewidi_plugin.kinds.spans.shading import marked, shaded
 from lewidi_plugin.kinds.spans.tabulation import tags_column
 from lewidi_plugin.kinds.telling import GroupFilter
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
@@ -34,6 +38,11 @@ _MEASURES = {
         "Token α", "Agreement on each word beyond chance: 1 is perfect, and 0 is guessing."
     ),
 }
+
+#: The shades, from the faintest to full support.
+SHADES = 4
+
+_LEAST_SHOWN = 0.005
 
 
 class SpanTelling(CompositeTelling[SpanAnalysis]):
@@ -226,3 +235,59 @@ class SpanTelling(CompositeTelling[SpanAnalysis]):
     def _rate(self, name: str) -> str:
         person = self.analysis.annotators[name]
         return number(person.spans / person.votes, 1)
+
+
+class _Mark(NamedTuple):
+    start: int
+    end: int
+    #: From 1 to `SHADES`.
+    shade: int
+    #: What is written after it, such as its label.
+    note: str
+
+
+def shaded(text: str, stretches: Sequence[SoftStretch], most: int | None = None) -> Drawn:
+    """With `most`, about that many characters, from shortly before the first mark."""
+    marks = []
+    for stretch in stretches:
+        labels = sorted(stretch["labels"].items(), key=lambda label: -label[1])
+        note = ", ".join(f"{label} {share:.0%}" for label, share in labels if share >= _LEAST_SHOWN)
+        if note:
+            shade = max(1, round(sum(stretch["labels"].values()) * SHADES))
+            marks.append(_Mark(stretch["start"], stretch["end"], shade, note))
+    start, end = 0, len(text)
+    if most is not None and end > most:
+        start = max(0, marks[0].start - most // 4) if marks else 0
+        end = min(end, start + most)
+    return _with_plain_text(text, [mark for mark in marks if mark.start < end], start, end)
+
+
+def marked(text: str, spans: Iterable[Span]) -> Drawn:
+    """One person's spans, which may nest. Each label stands after the end of its span."""
+    ending: dict[int, list[str]] = defaultdict(list)
+    depth_change: Counter[int] = Counter()
+    for span in spans:
+        ending[span.end].append(span.label)
+        depth_change.update({span.start: 1, span.end: -1})
+    marks = []
+    depth = 0
+    for start, end in pairwise(sorted(depth_change)):
+        depth += depth_change[start]
+        if depth:
+            marks.append(_Mark(start, end, min(depth + 1, SHADES), ", ".join(ending[end])))
+    return _with_plain_text(text, marks, 0, len(text))
+
+
+def _with_plain_text(text: str, marks: Iterable[_Mark], first: int, last: int) -> Drawn:
+    pieces = [Markup("…")] if first else []
+    place = first
+    for start, end, shade, after in marks:
+        pieces.append(escape(text[place:start]))
+        pieces.append(
+            Markup('<mark class="shade-{}">{}</mark>').format(shade, text[start : min(end, last)])
+        )
+        if after:
+            pieces.append(Markup("<sub><bdi>{}</bdi></sub>").format(after))
+        place = end
+    pieces.append(escape(text[place:last] + ("…" if last < len(text) else "")))
+    return Drawn(Markup().join(pieces), text)

@@ -13,9 +13,10 @@ from typing import Any
 import httpx
 
 from lewidi_plugin.data.names import as_number
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import ModelError, counted, first_line
 from lewidi_plugin.logs import PROGRESS_SECONDS, log
-from lewidi_plugin.settings import ChatSettings, Environment
+from lewidi_plugin.settings import ChatSettings
 
 #: After a 408, 409, 429 or 5xx, or no answer.
 RETRIES = 5

@@ -24,10 +24,9 @@ from lewidi_plugin.models.evaluation.folds import (
     TooLittleDataError,
     assign_folds,
 )
-from lewidi_plugin.models.evaluation.questions import rank_by_question
-from lewidi_plugin.models.evaluation.ranks import Ranking, rank_models
+from lewidi_plugin.models.evaluation.ranks import Ranking, rank_by_question, rank_models
 from lewidi_plugin.models.evaluation.scores import Scores, ScoreSheet, score_predictions
-from lewidi_plugin.models.external.pretrained import chosen_pretrained
+from lewidi_plugin.models.pretrained import chosen_pretrained
 from lewidi_plugin.models.text.vectors import VectorCache, text_keys
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME

@@ -15,8 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, shares
-from lewidi_plugin.models.finetuning.network import Network, find_base_model
-from lewidi_plugin.models.finetuning.tuning import BATCH_SIZE, TrainingTargets, Tuner, at_full_speed
+from lewidi_plugin.models.finetuning import (
+    BATCH_SIZE,
+    Network,
+    TrainingTargets,
+    Tuner,
+    at_full_speed,
+    find_base_model,
+)
 from lewidi_plugin.models.linear.linear_fit import LinearFit
 from lewidi_plugin.models.linear.regression import Targets, calibrate
 from lewidi_plugin.models.predictor import TrainingData

@@ -17,9 +17,8 @@ from lewidi_plugin.findings.rulings import about_rulings
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, IMPUTED_COLUMN, PRETRAINED_COLUMN
-from lewidi_plugin.models.external.pretrained import REGARD_MODEL
-from lewidi_plugin.outputs.files.dataset import DataSet
-from lewidi_plugin.outputs.files.splits import SPLITS
+from lewidi_plugin.models.pretrained import REGARD_MODEL
+from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
 from lewidi_plugin.outputs.templating import load_template, markdown
 from lewidi_plugin.readers.manifest import CHECK_AUTHOR_COLUMN, Manifest
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME

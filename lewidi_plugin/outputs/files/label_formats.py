@@ -4,24 +4,37 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS, LabelTable
-from lewidi_plugin.outputs.files.lewidi_json import OTHER_INFO, lewidi_entry
 
 _PARQUET_ROWS_AT_ONCE = 50_000
 #: What makes a spreadsheet run a cell as a formula, in full-width characters too.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+#: The columns of the label table that every entry has under `other_info`.
+OTHER_INFO = ("scheme", "finished", "tied", "entropy")
+_KEYS = {
+    "text",
+    "annotation task",
+    "number of annotations",
+    "annotations",
+    "annotators",
+    "hard_label",
+    "soft_label",
+    "other_info",
+}
 
 
 def check_table_format(path: Path) -> None:
@@ -104,3 +117,40 @@ _WRITERS: dict[str, Callable[[BinaryIO, LabelTable], None]] = {
     ".parquet": _write_parquet,
     ".json": _write_lewidi,
 }
+
+
+def is_our_entry(entry: object, columns: Set[str]) -> bool:
+    """Whether it is as we write it. Any other file of this format holds somebody's raw votes."""
+    if not isinstance(entry, dict) or entry.keys() != _KEYS:
+        return False
+    other_info = entry["other_info"]
+    return isinstance(other_info, dict) and set(OTHER_INFO) <= other_info.keys() <= columns
+
+
+def lewidi_entry(
+    analysis: Analysis, item: int, row: Mapping[str, Any], extra: Sequence[str]
+) -> dict[str, Any]:
+    """`row` is the item's row of the label table. Its columns in `extra` go into `other_info`."""
+    votes = analysis.votes
+    own = votes.on_item(item)
+    people = [votes.voter(vote) or "" for vote in range(own.start, own.stop)]
+    labels = [votes.label_set.written[code] for code in votes.label[own]]
+    return {
+        "text": votes.text[item],
+        "annotation task": votes.name,
+        "number of annotations": row["votes"],
+        "annotations": _joined([one if isinstance(one, str) else sorted(one) for one in labels]),
+        "annotators": _joined(people),
+        "hard_label": row["label"],
+        "soft_label": dict.fromkeys(analysis.labels, 0.0) | row["soft"],
+        "other_info": {name: row[name] for name in extra},
+    }
+
+
+def _joined(entries: list[Any]) -> str | list[Any]:
+    """Comma-separated, as the format has it, unless that could not be read back."""
+    return ",".join(entries) if all(map(_survives_joining, entries)) else entries
+
+
+def _survives_joining(entry: object) -> bool:
+    return isinstance(entry, str) and entry != "" and "," not in entry and entry == entry.strip()

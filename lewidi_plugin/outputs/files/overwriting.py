@@ -70,8 +70,8 @@ def is_label_table(path: Path, fields: Collection[str]) -> bool:
     """Whether it has only columns that `-o` writes. `fields` are those that `--keep` can add."""
     from lewidi_plugin.kinds import all_kinds
     from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
+    from lewidi_plugin.outputs.files.label_formats import is_our_entry
     from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS
-    from lewidi_plugin.outputs.files.lewidi_json import is_our_entry
 
     optional = {*RULING_COLUMNS, IMPUTED_COLUMN, *fields, *(f"data.{name}" for name in fields)}
     layouts = [{*kind.tabulation.columns, *optional} for kind in all_kinds()]

@@ -1,11 +1,14 @@
 """One control's pages, without the frame around them."""
 
 import io
+import math
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import Self
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -14,7 +17,7 @@ from markupsafe import Markup
 from lewidi_plugin.data.annotators import Role
 from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.data.fields import fields_with_few_values
-from lewidi_plugin.errors import counted, listing
+from lewidi_plugin.errors import InputError, counted, listing
 from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
 from lewidi_plugin.findings.breakdown import ByField
@@ -24,7 +27,6 @@ from lewidi_plugin.outputs.files.label_formats import write_csv
 from lewidi_plugin.outputs.files.label_table import LabelTable
 from lewidi_plugin.outputs.pages.item_index import STATES, ItemFilter, ItemIndex
 from lewidi_plugin.outputs.pages.item_page import ItemResults, hidden_votes, shown_fields
-from lewidi_plugin.outputs.pages.paging import Paging
 from lewidi_plugin.outputs.pages.plan_offers import plan_offers
 from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
 from lewidi_plugin.outputs.report import Origin, Section
@@ -49,6 +51,32 @@ MENU = {
 }
 #: How many pages with plots are kept.
 KEPT_PAGES = 64
+
+
+@dataclass(frozen=True)
+class Paging:
+    #: From 1.
+    number: int
+    size: int
+    total: int
+
+    @classmethod
+    def asked(cls, query: Query, size: int, total: int) -> Self:
+        """A list can have shrunk since its address was shared, so a page past the end is the
+        last."""
+        number = query.get("page") or "1"
+        if not re.fullmatch(r"[0-9]{1,9}", number):
+            raise InputError("The page must be a number, such as 2.")
+        last = max(1, math.ceil(total / size))
+        return cls(min(max(int(number), 1), last), size, total)
+
+    @property
+    def last(self) -> int:
+        return max(1, math.ceil(self.total / self.size))
+
+    @property
+    def rows(self) -> slice:
+        return slice((self.number - 1) * self.size, self.number * self.size)
 
 
 @dataclass(frozen=True)

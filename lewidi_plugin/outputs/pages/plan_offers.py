@@ -10,7 +10,7 @@ from lewidi_plugin.findings.plans import about_plans
 from lewidi_plugin.outputs.terminal.plans import time_needed
 from lewidi_plugin.stats.aggregation.schemes.balanced_imputed import MIN_GROUP_VOTES
 from lewidi_plugin.stats.planning.adaptive import wants_a_vote
-from lewidi_plugin.stats.planning.doubt import item_doubts
+from lewidi_plugin.stats.planning.planners import item_doubts
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.telling.blocks import Block, Command, Heading, Paragraph, with_code

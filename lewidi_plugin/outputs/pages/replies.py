@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.templating import CONTENT_POLICY, load_template
 
 #: A page's query: each parameter's last value.
@@ -29,6 +29,8 @@ _TITLES = {
 class NoSuchPageError(InputError):
     """The address names a page, a project, an item or a person that there is not."""
 
+    status = HTTPStatus.NOT_FOUND
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -48,14 +50,6 @@ def rendered(template: str, **values: object) -> bytes:
 
 def redirect(address: str) -> Reply:
     return Reply(b"", HTTPStatus.TEMPORARY_REDIRECT, {"Location": address})
-
-
-def status_of(error: LewidiError) -> HTTPStatus:
-    if isinstance(error, NoSuchPageError):
-        return HTTPStatus.NOT_FOUND
-    if isinstance(error, InputError):
-        return HTTPStatus.BAD_REQUEST
-    return HTTPStatus.SERVICE_UNAVAILABLE
 
 
 def error_page(message: str, status: int, home: str | None) -> Reply:

@@ -1,6 +1,10 @@
-"""All the pages of one source, from its findings."""
+"""All the pages of one source, kept until it changes."""
 
-from dataclasses import replace
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from markupsafe import Markup
@@ -8,7 +12,7 @@ from markupsafe import Markup
 from lewidi_plugin.errors import LewidiError, listing
 from lewidi_plugin.findings import refuse_misfits
 from lewidi_plugin.outputs.pages.control_pages import MENU, Content, ControlPages
-from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, rendered, status_of
+from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, rendered
 from lewidi_plugin.outputs.report import Origin, report_page
 from lewidi_plugin.study.study import Study
 
@@ -20,6 +24,13 @@ _DOWNLOAD_HEADERS = {
     "Content-Disposition": 'attachment; filename="items.csv"',
 }
 
+#: How long a request waits for newer pages while there are older ones.
+PATIENCE_SECONDS = 1.0
+#: A source that took longer than that is not read again for this many times as long.
+REST_FACTOR = 3
+
+_CATCHING_UP = "Newer votes or settings are being counted. Reload in a moment."
+
 
 class SourcePages:
     """Making one analyses the votes. Whatever else a page needs is computed on first request."""
@@ -27,6 +38,7 @@ class SourcePages:
     def __init__(self, study: Study, origin: Origin) -> None:
         study.require_a_control()
         self.origin = origin
+        self.reading = study.answers.reading
         self._study = study
         self._controls = {
             name: ControlPages(control, origin, len(study.controls) > 1)
@@ -50,7 +62,7 @@ class SourcePages:
                 return Reply(self.report(query.get("by") or None, origin))
             content = pages.content(page, query)
         except LewidiError as error:
-            status = status_of(error)
+            status = error.status
             alert = Markup('<p class="alert" role="alert">{}</p>').format(str(error))
             content = Content("This page cannot be shown", page, alert)
         under = content.under if content.under in MENU else ""
@@ -65,7 +77,7 @@ class SourcePages:
                 other: own.counterpart(under, query.get("id"))
                 for other, own in self._controls.items()
             },
-            reading=self._study.answers.reading,
+            reading=self.reading,
             has_projects=has_projects,
         )
         return Reply(body, status)
@@ -76,3 +88,69 @@ class SourcePages:
             study = replace(study, settings=study.settings.overridden(by=by))
             refuse_misfits(study)
         return report_page(study, origin)
+
+
+@dataclass(frozen=True)
+class Reading:
+    pages: SourcePages
+    #: Whether the source has changed since. It is asked for every request, so it must be quick.
+    is_outdated: Callable[[], bool]
+
+
+class KeptPages:
+    """For one thread at a time."""
+
+    def __init__(self, read: Callable[[], Reading]) -> None:
+        self._read = read
+        self._kept: Reading | None = None
+        self._next: Future[Reading] | None = None
+        self._rest_until = 0.0
+
+    def current(self) -> tuple[SourcePages, str | None]:
+        """With them comes a sentence if they are behind the source."""
+        if self._kept is None:
+            self._kept = self._timed_read()
+            return self._kept.pages, None
+        try:
+            is_behind = self._catch_up()
+        except LewidiError as error:
+            return self._kept.pages, f"These pages could not be brought up to date. {error}"
+        return self._kept.pages, _CATCHING_UP if is_behind else None
+
+    def _catch_up(self) -> bool:
+        """Returns whether the kept pages are still behind."""
+        if not self._take_over():
+            return True
+        assert self._kept is not None
+        if not self._kept.is_outdated():
+            return False
+        if time.monotonic() < self._rest_until:
+            return True
+        self._next = Future()
+        threading.Thread(target=self._read_into, args=[self._next], daemon=True).start()
+        wait([self._next], PATIENCE_SECONDS)
+        return not self._take_over()
+
+    def _take_over(self) -> bool:
+        """Keep what has been read meanwhile. False while the reading goes on."""
+        if self._next is None:
+            return True
+        if not self._next.done():
+            return False
+        finished, self._next = self._next, None
+        self._kept = finished.result()
+        return True
+
+    def _read_into(self, future: Future[Reading]) -> None:
+        try:
+            future.set_result(self._timed_read())
+        except Exception as error:
+            future.set_exception(error)
+
+    def _timed_read(self) -> Reading:
+        started = time.monotonic()
+        reading = self._read()
+        took = time.monotonic() - started
+        if took > PATIENCE_SECONDS:
+            self._rest_until = time.monotonic() + REST_FACTOR * took
+        return reading

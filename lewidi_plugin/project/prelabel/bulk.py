@@ -8,8 +8,13 @@ from typing import Any
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.predictors import check_predictor, is_trained
-from lewidi_plugin.project.prelabel.prelabels import Prelabel, Suggestion, suggest
-from lewidi_plugin.project.prelabel.serving import ServedModel, serving_model
+from lewidi_plugin.project.prelabel.prelabels import (
+    Prelabel,
+    ServedModel,
+    Suggestion,
+    serving_model,
+    suggest,
+)
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.training import update_models
 from lewidi_plugin.settings import Settings
@@ -62,7 +67,7 @@ def _models(
 ) -> list[ServedModel]:
     """With `may_fall_back`, the pretrained model stands in for one that cannot be trained yet."""
     project, settings = snapshot.project, snapshot.settings_with_guidelines
-    study = Study.of_project(snapshot, store.vectors)
+    study = Study.for_jobs(snapshot, store.vectors)
     if is_own:
         with store.lock(Job.TRAINING, project.id, wait=True):
             update_models(store, project, study, store.vectors)

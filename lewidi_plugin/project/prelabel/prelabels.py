@@ -4,20 +4,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from lewidi_plugin.data.labels import WrittenLabel
+from lewidi_plugin.data.labels import WrittenLabel, build_label_set
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.names import as_name, comparable
+from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.kinds.control import Control, lookup
 from lewidi_plugin.logs import warn_once
+from lewidi_plugin.models.prediction import Model
+from lewidi_plugin.models.pretrained import chosen_pretrained
 from lewidi_plugin.models.text.vectors import VectorCache, digest
-from lewidi_plugin.project.prelabel.serving import ServedModel
+from lewidi_plugin.models.trained_model import TrainedModel, suits
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.studio.records import TaskToLabel
 from lewidi_plugin.studio.registration import MODEL_VERSION, is_our_version
+from lewidi_plugin.study.model_annotators import report_unusable
 
 #: A digest has 128 bits.
 _DIGESTS = 2**128
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    control: Control
+    model: Model
 
 
 @dataclass(frozen=True)
@@ -132,3 +142,48 @@ def _is_wanted(task: TaskToLabel, settings: Settings) -> bool:
 def _as_names(value: object) -> set[str]:
     values = value if isinstance(value, list) else [value]
     return {comparable(as_name(one)) for one in values}
+
+
+def pretrained_for(control: Control, settings: Settings) -> Model | None:
+    question = control.question
+    return chosen_pretrained(settings, control.name, question.labels or (), bool(question.multiple))
+
+
+def serving_model(
+    control: Control, trained: TrainedModel | None, settings: Settings
+) -> Model | None:
+    """The trained model if there is one and it loads, or else the pretrained model, if one is set.
+
+    It raises a ModelError if the last of them does not load.
+    """
+    pretrained = pretrained_for(control, settings)
+    if trained is not None:
+        try:
+            trained.load()
+        except ModelError as error:
+            if pretrained is None:
+                raise
+            report_unusable(error)
+        else:
+            return trained
+    if pretrained is not None:
+        pretrained.load()
+    return pretrained
+
+
+def can_prelabel(model: TrainedModel, control: Control, settings: Settings) -> bool:
+    """Between a change to the control or its settings and the next training, it cannot."""
+    question, own = control.question, settings.for_control(control.name)
+    offered = question.labels or ()
+    try:
+        labels = build_label_set(
+            (), own.labels or offered, own.scale or question.scale, bool(question.multiple)
+        )
+    except InputError:
+        # The sync reports a scale that does not go with the labels.
+        return False
+    return (
+        suits(model, labels)
+        and set(labels.columns) <= set(offered)
+        and model.header.text_fields == tuple(own.text_fields)
+    )

@@ -1,1 +1,1 @@
-"""A sync: pull, findings, changes, apply."""
+"""A sync: pull, study, changes, apply."""

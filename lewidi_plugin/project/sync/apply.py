@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from lewidi_plugin.errors import StudioError
-from lewidi_plugin.outputs.project_summary import project_summary
+from lewidi_plugin.outputs.studio_results import project_summary
 from lewidi_plugin.project.sync.changes import Cause, Changes, CurrentState, TaskChange
 from lewidi_plugin.project.sync.desired_state import DesiredState
 from lewidi_plugin.project.sync.pull import TaskCopy

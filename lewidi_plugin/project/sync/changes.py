@@ -5,12 +5,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
-from lewidi_plugin.outputs.project_summary import project_summary
+from lewidi_plugin.environment import for_a_browser
+from lewidi_plugin.outputs.studio_results import project_summary
 from lewidi_plugin.project.sync.desired_state import DesiredState
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.store.projects import ProjectState
+from lewidi_plugin.store.store import Store
+from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import Keeper, with_summary
 from lewidi_plugin.studio.overlap import Overlap
 from lewidi_plugin.studio.records import View
-from lewidi_plugin.studio.tabs import CONTESTED, Tab, outdated_tabs, without_lost_columns
+from lewidi_plugin.studio.tabs import (
+    CONTESTED,
+    Tab,
+    outdated_tabs,
+    read_views,
+    without_lost_columns,
+)
 from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import (
     Results,
@@ -20,6 +31,8 @@ from lewidi_plugin.studio.task_meta import (
     with_results,
 )
 from lewidi_plugin.studio.tasks import LiveTask
+from lewidi_plugin.study.ownership import as_keeper
+from lewidi_plugin.study.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -199,3 +212,31 @@ def _loses_a_scheme(task: LiveTask, results: Results) -> bool:
         for name, own in results.items()
         if name in stored
     )
+
+
+def read_current_state(
+    studio: Studio, store: Store, snapshot: Snapshot, settings: Settings
+) -> CurrentState:
+    """`settings` are as the user has written them."""
+    project = snapshot.project
+    state = store.projects.find_same(project)
+    return CurrentState(
+        tasks=snapshot.tasks,
+        views=read_views(studio, project.id, state.tab_ids if state else {}),
+        description=project.description,
+        has_our_columns=has_our_columns(settings, state),
+        pages_address=pages_address(project.id, settings, state),
+        read_whole_at=state.pulled_whole_at if state and state.pulled_whole_at else math.inf,
+        corrected_overlaps=snapshot.corrected_overlaps,
+        open_tasks=snapshot.open_tasks,
+        keeper=as_keeper(store, snapshot, settings),
+    )
+
+
+def has_our_columns(settings: Settings, state: ProjectState | None) -> bool:
+    return settings.columns or bool(state and state.wrote_columns)
+
+
+def pages_address(project: int, settings: Settings, state: ProjectState | None) -> str | None:
+    backend = settings.public_url or for_a_browser((state and state.backend_url) or "")
+    return f"{backend.rstrip('/')}/projects/{project}/" if backend else None

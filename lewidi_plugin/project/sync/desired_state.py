@@ -1,4 +1,4 @@
-"""What a project should show, given its findings."""
+"""What a project should show, given its study."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,7 @@ import numpy as np
 
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import COLUMN_DECIMALS
-from lewidi_plugin.outputs.project_summary import agreement_summary
-from lewidi_plugin.outputs.task_results import TaskResult, task_results
+from lewidi_plugin.outputs.studio_results import TaskResult, agreement_summary, task_results
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import MAJORITY_SCHEME
 from lewidi_plugin.studio.overlap import Overlap

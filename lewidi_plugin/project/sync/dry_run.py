@@ -5,8 +5,7 @@ from dataclasses import replace
 from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes
-from lewidi_plugin.project.sync.current_state import read_current_state
+from lewidi_plugin.project.sync.changes import Changes, TaskChange, plan_changes, read_current_state
 from lewidi_plugin.project.sync.desired_state import desired_state
 from lewidi_plugin.project.sync.notes import log_withheld, sync_notes
 from lewidi_plugin.settings import Settings
@@ -24,7 +23,7 @@ MAX_PREVIEWED_TASKS = 10
 def preview_sync(studio: Studio, store: Store, project: int, settings: Settings) -> Changes:
     snapshot = Snapshot.read(studio, store, project, settings)
     refuse_to_misread(store, snapshot.project, settings)
-    study = Study.of_project(snapshot, store.vectors, History.for_results(store, snapshot))
+    study = Study.for_jobs(snapshot, store.vectors, History.for_results(store, snapshot))
     desired = desired_state(study, snapshot.adaptive_overlaps)
     log_withheld(project, [*study.withheld.values(), *sync_notes(snapshot, settings)])
     current = read_current_state(studio, store, snapshot, settings)

@@ -220,7 +220,7 @@ def _sweep(studio: Studio, project: int, copy: TaskCopy) -> None:
 
 
 def _has_same_votes(old: LiveTask | None, new: LiveTask) -> bool:
-    """Whether they differ only in what findings do not depend on, such as our own results."""
+    """Whether they differ only in what no figure depends on, such as our own results."""
     return (
         old is not None
         and old.annotations == new.annotations

@@ -1,4 +1,4 @@
-"""A sync, round by round: pull, findings, changes, apply."""
+"""A sync, round by round: pull, study, changes, apply."""
 
 import math
 import time
@@ -11,8 +11,15 @@ from lewidi_plugin.models.text.vectors import OutOfTimeError, TimedCache
 from lewidi_plugin.project.failures import recording_sync_failure, recording_training_failure
 from lewidi_plugin.project.model_annotators import fetch_model_labels
 from lewidi_plugin.project.sync.apply import Applied, Applier
-from lewidi_plugin.project.sync.changes import Cause, Changes, TaskChange, plan_changes, withdrawals
-from lewidi_plugin.project.sync.current_state import has_our_columns, read_current_state
+from lewidi_plugin.project.sync.changes import (
+    Cause,
+    Changes,
+    TaskChange,
+    has_our_columns,
+    plan_changes,
+    read_current_state,
+    withdrawals,
+)
 from lewidi_plugin.project.sync.desired_state import DesiredState, desired_state
 from lewidi_plugin.project.sync.notes import (
     log_notes,
@@ -25,15 +32,14 @@ from lewidi_plugin.project.sync.pacing import SyncTiming, drift_due_in, soonest
 from lewidi_plugin.project.sync.pull import TaskCopy, pull
 from lewidi_plugin.project.training import may_train, update_models
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.store.projects import Standing
+from lewidi_plugin.store.projects import ProjectFigures
 from lewidi_plugin.store.schedule import Job
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.records import Project
 from lewidi_plugin.studio.registration import webhook_secret
-from lewidi_plugin.study.basis import Basis, Validity
 from lewidi_plugin.study.history import History
-from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.snapshot import Snapshot, StudyInputs, Validity
 from lewidi_plugin.study.study import Study
 
 #: `sync_to_end` gives up on tasks that people keep touching after this many waits.
@@ -84,7 +90,7 @@ class _Unwritten:
 
 
 class ProjectSync:
-    """It keeps a project's findings from round to round, until its votes or settings change.
+    """It keeps a project's study from round to round, until its votes or settings change.
 
     `in_background`, it holds back whatever can wait while people are voting.
     """
@@ -115,13 +121,13 @@ class ProjectSync:
             store.projects.update(project, wrote_columns=True)
         state = store.projects.get(project)
 
-        # Reopened tasks lose their results first, as that needs no findings and those can fail.
+        # Reopened tasks lose their results first, as that needs no analysis, which can fail.
         applier = Applier(studio, store, snapshot, copy)
         still_open = [copy.tasks[task] for task in snapshot.open_tasks]
         has_columns = has_our_columns(settings, state)
         applier.write_tasks(withdrawals(still_open, has_columns, snapshot.corrected_overlaps))
         try:
-            computed = self._up_to_date(snapshot, Basis.of(state, settings), slice_seconds)
+            computed = self._up_to_date(snapshot, StudyInputs.of(state, settings), slice_seconds)
         except OutOfTimeError:
             # Results without the pretrained model's votes would all have to be written twice.
             return unfinished
@@ -193,7 +199,7 @@ class ProjectSync:
         return changes, soonest(*waits)
 
     def train(self) -> list[str]:
-        """Train on the findings of the last round, here and now. Returns the controls trained."""
+        """Train on the study of the last round, here and now. Returns the controls trained."""
         assert self._computed is not None
         store = self._store
         project, study = self._computed.project, self._computed.study.for_training()
@@ -206,18 +212,20 @@ class ProjectSync:
         ):
             return update_models(store, project, study, store.vectors).trained
 
-    def _up_to_date(self, snapshot: Snapshot, basis: Basis | None, seconds: float) -> _Computed:
-        if self._computed is None or not self._computed.validity.holds_for(basis):
-            # The old findings go first, so that a large project never has two in memory.
+    def _up_to_date(
+        self, snapshot: Snapshot, inputs: StudyInputs | None, seconds: float
+    ) -> _Computed:
+        if self._computed is None or not self._computed.validity.holds_for(inputs):
+            # The old study goes first, so that a large project never has two in memory.
             self._computed = None
             cache = TimedCache(self._store.vectors, seconds)
             history = History.for_results(self._store, snapshot)
-            study = Study.of_project(snapshot, cache, history)
+            study = Study.for_jobs(snapshot, cache, history)
             desired = desired_state(study, snapshot.adaptive_overlaps)
-            validity = Validity.of(basis, study.lacks_a_model)
+            validity = Validity.of(inputs, study.lacks_a_model)
             self._computed = _Computed(snapshot.project, study, desired, validity)
-            standing = _standing(study, len(snapshot.tasks), _finished(snapshot, desired))
-            self._store.projects.update(self._project, figures=standing.model_dump_json())
+            listed = _figures(study, len(snapshot.tasks), _finished(snapshot, desired))
+            self._store.projects.update(self._project, figures=listed.model_dump_json())
             log_notes(self._project, study)
         return self._computed
 
@@ -262,10 +270,10 @@ def _finished(snapshot: Snapshot, desired: DesiredState) -> int:
     return len(desired.results)
 
 
-def _standing(study: Study, tasks: int, finished: int) -> Standing:
+def _figures(study: Study, tasks: int, finished: int) -> ProjectFigures:
     unsettled = study.unsettled_items
     alphas = {name: control.alpha for name, control in study.controls.items()}
-    return Standing(
+    return ProjectFigures(
         tasks=tasks,
         finished=finished,
         unsettled=len(unsettled),

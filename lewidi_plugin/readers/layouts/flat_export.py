@@ -24,8 +24,7 @@ from lewidi_plugin.readers.tables.column_names import is_identifier
 from lewidi_plugin.readers.tables.columns import column_key
 from lewidi_plugin.readers.tables.plain_table import refuse_several_texts
 from lewidi_plugin.studio.annotations import controls_read, task_answers
-from lewidi_plugin.studio.inferred_config import infer_label_config
-from lewidi_plugin.studio.label_config import LabelConfig
+from lewidi_plugin.studio.label_config import LabelConfig, infer_label_config
 from lewidi_plugin.studio.tasks import Annotation, Task
 
 _DETAILS = ("annotation_id", "created_at", "updated_at", "lead_time")

@@ -13,7 +13,7 @@ from lewidi_plugin.readers.formats.records import JsonText, decode_json
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.settings import ModelKind
 from lewidi_plugin.studio.annotations import task_answers, with_predictions
-from lewidi_plugin.studio.inferred_config import infer_label_config
+from lewidi_plugin.studio.label_config import infer_label_config
 from lewidi_plugin.studio.records import StoredPrediction
 from lewidi_plugin.studio.tasks import PredictedTask, Task
 

@@ -7,19 +7,21 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.typed_answers import as_answers
 from lewidi_plugin.errors import Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables import suggestions
+from lewidi_plugin.readers.tables import column_names, suggestions
 from lewidi_plugin.readers.tables.column_names import is_identifier, is_question
 from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
 from lewidi_plugin.readers.tables.profile import TableProfile
-from lewidi_plugin.readers.tables.row_doubts import refuse_a_label_that_is_no_vote
 from lewidi_plugin.readers.tables.suggestions import refuse
+
+#: With fewer items, people can agree on all of them.
+_MIN_UNANIMOUS_ITEMS = 3
 
 
 def recognises(file: SourceFile) -> bool:
     roles = plain_table_roles(file)
     if file.options.columns.annotators:
         return False
-    return "annotator" in roles or file.options.annotator_per_file
+    return "annotator" in roles or file.options.reading.annotator_per_file
 
 
 def read(file: SourceFile) -> Answers:
@@ -43,7 +45,7 @@ def _with_evident_roles(
 ) -> dict[str, str]:
     """The item can be the key or the text, and one person's label the only column that is left."""
     roles = dict(named)
-    key = file.options.key if file.options.key in file.table else None
+    key = file.options.reading.key if file.options.reading.key in file.table else None
     if item := named.get("item") or key or named.get("text"):
         roles["item"] = item
     taken = {*roles.values(), *file.options.data_fields}
@@ -78,4 +80,24 @@ def _refuse_repeated_texts(profile: TableProfile, item: str) -> None:
                 f"{ids[0]!r} numbers the items alike in all files",
                 ["--column", f"item={ids[0]}", "--key", "item"],
             ),
+        )
+
+
+def refuse_a_label_that_is_no_vote(profile: TableProfile, roles: Mapping[str, str]) -> None:
+    """A column called label can hold the item's right answer, or the status of the row."""
+    item, label = roles["item"], roles["label"]
+    named_so = filter(column_names.has_answer_word, profile.columns)
+    rivals = [
+        name for name in named_so if name not in roles.values() and profile.could_hold_labels(name)
+    ]
+    if not rivals or profile.varies_within(label, item):
+        return
+    shared_items = sum(rows > 1 for rows in profile.counts(item).values())
+    rivals = [name for name in rivals if profile.varies_within(name, item)]
+    if rivals and shared_items >= _MIN_UNANIMOUS_ITEMS:
+        refuse(
+            profile,
+            f"{label!r} is the same in all rows of an item, and {rivals[0]!r} is not",
+            Remedy(f"{rivals[0]!r} holds the votes", ["--column", f"label={rivals[0]}"]),
+            Remedy(f"{label!r} does", ["--column", f"label={label}"]),
         )

@@ -34,7 +34,7 @@ def leave_out_rejected_work(
     A column such as `loan_status` can say "rejected" of the item itself, and then costs no vote.
     """
     settled = {*answer_columns, item, annotator}
-    settled |= columns_asked_for(file.table.columns, file.options.where)
+    settled |= columns_asked_for(file.table.columns, file.options.reading.where)
     for name in [name for name in file.table.columns if name not in settled]:
         letters = "".join(words_of(name))
         is_flag = re.search(_FLAG, letters)

@@ -10,8 +10,12 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide, named_value
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
-from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
-from lewidi_plugin.stats.agreement.distances import label_distances, own_metric
+from lewidi_plugin.stats.agreement.coefficients import (
+    SharedItems,
+    all_coefficients,
+    label_distances,
+    own_metric,
+)
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimate
 
 

@@ -16,9 +16,8 @@ from lewidi_plugin.stats.estimation.figures import (
     rates_around,
     unknown_rates,
 )
-from lewidi_plugin.stats.planning.collection_design import CollectionDesign
 from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, foresee
-from lewidi_plugin.stats.planning.plans import Plan
+from lewidi_plugin.stats.planning.plans import CollectionDesign, Plan
 from lewidi_plugin.stats.planning.progress import PlanArrays, progress
 
 #: With fewer answered items, a plan says too little about the others.

@@ -6,7 +6,7 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, divide, row_sums
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.agreement.distances import label_distances, own_metric
+from lewidi_plugin.stats.agreement.coefficients import label_distances, own_metric
 from lewidi_plugin.stats.bootstrap import Estimate
 
 

@@ -2,19 +2,56 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
-from lewidi_plugin.stats.planning.doubt import item_doubts
 from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, foresee, votes_of_group
 from lewidi_plugin.stats.planning.plans import Plan, PlannedItem, Reason
 from lewidi_plugin.stats.planning.sampling import chances_by_size, draw, lots
 
 #: The share of a budget that is spread evenly over all candidates.
 RANDOM_SHARE = 0.25
+
+
+@dataclass(frozen=True, order=True)
+class Doubt:
+    """Of two, the larger is where one more vote would settle more."""
+
+    chance: float
+    #: Minus the number of votes. At equal chances, one more vote moves the item with fewer more.
+    fewer_votes: float
+
+
+WITHOUT_VOTES = Doubt(chance=1.0, fewer_votes=0.0)
+
+
+def item_doubts(votes: Votes) -> list[Doubt]:
+    """For each item, the chance that the runner-up would lead among many more voters.
+
+    With a votes for the leader, b for the runner-up and a flat prior, it is P(Beta(a + 1, b + 1)
+    < ½). It counts as 0 where several votes all agree, or a ruling settles the item. A multiple
+    choice has the chance of its most doubtful option.
+
+    Parameters
+    ----------
+    votes : Votes
+
+    Returns
+    -------
+    list of Doubt
+    """
+    leader, runner_up = votes.leading_counts
+    is_open = (runner_up > 0) | (votes.sizes[:, None] == 1)
+    if votes.rulings:
+        is_open &= ~votes.rulings.settles[:, None]
+    chances = scipy.special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
+    highest = chances.max(axis=1, initial=0).round(9)
+    return list(map(Doubt, highest.tolist(), (-votes.sizes).tolist()))
 
 
 def plan_for_group(

@@ -9,8 +9,8 @@ from typing import Self, TypeVar
 
 import msgspec
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, StudioError, UnknownProjectError
-from lewidi_plugin.settings import Environment
 from lewidi_plugin.studio.api.refusals import LOCAL_ADDRESS
 from lewidi_plugin.studio.api.sdk import Sdk
 from lewidi_plugin.studio.records import (

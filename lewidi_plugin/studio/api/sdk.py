@@ -13,10 +13,16 @@ import httpx
 import msgspec
 from pydantic import ValidationError
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, LewidiError, StudioError
-from lewidi_plugin.settings import Environment
-from lewidi_plugin.studio.api.load import Load
 from lewidi_plugin.studio.api.refusals import explain, server_failure
+
+#: While people label, our requests take at most this share of the time. The slower the server
+#: answers, the fewer writes fit into it.
+FAIR_SHARE = 0.25
+#: So much can be spent at once, and no more than so much is ever made up for.
+_BURST_SECONDS = 1.0
+_MOST_OWED_SECONDS = 3.0
 
 TIMEOUT_SECONDS = 120
 #: The waits before a read is tried again. A write never is, as it would carry a stale read.
@@ -27,6 +33,24 @@ _NO_PROXY = {"all://127.0.0.1": None, "all://localhost": None}
 #: The Date header drops fractions of a second, so an offset within these is no clock error.
 _SECONDS_BEHIND = 2
 _SECONDS_AHEAD = 1
+
+
+class Load:
+    def __init__(self) -> None:
+        self._owed = 0.0
+        self._as_of = time.monotonic()
+
+    def add(self, seconds: float) -> None:
+        """For a request that has just been answered."""
+        owed = self._owed_at(time.monotonic() - seconds) + seconds * (1 - FAIR_SHARE)
+        self._owed, self._as_of = min(owed, _MOST_OWED_SECONDS), time.monotonic()
+
+    def pause(self) -> float:
+        """The seconds until we are back within our share."""
+        return max(0.0, self._owed_at(time.monotonic()) - _BURST_SECONDS) / FAIR_SHARE
+
+    def _owed_at(self, moment: float) -> float:
+        return max(0.0, self._owed - max(0.0, moment - self._as_of) * FAIR_SHARE)
 
 
 def web_address(text: str) -> httpx.URL | None:
@@ -78,6 +102,8 @@ class Sdk:
         # Redirects would lead to other addresses than the configured one.
         self._http = httpx.Client(
             follow_redirects=False,
+            headers={"User-Agent": "lewidi"},
+            timeout=TIMEOUT_SECONDS,
             mounts=_NO_PROXY,
             auth=_RenewingToken(lambda: self._client.get_auth_headers(refresh=True)),
             event_hooks={
@@ -123,9 +149,7 @@ class Sdk:
         waits = iter(RETRY_SECONDS)
         with self._translating():
             while True:
-                response = self._client._client_wrapper.httpx_client.request(
-                    path, method="GET", params=dict(query)
-                )
+                response = self._request("GET", path, query)
                 if response.is_success:
                     return response.json()
                 if not response.is_server_error and response.status_code not in _PASSING_ON_READ:
@@ -138,12 +162,21 @@ class Sdk:
     def patch(self, path: str, query: Mapping[str, object], fields: Mapping[str, object]) -> Any:
         """Plain JSON, as `read` gives."""
         with self._translating():
-            response = self._client._client_wrapper.httpx_client.request(
-                path, method="PATCH", params=dict(query), json=dict(fields)
-            )
+            response = self._request("PATCH", path, query, json.dumps(fields))
             if not response.is_success:
                 raise explain(self.url, response.status_code, _body(response))
             return response.json()
+
+    def _request(
+        self, method: str, path: str, query: Mapping[str, Any], body: str | None = None
+    ) -> httpx.Response:
+        return self._http.request(
+            method,
+            f"{self.url}/{path}",
+            params={name: value for name, value in query.items() if value is not None},
+            content=body,
+            headers=self._client.get_auth_headers() | {"Content-Type": "application/json"},
+        )
 
     def _raise_if_exchange_failed(self, response: httpx.Response) -> None:
         """The SDK would take a proxy's error page for JSON."""

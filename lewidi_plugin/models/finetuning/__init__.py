@@ -1,1 +1,0 @@
-"""Fine-tunes a transformer on soft labels. torch is imported on first use."""

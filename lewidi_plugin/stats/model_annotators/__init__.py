@@ -1,1 +1,0 @@
-"""Whether a model labels as people do, and which people."""

@@ -1,0 +1,143 @@
+"""From files and live projects, with the options on how to take them, to a `Study`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.environment import Environment
+from lewidi_plugin.errors import InputError
+from lewidi_plugin.models.predictors import check_predictor
+from lewidi_plugin.readers.people import with_people
+from lewidi_plugin.readers.source_file import ReadOptions
+from lewidi_plugin.readers.sources import combine, read_files, with_exported_settings
+from lewidi_plugin.settings import START, Settings
+from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.history import History
+from lewidi_plugin.study.planning import plan_for_source
+from lewidi_plugin.study.project_settings import project_settings, read_settings
+from lewidi_plugin.study.study import Study
+
+# A source of files needs none of these.
+if TYPE_CHECKING:
+    from lewidi_plugin.store.store import Store
+    from lewidi_plugin.studio.api.client import Studio
+    from lewidi_plugin.study.snapshot import Snapshot
+
+
+class Session(ExitStack):
+    """Opens Label Studio and the database when they are first needed, and closes them again."""
+
+    @cached_property
+    def studio(self) -> Studio:
+        from lewidi_plugin.studio.api.client import Studio
+
+        return self.enter_context(Studio(Environment.read()))
+
+    @cached_property
+    def store(self) -> Store:
+        from lewidi_plugin.store.store import Store
+
+        return self.enter_context(closing(Store(Environment.read())))
+
+
+@dataclass(frozen=True)
+class Source:
+    paths: Sequence[Path]
+    projects: Sequence[int]
+    #: By name, those that were given. They come before the settings file.
+    options: Mapping[str, Any]
+    #: The files of the plans that were carried out.
+    plans: Sequence[Path]
+    session: Session
+
+    def with_options(self, **options: object) -> Self:
+        given = {name: value for name, value in options.items() if value is not None}
+        return replace(self, options={**self.options, **given})
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The settings file's, for the first project if one is named, under the options."""
+        environment, options = Environment.read(), dict(self.options)
+        if self.projects:
+            from_file = project_settings(environment, self.session.store, self.projects[0]).settings
+            # All annotations are rulings of an adjudicator whom only the options name.
+            new = set(options.get("adjudicators", ())).difference(from_file.adjudicators)
+            if new:
+                options["rulings_since"] = (
+                    dict.fromkeys(sorted(new), START) | from_file.rulings_since
+                )
+        else:
+            from_file = read_settings(environment)
+        settings = with_exported_settings(from_file, self.paths).with_options(options)
+        check_predictor(settings.predictor)
+        return settings
+
+    @property
+    def input_files(self) -> list[Path]:
+        """All that are read, also those without votes."""
+        others = [self.settings.people, self.settings.reading.label_config]
+        return [*self.paths, *self.plans, *filter(None, others)]
+
+    def load(self, *, data_fields: Sequence[str] = (), with_quick_model: bool = False) -> Study:
+        """A project's draws on its stored models, its plans and its record of pre-labels.
+
+        `data_fields` are columns that the caller has been told are data.
+        """
+        answers, settings, snapshots = self._read(ReadOptions(self.settings, False, data_fields))
+        self._refuse_unclear_options(answers, settings)
+        answers, settings = with_people(answers, settings)
+        for one in snapshots:
+            from lewidi_plugin.study.ownership import refuse_to_misread
+
+            refuse_to_misread(self.session.store, one.project, settings)
+        if snapshots:
+            settings = settings.with_guidelines(snapshots[0].project.guidelines)
+        is_one_project = len(snapshots) == 1 and not self.paths and not settings.reading.key
+        snapshot = replace(snapshots[0], settings=settings) if is_one_project else None
+        history = History.of(self.session.store, snapshot) if snapshot else History()
+        if self.plans:
+            # A plan that is named twice was still carried out once.
+            paths = {path.resolve(): path for path in self.plans}.values()
+            history = replace(
+                history, plans=[plan_for_source(one, answers, settings) for one in paths]
+            )
+        resources = Resources(
+            # The database is opened for files only to keep a chat model's replies.
+            cache=self.session.store.vectors if settings.chat else None,
+            history=history,
+            pretrained_controls=list(answers.questions) if "pretrained" in self.options else None,
+            with_quick_model=with_quick_model,
+        )
+        return Study(answers, settings, resources, snapshot)
+
+    def texts(self) -> Answers:
+        """Only the items and their texts are wanted, so a table needs no votes."""
+        return self._read(ReadOptions(self.settings, texts_only=True))[0]
+
+    def _read(self, options: ReadOptions) -> tuple[Answers, Settings, list[Snapshot]]:
+        """The settings gain what the projects' ledgers add."""
+        from_files, snapshots = read_files(self.paths, options), []
+        # The table of people is of the whole source, and not of each project.
+        people = options.settings.model_dump(include={"people", "group_by"})
+        settings = options.settings.model_copy(update=dict.fromkeys(people))
+        for project in dict.fromkeys(self.projects):
+            from lewidi_plugin.study.snapshot import Snapshot
+
+            snapshots.append(
+                Snapshot.read(self.session.studio, self.session.store, project, settings)
+            )
+            settings = snapshots[-1].settings
+        options = replace(options, settings=settings.model_copy(update=people))
+        answers = combine([*from_files, *(snapshot.answers for snapshot in snapshots)], options)
+        return answers, options.settings, snapshots
+
+    def _refuse_unclear_options(self, answers: Answers, settings: Settings) -> None:
+        is_for_one = "control" not in self.options and {"labels", "scale"} & self.options.keys()
+        if len(answers.leading(settings.control)) > 1 and is_for_one:
+            raise InputError("Say with --control which control --labels or --scale is for.")
