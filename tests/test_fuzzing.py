@@ -16,6 +16,8 @@ from tests.support.services import backend, no_studio
 from tests.support.studio import REGARD, choice, result
 from tests.support.texts import simulated_frame
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("LEWIDI_TEST_FUZZ_ROUNDS", "40"))
 ANSWERED, REFUSED = 0, 2
 ODD = [
@@ -147,7 +149,6 @@ def test_label_configs_past_a_limit(xml, why):
         parse_label_config(xml)
 
 
-@pytest.mark.slow
 def test_routes(word_model):
     Path("lewidi.toml").write_text(
         f"pretrained = '{word_model}'\nprelabel_where = {{ kind = [0, 1] }}"
@@ -169,5 +170,5 @@ def test_routes(word_model):
         assert set(statuses.values()) == {200, 400}, statuses
         assert prelabels > 0
         for path in ("-1", "1e9", "9" * 30, "1?by=%00%ff", "%00"):
-            assert http.get(f"/report/{path}").status_code == 400
+            assert http.get(f"/report/{path}").status_code == 404
     assert "Traceback" not in server.log

@@ -79,6 +79,7 @@ assert not {"scipy.linalg", "scipy.special", "scipy.stats"} & set(sys.modules)
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
+@pytest.mark.slow
 def test_nothing_heavy_is_imported_until_it_is_used():
     script = """
 import sys, lewidi_plugin.cli

@@ -34,6 +34,7 @@ def calls(monkeypatch):
     return counting
 
 
+@pytest.mark.slow
 def test_evaluate_counts_ngrams_once(lewidi, calls):
     counts = calls(features, "count_ngrams")
     simulated_frame(24).to_csv("votes.csv", index=False)

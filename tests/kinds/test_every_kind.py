@@ -300,6 +300,7 @@ def test_a_live_project_shows_what_aggregate_gives(
         assert figures(exported)["counts"]["votes"] == 11
 
 
+@pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
 def test_in_a_browser(browser, source):
     page = browser.new_page(viewport={"width": 360, "height": 700}, color_scheme="dark")
     with viewed(*source, *TEAM, "--by=side") as server:

@@ -14,6 +14,8 @@ from lewidi_plugin.models.evaluation.folds import assign_folds
 from lewidi_plugin.models.evaluation.ranks import rank_models
 from tests.support.texts import simulated_frame
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(5))
 def test_scores_match_scikit_learn_and_scipy(seed):

@@ -18,6 +18,8 @@ from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Settings
 from tests.support.texts import simulated_frame, simulated_votes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def train(tiny_bert):

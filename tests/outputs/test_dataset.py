@@ -75,6 +75,7 @@ def test_with_groups_it_warns_and_reads_back_with_them(lewidi):
     assert len(read_votes("out")) == 180
 
 
+@pytest.mark.slow
 def test_several_controls_load_in_datasets_and_read_back(lewidi, shared):
     source = [shared / "exports/three_controls.json"]
     source += ["--label-config", shared / "exports/three_controls.xml"]

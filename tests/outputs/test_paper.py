@@ -14,6 +14,8 @@ from lewidi_plugin.models.evaluation import cross_validation
 from lewidi_plugin.outputs.paper.tables import PaperTable, PValue
 from tests.support.texts import simulated_frame
 
+pytestmark = pytest.mark.slow
+
 LABELS = ["negative", "neutral", "positive", "other"]
 
 

@@ -59,7 +59,9 @@ def test_sees_edits_and_deletions_and_pulls_only_those(studio, lewidi, monkeypat
     traffic.clear()
     assert lewidi("sync", project.id, "--json").json["pulled"] == 3
     whole = [
-        r.url.params["query"] for r in traffic if ",result," in r.url.params.get("include", "")
+        r.url.params["query"]
+        for r in traffic
+        if "annotations.result" in r.url.params.get("include", "")
     ]
     assert every("updated_at" in query or '"equal"' in query for query in whole)
     results = project.results()

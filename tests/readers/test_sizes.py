@@ -37,6 +37,7 @@ def test_a_multiple_choice_can_have_more_sets_than_a_choice_has_labels(monkeypat
 
 
 @pytest.mark.parametrize("people", [25, 70])
+@pytest.mark.slow
 def test_a_crowds_pairs_come_out_the_same_in_batches(monkeypatch, people):
     random = np.random.default_rng(0)
     rows = [

@@ -16,6 +16,8 @@ from tests.releases.conftest import releases_with
 from tests.releases.record import LOGIN
 from tests.support.services import ROOT, backend, no_studio
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_comparison_notices_what_is_lost_and_allows_what_is_added():
     recorded = {"kept": 1.0, "moved": [0.5], "renamed": "a"}
@@ -113,7 +115,6 @@ def test_training_gives_the_same_results(release, lewidi):
         assert_kept(recorded, lewidi(*arguments, "--json").json)
 
 
-@pytest.mark.slow
 @releases_with("finetuned.model")
 def test_a_fine_tuned_model_predicts_the_same_and_keeps_its_version(release, lewidi):
     [training] = (line for line in release.commands["storing"] if "finetuned" in line)

@@ -158,6 +158,7 @@ def test_once_a_model_has_been_slow_to_load_nobody_waits_for_it(monkeypatch):
     assert waits[1] == 0
 
 
+@pytest.mark.slow
 def test_a_burst_of_events_is_one_job():
     class Runner(list):
         def submit(self, job, project):

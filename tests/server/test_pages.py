@@ -1,6 +1,7 @@
 """The pages of live projects."""
 
 import httpx
+import pytest
 
 from tests.support.pages import serious_faults, viewed, words_of
 from tests.support.services import backend, eventually, no_studio
@@ -48,6 +49,7 @@ def test_the_projects_and_their_pages_follow_the_syncs(
     assert "kaitiaki" not in server.log
 
 
+@pytest.mark.slow
 def test_refusals_are_pages():
     as_browser = {"Accept": "text/html"}
     with backend(BASIC_AUTH_PASS="secret", **no_studio()) as server:
@@ -63,6 +65,7 @@ def test_refusals_are_pages():
         assert "detail" in httpx.get(f"{server.url}/report/1", auth=LOGIN, timeout=60).json()
 
 
+@pytest.mark.slow
 def test_without_a_password_the_pages_say_how_to_get_them():
     with backend(**no_studio()) as server:
         assert "Set BASIC_AUTH_PASS" in words_of(httpx.get(f"{server.url}/projects/").text)

@@ -116,6 +116,7 @@ def test_smoothed_dawid_skene_is_a_fixed_point_of_the_textbook_update():
     assert belief == approx(again / again.sum(axis=1, keepdims=True), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_mace_matches_crowd_kit_from_another_start():
     frame = crowd(400, 6, 6, 3).sort_values(["item", "annotator"])
     # crowd-kit's MACE is only right if annotators and labels first appear in sorted order.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from pytest import approx
 from statsmodels.stats.proportion import confint_proportions_2indep
 
@@ -38,6 +39,7 @@ def test_a_planted_effect_is_recovered_for_each_person_and_group():
     assert found.blind_agreement["krippendorff_alpha"].value == approx(1 / 3, abs=0.05)
 
 
+@pytest.mark.slow
 def test_intervals_hold_their_level_with_and_without_an_effect():
     for sway in (0.0, 0.5):
         hits = [covers(trial(s, [sway] * 3, 120).overall.effect, sway * 0.4) for s in range(300)]

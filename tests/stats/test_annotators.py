@@ -16,6 +16,7 @@ def flags(frame, **options):
     return {name: [flag.kind for flag in p.flags] for name, p in people.items() if p.flags}
 
 
+@pytest.mark.slow
 def test_random_clickers_are_flagged():
     clickers, colleagues = flag_rates("clicker", 100)
     assert clickers >= 0.9
@@ -23,6 +24,7 @@ def test_random_clickers_are_flagged():
 
 
 @pytest.mark.parametrize("dissent", ["shifter", "swapper"])
+@pytest.mark.slow
 def test_dissenters_are_not_flagged(dissent):
     dissenters, colleagues = flag_rates(dissent, 100)
     assert dissenters <= 0.05

@@ -66,6 +66,7 @@ def test_spellings_blanks_and_wrong_fields(lewidi):
     assert "'demographic', 'serial'" in lewidi("aggregate", "votes.csv", "--by=x").refusal()
 
 
+@pytest.mark.slow
 def test_the_largest_of_many_gaps_in_noise_is_seldom_called_real():
     def is_called_real(seed):
         frame = simulated_frame(240, labels=4, noise=1, seed=seed)

@@ -8,6 +8,8 @@ from tests.releases.comparing import assert_kept
 from tests.support.asserting import every
 from tests.support.tables import random_frame, votes_of
 
+pytestmark = pytest.mark.slow
+
 
 def estimates_in(document):
     if isinstance(document, dict) and "value" in document:

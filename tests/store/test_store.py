@@ -88,6 +88,7 @@ def test_requests_collapse_into_the_earliest(store):
     assert [store.schedule.take_due(Job.SYNC, now, 99) for now in (9, 10, 30)] == [[], [1], []]
 
 
+@pytest.mark.slow
 def test_a_lock_dies_with_its_process(store):
     def free(project):
         with store.lock(Job.SYNC, project) as taken:
