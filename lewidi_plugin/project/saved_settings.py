@@ -51,11 +51,13 @@ def _set(table: Any, key: str, value: object) -> None:
     if not isinstance(value, dict):
         table[key] = value
         return
-    inner = table.setdefault(key, tomlkit.inline_table())
-    for name in [name for name in inner if name not in value]:
-        del inner[name]
+    old_names = list(table.setdefault(key, tomlkit.inline_table()))
+    # tomlkit's view of dotted keys does not outlast a deletion, so it is looked up each time.
     for name, part in value.items():
-        _set(inner, name, part)
+        _set(table[key], name, part)
+    for name in old_names:
+        if name not in value:
+            del table[key][name]
 
 
 def _with_comments_of(before: str, after: str) -> str:

@@ -115,6 +115,7 @@ def test_a_script_without_an_id_is_refused(lewidi):
         "# A note\n[projects.3]\ngroups.old = ['x'] # why\ngroups.g = ['b']\n",
         "# A note\n[projects.3]\ngroups = { old = ['x'] } # why\n",
         "# A note\n[projects.3]\nadjudicators = [\n  'a', # why\n]\n",
+        "# A note\nprojects.3.groups.old = ['x']\nprojects.3.groups.older = ['y'] # why\n",
         "# A note\nprojects = { 4 = { columns = true } } # why\n",
         "# A note\nprojects.3.columns = false # why\n",
         "# A note\n[projects.3]\ngroups.old = ['x']\ncolumns = false # why\n",
