@@ -287,3 +287,28 @@ def test_a_click_on_one_of_a_pair_is_read(studio, lewidi, page):
         page.get_by_test_id("bottombar-submit-button").click()
     control = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["better"]
     assert control["items"][0]["hard"]["votes"] == "right"
+
+
+@pytest.mark.parametrize(
+    ("buckets", "key", "order"),
+    [
+        ("", "ArrowDown", ["b", "a", "c"]),
+        ('<Bucket name="good" title="Good"/>', "ArrowRight", ["a"]),
+    ],
+    ids=["list", "buckets"],
+)
+def test_a_ranking_from_the_editor_is_read(studio, lewidi, page, buckets, key, order):
+    config = f"""<View><List name="list" value="$list" title="All"/>
+        <Ranker name="order" toName="list">{buckets}</Ranker></View>"""
+    entries = [{"id": one, "title": f"Entry {one}"} for one in "abc"]
+    project = studio.project({"data": {"list": entries}}, config=config)
+    page.goto(f"/projects/{project.id}/data?labeling=1")
+    page.locator("[data-rbd-drag-handle-draggable-id=a]").focus()
+    for pressed in ("Space", key, "Space"):
+        page.keyboard.press(pressed)
+        page.wait_for_timeout(500)
+    with page.expect_response("**/annotations*"):
+        page.get_by_test_id("bottombar-submit-button").click()
+    control = lewidi("aggregate", "--project", project.id, "--json").json["rankings"]["order"]
+    assert control["items"][0]["hard"]["votes"][: len(order)] == order
+    assert control["items"][0]["soft"]["votes"]["c"] == (2.5 if buckets else 3)
