@@ -1,11 +1,11 @@
 """Tasks and their annotations. There can be millions, so they are msgspec's compact structs."""
 
-import json
 import sys
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 _NO_IDS = (dict, list)
@@ -39,11 +39,11 @@ class Annotation(Struct, gc=False):
             editor = person
         if type(self.id) in _NO_IDS:
             raise TypeError("An id must be a number or text.")
-        self.completed_by = _user(person)
-        self.updated_by = None if editor is None else _user(editor)
+        self.completed_by = author = _user(person)
+        self.updated_by = author if editor == person else _user(editor)
         self.id = None if self.id is None else str(self.id)
         given = self.result if type(self.result) is list else []
-        self.result = [entry for entry in given if type(entry) is dict]
+        self.result = _shared([entry for entry in given if type(entry) is dict])
         if not self.prediction or not any(one.get("type") == "pairwise" for one in self.result):
             self.prediction = None
 
@@ -107,11 +107,6 @@ class LiveTask(Task, kw_only=True):
     meta: Any = None
     total_predictions: int = 0
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for annotation in self.annotations:
-            annotation.result = _shared(annotation.result)
-
     def completions(self, skips_count: bool) -> int:
         """What Label Studio compares with the overlap: how many accounts have annotated it."""
         counting = (one for one in self.annotations if skips_count or not one.was_cancelled)
@@ -125,11 +120,18 @@ def stamp_of(task: LiveTask | Contents) -> Stamp:
 def _shared(result: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Without the random ids of its parts, a result is mostly one of a few. Holding each only once
     halves the memory of a large project."""
-    parts = [{key: value for key, value in part.items() if key != "id"} for part in result]
-    return _parsed(json.dumps(parts))
+    for part in result:
+        part.pop("id", None)
+    try:
+        first = _first_result(msgspec.json.encode(result))
+    except (UnicodeEncodeError, RecursionError):
+        return result
+    if not first:
+        first[:] = result
+    return first
 
 
 @lru_cache(_SHARED_RESULTS)
-def _parsed(result: str) -> list[dict[str, Any]]:
-    parts: list[dict[str, Any]] = json.loads(result)
-    return parts
+def _first_result(_: bytes) -> list[dict[str, Any]]:
+    """Empty until the caller fills it."""
+    return []

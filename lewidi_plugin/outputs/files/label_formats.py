@@ -54,9 +54,13 @@ def write_csv(file: BinaryIO, table: LabelTable, delimiter: str = ",") -> None:
     writer.writerow(map(spreadsheet_cell, table.schema.names))
     for part in table.parts():
         writer.writerows(
-            zip(*(column.map(spreadsheet_cell).cells() for column in part.values()), strict=True)
+            zip(*(column.map(_cell_text).cells() for column in part.values()), strict=True)
         )
     text.detach()
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else str(spreadsheet_cell(value))
 
 
 def spreadsheet_cell(value: object) -> object:

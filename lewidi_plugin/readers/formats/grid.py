@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import pandas as pd
+import pyarrow as pa
 
 from lewidi_plugin.data.limits import check_table_size
 from lewidi_plugin.data.memory import without_collection
@@ -71,7 +72,10 @@ def _part(rows: Sequence[Cells], numbers: Sequence[int], names: list[str]) -> pd
         }
         numbers = list(filled)
         rows = [_with_width(cells, width, number) for number, cells in filled.items()]
-    return pd.DataFrame(rows, pd.Index(numbers, dtype=int), names, dtype="str")
+    # Arrow takes all cells at once in half the time that pandas needs for the rows.
+    cells = pd.array(pa.array(list(chain.from_iterable(rows)), pa.large_string()), dtype="str")
+    columns = {name: cells[place::width] for place, name in enumerate(names)}
+    return pd.DataFrame(columns, pd.Index(numbers, dtype=int))
 
 
 def _with_width(cells: Cells, width: int, number: int) -> Cells:

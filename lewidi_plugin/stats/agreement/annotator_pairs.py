@@ -19,8 +19,8 @@ MAX_LISTED_PAIRS = 190
 MAX_VOTE_PAIRS = 40_000_000
 #: To save memory, a crowd's votes are paired in batches of about this many pairs, and a batch's
 #: tables are measured in parts of about this many cells.
-_VOTE_PAIRS_AT_A_TIME = 2_000_000
-_CELLS_AT_A_TIME = 30_000
+_VOTE_PAIRS_AT_A_TIME = 500_000
+_CELLS_AT_A_TIME = 15_000
 
 NO_PAIR = "no two annotators share an item"
 NO_VARIATION = "the labels on shared items do not vary"
