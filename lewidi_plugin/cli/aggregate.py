@@ -219,8 +219,8 @@ def _schemes_to_write(study: "Study", named: list[str], threshold: int | None) -
     from lewidi_plugin.stats.aggregation.schemes.threshold import THRESHOLD_SCHEME
     from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 
-    implied = [THRESHOLD_SCHEME] if threshold else []
     first = study.analyses[0]
+    implied = [THRESHOLD_SCHEME] if threshold and first.votes.are_labels else []
     for name in named + implied:
         requirement = scheme_named(name).requires
         if name in first.withheld_schemes:

@@ -141,7 +141,10 @@ class Asking:
             return
         left = items[self.is_silent | self.is_touched].nunique() - np.arange(silent)
         if np.prod(1 - len(using) / left) < _LEAST_CHANCE:
-            doubt = f"nobody used it on the first {silent:,} items, so it may have been added later"
+            doubt = (
+                f"nobody used it on the first {silent:,} items, so it may have been added later, "
+                "or had another name"
+            )
             raise asking_since(self.question, doubt, self._times[before_use].max())
 
 

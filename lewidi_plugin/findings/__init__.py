@@ -1,9 +1,11 @@
 """The findings. Each is one module, which says how it is computed and how it is told."""
 
 from collections import defaultdict
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
+from lewidi_plugin.errors import listing
 from lewidi_plugin.findings.finding import Finding, NotApplicableError
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.study import Study
@@ -61,6 +63,19 @@ def unapplied_settings(study: Study) -> list[str]:
     return [
         why if len(names) == len(study.controls) else f"({', '.join(names)}) {why}"
         for why, names in concerned.items()
+    ] + _misspelt_controls(study)
+
+
+def _misspelt_controls(study: Study) -> list[str]:
+    """Any other unknown name can be that of another source's control."""
+    known = study.answers.questions
+    return [
+        f"The settings under `controls` for {listing([name])} are not applied, as the control is "
+        f"called {listing([similar])}."
+        for name in study.settings.controls
+        if name not in known
+        for similar in get_close_matches(name, known, n=1, cutoff=0.7)
+        if similar not in study.settings.controls
     ]
 
 

@@ -30,14 +30,14 @@ def with_people(answers: Answers, settings: Settings) -> tuple[Answers, Settings
         if settings.group_by:
             raise InputError("--group-by names a column of --people FILE. Give that file too.")
         return answers, settings
-    answers = _with_attributes(answers, settings.people, settings.reading.encoding)
+    answers = _with_attributes(answers, settings.people, settings)
     groups = _groups_by(answers, settings.group_by, settings) if settings.group_by else None
     return answers, settings.overridden(groups=groups)
 
 
-def _with_attributes(answers: Answers, path: Path, encoding: str | None) -> Answers:
+def _with_attributes(answers: Answers, path: Path, settings: Settings) -> Answers:
     """Rows of people who are not in the source are passed over."""
-    options = ReadOptions(Settings(reading=Reading(encoding=encoding)))
+    options = ReadOptions(Settings(reading=Reading(encoding=settings.reading.encoding)))
     with naming_the_file(path):
         table = SourceFile(path, path.name, options, config=None).table
         column = options.columns.roles(table.columns).get("annotator")
@@ -53,13 +53,22 @@ def _with_attributes(answers: Answers, path: Path, encoding: str | None) -> Answ
         for person, row in zip(people, cells.to_dict("records"), strict=True)
     }
     cautions = list(answers.cautions)
-    if absent := set(answers.rows["annotator"].dropna()) - attributes.keys():
+    if absent := _voters(answers, settings) - attributes.keys():
         message = (
             f"{path.name} has no row for {counted(len(absent), 'annotator')}. They count for no "
             "attribute, and in the group 'rest'."
         )
         cautions.append(Caution("people_without_attributes", message))
     return replace(answers, attributes=attributes, cautions=tuple(cautions))
+
+
+def _voters(answers: Answers, settings: Settings) -> set[str]:
+    known = answers.known_names
+    return set(answers.rows["annotator"].dropna()).difference(
+        excluded_people(settings, known),
+        model_accounts(settings, known),
+        adjudicators_of(settings.adjudicators, known),
+    )
 
 
 def _people_named(written: "pd.Series[str]", answers: Answers) -> "pd.Series[str]":
@@ -88,12 +97,10 @@ def _groups_by(answers: Answers, attribute: str, settings: Settings) -> dict[str
     names = list(dict.fromkeys(name for own in answers.attributes.values() for name in own))
     place = Spelling(names).code(attribute)
     if place == MISSING:
-        raise InputError(f"--people has no column {listing([attribute])}. Use {listing(names)}.")
-    voters = set(answers.rows["annotator"].dropna()) - excluded_people(
-        settings, answers.known_names
-    )
-    voters -= model_accounts(settings, answers.known_names)
-    voters -= set(adjudicators_of(settings.adjudicators, answers.known_names))
+        raise InputError(
+            f"The table of people has no column {listing([attribute])}. Use {listing(names)}."
+        )
+    voters = _voters(answers, settings)
     members = defaultdict(list)
     for person, own in answers.attributes.items():
         if person in voters and names[place] in own:

@@ -145,16 +145,21 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, source):
 
 @pytest.mark.parametrize(
     "option",
-    ["--anchor", "--threshold=2", "--scale=ordinal", "--pretrained=./model", "--ties=pretrained"],
+    [
+        "--anchor",
+        "--threshold=2",
+        "--positive=A",
+        "--scale=ordinal",
+        "--pretrained=./model",
+        "--ties=pretrained",
+    ],
 )
 @pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
 def test_what_cannot_apply_says_why_in_every_output(lewidi, figures, kind, source, option):
     asked = [*source, "--checks=right", option]
     why = f"not for {kind.name}"
     run = lewidi("aggregate", *asked, "--report=r.html")
-    if run.status:
-        assert kind.name in run.refusal()
-        return
+    assert run.status == 0, run.err
     assert why in " ".join(run.out.split())
     assert why in words_of(Path("r.html").read_text())
     assert why in " ".join(figures(*asked)["not_applied"].values())

@@ -146,3 +146,39 @@ def test_whatever_a_result_holds_there_is_no_traceback(lewidi):
         task = ranked("abc", "cb", "abc")
         task["annotations"][0]["result"][0]["value"]["ranker"] = random.Random(seed).choice(odd)
         assert lewidi("aggregate", export("e.json", task), "-o", "labels.csv").status == 0
+
+
+@pytest.mark.parametrize("list_is_known", [True, False])
+@pytest.mark.parametrize(
+    ("orders", "places", "contention"),
+    [
+        (["abc", "c"], {"a": 1.75, "b": 2.25, "c": 2}, 5 / 6),
+        (["ab", "bc"], {"a": 2, "b": 1.5, "c": 2.5}, 2 / 3),
+        (["aab", "abc"], {"a": 1, "b": 2, "c": 3}, 0),
+        ([{"good": "a"}, {"good": "b", "_": "c"}], {"a": 1.75, "b": 1.75, "c": 2.5}, None),
+    ],
+)
+def test_what_an_answer_lacks_comes_last(figures, orders, places, contention, list_is_known):
+    task = ranked(*orders)
+    if list_is_known:
+        task["data"]["list"] = [{"id": one} for one in "abc"]
+    elif contention is None:
+        task = ranked({"good": "a"}, {"good": "b", "_": "ac"})
+    Path("c.xml").write_text(BUCKETS)
+    [item] = figures([task], "--label-config=c.xml")["items"]
+    assert item["soft"]["votes"] == places
+    assert item["contention"] == approx(2 / 3 if contention is None else contention)
+
+
+@pytest.mark.parametrize("ruling", ["ab", "c", "bacd"])
+def test_a_ruling_need_not_have_the_ids_of_the_votes(figures, ruling):
+    found = figures([ranked("abc", "abc", ruling)], "--adjudicator=3", "--group=one=1")
+    assert found["items"][0]["hard"]["final"][: len(ruling)] == list(ruling)
+    assert found["groups"]["one"]["overruled"]["final"] == (ruling != "ab")
+
+
+def test_no_setting_is_passed_over(lewidi, figures):
+    Path("lewidi.toml").write_text('dropped_labels = ["b"]\n[controls.rnak]\nchecks = "gold"')
+    found = figures([ranked("abc", "bac")], "--labels=a,c")
+    assert found["not_applied"].keys() == {"labels", "dropped_labels"}
+    assert "is called 'rank'" in " ".join(lewidi("aggregate", "e.json").out.split())

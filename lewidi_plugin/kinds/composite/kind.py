@@ -148,6 +148,7 @@ class CompositeKind(Kind, ABC):
             "scale": settings.scale,
             "multiple": settings.multiple,
             "threshold": settings.threshold,
+            "positive": settings.positive,
             "anchor": settings.anchor,
             "pretrained": settings.pretrained not in (None, "none"),
         }

@@ -1,5 +1,6 @@
 """Rankings: a list put in order, or sorted into buckets. An answer is a `Ranking`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -14,7 +15,12 @@ from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import WithheldError, listing
 from lewidi_plugin.kinds.composite.by_distance import TIE_TOLERANCE, Merged, MergingKind
-from lewidi_plugin.kinds.composite.votes import MAX_COUNTED_LABELS, CompositeVotes, answers_given
+from lewidi_plugin.kinds.composite.votes import (
+    MAX_COUNTED_LABELS,
+    CompositeVotes,
+    answers_given,
+    items_answered,
+)
 from lewidi_plugin.kinds.control import Control, Interface
 from lewidi_plugin.kinds.kind import Sample
 from lewidi_plugin.kinds.rankings.control import (
@@ -79,7 +85,7 @@ class RankingKind(MergingKind):
         ids = {one for vote in votes.answers[votes.on_item(item)] for one in vote.places}
         if not answer.places or not ids.issuperset(answer.places):
             return None
-        return Ranking.of([*answer.tiers, ids.difference(answer.places)])
+        return answer.completed(ids)
 
     def finished_votes(self, votes: Votes, question: Question, settings: Settings) -> Votes:
         """Ids count as labels where the same few recur, as the names of systems do."""
@@ -90,7 +96,12 @@ class RankingKind(MergingKind):
                 f"{listing(lost)}, whose place in the order is unknown. Put it back in the "
                 "labelling interface."
             )
-        ids = {one for answer in set(answers) for one in answer.places}
+        # The list itself may be unknown, but not what others have ranked of it.
+        items, ids_of = items_answered(votes), defaultdict[int, set[str]](set)
+        for item, answer in zip(items, answers, strict=True):
+            ids_of[item].update(answer.places)
+        answers = [own.completed(ids_of[item]) for item, own in zip(items, answers, strict=True)]
+        ids = {one for own in ids_of.values() for one in own}
         longest = max((len(answer.places) for answer in answers), default=0)
         recur = (
             len(ids) <= MAX_COUNTED_LABELS and len(ids) * 2 <= max(len(votes.items), 2) * longest
@@ -102,22 +113,23 @@ class RankingKind(MergingKind):
     def merge(self, answers: Sequence[Ranking], weights: Floats) -> Merged:
         """Borda's rule: by each id's mean place. Ids that everyone has tied stay tied."""
         ids = natural_order({one for answer in answers for one in answer.places})
-        places = np.array([[own.places.get(one, np.nan) for one in ids] for own in answers], float)
-        means = weights @ np.nan_to_num(places) / (weights @ np.isfinite(places))
+        places = np.array([[own.places[one] for one in ids] for own in answers], float)
+        means = weights @ places
         order = np.argsort(means, kind="stable")
         tiers = np.split(order, np.flatnonzero(np.diff(means[order]) > TIE_TOLERANCE) + 1)
-        is_tied = any(
-            (
-                np.fmax.reduce(places[:, tier], axis=1) > np.fmin.reduce(places[:, tier], axis=1)
-            ).any()
-            for tier in tiers
-            if len(tier) > 1
-        )
+        is_tied = any(np.ptp(places[:, tier], axis=1).any() for tier in tiers if len(tier) > 1)
         return Merged(
             answer=Ranking.of([ids[one] for one in tier] for tier in tiers),
             soft={ids[one]: round(float(means[one]), 9) for tier in tiers for one in sorted(tier)},
             is_tied=is_tied,
         )
+
+    def unusable(self, settings: Settings) -> dict[str, str]:
+        return super().unusable(settings) | {
+            name: f"`{name}` is not for rankings, whose ids come with each task."
+            for name in ("labels", "dropped_labels")
+            if getattr(settings, name)
+        }
 
     def overrules(self, merged: Merged, own: Merged) -> bool:
         """Whether it puts some two ids in the other order, however the rest are tied."""

@@ -54,6 +54,12 @@ class Ranking:
             raise InputError(f"A ranking has more than {MAX_RANKED} entries. Rank fewer at a time.")
         return cls(tuple(kept))
 
+    def completed(self, ids: Iterable[str]) -> Self:
+        """With those of the ids that it lacks in the last place."""
+        if lacking := natural_order(set(ids).difference(self.places)):
+            return replace(self, tiers=self.of([*self.tiers, lacking]).tiers)
+        return self
+
     def __str__(self) -> str:
         return " > ".join(" = ".join(tier) for tier in self.tiers)
 
@@ -104,10 +110,15 @@ class RankerControl(Control):
             ranking = replace(ranking, is_as_shown=list(map(as_name, ids)) == shown)
         else:
             known = (*self.buckets, _UNPLACED)
+            columns |= (
+                {_UNPLACED: [*columns.get(_UNPLACED, ()), *shown]} if any(columns.values()) else {}
+            )
             lost = frozenset(name for name, ids in columns.items() if ids and name not in known)
-            ranking = Ranking.of(columns.get(name, ()) for name in (*known, *sorted(lost)))
+            ranking = Ranking.of(
+                columns.get(name, ()) for name in (*self.buckets, *sorted(lost), _UNPLACED)
+            )
             ranking = replace(ranking, is_as_shown=len(ranking.tiers) == 1, lost_buckets=lost)
-        return ranking if ranking.tiers else None
+        return ranking.completed(shown) if ranking.tiers else None
 
 
 def configured_control(name: str, tag: Element, interface: Interface) -> Control:
