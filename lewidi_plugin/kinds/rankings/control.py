@@ -56,7 +56,7 @@ class Ranking:
 
     def completed(self, ids: Iterable[str]) -> Self:
         """With those of the ids that it lacks in the last place."""
-        if lacking := natural_order(set(ids).difference(self.places)):
+        if lacking := set(ids).difference(self.places):
             return replace(self, tiers=self.of([*self.tiers, lacking]).tiers)
         return self
 
@@ -104,21 +104,18 @@ class RankerControl(Control):
 
     def _ranking(self, shown: list[str], values: Sequence[Fields]) -> Ranking | None:
         columns = _columns(values[-1]) if values else {}
-        if self.name in columns and self.name not in self.buckets:
-            ids = columns[self.name]
-            ranking = Ranking.of([one] for one in ids)
-            ranking = replace(ranking, is_as_shown=list(map(as_name, ids)) == shown)
-        else:
-            known = (*self.buckets, _UNPLACED)
-            columns |= (
-                {_UNPLACED: [*columns.get(_UNPLACED, ()), *shown]} if any(columns.values()) else {}
-            )
-            lost = frozenset(name for name, ids in columns.items() if ids and name not in known)
-            ranking = Ranking.of(
-                columns.get(name, ()) for name in (*self.buckets, *sorted(lost), _UNPLACED)
-            )
-            ranking = replace(ranking, is_as_shown=len(ranking.tiers) == 1, lost_buckets=lost)
-        return ranking.completed(shown) if ranking.tiers else None
+        if self.name not in columns or self.name in self.buckets:
+            return self._in_buckets(shown, columns) if any(columns.values()) else None
+        ids = list(map(as_name, columns[self.name]))
+        ranking = Ranking.of([one] for one in ids).completed(shown)
+        return replace(ranking, is_as_shown=ids == shown) if ids else None
+
+    def _in_buckets(self, shown: list[str], columns: dict[str, list[Any]]) -> Ranking:
+        known = (*self.buckets, _UNPLACED)
+        lost = frozenset(name for name, ids in columns.items() if ids and name not in known)
+        placed = (columns.get(name, ()) for name in (*self.buckets, *sorted(lost)))
+        ranking = Ranking.of([*placed, [*columns.get(_UNPLACED, ()), *shown]])
+        return replace(ranking, is_as_shown=len(ranking.tiers) == 1, lost_buckets=lost)
 
 
 def configured_control(name: str, tag: Element, interface: Interface) -> Control:
