@@ -200,7 +200,8 @@ def measure(count):
         wait_until_healthy("lewidi serve", f"http://127.0.0.1:{port}", backend)
         lewidi("connect", "1", "--yes")
         project.patch(show_collab_predictions=False)
-        while "[lewidi]" not in project.get()["description"]:
+        # The first sync ends with the summary.
+        while "α" not in project.get()["description"]:
             time.sleep(1)
         locks_before = locks_logged()
         work = team_works(people, project)

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from importlib import import_module
+from pathlib import Path
 from typing import IO, Any
 
 from lewidi_plugin.environment import Environment
@@ -138,6 +139,9 @@ def _answer_parent(function_name: str, niceness: int) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     yield_to_the_server(niceness)
+    # Linux shares the cores among sessions first, and the child has one of its own.
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(niceness), encoding="ascii")
     configure_logging(Environment.read().log_level)
     log.removeFilter(repeat_filter)
     log.addHandler(_Relay(replies))

@@ -137,7 +137,7 @@ class ProjectSync:
             changes, held_for = self._due_now(changes, settings, copy.idle_seconds)
         applied = applier.apply(changes, computed.desired, current)
 
-        self.timing.note_pull(started, unfinished.pulled)
+        self.timing.note_pull(started, unfinished.pulled, unfinished.tasks)
         news = [change for change in applied.left if change.cause is not Cause.DRIFT]
         self._unwritten = _Unwritten(news, snapshot, copy, state.pull_mark, settings)
         notes = sync_notes(snapshot, settings)
