@@ -45,13 +45,6 @@ class AmbiguousError(InputError):
         advice = [f"If {one.condition}, add {typed(one.options)}." for one in remedies]
         super().__init__(" ".join([doubt, *advice]))
 
-    def with_commands(self, command: Sequence[str]) -> str:
-        """The message, with each remedy as the whole command that was refused."""
-        advice = [
-            f"If {one.condition}, run {typed([*command, *one.options])}." for one in self.remedies
-        ]
-        return " ".join([self.doubt, *advice])
-
 
 class WithheldError(InputError):
     """A control's results would be wrong until the lead has said what its answers mean."""

@@ -5,6 +5,7 @@ Each is declared once, on its field in `settings.py`.
 
 import csv
 import inspect
+import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -26,6 +27,8 @@ class Form(Enum):
     EACH = auto()
     PAIRS = auto()
     GROUPS = auto()
+    #: As `PAIRS`, where a name that comes again gets a list.
+    ROLES = auto()
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Option:
 
     @property
     def is_repeatable(self) -> bool:
-        return self.form in (Form.EACH, Form.PAIRS, Form.GROUPS)
+        return self.form in (Form.EACH, Form.PAIRS, Form.GROUPS, Form.ROLES)
 
     def parsed(self, given: Any) -> object:
         """The setting's value, from what the flag was given."""
@@ -56,6 +59,10 @@ class Option:
                 return self._values(given)
             case Form.GROUPS:
                 return self.groups(given)
+            case Form.ROLES:
+                pairs = list(dict.fromkeys(map(self._pair, given)))
+                lists = {role: [name for own, name in pairs if own == role] for role, _ in pairs}
+                return {role: names if names[1:] else names[0] for role, names in lists.items()}
         return given
 
     def groups(self, given: Sequence[str]) -> dict[str, list[str]]:
@@ -116,6 +123,7 @@ _IN_PYTHON = {
     Form.EACH: "list",
     Form.PAIRS: "dict",
     Form.GROUPS: "dict of lists",
+    Form.ROLES: "dict",
 }
 
 
@@ -123,3 +131,39 @@ def split_names(text: str) -> list[str]:
     """Names between commas. One that holds a comma goes in double quotes."""
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def joined_names(names: Sequence[str]) -> str:
+    """As `split_names` reads them."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
+
+
+def flags_in(arguments: Sequence[str]) -> list[list[str]]:
+    """Each flag with what follows it. Whatever stands before the first is a part of its own."""
+    parts: list[list[str]] = [[]]
+    for argument in arguments:
+        if argument.startswith("--"):
+            parts.append(argument.split("=", 1))
+        else:
+            parts[-1].append(argument)
+    return parts
+
+
+def amended(command: Sequence[str], added: Sequence[str]) -> list[str]:
+    """With further flags, which take the place of those that said otherwise."""
+
+    def subject(part: list[str]) -> tuple[str, ...]:
+        flag, value, *_ = [*part, "", ""]
+        if flag in ("--where", "--control"):
+            return flag, value
+        return (flag, value.partition("=")[0]) if flag == "--column" else (flag,)
+
+    takes_a_value = {subject(part): len(part) > 1 for part in flags_in(added)[1:]}
+    start, *parts = flags_in(command)
+    kept = [
+        part[1 + takes_a_value[subject(part)] :] if subject(part) in takes_a_value else part
+        for part in parts
+    ]
+    return [*start, *(argument for part in kept for argument in part), *added]

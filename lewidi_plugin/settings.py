@@ -1,14 +1,14 @@
 """The settings of `lewidi.toml`, with their defaults and their flags."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -25,7 +25,7 @@ from pydantic import (
 
 from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError, first_line
-from lewidi_plugin.options import Declared, Form, Option
+from lewidi_plugin.options import Declared, Form, Option, flags_in
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_BASE_MODEL = "distilbert/distilroberta-base"
@@ -112,11 +112,19 @@ class Reading(BaseModel):
         bool, Option("Each file or project is one person.", "--annotator-per-file", Form.SWITCH)
     ] = False
     columns: Annotated[
-        dict[str, str],
+        dict[str, str | list[str]],
         Option(
-            "Which column is the item, annotator, label or text.", "--column ROLE=NAME", Form.PAIRS
+            "Which column is the item, annotator, label or text. Several can make up the item.",
+            "--column ROLE=NAME",
+            Form.ROLES,
         ),
     ] = {}
+    unnamed_votes: Annotated[
+        bool, Option("The table does not say who gave a vote.", "--unnamed-votes", Form.SWITCH)
+    ] = False
+    records: Annotated[
+        str | None, Option("Where a JSON object has its records, as in data.dev.", "--records PATH")
+    ] = None
     annotators: Annotated[
         list[str], Option("A wide table's annotator columns.", "--annotators A,B,C", Form.COMMAS)
     ] = []
@@ -258,8 +266,11 @@ class Settings(ControlSettings):
         Literal["last", "all"] | None,
         Option("Which of a person's answers to an item count.", "--repeats last|all"),
     ] = None
-    schemes: list[str] = []
-    min_votes: PositiveInt = 2
+    schemes: Annotated[
+        list[str],
+        Option("Schemes to compute besides the usual ones, such as mace.", None, Form.EACH),
+    ] = []
+    min_votes: Annotated[PositiveInt, Option("The votes that an item needs to be finished.")] = 2
     adaptive: Annotated[
         int | None,
         Option("Items got votes until those settled them, up to this many.", "--adaptive N"),
@@ -390,6 +401,8 @@ class Settings(ControlSettings):
         """As `overridden`. An option of `Reading` comes before a setting of the same name."""
         given = {key: value for key, value in options.items() if value is not None}
         if reading := {key: given.pop(key) for key in Reading.model_fields if key in given}:
+            if isinstance(roles := reading.get("columns"), Mapping):
+                reading["columns"] = {**self.reading.columns, **roles}
             given["reading"] = self.reading.model_dump(exclude_unset=True) | reading
         # Groups that are named here take the place of those that the file makes, and the reverse.
         if given.keys() >= {"groups", "group_by"}:
@@ -408,6 +421,30 @@ def declared(*names: str) -> list[Declared]:
         for option in fields[name].metadata
         if isinstance(option, Option)
     ]
+
+
+def keywords_of(arguments: Sequence[str]) -> dict[str, Any]:
+    """What Python calls these flags and their values. None stands for a value that is missing."""
+    by_flag = {
+        one.option.flag: one for one in declared(*Settings.model_fields, *Reading.model_fields)
+    }
+    given: dict[str, list[str]] = {}
+    for flag, *values in flags_in(arguments)[1:]:
+        given.setdefault(flag, []).extend(values)
+    keywords: dict[str, Any] = {}
+    for flag, values in given.items():
+        own = by_flag.get(flag)
+        if own and values:
+            keywords[own.name] = own.option.parsed(
+                values if own.option.is_repeatable else values[0]
+            )
+        else:
+            is_switch = (
+                own.option.form is Form.SWITCH if own else flag.startswith(("--with", "--force"))
+            )
+            name = own.name if own else flag[2:].replace("-", "_")
+            keywords[name] = next(iter(values), is_switch or None)
+    return keywords
 
 
 class _File(Settings):

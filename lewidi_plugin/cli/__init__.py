@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from lewidi_plugin.cli.help import CommandsByStep
-from lewidi_plugin.cli.output import say
+from lewidi_plugin.cli.output import chosen_command, say
 from lewidi_plugin.errors import AmbiguousError, InputError, LewidiError
 from lewidi_plugin.logs import configure_logging
 
@@ -65,13 +65,18 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
-    except AmbiguousError as error:
-        say(f"lewidi: {error.with_commands(['lewidi', *sys.argv[1:]])}")
-        sys.exit(BAD_INPUT_STATUS)
+        _run_until_all_is_clear()
     except MemoryError:
         say("lewidi: There is not enough memory. Split the source, or choose one --control.")
         sys.exit(FAILURE_STATUS)
     except LewidiError as error:
         say(f"lewidi: {error}")
         sys.exit(BAD_INPUT_STATUS if isinstance(error, InputError) else FAILURE_STATUS)
+
+
+def _run_until_all_is_clear() -> None:
+    while True:
+        try:
+            app()
+        except AmbiguousError as error:
+            sys.argv[1:] = chosen_command(error, sys.argv[1:])

@@ -14,7 +14,7 @@ from lewidi_plugin.cli.options import (
     WithNames,
 )
 from lewidi_plugin.cli.output import say, show, warn
-from lewidi_plugin.cli.source import PLANS, check_output, takes_source, under_pseudonyms
+from lewidi_plugin.cli.source import PLANS, takes_source
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import ProgressTimer
 
@@ -50,9 +50,10 @@ def evaluate(
     from lewidi_plugin.kinds.choices.results import as_choices
     from lewidi_plugin.models.evaluation.cross_validation import cross_validate, sample_items
     from lewidi_plugin.outputs.files.atomic import new_folder
-    from lewidi_plugin.outputs.files.overwriting import is_plot, refuse_foreign
+    from lewidi_plugin.outputs.files.overwriting import check_output, is_plot, refuse_foreign
     from lewidi_plugin.outputs.json_documents import evaluation_document
     from lewidi_plugin.outputs.terminal.models import evaluation_summary
+    from lewidi_plugin.study.anonymity import under_pseudonyms
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("Give --plot a file that ends in .png, .svg or .pdf.")

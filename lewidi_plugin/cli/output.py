@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from lewidi_plugin.errors import InputError, LewidiError, printable
+from lewidi_plugin.errors import AmbiguousError, InputError, LewidiError, printable, typed
+from lewidi_plugin.options import amended
 from lewidi_plugin.outputs import JSON_FORMAT
 
 
@@ -49,3 +50,28 @@ def ask(question: str) -> bool:
 def confirm(agreed: bool) -> None:
     if not agreed and not ask("Go on?"):
         raise LewidiError("Nothing was changed.")
+
+
+def chosen_command(error: AmbiguousError, arguments: Sequence[str]) -> list[str]:
+    """On a terminal, it asks which remedy is meant. Elsewhere it gives a command for each."""
+    commands = [amended(arguments, one.options) for one in error.remedies]
+    conditions = [one.condition for one in error.remedies]
+    if commands and sys.stdin.isatty() and sys.stderr.isatty():
+        say(error.doubt)
+        for number, condition in enumerate(conditions, start=1):
+            say(f"  {number}. {condition[:1].upper()}{condition[1:]}.")
+        print(
+            "Which is so? Give its number, or nothing to stop: ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        by_number = {str(number): one for number, one in enumerate(commands, start=1)}
+        if chosen := by_number.get(sys.stdin.readline().strip().rstrip(".")):
+            say(f"Next time, run {typed(['lewidi', *chosen])}.")
+            return chosen
+    advice = (
+        f"If {condition}, run {typed(['lewidi', *command])}."
+        for condition, command in zip(conditions, commands, strict=True)
+    )
+    raise InputError(" ".join([error.doubt, *advice]))

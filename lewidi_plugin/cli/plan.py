@@ -7,8 +7,7 @@ from typer import Option
 
 from lewidi_plugin.cli.options import Budget, Force, Json, MissingGroup, PlanAdaptively, PlanSeed
 from lewidi_plugin.cli.output import say, show, warn
-from lewidi_plugin.cli.source import check_output, takes_source
-from lewidi_plugin.errors import InputError
+from lewidi_plugin.cli.source import takes_source
 
 if TYPE_CHECKING:
     from lewidi_plugin.study.source import Source
@@ -32,8 +31,9 @@ def plan(
 ) -> str:
     from lewidi_plugin.findings.plans import about_plans
     from lewidi_plugin.outputs.files.atomic import replacing
-    from lewidi_plugin.outputs.files.overwriting import has_contents
+    from lewidi_plugin.outputs.files.overwriting import check_output, refuse_to_replace_a_plan
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
+    from lewidi_plugin.project.reopen import tasks_left_for
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
     from lewidi_plugin.study.planning import PlanRequest, make_plan
 
@@ -41,19 +41,13 @@ def plan(
     source = source.with_options(adaptive=adaptive)
     if output:
         check_output(output, source)
-        if has_contents(output) and not force:
-            raise InputError(
-                f"{output} exists, and the estimates need every plan that was carried out. Name "
-                "another file, or add --force to replace it."
-            )
+        if not force:
+            refuse_to_replace_a_plan(output)
     study = source.load()
     control = study[study.answers.the_one_chosen(study.settings.control, "--control")]
-    available = None
-    if study.snapshot:
-        from lewidi_plugin.project.reopen import tasks_left_for
-
-        available = tasks_left_for(study.snapshot, missing_group)
-    made = make_plan(control, request, available)
+    made = make_plan(
+        control, request, tasks_left_for(study.snapshot, missing_group) if study.snapshot else None
+    )
     warn([*(caution.message for caution in control.counted.cautions), *about_plans(control)])
     if output:
         with replacing(output) as file:

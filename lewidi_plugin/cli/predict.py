@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lewidi_plugin.cli.options import Json
-from lewidi_plugin.cli.output import print_json, warn
-from lewidi_plugin.cli.session import environment
+from lewidi_plugin.cli.options import Force, Json
+from lewidi_plugin.cli.output import print_json, say, warn
 from lewidi_plugin.cli.source import takes_source
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
@@ -23,37 +22,46 @@ def predict(
     per_annotator: Annotated[
         bool, Option("--per-annotator", help="Also each annotator's and each group's prediction.")
     ] = False,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the input with the predictions: .csv, .tsv, .jsonl or .parquet.",
+        ),
+    ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> str:
-    from lewidi_plugin.models.name_keys import with_names
-    from lewidi_plugin.models.pretrained import read_model
     from lewidi_plugin.models.text.vectors import MemoryCache
-    from lewidi_plugin.models.trained_model import TrainedModel
+    from lewidi_plugin.outputs.files.predictions import check_predictions_file, write_predictions
     from lewidi_plugin.outputs.json_documents import prediction_document
     from lewidi_plugin.outputs.terminal.models import prediction_table
+    from lewidi_plugin.study.shared_models import SharedModel
 
-    try:
-        model = read_model(model_file.read_bytes())
-    except OSError as error:
-        raise InputError(
-            f"{model_file}: {error.strerror}. Name a file from `lewidi train`."
-        ) from None
-    trained_for = []
-    if isinstance(model, TrainedModel):
+    shared = SharedModel.read(model_file)
+    model, trained_for = shared.model, []
+    if trained := shared.trained:
         if "text_fields" not in source.options:
-            source = source.with_options(text_fields=list(model.header.text_fields) or None)
-        trained_for = [model.header.control]
+            source = source.with_options(text_fields=list(trained.header.text_fields) or None)
+        trained_for = [trained.header.control]
+    if output:
+        check_predictions_file(output, source, force)
     settings, answers = source.settings, source.texts()
     texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
     with_text = {item: text for item, text in texts.items() if text}
     cache = MemoryCache(source.session.store.vectors)
     prediction = model.predict(list(with_text.values()), cache, per_member=per_annotator)
-    prediction = with_names(prediction, environment().lewidi_data_dir, model.version)
+    prediction = shared.key.named(prediction)
     if blank := [item for item in texts if item not in with_text]:
         warn([f"no prediction for the items without text: {listing(blank)}."])
+    if output:
+        rows = write_predictions(output, answers, list(with_text), prediction)
+        say(f"Wrote {counted(rows, 'row')} to {output}.")
     if as_json:
         print_json(prediction_document(model.version, texts, prediction, per_annotator))
-    else:
+    elif not output:
         print(prediction_table(list(with_text), prediction))
     return answers.reading
 

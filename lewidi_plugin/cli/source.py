@@ -2,25 +2,17 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from lewidi_plugin.cli.help import OF_SOURCE
 from lewidi_plugin.cli.options import MAX_ID
 from lewidi_plugin.cli.output import say
-from lewidi_plugin.environment import Environment
 from lewidi_plugin.options import Declared, Form
-from lewidi_plugin.settings import Reading, declared, settings_file
-
-if TYPE_CHECKING:
-    from lewidi_plugin.outputs.report import Origin
-    from lewidi_plugin.study.anonymity import Renamed
-    from lewidi_plugin.study.source import Source
-    from lewidi_plugin.study.study import Study
+from lewidi_plugin.settings import Reading, declared
 
 #: The options that every command with a source has.
 SOURCE_OPTIONS = (
@@ -31,8 +23,6 @@ SOURCE_OPTIONS = (
 #: For a command on votes that plans may have chosen.
 PLANS = "plans"
 
-#: A title names at most this many files and projects.
-_NAMES_IN_TITLE = 3
 _PLACES = {
     "files": Annotated[
         list[Path] | None,
@@ -119,34 +109,3 @@ def _typed_flag(declared: Declared) -> object:
     if declared.option.is_repeatable:
         return Annotated[list[str] | None, flag]
     return Annotated[str | None, flag]
-
-
-def origin_of(source: "Source", study: "Study") -> "Origin":
-    from lewidi_plugin.outputs.report import Origin
-
-    if snapshot := study.snapshot:
-        state = source.session.store.projects.find_same(snapshot.project)
-        failure = state.failure if state else None
-        return replace(Origin.of_project(snapshot, Environment.read()), failure=failure)
-    names = [file.name for file in source.paths]
-    names += [f"project {project}" for project in source.projects]
-    return Origin(", ".join(names[:_NAMES_IN_TITLE]))
-
-
-def check_output(path: Path, source: "Source") -> None:
-    """Refuse a file that cannot be written or that the command reads, even under --force."""
-    from lewidi_plugin.outputs.files.overwriting import check_place
-
-    settings = source.settings
-    models = [Path(name).expanduser() for name in (settings.pretrained, settings.encoder) if name]
-    others = [settings_file(Environment.read()), *(model for model in models if model.is_file())]
-    check_place(path, [*source.input_files, *filter(None, others)])
-
-
-def under_pseudonyms(study: "Study") -> tuple["Study", "Renamed"]:
-    """For a file that is made to be shared. The cautions stay, as only the terminal gets them."""
-    from lewidi_plugin.study.anonymity import pseudonymise
-
-    renamed = pseudonymise(study.answers, study.settings)
-    answers = replace(renamed.answers, cautions=study.answers.cautions)
-    return replace(renamed.in_place_of(study), answers=answers), renamed

@@ -19,7 +19,7 @@ from lewidi_plugin.cli.options import (
 )
 from lewidi_plugin.cli.output import print_text, say
 from lewidi_plugin.cli.session import environment
-from lewidi_plugin.cli.source import PLANS, origin_of, takes_source
+from lewidi_plugin.cli.source import PLANS, takes_source
 
 if TYPE_CHECKING:
     from lewidi_plugin.outputs.pages.source_pages import Reading
@@ -72,6 +72,7 @@ def _open_in_browser(address: str, private_folder: Path) -> None:
 def _read(source: "Source") -> "Reading":
     from lewidi_plugin.findings import refuse_misfits
     from lewidi_plugin.outputs.pages.source_pages import Reading, SourcePages
+    from lewidi_plugin.outputs.report import Origin
 
     # A copy has not read the settings yet.
     source = replace(source)
@@ -82,7 +83,7 @@ def _read(source: "Source") -> "Reading":
     if {"by", "rounds"} & source.options.keys():
         refuse_misfits(study)
     study.require_model_labels()
-    origin = replace(origin_of(source, study), read_at=datetime.now(UTC))
+    origin = replace(Origin.of(source, study), read_at=datetime.now(UTC))
     return Reading(SourcePages(study, origin), has_changed)
 
 

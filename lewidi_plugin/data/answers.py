@@ -7,6 +7,7 @@ from typing import Self
 
 import pandas as pd
 
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question, default_questions
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import Caution, InputError, listing
@@ -65,6 +66,9 @@ class Answers:
     split: str | None = None
     #: By item whose id named a person, the id that it had.
     former_ids: Mapping[str, str] = field(default_factory=dict)
+    own_values: OwnValues = field(default_factory=OwnValues)
+    #: Of a table that is read only for its texts: the rows as they came, indexed by item.
+    as_saved: pd.DataFrame | None = None
 
     @cached_property
     def known_names(self) -> dict[str, str]:

@@ -23,6 +23,7 @@ from lewidi_plugin.data.labels import (
 )
 from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
 from lewidi_plugin.data.names import as_name, natural_order
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.vote_table import DETAIL_COLUMNS, VoteTable
 from lewidi_plugin.errors import Caution, InputError, LewidiWarning, counted, listing
@@ -104,7 +105,8 @@ def table_of_frame(
         named = adjudicators_of(adjudicators, {name: name for name in everyone})
     declared = declared_labels(labels)
     frame = _without_marks(frame, declared)
-    return count_votes(frame, declared, scale, repeats, adjudicators=named)
+    own = OwnValues({role: frame[role] for role in ("item", "annotator", "label")})
+    return replace(count_votes(frame, declared, scale, repeats, adjudicators=named), own_values=own)
 
 
 def _without_marks(frame: pd.DataFrame, declared: Sequence[str] | None) -> pd.DataFrame:

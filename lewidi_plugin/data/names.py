@@ -54,6 +54,13 @@ def as_name(value: object) -> str:
     return str(value)
 
 
+def cell_name(value: object) -> str:
+    """As a table's typed cell is read. The parts of a tuple name an item together."""
+    if isinstance(value, tuple):
+        return "|".join(re.sub(r"([|\\])", r"\\\1", cell_name(part).strip()) for part in value)
+    return str(value).lower() if isinstance(value, bool | np.bool_) else as_name(value)
+
+
 def natural_order(names: Iterable[str]) -> list[str]:
     """Distinct names, sorted so that -3 comes before -1, and Ann2 before Ann10."""
 

@@ -8,6 +8,7 @@ import pandas as pd
 from lewidi_plugin.data.annotators import Team
 from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.labels import LabelSet
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import CHOICES
 from lewidi_plugin.data.rulings import Rulings
 from lewidi_plugin.errors import Caution
@@ -53,3 +54,4 @@ class VoteTable:
     cautions: tuple[Caution, ...] = ()
     #: By item whose id named a person, the id that it had.
     former_ids: Mapping[str, str] = field(default_factory=dict)
+    own_values: OwnValues = field(default_factory=OwnValues)

@@ -1,6 +1,7 @@
 """Whether pre-labels sway people."""
 
 from itertools import islice
+from typing import ClassVar
 
 from lewidi_plugin.findings.agreement import Trust
 from lewidi_plugin.findings.finding import Finding
@@ -24,6 +25,8 @@ _MAX_LISTED_PEOPLE = 50
 
 class Sway(Finding[Anchoring]):
     key = "anchoring"
+    tables: ClassVar = {"anchoring": None}
+    asked_for_by = "It needs a project whose annotators were shown pre-labels."
     question = Trust.question
     page = "model"
 

@@ -2,9 +2,10 @@
 labels."""
 
 from collections.abc import Container, Sequence
+from typing import ClassVar
 
 from lewidi_plugin.data.fields import items_by_value
-from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding
+from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, Records
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.stats.bias.breakdown import breakdown
 from lewidi_plugin.stats.bias.gaps import (
@@ -48,6 +49,8 @@ class ByField(Finding[Breakdown]):
     setting = "by"
     question = "Does the measured bias depend on who labels?"
     page = "breakdown"
+    tables: ClassVar = {"breakdown": "value", "gaps": None}
+    asked_for_by = "Name a data field with --by."
 
     def __init__(self, control: ControlStudy, field: str | None = None) -> None:
         super().__init__(control)
@@ -83,6 +86,20 @@ class ByField(Finding[Breakdown]):
         title = f"{short(self.control.name, 12)} by {short(by.field, 16)}"
         headings = (title, "Items", *told_apart(labels, 10).values(), "α")
         return [Table(headings, rows), *super().in_brief(by)]
+
+    def records(self, by: Breakdown, table: str, scheme: str | None) -> Records:
+        scheme = scheme or self.analysis.share_scheme
+        if table == "breakdown":
+            return {
+                value: {"items": own.items, "share": own.schemes.get(scheme, {}), **own.agreement}
+                for value, own in by.values.items()
+            }
+        return [
+            {"first": gap.values[0], "second": gap.values[1], "label": label, "gap": size}
+            | {"group": {name: own[label] for name, own in gap.groups.items()}}
+            for gap in by.headline.gaps
+            for label, size in gap.schemes.get(scheme, {}).items()
+        ]
 
     def in_detail(self, by: Breakdown) -> list[Block]:
         labels, scheme = self.telling.labels if self._labels else [], self.analysis.share_scheme

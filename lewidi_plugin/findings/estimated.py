@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import ClassVar
 
 from lewidi_plugin.data.arrays import divide
 from lewidi_plugin.data.votes import Votes
@@ -30,6 +31,8 @@ _MAX_NAMED_GROUPS = 3
 
 class WithAllVotes(Finding[Estimated]):
     key = "estimated"
+    tables: ClassVar = {"estimated": None}
+    asked_for_by = "It is for votes that were collected by --plan or --adaptive."
     question = "What would all the votes give?"
     page = "plan"
 

@@ -1,8 +1,9 @@
 """What a finding is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar, cast
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.analysis import Analysis
@@ -14,6 +15,7 @@ from lewidi_plugin.telling.blocks import Block, Paragraph, with_code
 NO_COUNTED_LABELS = "these answers have no labels that recur from item to item"
 
 Result = TypeVar("Result")
+Records = Mapping[str, object] | Sequence[object]
 
 
 class NotApplicableError(InputError):
@@ -35,6 +37,10 @@ class Finding(ABC, Generic[Result]):
     question: ClassVar[str | None] = None
     #: The page that shows it in detail. The overview's name is empty.
     page: ClassVar[str | None] = ""
+    #: Its data frames by name, each with what its rows are, unless they are only numbered.
+    tables: ClassVar[Mapping[str, str | None]] = {}
+    #: For a caller who wants one of them, where there is no result.
+    asked_for_by: ClassVar[str] = "It needs votes."
 
     def __init__(self, control: ControlStudy) -> None:
         self.control = control
@@ -54,6 +60,10 @@ class Finding(ABC, Generic[Result]):
     def in_detail(self, result: Result) -> list[Block]:
         """For the report and its page."""
         return []
+
+    def records(self, result: Result, table: str, scheme: str | None) -> Records:
+        """The rows of one of its `tables`, by name or in order."""
+        return cast(Records, result if isinstance(result, Mapping | list) else [result])
 
     def invitation(self) -> list[Block]:
         """For its page, if nobody asked for it: how to."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from lewidi_plugin.data.fields import items_by_value
 from lewidi_plugin.errors import counted
@@ -32,6 +32,8 @@ _TITLE = "The model"
 
 class ModelFit(Finding["ModelScores"]):
     key = page = "model"
+    tables: ClassVar = {"model": None}
+    asked_for_by = "It needs a project with a stored model. For any other, call evaluate()."
     is_brief = False
 
     def compute(self) -> ModelScores | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import islice
+from typing import ClassVar
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.findings.finding import Finding, Records
 from lewidi_plugin.stats.model_annotators import ONE_PERSON, AltTest, Assessment, WithGroup, assess
 from lewidi_plugin.study.model_annotators import can_answer
 from lewidi_plugin.telling.blocks import (
@@ -28,6 +29,8 @@ class ModelsAsAnnotators(Finding[Models]):
     key = "model_annotators"
     question = "Can a model stand in for people?"
     page = "model"
+    tables: ClassVar = {"model_annotators": "model"}
+    asked_for_by = "Name a model with --model-annotator."
 
     def compute(self) -> Models | None:
         control, given = self.control, self.control.model_votes
@@ -62,6 +65,22 @@ class ModelsAsAnnotators(Finding[Models]):
         )
         more = "The other models are in --json." if len(models) > len(rows) else ""
         return [table, Paragraph(more), *super().in_brief(models)]
+
+    def records(self, models: Models, table: str, scheme: str | None) -> Records:
+        def figures(own: Assessment | WithGroup) -> dict[str, object]:
+            return {
+                "pairwise": own.agreement.pairwise,
+                "agreement": own.agreement.strength,
+                "winning_rate": own.alt_test.winning_rate,
+                "advantage_probability": own.alt_test.advantage_probability,
+                "stands_in": own.alt_test.passed,
+            }
+
+        return {
+            name: {"items": model.items, **figures(model)}
+            | {"group": {group: figures(own) for group, own in model.groups.items()}}
+            for name, model in models.items()
+        }
 
     def in_detail(self, models: Models) -> list[Block]:
         blocks: list[Block] = [

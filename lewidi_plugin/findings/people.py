@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import islice
+from typing import ClassVar
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, NotApplicableError
+from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, NotApplicableError, Records
 from lewidi_plugin.stats.bias.gaps import MEAN
 from lewidi_plugin.stats.bias.people import PeopleWithValue, by_attribute
 from lewidi_plugin.stats.bootstrap import TAIL
@@ -22,6 +23,8 @@ class ByAttribute(Finding[People]):
     key = setting = "people"
     question = "Do the labels depend on who people are?"
     page = "groups"
+    tables: ClassVar = {"people": None}
+    asked_for_by = "Give their attributes with --people."
 
     def compute(self) -> People | None:
         if not self.control.answers.attributes:
@@ -32,6 +35,13 @@ class ByAttribute(Finding[People]):
 
     def answer(self, people: People) -> list[str]:
         return [_about_attribute(*named) for named in islice(people.items(), _MAX_TOLD_ATTRIBUTES)]
+
+    def records(self, people: People, table: str, scheme: str | None) -> Records:
+        return [
+            {"attribute": attribute, "value": value, **vars(own)}
+            for attribute, values in people.items()
+            for value, own in values.items()
+        ]
 
     def in_detail(self, people: People) -> list[Block]:
         unit = "" if self.analysis.votes.label_set.is_ordered else ", in percentage points"

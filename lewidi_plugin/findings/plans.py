@@ -1,5 +1,7 @@
 """How far the plans have been carried out."""
 
+from typing import ClassVar
+
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import Finding
 from lewidi_plugin.stats.planning.progress import Progress
@@ -9,6 +11,8 @@ from lewidi_plugin.telling.wording import quoted
 
 class PlansUnderWay(Finding[list[Progress]]):
     key = "plans"
+    tables: ClassVar = {"plans": None}
+    asked_for_by = "Give the plans that were carried out with --plan."
     page = None
 
     def compute(self) -> list[Progress] | None:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice, pairwise
+from typing import ClassVar
 
 import numpy as np
 
 from lewidi_plugin.data.rounds import rows_by_round
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.findings.finding import Finding, Records
 from lewidi_plugin.kinds.analysis import Agreement
 from lewidi_plugin.kinds.counting import count, with_asking_settled
 from lewidi_plugin.settings import ControlSettings
@@ -43,6 +44,8 @@ class RoundByRound(Finding[Rounds]):
     setting = "rounds"
     question = "Did agreement rise from round to round?"
     page = "plan"
+    tables: ClassVar = {"rounds": "round"}
+    asked_for_by = "Say what the rounds are with --rounds."
 
     def compute(self) -> Rounds | None:
         """Each round is counted anew, as a later answer to an item replaces no earlier round's."""
@@ -74,6 +77,14 @@ class RoundByRound(Finding[Rounds]):
         if rounds.left_out:
             sentences.append(f"No round is known for {counted(rounds.left_out, 'answer')}.")
         return sentences
+
+    def records(self, rounds: Rounds, table: str, scheme: str | None) -> Records:
+        changes = [Estimate(None), *(change.krippendorff_alpha for change in rounds.changes)]
+        return {
+            own.name: {"shared_items": own.shared_items, "votes": own.votes}
+            | {"krippendorff_alpha": own.krippendorff_alpha, "change": change}
+            for own, change in zip(rounds.each, changes, strict=False)
+        }
 
     def in_detail(self, rounds: Rounds) -> list[Block]:
         changes = ["", *(difference(one.krippendorff_alpha, True) for one in rounds.changes)]

@@ -59,33 +59,7 @@ class Group(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(ABC):
-    """What `analyse` returns. Arrays have one row for each of `votes.items`.
-
-    Attributes
-    ----------
-    agreement : dict of str to Estimate
-        Each coefficient, such as "krippendorff_alpha", with its `value` and the `low` and `high`
-        end of its 95% interval.
-    schemes : dict of str to Labels
-        Each scheme's arrays `soft`, `hard` and `tied`.
-    by_label, confusions, annotator_pairs, annotators, groups, group_pairs, options, warnings
-        As under those keys in the JSON of `lewidi aggregate`.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from lewidi_plugin import Votes, analyse
-    >>> frame = pd.DataFrame(
-    ...     {"item": [1, 1, 2, 2], "annotator": ["ana", "ben"] * 2, "label": ["a", "a", "a", "b"]}
-    ... )
-    >>> analysis = analyse(Votes.from_frame(frame))
-    >>> analysis.agreement["pairwise"].value
-    0.5
-    >>> analysis.schemes["votes"].soft.tolist()
-    [[1.0, 0.0], [0.5, 0.5]]
-    >>> analysis.to_dict()["counts"]
-    {'items': 2, 'annotators': 2, 'votes': 4}
-    """
+    """Arrays have one row for each of `votes.items`."""
 
     #: The key under which a ruling holds its answer.
     answer_key: ClassVar[str] = "label"
@@ -208,18 +182,7 @@ class Analysis(ABC):
         return {self.answer_key: self._ruled(item), "stale": rulings.stale(item), "by": author}
 
     def item(self, index: int) -> ItemResult:
-        """One item's results by name.
-
-        Parameters
-        ----------
-        index : int
-            The item's place in `votes.items`.
-
-        Returns
-        -------
-        dict
-            Its entry of `items` in the JSON. Labels with no probability are left out.
-        """
+        """Its entry of `items` in the JSON."""
         votes = self.votes
         result = {"id": votes.items[index], "votes": int(votes.sizes[index])}
         result |= self._about_item(index)
@@ -229,23 +192,16 @@ class Analysis(ABC):
             result["ruling"] = ruling
         return result
 
+    def hard_labels(self, scheme: str) -> list[Any]:
+        """Each item's answer under a scheme, as it is written."""
+        return [self._about_item(item)["hard"][scheme] for item in range(len(self.votes.items))]
+
     def items(self) -> Iterator[ItemResult]:
         """Each item's results in turn, as `item` gives them."""
         return map(self.item, range(len(self.votes.items)))
 
     def to_dict(self, *, items: bool = True) -> dict[str, Any]:
-        """The analysis as plain data.
-
-        Parameters
-        ----------
-        items : bool, default=True
-            Whether to include each item's results.
-
-        Returns
-        -------
-        dict
-            The control's entry in the JSON of `lewidi aggregate`.
-        """
+        """The control's entry in the JSON, but for the findings."""
         document = {
             "labels": self.labels,
             "counts": self.votes.totals,

@@ -233,6 +233,7 @@ class _Counting:
             data=answers.data.reindex(items),
             text=table.text if texts is None else texts.reindex(items).fillna("").tolist(),
             former_ids=answers.former_ids,
+            own_values=answers.own_values,
             closed=~items.isin(answers.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
             cautions=(*answers.cautions, *table.cautions, *about_uncredited(ignored)),

@@ -81,6 +81,10 @@ class Kind(ABC):
     ) -> "pd.Series[Any]":
         """By item, the answers in a data field. Labels can be written under the old names."""
 
+    def in_cells(self, cells: "pd.Series[Any]", texts: "pd.Series[Any]") -> "pd.Series[Any] | None":
+        """The answers in a table's column, if they cannot be of another kind."""
+        return None
+
     @abstractmethod
     def labels_in(self, answer: Any) -> Iterable[str]: ...
 

@@ -33,7 +33,7 @@ def study_json(study: Study) -> Iterator[str]:
         yield f", {_json(kind.key)}: {{"
         for place, control in enumerate(own for own in study.controls.values() if own.kind is kind):
             yield from _control_json(
-                place, control.name, _figures(control), control.analysis.items()
+                place, control.name, control_figures(control), control.analysis.items()
             )
         yield "}"
     yield "}\n"
@@ -94,7 +94,7 @@ def evaluation_document(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _figures(control: ControlStudy) -> dict[str, Any]:
+def control_figures(control: ControlStudy) -> dict[str, Any]:
     document = control.analysis.to_dict(items=False)
     for finding in findings_of(control).values():
         if finding.key and finding.result is not None:

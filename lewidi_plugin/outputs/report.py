@@ -11,12 +11,16 @@ from lewidi_plugin.findings.model import ModelFit
 from lewidi_plugin.outputs.next_steps import next_steps
 from lewidi_plugin.outputs.templating import Html, load_template
 from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.source import Source
 from lewidi_plugin.study.study import Study
 from lewidi_plugin.telling.blocks import MAX_SHOWN_ROWS, Block, Paragraph, with_code
 from lewidi_plugin.telling.wording import ignored_answers, vote_counts
 
 if TYPE_CHECKING:
     from lewidi_plugin.study.snapshot import Snapshot
+
+#: A title names at most this many files and projects.
+_NAMES_IN_TITLE = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,16 @@ class Origin:
     def of_project(cls, snapshot: "Snapshot", environment: Environment) -> Self:
         url = snapshot.settings.label_studio_public_url or for_a_browser(environment.studio_url)
         return cls(snapshot.project.title, snapshot.project.id, url.rstrip("/"))
+
+    @classmethod
+    def of(cls, source: Source, study: Study) -> Self:
+        if snapshot := study.snapshot:
+            state = source.session.store.projects.find_same(snapshot.project)
+            failure = state.failure if state else None
+            return replace(cls.of_project(snapshot, Environment.read()), failure=failure)
+        names = [file.name for file in source.paths]
+        names += [f"project {project}" for project in source.projects]
+        return cls(", ".join(names[:_NAMES_IN_TITLE]) or "Annotation report")
 
     def task_address(self, item: str) -> str | None:
         if self.url is None:

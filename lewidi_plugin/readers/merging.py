@@ -9,6 +9,7 @@ import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, ORIGIN, TABLE_QUESTION, Answers
 from lewidi_plugin.data.names import comparable
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.matching import (
@@ -56,6 +57,7 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         ignored=sum((Counter(source.ignored) for source in sources), Counter()),
         cautions=tuple(dict.fromkeys(cautions)),
         marks_check_authors=all(source.marks_check_authors for source in sources),
+        own_values=OwnValues.joined([one.own_values for one in sources], options.reading.key),
     )
 
 

@@ -1,33 +1,42 @@
 """A file as the readers see it. It is decoded when one of them first asks, and only once."""
 
 import codecs
+import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.limits import (
     MAX_EXPORT_BYTES,
     MAX_FILE_BYTES,
     MAX_OBJECT_BYTES,
     check_size,
 )
+from lewidi_plugin.data.names import cell_name
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.delimited import read_delimited
 from lewidi_plugin.readers.formats.records import (
     JsonText,
+    as_text,
     decode_json,
     json_lines,
     list_entries,
-    one_record_for_each_answer,
     read_parquet,
+    records_in,
     records_table,
+    with_index_as_columns,
 )
-from lewidi_plugin.readers.tables.columns import ColumnChoices, column_key
+from lewidi_plugin.readers.tables.cells import as_names, row_numbers
+from lewidi_plugin.readers.tables.columns import ROW, ColumnChoices, column_key, named_columns
+from lewidi_plugin.readers.tables.nesting import flattened, holds_lists, one_vote_a_row
 from lewidi_plugin.readers.tables.row_filter import rows_where
 from lewidi_plugin.settings import ModelKind, Reading, Settings
 from lewidi_plugin.studio.label_config import LabelConfig
@@ -56,8 +65,7 @@ class ReadOptions:
 
     @cached_property
     def columns(self) -> ColumnChoices:
-        own = self.reading
-        return ColumnChoices(own.columns, own.annotators, own.items, own.ticks, own.counts)
+        return ColumnChoices.of(self.reading)
 
     @cached_property
     def encoding(self) -> str:
@@ -91,20 +99,27 @@ class ReadOptions:
 
 class SourceFile:
     def __init__(
-        self, path: Path, name: str, options: ReadOptions, config: LabelConfig | None
+        self,
+        given: Path | pd.DataFrame,
+        name: str,
+        options: ReadOptions,
+        config: LabelConfig | None,
     ) -> None:
-        self.path = path
+        self._frame = given if isinstance(given, pd.DataFrame) else None
+        self.path = given if isinstance(given, Path) else Path(os.devnull)
         #: What messages call it.
         self.name = name
         self.options = options
         #: That of --label-config.
         self.config = config
         #: In lower case, with its dot.
-        self.suffix = path.suffix.lower()
+        self.suffix = self.path.suffix.lower()
         #: How many rows of its table are left out, by reason.
         self.ignored: Counter[str] = Counter()
+        #: Those of its table that came from each record's list of votes.
+        self.listed_columns: list[str] = []
         self._table: pd.DataFrame | None = None
-        if not path.is_dir():
+        if self._frame is None and not self.path.is_dir():
             self._check_size(MAX_EXPORT_BYTES if self.suffix == ".json" else MAX_FILE_BYTES)
 
     @cached_property
@@ -144,7 +159,7 @@ class SourceFile:
     def table(self) -> pd.DataFrame:
         """Its cells as text, indexed by the number of the row in the file."""
         if self._table is None:
-            whole = self._whole_table()
+            whole = self._with_one_item_column(self._unnested(self._whole_table()))
             self._table = rows_where(whole, self.options.reading.where)
             self.ignored["filtered"] = len(whole) - len(self._table)
         return self._table
@@ -160,20 +175,98 @@ class SourceFile:
             self._table = self.table[~rows]
             self.ignored[reason] += count
 
+    def as_saved(self) -> pd.DataFrame:
+        """The rows of its table with their own columns, and their types where it has any."""
+        whole = self._typed
+        if whole is None and self.suffix in (".json", *_JSON_LINES):
+            texts = self.record_texts()
+            typed = self._records() if texts is None else map(json.loads, map(bytes, texts))
+            whole = pd.DataFrame(list(typed), dtype=object)
+            whole.index += 1
+        return (self._whole_table() if whole is None else whole).loc[self.table.index]
+
+    def with_own_values(
+        self,
+        answers: Answers,
+        item: str | None,
+        label: Sequence[str] = (),
+        annotator: str | None = None,
+    ) -> Answers:
+        """With what the caller's frame has in these columns. Without `item`, the rows are items."""
+        if self._frame is None or self._typed is None:
+            return answers
+        typed, parts = self._typed, list(self.options.columns.item_parts)
+        given = {"item": [item], "label": label, "annotator": [annotator]}
+        own = {
+            role: pd.concat(typed[name] for name in names)
+            for role, names in given.items()
+            if names and all(name in typed for name in names)
+        }
+        own.setdefault("annotator", self._frame.columns.to_series())
+        if parts and all(name in typed for name in parts):
+            own["item"] = pd.MultiIndex.from_frame(typed[parts]).to_series()
+        if self.options.columns.items:
+            own["item"] = self._frame.columns.to_series()
+        rows = None if "item" in own or item not in (None, ROW) else self._frame.index
+        return replace(answers, own_values=OwnValues(own, rows))
+
+    @cached_property
+    def _typed(self) -> pd.DataFrame | None:
+        if self._frame is not None:
+            return with_index_as_columns(self._frame)
+        return read_parquet(self.path) if self.suffix == ".parquet" else None
+
+    def _unnested(self, table: pd.DataFrame) -> pd.DataFrame:
+        options, choices = self.options, self.options.columns
+        roles = choices.roles(table.columns)
+        is_plain = "annotator" in roles and not holds_lists(table[roles["annotator"]])
+        is_plain |= options.reading.annotator_per_file and "label" in roles
+        if is_plain and all("." not in name or name in table for name in choices.names):
+            return table
+        table = flattened(table)
+        if options.texts_only or choices.annotators or choices.items:
+            return table
+        unnamed = options.reading.unnamed_votes and not options.settings.multiple
+        numbered = table if ROW in table else table.assign(**{ROW: row_numbers(table)})
+        votes, self.listed_columns = one_vote_a_row(numbered, choices, unnamed)
+        if not self.listed_columns:
+            return table
+        is_named = not roles.keys().isdisjoint({"item", "text"}) and ROW not in choices.names
+        return votes.drop(columns=ROW) if is_named and ROW not in table else votes
+
+    def _with_one_item_column(self, table: pd.DataFrame) -> pd.DataFrame:
+        choices = self.options.columns
+        if ROW in choices.names and not choices.roles(table.columns).get("item"):
+            table = table.assign(**{ROW: row_numbers(table)})
+        if choices.item_parts:
+            parts = [
+                as_names(table[one]) for one in named_columns(table.columns, choices.item_parts)
+            ]
+            names = [cell_name(own) if any(own) else "" for own in zip(*parts, strict=True)]
+            table = table.assign(**{choices.named["item"]: pd.array(names, dtype="str")})
+        return table
+
+    def _records(self) -> Iterable[Any]:
+        listed = self.records()
+        return records_in(self.json, self.options.reading.records) if listed is None else listed
+
     def _whole_table(self) -> pd.DataFrame:
-        self._check_size(MAX_FILE_BYTES)
-        if (records := self.records()) is not None:
-            return records_table(one_record_for_each_answer(records), self.options.columns)
+        if self._frame is None:
+            self._check_size(MAX_FILE_BYTES)
+        if self._typed is not None:
+            self.options.columns.refuse_long_guess(list(self._typed.columns))
+            table = as_text(self._typed)
+            if self._frame is None:
+                del self._typed
+            return table
+        if self.suffix in (".json", *_JSON_LINES):
+            return records_table(self._records(), self.options.columns)
         if self.suffix in _DELIMITED:
             return read_delimited(self.path, self.options.encoding, self.options.columns)
-        if self.suffix == ".parquet":
-            return read_parquet(self.path, self.options.columns)
         if self.suffix == ".xlsx":
             from lewidi_plugin.readers.formats.workbook import read_workbook
 
             return read_workbook(self.path, self.options.columns, self.options.reading.sheet)
-        if self.suffix == ".json":
-            raise InputError("give a Label Studio export, a list of records or LeWiDi JSON.")
         raise InputError(f"give a file that ends in one of {', '.join(_SUFFIXES)}.")
 
     def _check_size(self, most: int) -> None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.errors import AmbiguousError, InputError, listing
@@ -23,6 +25,8 @@ from lewidi_plugin.readers.typed_labels import (
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.label_config import parse_label_config
 
+Input = Path | pd.DataFrame
+
 
 def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Settings:
     """An exported folder brings the settings that its labels were made with."""
@@ -34,7 +38,8 @@ def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Setting
         return settings.overridden(by="", text_fields=[], **({"adjudicators": []} | exported))
 
 
-def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
+def read_files(inputs: Sequence[Input], options: ReadOptions) -> list[Answers]:
+    paths = [one for one in inputs if isinstance(one, Path)]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A file is named twice, which would double its votes. Name each once.")
     config = None
@@ -42,13 +47,16 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> list[Answers]:
         with naming_the_file(config_file):
             config = parse_label_config(config_file.read_text(encoding="utf-8-sig"))
     sources = []
-    for path, name in zip(paths, _short_names(paths), strict=True):
-        with naming_the_file(path):
-            sources.append(_read(SourceFile(path, name, options, config)))
+    short_names = iter(_short_names(paths))
+    for place, given in enumerate(inputs, start=1):
+        frame = f"frame {place}" if len(inputs) > 1 else "frame"
+        name = next(short_names) if isinstance(given, Path) else frame
+        with naming_the_file(given if isinstance(given, Path) else name):
+            sources.append(_read(SourceFile(given, name, options, config)))
     is_empty = sources and not any(len(source.rows) or len(source.data) for source in sources)
     # With its config, the export of a new project is a source like any other.
     if is_empty and config is None and not options.texts_only:
-        raise InputError(f"{paths[0]}: {NO_ROWS}")
+        raise InputError(f"{paths[0] if paths else sources[0].source}: {NO_ROWS}")
     return sources
 
 
@@ -56,6 +64,8 @@ def _read(file: SourceFile) -> Answers:
     answers = reader_for(file).read(file)
     if file.options.reading.where and not file.is_table:
         raise InputError("it is no table, so --where cannot choose its rows. Drop that option.")
+    if file.options.reading.records and (file.json is None or not file.is_table):
+        raise InputError("it is no JSON object, in which --records could lead anywhere. Drop that.")
     answers = replace(answers, ignored=Counter(answers.ignored) + file.ignored)
     return _without_nameless_answers(answers) if answers.has_typed_names else answers
 
@@ -125,7 +135,7 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
 
 
 @contextmanager
-def naming_the_file(path: Path) -> Iterator[None]:
+def naming_the_file(path: Path | str) -> Iterator[None]:
     """Puts the file's name before whatever goes wrong in reading it."""
     try:
         yield

@@ -13,8 +13,12 @@ from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks, marks_among
 from lewidi_plugin.data.names import as_number, comparable, name_gist, natural_order
 from lewidi_plugin.data.typed_answers import has_sets, split_ticks
 from lewidi_plugin.errors import AmbiguousError, Caution, Remedy, counted, listing
-from lewidi_plugin.readers.tables.suggestions import comma_separated
+from lewidi_plugin.options import joined_names
 from lewidi_plugin.settings import Settings
+
+#: Fewer labels can all be different by chance.
+_MIN_TELLING_LABELS = 20
+_MOST_DISTINCT = 0.85
 
 
 def labels_seen(answers: Answers, name: str) -> set[str]:
@@ -64,6 +68,8 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
         if question.labels or own.labels or (settings.control and name not in settings.control):
             continue
         seen = labels_seen(answers, name) - own.renamed_labels.keys()
+        if len(seen) >= _MIN_TELLING_LABELS and not own.scale and question.scale == "nominal":
+            _refuse_distinct_labels(answers, name, seen)
         if len(seen) > MAX_LABELS:
             continue
         labels = natural_order(seen.union(own.renamed_labels.values()))
@@ -88,6 +94,25 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
                     Remedy("they are different labels", with_labels(answers, name, labels)),
                 ],
             )
+
+
+def _refuse_distinct_labels(answers: Answers, name: str, labels: Collection[str]) -> None:
+    """Labels that hardly ever come again on another item are texts, ids or measurements."""
+    given = answers.rows[["item", LABEL + name]].dropna().drop_duplicates()[LABEL + name]
+    if len(labels) < _MOST_DISTINCT * given.map(lambda one: len(as_ticks(one))).sum():
+        return
+    remedies = []
+    if all(as_number(label) is not None for label in labels):
+        remedies.append(
+            Remedy("they are measurements", as_options(answers, name, "--scale", "interval"))
+        )
+    elif any(len(split_ticks(label)) > 1 for label in labels):
+        remedies.append(Remedy("a cell lists several ticks", ["--multiple"]))
+    raise AmbiguousError(
+        f"{answers.source}: almost every item has labels of its own, such as "
+        f"{listing(natural_order(labels)[:2])}. Check that --column label=NAME names the labels.",
+        remedies,
+    )
 
 
 def _refuse_joined_labels(
@@ -180,5 +205,5 @@ def as_options(answers: Answers, name: str, *options: str) -> list[str]:
 def with_labels(answers: Answers, name: str, labels: Iterable[str]) -> list[str]:
     """The options that declare these labels, each in one spelling."""
     spellings = {name_gist(label): label for label in reversed(natural_order(labels))}
-    listed = comma_separated(natural_order(spellings.values()))
+    listed = joined_names(natural_order(spellings.values()))
     return as_options(answers, name, "--labels", listed)

@@ -22,6 +22,7 @@ from lewidi_plugin.data.annotators import (
 )
 from lewidi_plugin.data.answers import LABEL, ROUND, Answers
 from lewidi_plugin.data.crediting import are_rulings
+from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.errors import counted
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.settings import START, ModelKind, Settings
@@ -161,6 +162,7 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
         attributes=_attributes(answers.attributes, people, names),
         cautions=withholding_cautions(answers.cautions),
         reading="",
+        own_values=OwnValues(),
     )
     members = _members(settings, known, people)
     groups = _numbered(members) if numbers_groups else _group_names(members, names)
@@ -168,6 +170,13 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
         groups={groups[name]: own for name, own in members.items() if own}
     )
     return Renamed(renamed, _renamed_fields(settings, fields), names, people, groups, fields, items)
+
+
+def under_pseudonyms(study: Study) -> tuple[Study, Renamed]:
+    """For a file that is made to be shared. The cautions stay, as only the terminal gets them."""
+    renamed = pseudonymise(study.answers, study.settings)
+    answers = replace(renamed.answers, cautions=study.answers.cautions)
+    return replace(renamed.in_place_of(study), answers=answers), renamed
 
 
 def anonymise(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -70,6 +70,8 @@ class ControlStudy:
     resources: Resources
     #: What they were counted from. Rounds need the answers that later ones have replaced.
     answers: Answers
+    #: The analysis, if the caller has made it in their own way.
+    given: Analysis | None = None
     _findings: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -115,7 +117,12 @@ class ControlStudy:
 
     @cached_property
     def analysis(self) -> Analysis:
-        return self.kind.analyse(self.votes, self.settings, self.from_text)
+        return self.given or self.kind.analyse(self.votes, self.settings, self.from_text)
+
+    def analysed_as(self, analysis: Analysis) -> Self:
+        if vars(self).get("analysis") is analysis:
+            return self
+        return replace(self, counted=analysis.votes, given=analysis)
 
     @cached_property
     def telling(self) -> Telling[Analysis]:

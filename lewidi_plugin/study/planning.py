@@ -27,6 +27,8 @@ class PlanRequest:
             raise InputError(
                 "Say what to plan: --budget N --missing-group NAME, --budget N, or --adaptive N."
             )
+        if (self.budget or 1) < 1 or not 2 <= (self.adaptive or 2) <= 100:
+            raise InputError("Give --budget a number above 0, or --adaptive one from 2 to 100.")
 
 
 def make_plan(
@@ -50,9 +52,9 @@ def make_plan(
     return plan_for_anyone(votes, request.budget, is_available & votes.closed, request.seed)
 
 
-def plan_for_source(path: Path, answers: Answers, settings: Settings) -> Plan:
+def plan_for_source(given: Path | Plan, answers: Answers, settings: Settings) -> Plan:
     """Refuses the plan of other votes, whose estimates would be wrong and look right."""
-    plan = read_plan(path)
+    plan, path = (read_plan(given), given) if isinstance(given, Path) else (given, "a plan")
     if plan.items and not answers.rows["item"].isin([one.id for one in plan.items]).any():
         raise InputError(f"The source has none of the items of {path}. Give it its own plan.")
     if plan.group and not (settings.groups and plan.group in (*settings.groups, REST)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -9,14 +10,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import pandas as pd
+
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
+from lewidi_plugin.readers.advice import read_sources
 from lewidi_plugin.readers.people import with_people
 from lewidi_plugin.readers.source_file import ReadOptions
-from lewidi_plugin.readers.sources import combine, read_files, with_exported_settings
+from lewidi_plugin.readers.sources import Input, combine, read_files, with_exported_settings
 from lewidi_plugin.settings import START, Settings
+from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.study.control import Resources
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.planning import plan_for_source
@@ -32,6 +37,10 @@ if TYPE_CHECKING:
 
 class Session(ExitStack):
     """Opens Label Studio and the database when they are first needed, and closes them again."""
+
+    def close_with(self, owner: object) -> None:
+        """For a notebook, which has no `with` around its work."""
+        weakref.finalize(owner, self.close)
 
     @cached_property
     def studio(self) -> Studio:
@@ -52,9 +61,10 @@ class Source:
     projects: Sequence[int]
     #: By name, those that were given. They come before the settings file.
     options: Mapping[str, Any]
-    #: The files of the plans that were carried out.
-    plans: Sequence[Path]
+    #: The plans that were carried out, or their files.
+    plans: Sequence[Path | Plan]
     session: Session
+    frames: Sequence[pd.DataFrame] = ()
 
     def with_options(self, **options: object) -> Self:
         given = {name: value for name, value in options.items() if value is not None}
@@ -82,7 +92,7 @@ class Source:
     def input_files(self) -> list[Path]:
         """All that are read, also those without votes."""
         others = [self.settings.people, self.settings.reading.label_config]
-        return [*self.paths, *self.plans, *filter(None, others)]
+        return [one for one in (*self.paths, *self.plans, *others) if isinstance(one, Path)]
 
     def load(self, *, data_fields: Sequence[str] = (), with_quick_model: bool = False) -> Study:
         """A project's draws on its stored models, its plans and its record of pre-labels.
@@ -102,11 +112,10 @@ class Source:
         snapshot = replace(snapshots[0], settings=settings) if is_one_project else None
         history = History.of(self.session.store, snapshot) if snapshot else History()
         if self.plans:
+            plans = (plan_for_source(one, answers, settings) for one in self.plans)
             # A plan that is named twice was still carried out once.
-            paths = {path.resolve(): path for path in self.plans}.values()
-            history = replace(
-                history, plans=[plan_for_source(one, answers, settings) for one in paths]
-            )
+            once = {plan.model_dump_json(): plan for plan in plans}
+            history = replace(history, plans=list(once.values()))
         resources = Resources(
             # The database is opened for files only to keep a chat model's replies.
             cache=self.session.store.vectors if settings.chat else None,
@@ -122,7 +131,10 @@ class Source:
 
     def _read(self, options: ReadOptions) -> tuple[Answers, Settings, list[Snapshot]]:
         """The settings gain what the projects' ledgers add."""
-        from_files, snapshots = read_files(self.paths, options), []
+        inputs: list[Input] = [*self.paths, *self.frames]
+        if not self.projects:
+            return read_sources(inputs, options), options.settings, []
+        from_files, snapshots = read_files(inputs, options), []
         # The table of people is of the whole source, and not of each project.
         people = options.settings.model_dump(include={"people", "group_by"})
         settings = options.settings.model_copy(update=dict.fromkeys(people))

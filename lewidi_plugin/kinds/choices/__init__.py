@@ -14,7 +14,7 @@ from lewidi_plugin.data.labels import Answer, WrittenLabel, as_answer, as_ticks
 from lewidi_plugin.data.names import name_gist
 from lewidi_plugin.data.questions import CHOICES, Question
 from lewidi_plugin.data.relabelling import refuse_unclear_labels
-from lewidi_plugin.data.typed_answers import as_answers, has_sets, split_ticks
+from lewidi_plugin.data.typed_answers import Structure, answers_or_structures, has_sets, split_ticks
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import listing
 from lewidi_plugin.kinds.analysis import Analysis
@@ -64,7 +64,9 @@ class ChoiceKind(Kind):
         """A label can also be written as people mistype it. A list of objects is another kind's."""
         if cells.dtype == object:
             cells = cells.mask(cells.map(_holds_objects))
-        given, labels = as_answers(cells).dropna(), votes.label_set.columns
+        given, labels = answers_or_structures(cells).dropna(), votes.label_set.columns
+        # A structure is another control's answer.
+        given = given[[not isinstance(one, Structure) for one in given]]
         usual = {name_gist(label): label for label in labels}
 
         def as_label(name: str) -> str:

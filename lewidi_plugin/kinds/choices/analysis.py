@@ -1,24 +1,19 @@
-"""`analyse`: runs every statistic on one control's votes."""
+"""Runs every statistic on one control's votes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
 from lewidi_plugin.data.arrays import MISSING, row_sums, side_by_side
-from lewidi_plugin.data.names import as_name
-from lewidi_plugin.data.votes import Votes, require_votes
-from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats import cautions
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.imputation import imputations
-from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME, scheme_named
 from lewidi_plugin.stats.aggregation.summaries import centres, vote_entropy
-from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES, sole_leader
+from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
 from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
 from lewidi_plugin.stats.agreement.groups import describe_groups, group_pairs, own_soft_labels
@@ -27,96 +22,10 @@ from lewidi_plugin.stats.annotators.sides import about_sides, side_preferences
 from lewidi_plugin.stats.bootstrap import Bootstrap
 
 
-def analyse(
-    votes: Votes,
-    *,
-    groups: Groups | None = None,
-    weights: Mapping[str, float] | None = None,
-    ties: str = "random",
-    schemes: Iterable[str] = (),
-    pretrained: Mapping[str, str] | None = None,
-    threshold: int | None = None,
-    positive: str | int | None = None,
-    anchor: bool = False,
-) -> ChoiceAnalysis:
-    """Measure agreement and compute soft labels, for everyone and by group.
-
-    A soft label gives each label of an item a probability. A scheme is a way to get one from the
-    votes: `votes` counts each vote the same, and `balanced` each group.
-
-    Parameters
-    ----------
-    votes : Votes
-        From `read_votes` or `Votes.from_frame`.
-    groups : dict of str to list, optional
-        A group's name → its members. People in no group form the group "rest".
-    weights : dict of str to float, optional
-        A person → how much their vote counts within their group. The default is 1.
-    ties : str, default="random"
-        Who decides the hard label when two are equally likely: "random" (seeded by the item),
-        "none" (there is no hard label), "pretrained", "group:NAME" or "annotator:NAME".
-    schemes : iterable of str, default=()
-        Schemes to compute besides the four default ones, such as "mace".
-    pretrained : dict of str to str, optional
-        An item → a model's label for it. Adds the two schemes that count the model as one more
-        annotator. It never counts in agreement.
-    threshold : int, optional
-        Adds the scheme "threshold", in which this many votes make an item positive.
-    positive : str or int, optional
-        The label that the threshold counts, unless it has a name such as "yes" or 1.
-    anchor : bool, default=False
-        Whether Dawid-Skene holds check items at their right answers.
-
-    Returns
-    -------
-    Analysis
-
-    Raises
-    ------
-    InputError
-        If an argument names a person, group, label or scheme that there is not.
-
-    References
-    ----------
-    Yogarajan et al., "Annotator Disagreement-Based Analysis for Developing Bias Benchmark
-    Datasets in Resource-Restricted Settings".
-
-    Examples
-    --------
-    Cai is outvoted. As a group of one, Cai counts as much as the two others together.
-
-    >>> import pandas as pd
-    >>> from lewidi_plugin import Votes, analyse
-    >>> rows = [(1, "ana", "fine"), (1, "ben", "fine"), (1, "cai", "harmful")]
-    >>> votes = Votes.from_frame(pd.DataFrame(rows, columns=["item", "annotator", "label"]))
-    >>> analysis = analyse(votes, groups={"community": ["cai"]}, ties="group:community")
-    >>> analysis.item(0)["hard"]["votes"]
-    'fine'
-    >>> analysis.item(0)["soft"]["balanced"]
-    {'fine': 0.5, 'harmful': 0.5}
-    >>> analysis.item(0)["hard"]["balanced"]
-    'harmful'
-    """
-    require_votes(votes)
-    votes = votes.without_models().grouped(groups or {}, weights or {})
-    if pretrained is not None:
-        votes = votes.with_model(PRETRAINED_ANNOTATOR, pretrained)
-    elif ties == PRETRAINED_TIES:
-        raise InputError('ties="pretrained" needs the model\'s labels. Give them as `pretrained`.')
-    options = SchemeOptions(
-        ties=ties,
-        threshold=threshold,
-        positive=None if positive is None else as_name(positive),
-        fix_check_items=anchor,
-    )
-    requested = [schemes] if isinstance(schemes, str) else schemes
-    return _analyse(Aggregator(votes, options), requested)
-
-
 def analyse_as_set(aggregator: Aggregator, settings: Settings) -> ChoiceAnalysis:
     """With the schemes that the settings name, less those that this control cannot have."""
     requested = [name for name in settings.schemes if _is_to_be_added(name, aggregator)]
-    analysis = _analyse(aggregator, requested)
+    analysis = analyse_choices(aggregator, requested)
     votes = analysis.votes
     is_nominal_by_default = (
         settings.for_control(votes.name).scale is None and votes.scale == "nominal"
@@ -133,7 +42,7 @@ def _is_to_be_added(name: str, aggregator: Aggregator) -> bool:
     return scheme.requires is None or (scheme.on_request and aggregator.can_have(name))
 
 
-def _analyse(aggregator: Aggregator, requested: Iterable[str]) -> ChoiceAnalysis:
+def analyse_choices(aggregator: Aggregator, requested: Iterable[str]) -> ChoiceAnalysis:
     votes = aggregator.votes
     schemes = aggregator.scheme_names(requested)
     bootstrap = Bootstrap(votes)

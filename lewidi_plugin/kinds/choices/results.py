@@ -112,6 +112,9 @@ class ChoiceAnalysis(Analysis):
             return None if MISSING in code else [self.labels[n] for n in np.flatnonzero(code)]
         return None if code == MISSING else self.labels[code]
 
+    def hard_labels(self, scheme: str) -> list[Any]:
+        return list(map(self.hard_label, self.schemes[scheme].hard))
+
     def _ruled(self, item: int) -> WrittenLabel:
         assert self.votes.rulings is not None
         return self.votes.label_set.written[int(self.votes.rulings.label[item])]

@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import Any, ClassVar
 from xml.etree.ElementTree import Element
 
+import pandas as pd
+
 from lewidi_plugin.data.arrays import MISSING, Floats
 from lewidi_plugin.data.names import Spelling
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.relabelling import refuse_unclear_labels
+from lewidi_plugin.data.typed_answers import written_list
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.kinds.composite.kind import CompositeKind
 from lewidi_plugin.kinds.composite.votes import CompositeVotes
@@ -71,6 +74,22 @@ class SpanKind(CompositeKind):
             raise TypeError
         return Marking.of(text, (span for one in written for span in _given_spans(one)))
 
+    def in_cells(self, cells: "pd.Series[Any]", texts: "pd.Series[Any]") -> "pd.Series[Any] | None":
+        """As doccano, Prodigy and Argilla write them."""
+        written = list(map(written_list, cells))
+        if not any(
+            isinstance(one, list) and one and isinstance(one[0], list | dict) for one in written
+        ):
+            return None
+        try:
+            answers = [
+                None if one == "" else self.read(one, str(text))
+                for one, text in zip(written, texts, strict=True)
+            ]
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+        return pd.Series(answers, cells.index, dtype=object)
+
     def labels_in(self, answer: Marking) -> list[str]:
         return [span.label for span in answer.spans]
 
@@ -113,7 +132,7 @@ def _given_spans(written: Any) -> list[GivenSpan]:
     if not isinstance(written, dict):
         start, end, label = written
         return [GivenSpan(int(start), int(end), None, str(label))]
-    value = written.get("value", written)
+    value = {key.removesuffix("_offset"): own for key, own in written.get("value", written).items()}
     text = value.get("text") if isinstance(value.get("text"), str) else None
     labels = span_labels(value) or [str(value["label"])]
     return [GivenSpan(int(value["start"]), int(value["end"]), text, label) for label in labels]

@@ -83,7 +83,7 @@ def cross_validate(
     *,
     full: bool,
     chosen: Sequence[str] = (),
-    progress: Callable[[int, int], None],
+    progress: Callable[[int, int], None] = lambda done, folds: None,
 ) -> Evaluation:
     """`analysis` is of `sample_items`. `progress` is told how many folds are done, of how many."""
     import sklearn.ensemble  # noqa: F401  The limit on threads only reaches what is loaded.

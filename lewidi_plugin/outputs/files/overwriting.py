@@ -6,10 +6,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.settings import settings_file
+from lewidi_plugin.study.source import Source
 
 #: Stands in the metadata of a plot.
 PLOT_CREATOR = "lewidi rank plot"
+
+#: The last columns of a table of predictions.
+PREDICTED = ("predicted_label", "predicted_score")
 
 _REPORT_MARKS = (" · lewidi</title>".encode(), b"default-src ")
 _HEAD_BYTES = 4_096
@@ -18,6 +24,14 @@ _LARGEST_PLOT = 20_000_000
 _KEY_COLUMNS = {"item", "control", "scheme", "label", "votes", "finished"}
 
 Recogniser = Callable[[Path], bool]
+
+
+def check_output(path: Path, source: Source) -> None:
+    """Refuse a file that cannot be written or that the command reads, even under --force."""
+    settings = source.settings
+    models = [Path(name).expanduser() for name in (settings.pretrained, settings.encoder) if name]
+    others = [settings_file(Environment.read()), *(model for model in models if model.is_file())]
+    check_place(path, [*source.input_files, *filter(None, others)])
 
 
 def check_place(path: Path, inputs: Iterable[Path]) -> None:
@@ -43,6 +57,14 @@ def refuse_foreign(path: Path, kind: str, is_ours: Recogniser) -> None:
     )
 
 
+def refuse_to_replace_a_plan(path: Path) -> None:
+    if has_contents(path):
+        raise InputError(
+            f"{path} exists, and the estimates need every plan that was carried out. Name "
+            "another file, or add --force to replace it."
+        )
+
+
 def has_contents(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
@@ -64,6 +86,12 @@ def is_model(path: Path) -> bool:
             return {"header", "checksum"} <= set(file.keys())
     except safetensors.SafetensorError:
         return False
+
+
+def is_predictions(path: Path) -> bool:
+    """Whether it ends in our columns. Whoever has labelled in it has added one after them."""
+    rows = _telling_rows(path)
+    return all(isinstance(row, dict) and tuple(row)[-len(PREDICTED) :] == PREDICTED for row in rows)
 
 
 def is_label_table(path: Path, fields: Collection[str]) -> bool:

@@ -37,6 +37,14 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
         " ".join(cell.replace(_BYTE_ORDER_MARK, "").split()) for cell in first_rows[header_number]
     ]
     names = [name or f"Unnamed: {column}" for column, name in enumerate(header)]
+    below_header = {number: cells for number, cells in first_rows.items() if number > header_number}
+    if not (columns.has_layout or columns.roles(header)) and _is_data(
+        header, below_header.values()
+    ):
+        raise InputError(
+            f"the header is missing, as row {header_number} is like the rows below it. Put the "
+            "columns' names in a row above it, such as item,annotator,label."
+        )
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"the header in row {header_number} has {listing(twice)} twice. Rename one."
@@ -45,7 +53,6 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
         [name for name, written in zip(names, header, strict=True) if written]
     )
 
-    below_header = {number: cells for number, cells in first_rows.items() if number > header_number}
     parts = [_part(list(below_header.values()), list(below_header), names)]
     number = max(first_rows) + 1
     filled = len(below_header)
@@ -57,6 +64,13 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
     table = _without_repeats_of(header, _without_empty_rows(pd.concat(parts)))
     unnamed = [name for name, written in zip(names, header, strict=True) if not written]
     return table.drop(columns=[name for name in unnamed if table[name].str.strip().eq("").all()])
+
+
+def _is_data(first: Cells, others: Iterable[Cells]) -> bool:
+    """Whether most of its cells stand in their column again."""
+    filled = {(place, cell) for place, cell in enumerate(first) if cell}
+    again = filled & {pair for cells in others for pair in enumerate(cells)}
+    return len(again) * 2 > len(filled)
 
 
 def _is_filled(cells: Cells) -> bool:

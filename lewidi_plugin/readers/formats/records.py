@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -22,10 +23,9 @@ from lewidi_plugin.data.limits import (
     check_table_size,
     too_deep,
 )
-from lewidi_plugin.data.names import as_name
+from lewidi_plugin.data.names import as_name, cell_name
 from lewidi_plugin.data.texts import encodable
-from lewidi_plugin.errors import InputError, first_line, listing
-from lewidi_plugin.readers.tables.column_names import has_person_word
+from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, first_line, listing
 from lewidi_plugin.readers.tables.columns import ColumnChoices
 
 #: One value as UTF-8 JSON.
@@ -87,7 +87,7 @@ def records_table(records: Iterable[Any], columns: ColumnChoices) -> pd.DataFram
         columns.refuse_long_guess(list(names))
         check_table_size(first_number + len(part) - 1, len(names))
         numbers = pd.RangeIndex(first_number, first_number + len(part))
-        parts.append(_as_text(pd.DataFrame(part, numbers, dtype=object)))
+        parts.append(as_text(pd.DataFrame(part, numbers, dtype=object)))
         first_number += len(part)
     if not parts:
         return pd.DataFrame(columns=["item", "annotator", "label"], dtype="str")
@@ -135,23 +135,35 @@ def _as_parquet() -> Iterator[None]:
         raise InputError(f"it is no readable Parquet file ({first_line(error)}).") from None
 
 
-def read_parquet(path: Path, columns: ColumnChoices) -> pd.DataFrame:
+def read_parquet(path: Path) -> pd.DataFrame:
     with _as_parquet():
-        table = read_arrow(path, is_ours=False).to_pandas(integer_object_nulls=True)
-    # pandas keeps a named index, such as a wide table's items, apart from the columns.
-    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
-    table = table.loc[:, ~table.columns.duplicated()].rename(columns=str)
-    columns.refuse_long_guess(list(table.columns))
-    return _as_text(table.set_axis(pd.RangeIndex(1, len(table) + 1)))
+        return with_index_as_columns(
+            read_arrow(path, is_ours=False).to_pandas(integer_object_nulls=True)
+        )
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas keeps an index, such as a wide table's items, apart from the columns."""
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    table = frame.reset_index(named) if named else frame
+    if not any(frame.index.names) and not pd.api.types.is_integer_dtype(frame.index):
+        table = frame.set_axis(frame.index.to_flat_index()).reset_index(allow_duplicates=True)
+    names = [
+        ".".join(filter(None, map(as_name, one))) if isinstance(one, tuple) else as_name(one)
+        for one in table.columns
+    ]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"it has the column {listing(twice)} twice. Rename one.")
+    return table.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(table) + 1))
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Every cell as a string, "" if missing. Lists and objects stay as they are."""
     return pd.DataFrame({name: _column_as_text(table[name]) for name in table}, table.index)
 
 
 def _column_as_text(values: "pd.Series[Any]") -> "pd.Series[Any]":
-    if pd.api.types.is_integer_dtype(values) or values.dtype == "str":
+    if values.dtype.kind in "iu" or values.dtype == "str":
         return values.astype("str").fillna("")
     if values.dtype != object:
         codes, distinct = pd.factorize(values)
@@ -165,39 +177,36 @@ def _column_as_text(values: "pd.Series[Any]") -> "pd.Series[Any]":
 def _cell_as_text(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.tolist()
-    if isinstance(value, list | dict):
-        return value
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return as_name(value)
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return value if isinstance(value, dict) else list(value)
+    return cell_name(value)
 
 
-def one_record_for_each_answer(records: Iterable[Any]) -> Iterator[Any]:
-    """A record without such a list stays as it is.
+def records_in(document: Any, path: str | None) -> list[Any]:
+    """From a JSON object that wraps them, keys them by their ids, or lists each column."""
+    for step in path.split(".") if path else ():
+        if not isinstance(document, dict) or step not in document:
+            raise InputError(f"it has no field {listing([step])}. Correct --records.")
+        document = document[step]
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        raise InputError("give a Label Studio export, records or LeWiDi JSON.")
+    inner = {name: own for name, own in document.items() if isinstance(own, list | dict) and own}
+    is_all_inner = len(inner) == len(document) > 1
+    if is_all_inner and len(ColumnChoices().roles(document)) > 1:
+        by_row = {name: pd.Series(own, dtype=object) for name, own in document.items()}
+        return pd.DataFrame(by_row).to_dict("records")
+    holders = [name for name, own in inner.items() if _holds_records(own)]
+    if is_all_inner and not holders and all(isinstance(own, dict) for own in inner.values()):
+        return [{"item": key} | own for key, own in document.items()]
+    paths = [f"{path}.{name}" if path else name for name in holders]
+    if len(holders) > 1:
+        remedies = [Remedy(f"{one!r} has the votes", ["--records", one]) for one in paths]
+        raise AmbiguousError(f"each of {listing(holders)} holds records.", remedies)
+    return records_in(document[holders[0]], None) if holders else [document]
 
-    An annotation's field that the item has too, such as `id`, is named as in `annotations.id`.
-    """
-    for record in records:
-        lists = _annotation_lists(record) if isinstance(record, dict) else []
-        if len(lists) > 1:
-            raise InputError(f"both {listing(lists)} are lists of annotations. Keep one of them.")
-        if not lists:
-            yield record
-            continue
-        [key] = lists
-        item = {name: value for name, value in record.items() if name != key}
-        for entry in record[key]:
-            yield item | {
-                f"{key}.{name}" if name in item else name: value for name, value in entry.items()
-            }
 
-
-def _annotation_lists(record: dict[str, Any]) -> list[str]:
-    """Its fields that list objects which each name a person."""
-    return [
-        name
-        for name, value in record.items()
-        if type(value) is list
-        and value
-        and all(isinstance(entry, dict) and any(map(has_person_word, entry)) for entry in value)
-    ]
+def _holds_records(value: list[Any] | dict[str, Any]) -> bool:
+    entries = value if isinstance(value, list) else value.values()
+    return all(isinstance(entry, dict) for entry in entries)

@@ -76,6 +76,9 @@ def read(file: SourceFile) -> Answers:
             if name not in named and _is_free_text(table[name]):
                 del config.controls[name]
                 config.left_out[name] = "free text"
+            elif any(map(_lists_several_results, table[name])):
+                del config.controls[name]
+                config.left_out[name] = "an answer for each region, or several texts"
     answers = _with_offered_marks(task_answers(file.name, tasks, config), config, tasks)
     reading = f"a Label Studio export: item 'id', annotator 'annotator', {controls_read(config)}"
     return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)
@@ -188,6 +191,12 @@ def _refuse_damaged_results(column: "pd.Series[Any]", name: str) -> None:
                 f"row {row} of the column {name!r} is not as Label Studio wrote it: "
                 f"{listing([cell])}. Export it again, best as JSON."
             )
+
+
+def _lists_several_results(cell: object) -> bool:
+    """The ticks of one result stand in an object, so a plain list has a result in each entry."""
+    entries = _decoded(cell)
+    return isinstance(entries, list) and not all(isinstance(one, dict) for one in entries)
 
 
 def _is_free_text(column: "pd.Series[Any]") -> bool:

@@ -42,6 +42,7 @@ def read(file: SourceFile) -> Answers:
     names = pd.Series(items, dtype="str")
     answers = table_answers(file, rows, pd.DataFrame(index=names.index), names, roles={})
     who = f"annotator {column!r}" if column else "annotators by row number"
+    answers = file.with_own_values(answers, item=None, label=items, annotator=column)
     return replace(answers, reading=f"a row for each annotator: {who}, items {listing(items)}")
 
 

@@ -29,7 +29,10 @@ _DECODERS = {
 def recognises(file: SourceFile) -> bool:
     records = file.records()
     if records is None:
-        return _is_task(file.json)
+        # Any other object with `data` only wraps its records.
+        return _is_task(file.json) and not {"id", "annotations", "completions"}.isdisjoint(
+            file.json
+        )
     first = list(islice(records, _RECORDS_SAMPLED))
     if not first:
         return file.config is not None

@@ -12,16 +12,17 @@ from lewidi_plugin.data.arrays import Ints, Mask
 from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
 from lewidi_plugin.data.missing_marks import BLANKS, MARKS, doubtful_marks
 from lewidi_plugin.data.names import as_number, name_gist
-from lewidi_plugin.errors import InputError, listing
+from lewidi_plugin.errors import InputError, Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables.cells import TICKED, UNTICKED
-from lewidi_plugin.readers.tables.columns import named_columns
+from lewidi_plugin.readers.tables.columns import ROW, named_columns
 from lewidi_plugin.readers.tables.plain_table import (
     plain_table_roles,
     require_beside_label,
     row_answers,
     table_answers,
 )
+from lewidi_plugin.readers.tables.readings import Readings
 from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.readers.tables.row_items import row_items
 
@@ -34,7 +35,7 @@ def recognises(file: SourceFile) -> bool:
 
 def read(file: SourceFile) -> Answers:
     choices = file.options.columns
-    labels = named_columns(file.table.columns, choices.ticks or choices.counts)
+    labels = named_columns(file.table.columns, choices.ticks or choices.counts, skips_verdicts=True)
     answers = _read_ticks(file, labels) if choices.ticks else _read_counts(file, labels)
     questions = {
         name: replace(one, labels=tuple(labels)) for name, one in answers.questions.items()
@@ -44,9 +45,12 @@ def read(file: SourceFile) -> Answers:
 
 def _read_ticks(file: SourceFile, labels: Sequence[str]) -> Answers:
     table, roles = file.table, plain_table_roles(file)
-    item = roles.get("item") or roles.get("text") or table.columns[0]
-    if item in (*labels, roles.get("annotator")):
-        raise InputError("no column is called 'item'. Say which it is with --column item=NAME.")
+    person, item = roles.get("annotator"), roles.get("item") or roles.get("text")
+    if item is None:
+        others = Readings(table.drop(columns=list(labels)), roles)
+        remedies = [others.naming({"item": own}) for own in others.possible_items(person)]
+        each_row = Remedy("each row is an item", ["--column", f"item={ROW}"])
+        raise others.refusal("no column is called 'item'", remedies or [each_row])
     cells, is_mark = _without_marks(table[list(labels)])
     is_ticked = np.column_stack([_as_ticks(cells[name]) for name in labels])
     # Where no tick is otherwise left blank, NaN or a dash is such a blank. Elsewhere it hides one.
@@ -75,7 +79,7 @@ def _read_counts(file: SourceFile, labels: Sequence[str]) -> Answers:
     require_beside_label(rows, "item")
     answers = table_answers(file, rows, table.drop(columns=labels), items.names, items.roles)
     reading = f"counts of votes: {items.reading}, labels {listing(labels)}, and no annotators"
-    return replace(answers, reading=reading)
+    return replace(file.with_own_values(answers, item=items.column), reading=reading)
 
 
 def _without_marks(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import TABLE_LABEL, TABLE_QUESTION, Answers
-from lewidi_plugin.data.labels import Answer, as_answer
+from lewidi_plugin.data.labels import Answer
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.texts import join_fields
+from lewidi_plugin.data.typed_answers import plain_answer
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.records import decode_json
 from lewidi_plugin.readers.source_file import SourceFile
@@ -18,9 +19,13 @@ _NOT_DATA = ("annotators", "annotations", "other_info")
 
 
 def recognises(file: SourceFile) -> bool:
-    return isinstance(file.json, dict) and all(
-        isinstance(entry, dict) and "annotations" in entry for entry in file.json.values()
-    )
+    return isinstance(file.json, dict) and all(map(_is_entry, file.json.values()))
+
+
+def _is_entry(entry: object) -> bool:
+    if not isinstance(entry, dict) or "annotations" not in entry:
+        return False
+    return "annotators" in entry or not isinstance(entry["annotations"], list)
 
 
 def read(file: SourceFile) -> Answers:
@@ -57,7 +62,7 @@ def _vote_rows(item: str, entry: Mapping[str, Any]) -> list[tuple[str, str | Non
             "Make them match."
         )
     names = [None if person in (None, "") else str(person) for person in people]
-    answers = [None if label is None else as_answer(label) for label in labels]
+    answers = [None if label is None else plain_answer(label) for label in labels]
     return [(item, name, answer) for name, answer in zip(names, answers, strict=True)]
 
 

@@ -18,7 +18,7 @@ from lewidi_plugin.readers.tables.plain_table import (
     require_beside_label,
     table_answers,
 )
-from lewidi_plugin.readers.tables.profile import TableProfile
+from lewidi_plugin.readers.tables.readings import Readings
 from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.readers.tables.row_items import RowItems, refuse_totals, row_items
 
@@ -36,14 +36,15 @@ def read(file: SourceFile) -> Answers:
     if file.table.empty:
         return table_answers(file, no_rows(), file.table, no_rows()["item"], roles)
     refuse_totals(file.table)
-    named = named_columns(file.table.columns, file.options.columns.annotators)
+    asked_for = file.options.columns.annotators
+    named = named_columns(file.table.columns, asked_for, skips_verdicts=True)
     leave_out_rejected_work(file, named, item=None, annotator=None)
     table = file.table
     # A column of rulings has many gaps and may be named like a verdict, so it is never guessed.
     adjudicators = set(map(comparable, file.options.settings.adjudicators))
     rulings = [name for name in table.columns if comparable(name) in adjudicators]
     not_people = [*file.options.data_fields, *rulings]
-    people = named or find_annotators(TableProfile(table), roles, not_people)
+    people = named or find_annotators(Readings(table, roles), not_people)
     people = list(dict.fromkeys([*people, *rulings]))
     items = row_items(file, roles, people)
 
@@ -52,14 +53,16 @@ def read(file: SourceFile) -> Answers:
     rows = pd.DataFrame(
         {
             "item": items.names[cells.index],
-            "annotator": cells["column"],
+            "annotator": None if file.options.reading.unnamed_votes else cells["column"],
             TABLE_LABEL: cells["answer"],
         }
     )
     require_beside_label(rows, "item")
-    cautions = [] if named else [_about_the_guess(file, people, items)]
+    is_as_asked = named and named == named_columns(table.columns, asked_for)
+    cautions = [] if is_as_asked else [_about_the_guess(file, people, items)]
     others = table.drop(columns=people)
     answers = table_answers(file, rows, others, items.names, items.roles, cautions)
+    answers = file.with_own_values(answers, item=items.column, label=people)
     return replace(answers, reading=f"a wide table: {items.reading}, annotators {listing(people)}")
 
 
@@ -68,4 +71,4 @@ def _about_the_guess(file: SourceFile, people: Sequence[str], items: RowItems) -
     not_data = (*people, items.column, items.roles.get("text"))
     if data := [name for name in file.table if name not in not_data]:
         message += f", and {listing(data)} as data"
-    return Caution(GUESSED_COLUMNS, f"{message}. To change that, use --annotators.")
+    return Caution(GUESSED_COLUMNS, f"{message}. To change that, list the --annotators.")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
 from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks
-from lewidi_plugin.data.typed_answers import as_answers
+from lewidi_plugin.data.typed_answers import answers_or_structures, without_structures
 from lewidi_plugin.errors import InputError, listing
 
 #: How people mark a box, as `comparable` spells it.
@@ -27,7 +27,7 @@ def filled_cells(table: pd.DataFrame) -> pd.DataFrame:
     check_size(sum(map(len, given.values())), MAX_ANSWERS, "votes")
     cells: pd.DataFrame = pd.concat(given.values()).to_frame("answer")
     cells["column"] = table.columns.repeat(list(map(len, given.values())))
-    return cells.assign(answer=as_answers(cells["answer"])).dropna()
+    return cells.assign(answer=without_structures(answers_or_structures(cells["answer"]))).dropna()
 
 
 def without_marks(column: "pd.Series[Any]") -> "pd.Series[Any]":

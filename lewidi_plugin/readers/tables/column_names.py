@@ -1,32 +1,29 @@
-"""What a column's name suggests that it holds. It is evidence, and never decides alone."""
+"""What a column's name suggests that it holds. No list says what a person can be called."""
 
 import re
 import unicodedata
-from functools import cache
-from importlib.resources import files
-
-from lewidi_plugin.data.names import comparable
 
 _PERSON = re.compile(
     r"(ann|annot|annotator|anotador|annotateur|rater|coder|judge|worker|turker|labell?er|tagger"
     r"|reviewer|grader|scorer|assessor|evaluator|observer|reader|expert|person|human|student"
-    r"|participant|respondent|contributor|user)s?"
+    r"|participant|respondent|contributor|user|username)s?"
 )
 #: Beside a number, as in label2, these stand for a person's answers.
-_ANSWER = re.compile(r"(label|annotation|rating|vote|answer|judge?ment|code|score)s?")
+_ANSWER = re.compile(r"(label|annotation|rating|vote|answer|judge?ment|code|score|value)s?")
 #: Columns that hold labels, but no person's.
 _VERDICT = re.compile(
-    r"(gold|majority|final|consensus|(ground)?truth|adjudicat\w+|expected|predict\w+|pred|merged"
-    r"|mean|median|average|avg|total|sum|agreement|model|hard)(label|vote)?"
+    r"(gold|maj|majority|final|consensus|ground|(ground)?truth|adjudicat\w+|expected|predict\w+"
+    r"|pred|merged|mean|median|average|avg|total|sum|agreement|model|hard)(label|vote)?"
 )
 _IDENTIFIER = re.compile(r"id|ids|idx|index|no|nr|uid|uuid|key|hash|unnamed")
+#: What tools note about the work, beside the answer.
+_BOOKKEEPING = re.compile(r"status|time|timestamp|seconds|duration|date|at|created|updated")
 _QUESTION = re.compile(r"q|qn|question|item|stimulus|statement|sentence|text|tweet|trial|case")
-#: What is asked or measured, and the usual labels. The endings are those of abstract nouns.
+#: What is asked, counted or measured. The endings are those of abstract nouns.
 _MEASURE = re.compile(
-    r"\w{3,}(ness|ity|ency|acy|ance|ence|tion|sion|ment|ism|ive|ful)"
-    r"|is|has|n|num|number|count|length|age|year|time|seconds|price|weight|stars|overall|round"
-    r"|difficulty|grammar|pos|neg|neu|neutral|yes|no|maybe|true|false|other|none|toxic|hate|spam|abuse"
-    r"|insult|threat|obscene|anger|joy|fear|surprise|disgust|topic|class|category|target|source"
+    r"\w{3,}(ness|ity|ency|acy|ance|ence|tion|ment|ism|ive|ful)"
+    r"|is|has|n|num|number|count|votes|overall|round|grammar|toxic|hate|topic|class|category"
+    r"|target|source"
 )
 
 _MAX_WORDS_IN_A_NAME = 5
@@ -40,12 +37,28 @@ def words_of(name: str) -> list[str]:
 
 
 def stem(name: str) -> str:
-    """Equal for Ann1 and Ann23."""
-    return re.sub(r"\d+", "0", comparable(name))
+    """Equal for Ann1 and Ann23, and for coder_a and coder_b."""
+    words = words_of(name)
+    last = ["#"] if words and _is_a_count(words[-1]) and len(words) > 1 else words[-1:]
+    return " ".join("#" if word.isdigit() else word for word in (*words[:-1], *last))
 
 
 def has_person_word(name: str) -> bool:
     return _has_word(_PERSON, name)
+
+
+def has_answer_word(name: str) -> bool:
+    return _has_word(_ANSWER, name)
+
+
+def has_verdict_word(name: str) -> bool:
+    return _has_word(_VERDICT, name)
+
+
+def is_verdict(name: str) -> bool:
+    """Such as gold or label_maj, and unlike Rachel Gold."""
+    others = [word for word in words_of(name) if not _VERDICT.fullmatch(word)]
+    return has_verdict_word(name) and all(map(_ANSWER.fullmatch, others))
 
 
 def is_identifier(name: str) -> bool:
@@ -53,12 +66,8 @@ def is_identifier(name: str) -> bool:
     return (_has_word(_IDENTIFIER, name) and words_of(name) != ["no"]) or name.startswith("#")
 
 
-def is_verdict(name: str) -> bool:
-    return _has_word(_VERDICT, name)
-
-
-def has_answer_word(name: str) -> bool:
-    return _has_word(_ANSWER, name)
+def is_bookkeeping(name: str) -> bool:
+    return _has_word(_BOOKKEEPING, name)
 
 
 def is_question(name: str) -> bool:
@@ -69,29 +78,19 @@ def is_question(name: str) -> bool:
 
 
 def is_measure(name: str) -> bool:
-    """Such as fluency, is_toxic or age."""
+    """Such as fluency or is_toxic. It can be a name too, and so only ever leads to a question."""
     return _has_word(_MEASURE, name)
 
 
-def is_given_name(name: str) -> bool:
-    return not _given_names().isdisjoint(words_of(name))
-
-
 def is_title_of_a_person(name: str) -> bool:
-    """Such as "annotator 2", label_b, A3, B or an e-mail address."""
-    words = words_of(name)
-    if not words or is_question(name):
-        return False
-    if "@" in name or has_person_word(name):
-        return True
-    is_short = [word.isdigit() or (len(word) == 1 and word.isascii()) for word in words]
-    return (all(is_short) and not words[0].isdigit()) or (has_answer_word(name) and any(is_short))
+    """Such as "annotator 2", label_b or an e-mail address."""
+    is_numbered_answer = has_answer_word(name) and any(map(_is_a_count, words_of(name)))
+    return not is_question(name) and ("@" in name or has_person_word(name) or is_numbered_answer)
+
+
+def _is_a_count(word: str) -> bool:
+    return word.isdigit() or (len(word) == 1 and word.isascii())
 
 
 def _has_word(pattern: re.Pattern[str], name: str) -> bool:
     return any(pattern.fullmatch(word) for word in words_of(name))
-
-
-@cache
-def _given_names() -> frozenset[str]:
-    return frozenset(files(__package__).joinpath("given_names.txt").read_text("utf-8").split())

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
+from typing import Self
 
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
+from lewidi_plugin.readers.tables.column_names import is_verdict
+from lewidi_plugin.settings import Reading
 
 #: The names that a column can go by, best first.
 ROLES = {
@@ -29,6 +32,9 @@ ROLES = {
     "lead_time": ("lead_time",),
 }
 
+#: As the item, it stands for the number of the row, unless a column is called so.
+ROW = "row"
+
 #: How many filled rows are searched for the header.
 HEADER_ROWS = 50
 #: Working out what more columns are would take minutes.
@@ -39,30 +45,29 @@ _MAX_NAME_LENGTH = 200
 
 
 def column_key(name: str) -> str:
-    """Equal for "Item ID", "item_id" and "itemid"."""
-    return re.sub(r"[\s_-]+", "", comparable(name))
+    """Equal for "Item ID", "item_id" and "itemid". A minus sign stays, as in "score -1"."""
+    return re.sub(r"[\s_]+|-(?!\d)|(?<=[^\W_])-", "", comparable(name))
 
 
-def named_columns(columns: Iterable[str], names: Sequence[str]) -> list[str]:
+def named_columns(
+    columns: Iterable[str], names: Sequence[str], *, skips_verdicts: bool = False
+) -> list[str]:
     """The columns that the user means. A name that ends in * stands for all that begin so, and *
     alone for all but the first and those with a role."""
-    columns = list(columns)
-    by_key = {column_key(column): column for column in columns}
+    keys = {column: column_key(column) for column in columns}
     found = []
     for name in names:
         key = column_key(name)
-        if name in columns or key in by_key:
-            found.append(name if name in columns else by_key[key])
-            continue
-        beginning_so = [
-            by_key[other] for other in by_key if other.startswith(key.removesuffix("*"))
-        ]
-        if key == "*":
-            roles = ColumnChoices().roles(columns).values()
-            beginning_so = [column for column in columns[1:] if column not in roles]
-        if not key.endswith("*") or not beginning_so:
-            raise InputError(f"it has no column {listing([name])}. It has {listing(columns)}.")
-        found += beginning_so
+        meant = [name] if name in keys else [one for one in keys if keys[one] == key]
+        if len(meant) > 1:
+            raise InputError(f"{listing([name])} can be {listing(meant)}. Write it as one of them.")
+        if not meant and key.endswith("*"):
+            skipped = [*ColumnChoices().roles(keys).values(), *list(keys)[:1]] if key == "*" else []
+            meant = [one for one in keys if keys[one].startswith(key[:-1]) and one not in skipped]
+            meant = [one for one in meant if not (skips_verdicts and is_verdict(one))]
+        if not meant:
+            raise InputError(f"it has no column {listing([name])}. It has {listing(keys)}.")
+        found += meant
     return list(dict.fromkeys(found))
 
 
@@ -88,6 +93,29 @@ class ColumnChoices:
     #: Labels whose column holds ticks, or counts of votes.
     ticks: Sequence[str] = ()
     counts: Sequence[str] = ()
+    #: The columns that name an item together, if it takes several.
+    item_parts: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        listed = {
+            role: [own] if isinstance(own, str) else own for role, own in reading.columns.items()
+        }
+        if twice := [role for role, own in listed.items() if len(own) != 1 and role != "item"]:
+            raise InputError(
+                f"--column takes one name for the {twice[0]}. Only the item takes more."
+            )
+        named = {role: " + ".join(own) for role, own in listed.items()}
+        parts = listed["item"] if len(listed.get("item", ())) > 1 else ()
+        return cls(named, reading.annotators, reading.items, reading.ticks, reading.counts, parts)
+
+    @property
+    def names(self) -> list[str]:
+        """Those of all columns that the user has given a role."""
+        return [*self.named.values(), *self.item_parts]
+
+    def named_in(self, names: Iterable[str]) -> dict[str, str]:
+        return {role: name for role, name in self.roles(names).items() if role in self.named}
 
     @property
     def has_layout(self) -> bool:

@@ -10,11 +10,17 @@ from lewidi_plugin.data.answers import ROUND, TABLE_LABEL, TABLE_QUESTION, Answe
 from lewidi_plugin.data.limits import MAX_TABLE_ITEMS, check_size
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.data.names import name_gist
-from lewidi_plugin.data.questions import Question
+from lewidi_plugin.data.questions import CHOICES, Question
+from lewidi_plugin.data.repeats import MANY_REPEATS
+from lewidi_plugin.data.typed_answers import answers_or_structures, without_structures
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
+from lewidi_plugin.kinds import all_kinds
+from lewidi_plugin.readers.merging import person_name
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables.cells import as_names, as_seconds, without_marks
-from lewidi_plugin.readers.tables.columns import column_key
+from lewidi_plugin.readers.tables.column_names import has_person_word, is_bookkeeping, is_identifier
+from lewidi_plugin.readers.tables.columns import ROW, column_key
+from lewidi_plugin.readers.tables.readings import MAX_REPEATED, Readings
 from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.settings import ModelKind
 
@@ -29,7 +35,9 @@ def plain_table_roles(file: SourceFile) -> dict[str, str]:
         raise InputError(
             "it is a plain table, so drop --label-config and use --labels and --scale."
         )
-    roles = choices.roles(table.columns)
+    roles = choices.roles(table.columns) | _roles_in_lists(file) | choices.named_in(table.columns)
+    if file.options.reading.unnamed_votes:
+        roles.pop("annotator", None)
     if absent := [name for role, name in choices.named.items() if role not in roles]:
         raise InputError(f"it has no column {listing(absent)}. It has {listing(table.columns)}.")
     for role, name in roles.items():
@@ -39,13 +47,26 @@ def plain_table_roles(file: SourceFile) -> dict[str, str]:
     return roles
 
 
-def required_column(table: pd.DataFrame, found: str | None, role: str) -> str:
-    if found is None:
-        raise InputError(
-            f"no column is called {role!r}. Say which of {listing(table.columns)} it is with "
-            f"--column {role}=NAME."
-        )
-    return found
+def _roles_in_lists(file: SourceFile) -> dict[str, str]:
+    """Where records list their votes, those lists say who gave what, and a record is an item."""
+    if not file.listed_columns:
+        return {}
+    choices, fields = file.options.columns, file.listed_columns
+    roles = choices.roles(name for name in file.table.columns if name not in fields)
+    roles = {"item": roles.get("item") or roles.get("text") or ROW}
+    own_names = {name.rpartition(".")[2]: name for name in fields}
+    known = {role: own_names[name] for role, name in choices.roles(own_names).items()}
+    people = [name for own, name in own_names.items() if has_person_word(own)]
+    others = [
+        name
+        for name in fields
+        if name not in (*people, *known.values())
+        and not (is_identifier(name) or is_bookkeeping(name))
+    ]
+    for role, names in {"annotator": people, "label": others}.items():
+        if role in known or len(names) == 1:
+            roles[role] = known.get(role) or names[0]
+    return roles
 
 
 def require_beside_label(rows: pd.DataFrame, column: str) -> None:
@@ -74,40 +95,90 @@ def row_answers(
     """
     leave_out_rejected_work(file, answer_columns, item, roles.get("annotator"))
     table = file.table
+    kind, given = _typed_answers(given[table.index], table.get(roles.get("text")))
     rows = pd.DataFrame({"item": as_names(table[item]), TABLE_LABEL: given}, table.index)
     if "annotator" in roles:
-        rows["annotator"] = as_names(table[roles["annotator"]])
-        _refuse_lists_of_people(rows["annotator"])
-        who = f"annotator {roles['annotator']!r}"
+        rows["annotator"], who = (
+            as_names(table[roles["annotator"]]),
+            f"annotator {roles['annotator']!r}",
+        )
+    elif file.options.reading.unnamed_votes:
+        rows["annotator"], who = None, "votes without names"
     else:
-        rows["annotator"] = file.name
-        who = "one annotator"
+        rows["annotator"], who = person_name(file.name), "one annotator"
     require_beside_label(rows, "item")
     require_beside_label(rows, "annotator")
-    for role in _DETAILS:
-        if role in roles:
-            rows[role] = without_marks(as_names(table[roles[role]]))
-    if "lead_time" in rows:
-        rows["lead_time"] = as_seconds(rows["lead_time"])
-    if rounds := file.options.settings.rounds:
-        # An item can be labelled in several rounds, so here the round belongs to the answer.
-        for column in table.columns:
-            if column_key(column) == column_key(rounds):
-                rows[ROUND] = as_names(table[column])
+    rows = rows.assign(**_details(file, roles))
     if more_details is not None:
         rows = rows.join(more_details)
 
     used = [roles[role] for role in ("annotator", *_DETAILS) if role in roles]
     others = table.drop(columns=[*used, *answer_columns])
     answers = table_answers(file, rows, others, rows["item"], roles)
-    return replace(answers, reading=f"a long table: item {item!r}, {who}")
+    if "annotator" in roles and "item" not in file.options.columns.named:
+        _refuse_row_ids(rows, Readings(table, {**roles, "item": item}))
+    return replace(
+        file.with_own_values(answers, item, answer_columns, roles.get("annotator")),
+        questions={TABLE_QUESTION: Question(TABLE_QUESTION, kind=kind)},
+        reading=f"a long table: item {item!r}, {who}",
+    )
 
 
-def _refuse_lists_of_people(names: "pd.Series[str]") -> None:
-    if len(lists := names.index[names.str.startswith("[") & names.str.contains(",", regex=False)]):
-        raise InputError(
-            f"row {lists[0]} lists several annotators. Give each one's answer a row of its own."
-        )
+def _details(file: SourceFile, roles: Mapping[str, str]) -> dict[str, "pd.Series[Any]"]:
+    table, rounds = file.table, file.options.settings.rounds
+    details = {one: without_marks(as_names(table[roles[one]])) for one in _DETAILS if one in roles}
+    if "lead_time" in details:
+        details["lead_time"] = as_seconds(details["lead_time"])
+    # An item can be labelled in several rounds, so here the round belongs to the answer.
+    of_rounds = [one for one in table.columns if rounds and column_key(one) == column_key(rounds)]
+    return details | ({ROUND: as_names(table[of_rounds[0]])} if of_rounds else {})
+
+
+def _typed_answers(
+    cells: "pd.Series[Any]", texts: "pd.Series[Any] | None"
+) -> tuple[str, "pd.Series[Any]"]:
+    """Their kind, and the answers. Beside a text, cells can hold more than labels."""
+    given = answers_or_structures(cells)
+    if given.dtype == object and texts is not None:
+        for kind in all_kinds():
+            if (answers := kind.in_cells(cells, texts)) is not None:
+                return kind.name, answers
+    return CHOICES, without_structures(given)
+
+
+def _refuse_row_ids(rows: pd.DataFrame, table: Readings) -> None:
+    """An id that numbers the votes would leave no two of them on one item."""
+    item, person, text = (table.roles.get(role, "") for role in ("item", "annotator", "text"))
+    if text and rows["item"].is_unique and table.repeats(text) - table.repeats(text, person) > 0.25:
+        as_it_is = Remedy("each row is an item", ["--column", f"item={item}"])
+        doubt = f"{item!r} is different in every row, while people share texts"
+        raise table.refusal(doubt, [table.naming({"item": [text]}), as_it_is])
+
+
+def _refuse_many_repeats(file: SourceFile, rows: pd.DataFrame, roles: Mapping[str, str]) -> None:
+    """If many answers replace earlier ones, they are rather about different things."""
+    keys = rows.filter(["item", "annotator", ROUND])[rows[TABLE_LABEL].notna()].dropna()
+    repeats = int(keys[~keys["item"].isin(MARKS)].duplicated().sum())
+    rule, are_most = file.options.settings.repeats, repeats * 2 > len(keys)
+    is_settled = rule == "all" or (rule and (file.options.trusts_ids or not are_most))
+    if is_settled or repeats < max(MANY_REPEATS, len(keys) * MAX_REPEATED):
+        return
+    table, person = Readings(file.table, roles), roles.get("annotator")
+    remedies = [table.naming({"item": own}) for own in table.possible_items(person)]
+    if person is None and len(rows) > len(file.table):
+        remedies.append(Remedy("each row is an item", ["--column", f"item={ROW}"]))
+    elif person is None:
+        remedies += [
+            table.naming({"annotator": [one]}) for one in filter(has_person_word, table.unused)
+        ]
+    if not are_most:
+        remedies.append(Remedy("only the latest answers count", ["--repeats", "last"]))
+    if not remedies:
+        remedies.append(Remedy("each row is a vote all the same", ["--repeats", "all"]))
+    doubt = (
+        f"{repeats:,} of its {len(keys):,} answers would replace an earlier one to the same item"
+    )
+    raise table.refusal(doubt, (one for one in remedies if one.options))
 
 
 def table_answers(
@@ -119,11 +190,15 @@ def table_answers(
     cautions: Sequence[Caution] = (),
 ) -> Answers:
     """`rows` has the answers. `other_columns` become the data of the `items` in their rows."""
+    _refuse_many_repeats(file, rows, roles)
     # The text can be the item's id as well, and then stays.
     if "item" in roles and roles["item"] != roles.get("text"):
         other_columns = other_columns.drop(columns=roles["item"])
     text_column = roles.get("text", "text")
     other_columns = other_columns.rename(columns={text_column: "text"})
+    paths = [name for name in other_columns.columns if name.lower().endswith(".text")]
+    if "text" not in other_columns and len(paths) == 1:
+        other_columns["text"] = other_columns[text_column := paths[0]]
     read_as_values = ["text", *file.options.settings.models_of(ModelKind.COLUMN)]
     other_columns = other_columns.assign(
         **{
@@ -170,7 +245,4 @@ def refuse_several_texts(
     by_id = Remedy("the ids are right, and the text was edited", ["--key", "item"])
     if column is None:
         raise AmbiguousError(f"{doubt} Keep each project in a file of its own.", [by_id])
-    if "item" in file.options.columns.named:
-        doubt += f" If each text is an item, change --column item to item={column}."
-        raise AmbiguousError(doubt, [by_id])
     raise AmbiguousError(doubt, [by_text, by_id])

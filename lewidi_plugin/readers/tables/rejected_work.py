@@ -63,7 +63,7 @@ def _subject(
     """What the column is about, by its name and by whether an item's rows differ in it."""
     table, letters = file.table, "".join(words_of(name))
     is_plain = re.fullmatch(f"({_PLAIN}|{_FLAG}|{_WORK})+", letters)
-    if is_plain and re.search(_WORK, letters):
+    if name in file.listed_columns or (is_plain and re.search(_WORK, letters)):
         return "work"
     if file.options.columns.items:
         # A row is a person, and the other columns can be their answers to other questions.

@@ -1,21 +1,16 @@
-"""`read_votes`, which is how Python programs read files."""
+"""`read_votes`: one control's votes, for `analyse` and `dawid_skene`."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from lewidi_plugin.data.counting import warn_of_repeats
-from lewidi_plugin.data.labels import declared_labels
+from lewidi_plugin.api.keywords import Sources, inputs_of, settings_of, speaks_python, warn
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.kinds.counting import count
 from lewidi_plugin.options import with_keywords
+from lewidi_plugin.readers.advice import read_sources
 from lewidi_plugin.readers.source_file import ReadOptions
-from lewidi_plugin.readers.sources import combine, read_files, with_exported_settings
+from lewidi_plugin.readers.sources import with_exported_settings
 from lewidi_plugin.settings import Reading, Settings, declared
-
-AnyPath = str | os.PathLike[str]
-
 
 _OPTIONS = declared(
     *("labels", "scale", "multiple", "repeats", "checks", "exclude", "adjudicators"),
@@ -24,15 +19,14 @@ _OPTIONS = declared(
 )
 
 
+@speaks_python
 @with_keywords(_OPTIONS)
-def read_votes(
-    source: AnyPath | Iterable[AnyPath], *, control: str | None = None, **options: Any
-) -> Votes:
+def read_votes(source: Sources, *, control: str | None = None, **options: Any) -> Votes:
     """Read one control's votes from Label Studio exports, tables or an exported folder.
 
     Parameters
     ----------
-    source : path or iterable of paths
+    source : path, pandas.DataFrame, or a list of them
         Several files are merged into one source.
     control : str, optional
         The name of the control to read. It is needed if there are several.
@@ -59,13 +53,11 @@ def read_votes(
     >>> votes.labels
     ('yes', 'no', 'unsure')
     """
-    if unknown := options.keys() - {one.name for one in _OPTIONS}:
-        raise TypeError(f"read_votes() got an unexpected keyword argument {min(unknown)!r}")
-    is_one_path = isinstance(source, str | os.PathLike)
-    paths = [Path(path) for path in cast(Iterable[AnyPath], [source] if is_one_path else source)]
-    options.update(labels=declared_labels(options.get("labels")), control=control and [control])
-    settings = with_exported_settings(Settings(), paths).with_options(options)
-    answers = combine(read_files(paths, ReadOptions(settings)), ReadOptions(settings))
-    votes = count(answers, answers.the_one_with_labels(settings.control, "control="), settings)
-    warn_of_repeats(votes)
+    inputs = inputs_of(source)
+    given = settings_of(options, _OPTIONS, "read_votes") | {"control": control and [control]}
+    paths = [one for one in inputs if isinstance(one, Path)]
+    settings = with_exported_settings(Settings(), paths).with_options(given)
+    answers = read_sources(inputs, ReadOptions(settings))
+    votes = count(answers, answers.the_one_with_labels(settings.control, "--control"), settings)
+    warn(one.message for one in votes.cautions if one.kind == "repeats")
     return votes

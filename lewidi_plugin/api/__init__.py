@@ -1,0 +1,1 @@
+"""The Python API. It goes through the same `Study` as the commands."""
