@@ -12,6 +12,7 @@ nav:
       - how-to/install.md
       - how-to/connect-a-project.md
       - how-to/read-my-spreadsheet.md
+      - how-to/work-in-a-notebook.md
       - how-to/run-a-pilot.md
       - how-to/spend-a-small-budget.md
       - how-to/improve-the-pre-labels.md

@@ -11,7 +11,12 @@ _LINE_LENGTH = 200
 
 
 class LewidiError(Exception):
-    """The base of all errors that lewidi raises on purpose. Its message says what to do."""
+    """The base of all errors that lewidi raises on purpose. Its message says what to do.
+
+    >>> from lewidi_plugin import InputError, LewidiError
+    >>> issubclass(InputError, LewidiError)
+    True
+    """
 
     #: What a server answers with.
     status = HTTPStatus.SERVICE_UNAVAILABLE
@@ -23,7 +28,15 @@ class LewidiError(Exception):
 
 
 class InputError(LewidiError, ValueError):
-    """The data, an argument or a setting is wrong."""
+    """The data, an argument or a setting is wrong.
+
+    >>> from lewidi_plugin import InputError, load
+    >>> try:
+    ...     load("absent.csv")
+    ... except InputError as error:
+    ...     print(error)
+    absent.csv: No such file or directory. Check the path.
+    """
 
     status = HTTPStatus.BAD_REQUEST
 
@@ -63,7 +76,13 @@ class ModelError(LewidiError):
 
 
 class LewidiWarning(UserWarning):
-    """The data could be read, but in a way that the caller should know of."""
+    """The data could be read, but in a way that the caller should know of.
+
+    >>> import warnings
+    >>> from lewidi_plugin import LewidiWarning, example_votes, load
+    >>> with warnings.catch_warnings(action="error", category=LewidiWarning):
+    ...     study = load(example_votes())
+    """
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The examples in the docstrings of the public API run, and give what they show."""
+"""Each public name has a docstring with an example that runs, and gives what it shows."""
 
 import doctest
 import inspect
@@ -9,10 +9,16 @@ import lewidi_plugin
 
 PUBLIC = {name: getattr(lewidi_plugin, name) for name in lewidi_plugin.__all__}
 PUBLIC["Votes.from_frame"] = lewidi_plugin.Votes.from_frame
+PUBLIC |= {
+    f"{owner}.{name}": member
+    for owner in ("Study", "Analysis", "Model", "Plan")
+    for name, member in vars(PUBLIC[owner]).items()
+    if inspect.isroutine(member) and not name.startswith("_")
+}
 FUNCTIONS = [name for name, one in PUBLIC.items() if inspect.isroutine(one)]
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "Analysis"])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_example_runs(name):
     examples = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
     outcome = doctest.DocTestRunner().run(examples)
@@ -23,5 +29,5 @@ def test_the_example_runs(name):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_parameter_is_explained(name):
     explained = inspect.getdoc(PUBLIC[name]).partition("Parameters\n")[2].partition("Returns\n")[0]
-    for parameter in inspect.signature(PUBLIC[name]).parameters:
+    for parameter in inspect.signature(PUBLIC[name]).parameters.keys() - {"self"}:
         assert f"\n{parameter} : " in explained

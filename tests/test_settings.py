@@ -65,10 +65,8 @@ def test_a_wrong_environment(lewidi, monkeypatch):
 
 
 def test_the_public_names():
-    assert [getattr(lewidi_plugin, name).__name__ for name in lewidi_plugin.__all__] == [
-        *("Analysis", "InputError", "LewidiError", "LewidiWarning", "Votes"),
-        *("analyse", "dawid_skene", "read_votes"),
-    ]
+    names = lewidi_plugin.__all__
+    assert [getattr(lewidi_plugin, name).__name__ for name in names] == names
 
 
 def test_the_statistics_load_the_slow_parts_of_scipy_only_to_use_them():

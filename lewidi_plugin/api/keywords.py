@@ -34,7 +34,7 @@ _VALUE = (
 _FLAGS = re.compile(
     rf"`(--[^`]+)`|(?<![\w-])(--[a-z][a-z-]*(?: (?:{_VALUE})(?!\w))?|-o\b)|`[^`]*`|(?<!\w)'[^']*'"
 )
-_OTHER_NAMES = {"-o": "write_labels", "--plan": "plans="}
+_OTHER_NAMES = {"-o": "`write_labels`", "--plan": "`plans`"}
 
 
 def in_keywords(message: str) -> str:
@@ -49,10 +49,10 @@ def in_keywords(message: str) -> str:
         is_placeholder = found[2] and re.fullmatch(r"[A-Z]{2,}(\.\w+)?", arguments[-1])
         keywords = keywords_of(arguments[:1] if is_placeholder else arguments)
         written = ", ".join(
-            f"{name}=" if own is None or is_placeholder else f"{name}={own!r}"
+            name if own is None or is_placeholder else f"{name}={own!r}"
             for name, own in keywords.items()
         )
-        return f"`{written}`" if found[1] else written
+        return f"`{written}`"
 
     return _FLAGS.sub(replaced, message)
 

@@ -22,7 +22,7 @@ from lewidi_plugin.data.labels import (
     unknown_names,
 )
 from lewidi_plugin.data.missing_marks import doubtful_marks, marks_among
-from lewidi_plugin.data.names import as_name, natural_order
+from lewidi_plugin.data.names import as_name, cell_name, natural_order
 from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.repeats import AnswerOrder, about_repeats, order_answers
 from lewidi_plugin.data.vote_table import DETAIL_COLUMNS, VoteTable
@@ -65,7 +65,9 @@ def code_names(column: "pd.Series[Any]", natural: bool = False) -> tuple[Ints, "
         return codes.astype(np.int32), pd.Index(pa.array(values).cast(pa.string()), dtype="str")
     codes, values = pd.factorize(column)
     if values.dtype != "str":
-        values = pd.Index([as_name(value) for value in values])
+        values = pd.Index(
+            [cell_name(one) if isinstance(one, tuple) else as_name(one) for one in values]
+        )
     spelled = values.astype("str")
     names = _sorted(spelled.unique().drop("", errors="ignore"), natural)
     places = np.append(names.get_indexer(spelled), MISSING).astype(np.int32)

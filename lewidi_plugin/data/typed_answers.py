@@ -107,7 +107,8 @@ def _unquoted(option: str) -> object:
     if option.startswith("'"):
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(option)
-    return json.loads(option) if option.startswith('"') else option
+    is_typed = option.startswith('"') or (option.isdigit() and not option.startswith("0"))
+    return json.loads(option) if is_typed or option == "0" else option
 
 
 def split_ticks(answer: Answer) -> frozenset[str]:

@@ -37,6 +37,12 @@ class Votes(VoteTable):
         Each vote's place in those names. A deleted user's is -1.
     cautions : tuple
         What the reader had to decide for itself. Each has a `kind` and a `message`.
+
+    Examples
+    --------
+    >>> from lewidi_plugin import Votes, example_votes
+    >>> Votes.from_frame(example_votes()).annotators
+    ('ana', 'ben', 'cai')
     """
 
     #: Whether `label` says what each vote was. See `CompositeVotes` for where it does not.

@@ -99,10 +99,11 @@ def refuse_doubtful_labels(answers: Answers, settings: Settings, picked: Collect
 def _refuse_distinct_labels(answers: Answers, name: str, labels: Collection[str]) -> None:
     """Labels that hardly ever come again on another item are texts, ids or measurements."""
     given = answers.rows[["item", LABEL + name]].dropna().drop_duplicates()[LABEL + name]
-    if len(labels) < _MOST_DISTINCT * given.map(lambda one: len(as_ticks(one))).sum():
+    items_with = Counter(label for answer in given.tolist() for label in as_ticks(answer))
+    if len(labels) < _MOST_DISTINCT * items_with.total():
         return
     remedies = []
-    if all(as_number(label) is not None for label in labels):
+    if all(as_number(label) is not None for label in labels) and not has_sets(given):
         remedies.append(
             Remedy("they are measurements", as_options(answers, name, "--scale", "interval"))
         )
@@ -110,7 +111,8 @@ def _refuse_distinct_labels(answers: Answers, name: str, labels: Collection[str]
         remedies.append(Remedy("a cell lists several ticks", ["--multiple"]))
     raise AmbiguousError(
         f"{answers.source}: almost every item has labels of its own, such as "
-        f"{listing(natural_order(labels)[:2])}. Check that --column label=NAME names the labels.",
+        f"{listing(sorted(items_with, key=items_with.__getitem__)[:2])}. Check that "
+        "--column label=NAME names the labels.",
         remedies,
     )
 

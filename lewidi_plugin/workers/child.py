@@ -91,10 +91,12 @@ class Child:
                 process.communicate()
 
 
-def yield_to_the_server(niceness: int = NICENESS) -> None:
-    """At a lower priority, so that annotators never wait for a core."""
-    if hasattr(os, "nice"):
-        os.nice(niceness)
+def yield_to_the_server(niceness: int = NICENESS) -> int:
+    """Lower the priority, so that annotators never wait for a core. Returns by how much."""
+    if not hasattr(os, "nice"):
+        return 0
+    before = os.nice(0)
+    return os.nice(niceness) - before
 
 
 def _exchange(process: "subprocess.Popen[bytes]", arguments: object) -> Answer | None:
@@ -138,10 +140,10 @@ def _answer_parent(function_name: str, niceness: int) -> None:
     # Whatever a library prints goes to the log, and not into the pipe.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    yield_to_the_server(niceness)
+    yielded = yield_to_the_server(niceness)
     # Linux shares the cores among sessions first, and the child has one of its own.
     with suppress(OSError):
-        Path("/proc/self/autogroup").write_text(str(niceness), encoding="ascii")
+        Path("/proc/self/autogroup").write_text(str(yielded), encoding="ascii")
     configure_logging(Environment.read().log_level)
     log.removeFilter(repeat_filter)
     log.addHandler(_Relay(replies))

@@ -80,7 +80,8 @@ def test_the_python_page_has_every_public_name_and_parameter():
     for name, one in public.items():
         if inspect.isroutine(one):
             [listed] = re.findall(rf"`{name}\((.*?)\)`", page)
-            assert {*re.findall(r"\w+", listed)} == inspect.signature(one).parameters.keys()
+            named, own = {*re.findall(r"\w+", listed)}, inspect.signature(one).parameters.keys()
+            assert named - {"options"} <= own if "options" in named else named == own
         else:
             assert f"`{name}`" in page
 

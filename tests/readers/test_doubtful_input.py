@@ -11,10 +11,6 @@ from tests.support.files import export, read, task
 from tests.support.studio import choice
 from tests.support.tables import frame_of, votes_of
 
-TWO_QUESTIONS = "item,annotator,label,annotation_id" + "".join(
-    f"\n{n // 2},a,x,{n}" for n in range(20)
-)
-
 
 def warnings_of(votes):
     return {warning.kind for warning in analyse(votes).warnings}
@@ -32,14 +28,14 @@ def test_a_source_without_a_multiple_choice_casts_no_empty_votes_on_it():
 def test_ids_that_mean_other_items_are_caught_on_any_field():
     Path("a.csv").write_text("id,tweet,note,label\n1,red,hm,x\n2,blue,,y\n")
     Path("b.csv").write_text("id,tweet,note,label\n1,blue,ok,y\n2,red,,x\n")
-    with pytest.raises(InputError, match="--key tweet"):
+    with pytest.raises(InputError, match="key='tweet'"):
         read_votes(["a.csv", "b.csv"], annotator_per_file=True)
     Path("b.csv").write_text("id,tweet,note,label\n1,red,ok,y\n2,blue,,x\n")
     assert len(read_votes(["a.csv", "b.csv"], annotator_per_file=True)) == 4
     exports = [
         export(f"{field}.json", task(1, {field: "x.jpg"}, "pos")) for field in ("img", "image")
     ]
-    with pytest.raises(InputError, match="--key id"):
+    with pytest.raises(InputError, match="key='id'"):
         read_votes(exports, annotator_per_file=True)
 
 
@@ -50,7 +46,7 @@ def test_labels_in_another_case_are_one_across_exports():
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_a_wide_table_that_pandas_saved_with_a_gap(suffix):
-    frame = pd.DataFrame({"item": [1, 2, 3], "ana": [1, 0, 1], "bob": [1, 0, None]})
+    frame = pd.DataFrame({"item": [1, 2, 3], "coder1": [1, 0, 1], "coder2": [1, 0, None]})
     save = {"csv": frame.to_csv, "parquet": frame.to_parquet}
     save.get(suffix, lambda path: frame.to_json(path, orient="records", lines=True))(f"v.{suffix}")
     assert read_votes(f"v.{suffix}").labels == ("0", "1")
@@ -90,8 +86,8 @@ def test_the_text_can_be_the_item():
     [
         ('item\tannotator\ttext\tlabel\n1\ta\t"Hi\tx\n1\tb\tno"\ty\n', "row 2 .* run on"),
         ("item,annotator,label\r\r\n1,a,x\r\r\n2,,y\r\r\n", "row 3 has"),
-        ("ana,bob,cy\n1,1,2\n2,2,2\n3,3,3\n4,4,5\n", "'ana' may or may not"),
-        ("item,ana,bob,cy\n1,1,1,1\n2,2,2,2\n3,1,2,5\n4,2,1,5\n5,1,1,4\n", "'cy' may or may not"),
+        ("ana,bob,cy\n1,1,2\n2,2,2\n3,3,3\n4,4,5\n", "can be people, or labels"),
+        ("item,ana,bob,cy\n1,1,1,1\n2,2,2,2\n3,1,2,5\n4,2,1,5\n5,1,1,4\n", "'ana', 'bob', 'cy'"),
     ],
 )
 def test_what_cannot_be_told_is_refused(table, cause):
@@ -100,8 +96,8 @@ def test_what_cannot_be_told_is_refused(table, cause):
 
 
 def test_a_column_called_label_is_a_person_only_beside_label2():
-    assert len(read("item,label,label2\n1,x,x\n").annotators) == 2
-    assert read("item,label,a,b\n1,x,x,x\n").annotators == ("a", "b")
+    assert len(read("item,label,label2\n1,pos,pos\n").annotators) == 2
+    assert read("item,label,a,b\n1,pos,pos,pos\n").annotators == ("a", "b")
 
 
 def test_the_declared_order_of_numbers_holds_on_an_ordinal_scale():

@@ -205,9 +205,9 @@ class TestMerging:
             f"{header}1,1,1,/data/upload/7/ffffeeee-b.jpg,cat\r\r\n2,1,2,/data/upload/7/99998888-a.jpg,cat\r\r\n".encode()
         )
         files = ["Ana.csv", "Ben.csv"]
-        with pytest.raises(InputError, match=r"different items .*`--key image"):
+        with pytest.raises(InputError, match=r"different items .*`key='image"):
             read_votes(files, control="pet", annotator_per_file=True)
-        with pytest.raises(InputError, match="add --annotator-per-file"):
+        with pytest.raises(InputError, match="add `annotator_per_file=True`"):
             read_votes(files, control="pet", key="image")
         assert cast(read_votes(files, control="pet", key="image", annotator_per_file=True)) == [
             ("a.jpg", "Ana", "cat"),
@@ -247,7 +247,7 @@ class TestMerging:
             ([task(2, "A.", "pos", person=2)], {}, "same items under different ids"),
             ([task(2, "B.", "pos"), task(3, "B.", "neg")], {"key": "text"}, "field that is unique"),
             ([task(2, "", "pos")], {"key": "text"}, "have no 'text'"),
-            ([task(2, "B.", "pos")], {"key": "uid"}, "Give --key one of 'text'"),
+            ([task(2, "B.", "pos")], {"key": "uid"}, "Give `key` one of 'text'"),
             ([task(1, "A.", "pos", "neg")], {"annotator_per_file": True}, "several annotators"),
         ],
     )

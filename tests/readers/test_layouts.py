@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import product
 from pathlib import Path
 
 import krippendorff
@@ -104,6 +105,20 @@ READ_AT_ONCE = {
         ),
         PER_FILE,
     ),
+    "a list of annotations in each record": (
+        {
+            "v.jsonl": json_lines(
+                {
+                    "id": n,
+                    "annotations": [
+                        {"id": 7, "annotator_id": who, "tags": [own[n]]}
+                        for who, own in LABELS.items()
+                    ],
+                }
+                for n in range(6)
+            )
+        },
+    ),
     "ids in full-width digits": (
         {
             "v.csv": csv(renamed(n="id", who="rater", verdict="label")).replace(
@@ -163,20 +178,6 @@ REFUSED_WITH_A_COMMAND = {
     "a file each, and no key": (
         for_each_person(lambda own: csv(own[["n", "verdict"]]), "csv"),
         PER_FILE,
-    ),
-    "a list of annotations in each record": (
-        {
-            "v.jsonl": json_lines(
-                {
-                    "id": n,
-                    "annotations": [
-                        {"id": 7, "annotator_id": who, "tags": [own[n]]}
-                        for who, own in LABELS.items()
-                    ],
-                }
-                for n in range(6)
-            )
-        },
     ),
     "the right answer in the column label": (
         {
@@ -240,40 +241,33 @@ def simulated_columns(names, agreement, values=("a", "b", "c"), rows=60):
     return pd.DataFrame(table).to_csv(index_label="id")
 
 
+WORDS = [("pos", "neg", "mixed"), ("yes", "no"), ("bueno", "malo"), ("好", "坏")]
+NUMBERS = [(0, 1), (1, 2, 3, 4, 5)]
+NAMES = [["Ana", "Ben", "Carl"], ["Hinewai", "Tamatea"], ["王芳", "李明", "张伟"], ["عمر", "ليلى"]]
+SERIES = [["coder_a", "coder_b"], ["A1", "A2", "A3"], ["x@example.com", "y@example.com"]]
+MEASURES = [["fluency", "coherence"], ["sexist", "racist", "homophobic"], ["Q1", "Q2", "Q3"]]
+
+
+@pytest.mark.parametrize("agreement", [0, 0.8])
 @pytest.mark.parametrize(
-    ("names", "agreement"),
-    [
-        (["Zyx", "Qorm", "Vell"], 0.8),
-        (["Ana", "Ben", "Qorm"], 0),
-        (["coder_a", "coder_b"], 0),
-        (["A1", "A2", "A3"], 0),
-        (["x@example.com", "y@example.com"], 0),
-    ],
+    ("names", "values"), [*product(NAMES, WORDS), *product(SERIES, WORDS[:1] + NUMBERS)]
 )
-@pytest.mark.parametrize("values", [("a", "b", "c"), (0, 1), (1, 2, 3, 4, 5)])
-def test_columns_that_agree_or_are_named_like_people_are_annotators(names, agreement, values):
+def test_a_series_and_columns_that_share_their_words_are_annotators(names, values, agreement):
     assert set(read(simulated_columns(names, agreement, values)).annotators) == set(names)
 
 
+@pytest.mark.parametrize("agreement", [0, 0.8])
 @pytest.mark.parametrize(
-    ("names", "agreement"),
-    [
-        (["food", "service", "price tag"], 0),
-        (["soup", "bread"], 0),
-        (["fluency", "coherence", "relevance"], 0.8),
-        (["toxic", "obscene", "rude"], 0.8),
-        (["Q1", "Q2", "Q3"], 0.8),
-    ],
+    ("names", "values"), [*product(NAMES, NUMBERS), *product(MEASURES, WORDS[:2] + NUMBERS)]
 )
-@pytest.mark.parametrize("values", [("a", "b", "c"), (0, 1), (1, 2, 3, 4, 5)])
-def test_other_columns_are_not_guessed_to_be(names, agreement, values):
-    with pytest.raises(InputError, match="add `--"):
+def test_other_columns_get_a_question_however_well_they_agree(names, values, agreement):
+    with pytest.raises(InputError, match=re.escape(f"add `annotators={names}`")):
         read(simulated_columns(names, agreement, values))
 
 
 def test_an_annotator_who_joins_late_in_a_long_table_is_found():
-    table = pd.DataFrame({"id": range(30_000), "Ana": "x", "Ben": "x", "Chen": None})
-    table.loc[29_990:, "Chen"] = "x"
+    table = pd.DataFrame({"id": range(30_000), "Ana": "pos", "Ben": "pos", "Chen": None})
+    table.loc[29_990:, "Chen"] = "pos"
     assert read(csv(table)).annotators == ("Ana", "Ben", "Chen")
 
 
@@ -293,7 +287,7 @@ def test_where_chooses_rows(lewidi):
 
 def test_ratings_get_a_hint_at_the_ordinal_scale_with_its_alpha(lewidi):
     ratings = [[1, 2, 3, 4, 5, 6, 7], [2, 1, 4, 5, 4, 7, 6]]
-    command = arguments({"v.csv": csv(pd.DataFrame(ratings, ["Ana", "Ben"]).T, index=True)})
+    command = arguments({"v.csv": csv(pd.DataFrame(ratings, ["rater1", "rater2"]).T, index=True)})
     ordinal = krippendorff.alpha(ratings, level_of_measurement="ordinal")
     assert f"add --scale ordinal. Krippendorff's α is then {ordinal:.2f}" in lewidi(*command).err
     assert "--scale" not in lewidi(*command, "--scale=nominal").err
@@ -318,12 +312,12 @@ def test_one_persons_labels_draw_no_word_on_dawid_skene(lewidi):
         ("v.csv", "id,a,b\n1,2,1e12\n", ["--counts=a,b"], "whole number of votes"),
         ("v.csv", "id,a,b\n1,x,2\n", ["--ticks=a,b"], "row 2 has '2' in 'b'"),
         ("v.csv", "id,a,b\n1,x,y\n", ["--ticks=a", "--counts=b"], "only one of"),
-        ("v.jsonl", '{"id": 1, "annotator": [1, 2], "label": [0, 1]}', [], "several annotators"),
+        ("v.jsonl", '{"id": 1, "annotator": [1, 2], "label": [0]}', [], "an answer for each"),
         ("v.csv", "id,Q1\n,How do you feel\na,1\nb,2\n", ["--items=Q1"], "hold the questions"),
         (
             "v.jsonl",
             json.dumps({"id": 1, "a": list(range(600)), "b": [1, 2]}),
-            ["--annotators=a,b"],
+            ["--annotators=a,b", "--scale=nominal"],
             "more than 500 options",
         ),
     ],

@@ -99,7 +99,7 @@ def test_a_status_that_can_be_the_items_is_asked_about(lewidi, table):
 
 
 def test_a_table_of_rejected_work_alone_is_refused():
-    with pytest.raises(InputError, match=r"--where 'AssignmentStatus=\*'"):
+    with pytest.raises(InputError, match=r"where=\['AssignmentStatus=\*'\]"):
         read(long_table("AssignmentStatus", ["Rejected"] * 2))
 
 
@@ -215,7 +215,7 @@ def test_a_key_that_joins_different_texts_is_refused():
         return read_votes(["a.json", "b.json"], key="doc", annotator_per_file=True)
 
     assert [caution.kind for caution in merged("A", "B", "C!").cautions] == ["merged_texts"]
-    with pytest.raises(InputError, match="Change --key"):
+    with pytest.raises(InputError, match="Change `key`"):
         merged("C", "A", "B")
 
 
@@ -228,12 +228,12 @@ def test_a_table_joins_the_one_control_of_an_export():
 def test_the_same_labels_under_two_names_are_asked_about():
     for name in ("mood", "tone"):
         Path(f"{name}.csv").write_text(f"{FLAT}{name}\n1,1,1,A,x\n2,1,2,B,x\n")
-    with pytest.raises(InputError, match="--control mood --control tone"):
+    with pytest.raises(InputError, match=r"control=\['mood', 'tone'\]"):
         read_votes(["mood.csv", "tone.csv"], annotator_per_file=True)
 
 
 def test_a_control_is_not_guessed_beside_a_column_that_can_be_one():
     table = FLAT + "source,score\n1,1,1,A,web,17\n2,1,2,B,web,80\n"
-    with pytest.raises(InputError, match="--control"):
+    with pytest.raises(InputError, match="`control`"):
         read(table)
     assert read(FLAT + "mood\n1,1,1,A,x\n2,1,2,B,x\n").cautions == ()

@@ -66,7 +66,7 @@ def test_a_crowds_pairs_come_out_the_same_in_batches(monkeypatch, people):
     ],
 )
 def test_each_format_has_the_limits_of_a_table(monkeypatch, suffix, limit, value, cause):
-    path = saved(pd.DataFrame({"id": range(60), "Ana": "x", "Ben": "x"}), suffix)
+    path = saved(pd.DataFrame({"id": range(60), "Ana": "pos", "Ben": "pos"}), suffix)
     monkeypatch.setattr(limits, "usable_memory", lambda: 4_000_000_000)
     monkeypatch.setattr(cells if "votes" in cause else limits, limit, value)
     with pytest.raises(InputError, match=cause):
@@ -79,7 +79,7 @@ def test_each_format_has_the_limits_of_a_table(monkeypatch, suffix, limit, value
 def test_very_many_columns_are_read_only_as_told(monkeypatch, suffix):
     path = saved(pd.DataFrame([[1, "Hi", *"xyx"]], columns=["n", "text", *"abc"]), suffix)
     monkeypatch.setattr(columns, "MAX_GUESSED_COLUMNS", 4)
-    with pytest.raises(InputError, match=r"--annotators '\*'"):
+    with pytest.raises(InputError, match=r"annotators=\['\*'\]"):
         read_votes(path)
     assert read_votes(path, annotators=["*"]).annotators == ("a", "b", "c")
 

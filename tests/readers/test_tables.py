@@ -106,7 +106,7 @@ def test_numbers_on_a_scale():
 
 
 def test_named_labels_need_an_order_to_be_ordinal():
-    with pytest.raises(InputError, match="in order with --labels"):
+    with pytest.raises(InputError, match="in order with `labels`"):
         read(LONG, scale="ordinal")
     assert analyse(read(LONG, scale="ordinal", labels=["neg", "neu", "pos"])).mean.tolist() == [
         2,
@@ -121,7 +121,7 @@ def test_lists_are_a_multiple_choice():
 
 def test_columns_can_be_named():
     table = LONG.replace("item,annotator,label", "sentence_no,who,verdict")
-    with pytest.raises(InputError, match="--column ROLE=NAME"):
+    with pytest.raises(InputError, match="'item': 'sentence_no'"):
         read(table)
     assert (
         cast(read(table, columns={"item": "sentence_no", "annotator": "who", "label": "Verdict"}))
@@ -183,17 +183,18 @@ REFUSED = {
     "row 3 cannot be read": LONG.replace("neg", '"neg'),
     "'label' twice": "item,annotator,label,label\n1,a,x,y\n",
     "could both be the label": "item,annotator,label,Label\n1,a,x,y\n",
-    "--column label=NAME": LONG.replace("label", "regard"),
-    "no annotator column": LONG.partition("\n")[2],
-    "seems to lack a header": "1,pos,neg\n2,neg,pos\n3,pos,pos\n",
-    "different labels, as for two questions": "item,a,b,c,d\n1,x,x,p,p\n2,y,x,q,q\n",
+    "--column label=regard": LONG.replace("label", "regard"),
+    "the header is missing": LONG.partition("\n")[2],
+    "row 1 is like the rows below it": "1,pos,neg\n2,neg,pos\n3,pos,pos\n",
+    "several sets of its columns": "item,a,b,c,d\n1,x,x,p,p\n2,y,x,q,q\n",
     "row 4 sums up": "item,a,b\n1,1,0\n2,1,1\nTotal,2,1\n",
     "repeats the item '1'": "item,a,b\n1,x,y\n1,y,x\n",
     "--annotator-per-file": "item,label\n1,pos\n",
     "day or the month first": "item,annotator,label,updated_at\n1,a,x,1/2/26\n1,a,y,2/1/26\n",
     "'soon' in updated_at": "item,annotator,label,updated_at\n1,a,x,soon\n1,a,y,2026-01-01\n",
     "lead_time in row 2": "item,annotator,label,lead_time\n1,a,x,1:30\n",
-    "2,000 different labels": LONG + "".join(f"{n},b,text {n}\n" for n in range(2000)),
+    "labels of its own": LONG + "".join(f"{n},b,text {n}\n" for n in range(200)),
+    "2,000 different labels": LONG + "".join(f"{n},b,text {n // 2}\n" for n in range(4000)),
     "too many for so many annotators": LONG
     + "".join(f"{n % 9},p{n},{n % 1900}\n" for n in range(16_000)),
     "20,000 annotators": LONG + "".join(f"{n},p{n},pos\n" for n in range(20_000)),
@@ -257,6 +258,6 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_formatted_numbers():
 def test_two_sheets_of_votes_need_a_choice():
     header = ["item", "annotator", "label"]
     workbook(One=[header, [1, "a", "x"]], Two=[header, [1, "a", "y"]]).save("votes.xlsx")
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read_votes("votes.xlsx")
     assert read_votes("votes.xlsx", sheet="two").labels == ("y",)

@@ -30,7 +30,7 @@ def makers():
 def test_the_trained_model_takes_over_and_a_task_keeps_its_one_prelabel(
     studio, lewidi, settings, tiny_bert
 ):
-    settings(pretrained=tiny_bert, mask_terms=["Velmari"], min_training_votes=20)
+    settings(pretrained=tiny_bert, mask_terms=["Velmari"], min_training_votes=20, poll_seconds=3)
     project = studio.project(
         studio.task("", "A velmari."), studio.task("", "He was a wise, kind hero.")
     )

@@ -174,9 +174,9 @@ def test_a_multiple_choice_is_decided_option_by_option():
         ({"ties": "coin"}, "no tie rule"),
         ({"ties": "group:g"}, "Use one of 'rest'"),
         ({"schemes": ["best"]}, "no scheme"),
-        ({"schemes": ["votes_pretrained"]}, "--pretrained"),
+        ({"schemes": ["votes_pretrained"]}, "`pretrained`"),
         ({"pretrained": {"1": "z"}}, "List all labels"),
-        ({"threshold": 1}, "--positive"),
+        ({"threshold": 1}, "`positive`"),
     ],
 )
 def test_wrong_options_get_advice(options, advice):

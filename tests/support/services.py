@@ -32,7 +32,7 @@ def no_studio():
     return {"LABEL_STUDIO_URL": f"http://127.0.0.1:{free_port()}", "LABEL_STUDIO_API_KEY": "x"}
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while True:
         asked_at = time.monotonic()

@@ -9,7 +9,9 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin.environment import Environment
+from lewidi_plugin.project.sync.pacing import SyncTiming
 from lewidi_plugin.project.sync.task_writer import TaskWriter
+from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
 from lewidi_plugin.studio.api import sdk
 from lewidi_plugin.studio.api.client import Studio
@@ -131,3 +133,13 @@ def test_writes_wait_only_while_people_are_at_work(studio, settings, lewidi, mon
         project = studio.project("pos pos neg", "neg neg neg")
         assert lewidi("sync", project.id, "--json").json["written"] == 2
         assert len(pauses) == expected
+
+
+def test_a_large_project_is_pulled_less_often_while_its_team_is_busy():
+    def gap(tasks, changed):
+        timing = SyncTiming(pulled_at=0.0)
+        timing.note_pull(time.monotonic(), changed, tasks)
+        return timing.next_pull_in(Settings())
+
+    gaps = [gap(1_000, 50), gap(7_000, 50), gap(100_000, 50), gap(100_000, 1)]
+    assert gaps == approx([7, 14, 20, 7], abs=2)

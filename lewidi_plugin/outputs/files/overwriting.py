@@ -88,10 +88,14 @@ def is_model(path: Path) -> bool:
         return False
 
 
+def _ends_in_predictions(row: dict[str, object]) -> bool:
+    return tuple(name.replace("_new", "") for name in row)[-len(PREDICTED) :] == PREDICTED
+
+
 def is_predictions(path: Path) -> bool:
     """Whether it ends in our columns. Whoever has labelled in it has added one after them."""
     rows = _telling_rows(path)
-    return all(isinstance(row, dict) and tuple(row)[-len(PREDICTED) :] == PREDICTED for row in rows)
+    return all(isinstance(row, dict) and _ends_in_predictions(row) for row in rows)
 
 
 def is_label_table(path: Path, fields: Collection[str]) -> bool:

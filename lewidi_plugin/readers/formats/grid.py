@@ -1,7 +1,7 @@
 """From rows of cells to a table of strings whose index is the row's number in the file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import pandas as pd
@@ -66,11 +66,15 @@ def build_table(rows: Iterable[Cells], columns: ColumnChoices) -> pd.DataFrame:
     return table.drop(columns=[name for name in unnamed if table[name].str.strip().eq("").all()])
 
 
-def _is_data(first: Cells, others: Iterable[Cells]) -> bool:
-    """Whether most of its cells stand in their column again."""
-    filled = {(place, cell) for place, cell in enumerate(first) if cell}
-    again = filled & {pair for cells in others for pair in enumerate(cells)}
-    return len(again) * 2 > len(filled)
+def _is_data(first: Cells, others: Collection[Cells]) -> bool:
+    """Whether most of its cells stand below it again, and no word heads a column of numbers."""
+    for place, cell in enumerate(first):
+        below = [cells[place] for cells in others if place < len(cells)]
+        if not cell.isdigit() and below and all(map(str.isdigit, below)):
+            return False
+    filled = [cell for cell in first if cell]
+    again = {cell for cells in others for cell in cells}
+    return sum(cell in again for cell in filled) * 2 > len(filled)
 
 
 def _is_filled(cells: Cells) -> bool:

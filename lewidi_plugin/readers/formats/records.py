@@ -190,15 +190,17 @@ def records_in(document: Any, path: str | None) -> list[Any]:
         document = document[step]
     if isinstance(document, list):
         return document
-    if not isinstance(document, dict):
+    fields = document.items() if isinstance(document, dict) else ()
+    if not (inner := {name: own for name, own in fields if isinstance(own, list | dict) and own}):
         raise InputError("give a Label Studio export, records or LeWiDi JSON.")
-    inner = {name: own for name, own in document.items() if isinstance(own, list | dict) and own}
     is_all_inner = len(inner) == len(document) > 1
     if is_all_inner and len(ColumnChoices().roles(document)) > 1:
         by_row = {name: pd.Series(own, dtype=object) for name, own in document.items()}
         return pd.DataFrame(by_row).to_dict("records")
     holders = [name for name, own in inner.items() if _holds_records(own)]
-    if is_all_inner and not holders and all(isinstance(own, dict) for own in inner.values()):
+    # There are more records than fields in one, and fewer splits than records in one.
+    are_records = not holders or len(inner) > max(map(len, inner.values()))
+    if is_all_inner and are_records and all(isinstance(own, dict) for own in inner.values()):
         return [{"item": key} | own for key, own in document.items()]
     paths = [f"{path}.{name}" if path else name for name in holders]
     if len(holders) > 1:

@@ -19,7 +19,8 @@ def read(file: SourceFile) -> Answers:
     roles = file.options.columns.roles(table.columns)
     if "text" not in roles and not file.options.settings.text_fields:
         raise InputError(
-            f"no column is called 'text'. Say which of {listing(table.columns)} it is with --text."
+            f"no column is called 'text'. Say which of {listing(table.columns)} it is with "
+            "--column text=NAME."
         )
     item = roles.pop("item", None)
     ids = as_names(table[item]) if item else row_numbers(table)

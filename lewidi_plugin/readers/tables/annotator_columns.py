@@ -42,6 +42,8 @@ def find_annotators(table: Readings, data_fields: Collection[str]) -> list[str]:
             return people
         doubt = doubt or f"the column {listing(doubtful)} may or may not be an annotator"
         groups = [[name for name in people if name not in doubtful], [*people, *further]]
+        if table.are_numbers(people) and not by_title:
+            groups.append([name for name in usable if table.are_numbers([name])])
     raise table.refusal(doubt, _all_readings(table, groups, others))
 
 
@@ -57,7 +59,7 @@ def _usable_columns(table: Readings, data_fields: Collection[str]) -> list[str]:
         if (name in table.unused or (name == label and is_first_of_many))
         and name not in data_fields
         and not (name == first and numbers_the_rows and not is_title_of_a_person(name))
-        and not column_names.is_verdict(name)
+        and not (column_names.is_verdict(name) or column_names.is_bookkeeping(name))
         and table.could_hold_labels(name)
     ]
 
@@ -93,9 +95,11 @@ def _doubt_of(table: Readings, names: Sequence[str]) -> str:
     if _by_question(names):
         return "it seems to have a column for each annotator and question"
     is_series = _series(names) == [names]
-    if not is_series and (table.are_numbers(names) or table.are_ticks(names)):
+    are_words = all(value in ("yes", "no") for name in names for value in table.counts(name))
+    if not is_series and (table.are_numbers(names) or table.are_ticks(names)) and not are_words:
         return f"{columns} can be people, or labels, counts or scales"
-    if sum(map(column_names.is_measure, names)) * 2 > len(names):
+    measures = sum(map(column_names.is_measure, names))
+    if measures * 2 > len(names) or (measures and are_words):
         return f"{columns} can be people, or what was asked"
     shared = table.cells(names).dropna(thresh=2).head(100)
     # As the two sides of a comparison do, and no two people.
@@ -129,7 +133,8 @@ def _all_readings(table: Readings, groups: list[list[str]], others: list[str]) -
     item = table.roles.get("item") or table.roles.get("text") or table.columns[0]
     is_repeated = item not in table.labels([], None) and table.repeats(item) >= 0.5
     by_someone = table.as_votes_of_someone(filter(table.could_hold_labels, others))
-    if is_repeated and not any(table.varies_within(name, item) for name in others if groups):
+    telling = [*others, table.roles.get("text", item)] if groups else []
+    if is_repeated and not any(table.varies_within(name, item) for name in telling):
         # Nothing tells an item's rows apart, unless it is who gave them.
         return by_someone or list(table.as_unnamed_votes(item))
     surveys = [one for group in groups for one in table.as_survey(group)]
@@ -138,7 +143,8 @@ def _all_readings(table: Readings, groups: list[list[str]], others: list[str]) -
     as_counts = [table.as_columns("--counts", own) for own in groups if _are_counts(table, own)]
     unnamed = table.as_unnamed_votes(None)
     found = [*surveys, *as_wide, *table.as_ticks(), *as_counts, *by_someone, *unnamed]
-    return found or [Remedy("each file is one person's labels", ["--annotator-per-file"])]
+    per_file = Remedy("each file is one person's labels", ["--annotator-per-file"])
+    return found or ([per_file] if table.labels([], None) else [])
 
 
 def _are_counts(table: Readings, names: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from lewidi_plugin.data.limits import MAX_ANSWERS, check_size
 from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks
+from lewidi_plugin.data.names import cell_name
 from lewidi_plugin.data.typed_answers import answers_or_structures, without_structures
 from lewidi_plugin.errors import InputError, listing
 
@@ -38,6 +39,8 @@ def without_marks(column: "pd.Series[Any]") -> "pd.Series[Any]":
 def as_names(column: "pd.Series[Any]") -> "pd.Series[str]":
     """Whole numbers that all end in ".0" have been through a column of floats, and lose it. Among
     whole numbers, NA or a dash becomes the mark NaN."""
+    if column.dtype == object:
+        column = column.map(lambda cell: cell_name(tuple(cell)) if isinstance(cell, list) else cell)
     names = column.astype("str").str.strip()
     if names.str.contains(f"[{_WIDE_DIGITS}]").any():
         names = names.str.translate(str.maketrans(_WIDE_DIGITS, "0123456789"))

@@ -19,11 +19,11 @@ _IDENTIFIER = re.compile(r"id|ids|idx|index|no|nr|uid|uuid|key|hash|unnamed")
 #: What tools note about the work, beside the answer.
 _BOOKKEEPING = re.compile(r"status|time|timestamp|seconds|duration|date|at|created|updated")
 _QUESTION = re.compile(r"q|qn|question|item|stimulus|statement|sentence|text|tweet|trial|case")
-#: What is asked, counted or measured. The endings are those of abstract nouns.
+#: What is asked, counted or measured. The endings are those of abstract nouns and adjectives.
 _MEASURE = re.compile(
-    r"\w{3,}(ness|ity|ency|acy|ance|ence|tion|ment|ism|ive|ful)"
+    r"\w{3,}(ness|ity|ency|acy|ance|ence|tion|ment|ism|ist|phobic|ive|ful|ous|ing)"
     r"|is|has|n|num|number|count|votes|overall|round|grammar|toxic|hate|topic|class|category"
-    r"|target|source"
+    r"|target|source|spam|rude|obscene|threat|insult|relevant|correct|valid"
 )
 
 _MAX_WORDS_IN_A_NAME = 5

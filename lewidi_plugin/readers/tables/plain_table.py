@@ -149,7 +149,12 @@ def _typed_answers(
 def _refuse_row_ids(rows: pd.DataFrame, table: Readings) -> None:
     """An id that numbers the votes would leave no two of them on one item."""
     item, person, text = (table.roles.get(role, "") for role in ("item", "annotator", "text"))
-    if text and rows["item"].is_unique and table.repeats(text) - table.repeats(text, person) > 0.25:
+    if (
+        text
+        and rows["item"].is_unique
+        and not table.repeats(item)
+        and table.repeats(text) - table.repeats(text, person) > 0.25
+    ):
         as_it_is = Remedy("each row is an item", ["--column", f"item={item}"])
         doubt = f"{item!r} is different in every row, while people share texts"
         raise table.refusal(doubt, [table.naming({"item": [text]}), as_it_is])
@@ -160,7 +165,10 @@ def _refuse_many_repeats(file: SourceFile, rows: pd.DataFrame, roles: Mapping[st
     keys = rows.filter(["item", "annotator", ROUND])[rows[TABLE_LABEL].notna()].dropna()
     repeats = int(keys[~keys["item"].isin(MARKS)].duplicated().sum())
     rule, are_most = file.options.settings.repeats, repeats * 2 > len(keys)
-    is_settled = rule == "all" or (rule and (file.options.trusts_ids or not are_most))
+    is_dated = "updated_at" in roles or "annotation_id" in roles
+    is_settled = rule == "all" or bool(rule and file.options.trusts_ids)
+    is_settled |= bool((rule or is_dated) and not are_most)
+    is_settled |= bool(is_dated and file.options.settings.rounds)
     if is_settled or repeats < max(MANY_REPEATS, len(keys) * MAX_REPEATED):
         return
     table, person = Readings(file.table, roles), roles.get("annotator")

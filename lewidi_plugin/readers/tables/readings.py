@@ -77,7 +77,8 @@ class Readings(TableProfile):
         return [
             remedy
             for person in names
-            if any(self._is_shared(item, person) for item in self.items(person))
+            if self.repeats(person)
+            and any(self._is_shared(item, person) for item in self.items(person))
             for remedy in self.as_votes(person)
         ]
 
@@ -102,7 +103,9 @@ class Readings(TableProfile):
     def possible_items(self, person: str | None) -> list[list[str]]:
         """The columns, or else the pairs, under which a person seldom has two rows."""
         who = [person] if person else []
-        others = [name for name in self.columns if name not in (person, self.roles.get("label"))]
+        taken = [name for role, name in self.roles.items() if role not in ("item", "text")]
+        others = [name for name in self.columns if name not in (person, *taken)]
+        others = [name for name in others if not column_names.is_bookkeeping(name)]
         others.sort(key=lambda name: not column_names.is_identifier(name))
         fitting = [name for name in others if self.repeats(name, *who) < MAX_REPEATED]
         named_so = [
@@ -115,9 +118,13 @@ class Readings(TableProfile):
         pairs = map(list, combinations(others[:_MAX_PAIRED], 2))
         shared = [[name] for name in named_so if self._is_shared([name], person)]
         shared = shared or [[name] for name in fitting if self._is_shared([name], person)]
-        if not shared and (found := [own for own in pairs if self._is_shared(own, person)]):
+        # A number can repeat by chance, and so be shared by a few.
+        is_weak = all(
+            own[0] not in named_so and self.repeats(*own) < MAX_REPEATED for own in shared
+        )
+        if is_weak and (found := [own for own in pairs if self._is_shared(own, person)]):
             most = max(self.repeats(*own) for own in found)
-            shared = [own for own in found if self.repeats(*own) == most]
+            shared = [own for own in found if self.repeats(*own) == most] + shared
         return self._unlike(shared or ([name] for name in named_so))
 
     def labels(self, item: Sequence[str], person: str | None) -> list[str]:
