@@ -74,11 +74,15 @@ class Readings(TableProfile):
 
     def as_votes_of_someone(self, names: Iterable[str]) -> list[Remedy]:
         """With any of these columns as the annotator, under which people share items."""
+        people = [
+            name
+            for name in names
+            if self.repeats(name) > (0 if column_names.has_person_word(name) else MAX_REPEATED)
+        ]
         return [
             remedy
-            for person in names
-            if self.repeats(person)
-            and any(self._is_shared(item, person) for item in self.items(person))
+            for person in people
+            if any(self._is_shared(item, person) for item in self.items(person))
             for remedy in self.as_votes(person)
         ]
 
