@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lewidi_plugin.api.keywords import in_keywords
+from lewidi_plugin.data.own_values import FIELD, taken
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.findings import findings_of
@@ -101,7 +102,9 @@ class Frames:
         if any(votes.text):
             columns["text"] = votes.text
         for field in self._keep:
-            columns[f"data.{field}" if field in columns else field] = votes.data[field].to_numpy()
+            columns[f"data.{field}" if field in columns else field] = votes.own_values.of_field(
+                field, votes.data[field]
+            )
         return pd.DataFrame(columns, self._index)
 
     def _soft(self) -> pd.DataFrame:
@@ -122,7 +125,7 @@ class Frames:
             labels = self._own_labels(
                 list(map(self._control.kind.written, votes.details[COMPOSITE]))
             )
-        people = _taken(votes.own_values.of("annotator", votes.annotators), votes.annotator)
+        people = taken(votes.own_values.of("annotator", votes.annotators), votes.annotator)
         columns = {
             "item": self._index.to_flat_index()[votes.item],
             "annotator": people,
@@ -147,7 +150,7 @@ class Frames:
         names = self._analysis.labels
         own = self._votes.own_values.of("label", names)
         if not self._votes.label_set.is_multiple:
-            return _taken(
+            return taken(
                 own, pd.Index(names, dtype=object).get_indexer(pd.Index(written, dtype=object))
             )
         value_of = dict(zip(names, own, strict=True))
@@ -161,7 +164,14 @@ class Frames:
         plain = self._analysis.as_plain_data(records)
         frame = pd.DataFrame(map(_flat, plain.values() if isinstance(plain, dict) else plain))
         if isinstance(plain, dict) and index:
-            frame.index = self._votes.own_values.of(index, list(plain))
+            role = FIELD + str(self._control.settings.by) if index == "value" else index
+            named = self._votes.own_values.of(role, list(plain))
+            frame.index = named.rename(index) if index == "value" else named
+        for column, role in {"annotators": "annotator", "labels": "label"}.items():
+            if column in frame:
+                frame[column] = [
+                    tuple(self._votes.own_values.of(role, own)) for own in frame[column]
+                ]
         return frame
 
 
@@ -174,14 +184,6 @@ def scores_frame(evaluation: "Evaluation") -> pd.DataFrame:
     }
     return pd.DataFrame(
         rows.values(), pd.MultiIndex.from_tuples(rows, names=["model", "against", "name"])
-    )
-
-
-def _taken(values: "pd.Index[Any]", codes: Any) -> Any:
-    """A code of -1 gives a missing value, for which whole numbers need a type of their own."""
-    series = pd.Series(values)
-    return (series.convert_dtypes() if (codes < 0).any() else series).array.take(
-        codes, allow_fill=True
     )
 
 

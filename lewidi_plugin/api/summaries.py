@@ -26,8 +26,9 @@ def as_html(controls: Sequence[ControlStudy], *notes: str) -> str:
 def _rows(controls: Sequence[ControlStudy]) -> list[tuple[str, str]]:
     def figures(control: ControlStudy) -> str:
         votes = control.counted
+        alpha = "Estimated α, with all votes," if control.alpha_is_estimated else "Krippendorff's α"
         ignored = f" Not counted: {ignored_answers(votes)}." if votes.ignored else ""
-        return f"{vote_counts(votes)}. Krippendorff's α {interval(control.alpha)}.{ignored}"
+        return f"{vote_counts(votes)}. {alpha} {interval(control.alpha)}.{ignored}"
 
     return [
         (f"{short(one.name, 40)} ({one.telling.sort})", figures(one))

@@ -8,6 +8,9 @@ import pandas as pd
 
 from lewidi_plugin.data.names import cell_name, name_gist
 
+#: Before the name of a data field, among `OwnValues.columns`.
+FIELD = "data."
+
 
 @dataclass(frozen=True, eq=False)
 class OwnValues:
@@ -53,6 +56,20 @@ class OwnValues:
         if len(found) and isinstance(found[0], tuple):
             return pd.MultiIndex.from_tuples(list(found))
         return found.rename(found.name if role == "item" and found.name else role)
+
+    def of_field(self, field: str, cells: "pd.Series[Any]") -> Any:
+        if FIELD + field not in self.columns or cells.dtype != "str":
+            return cells.to_numpy()
+        codes, names = pd.factorize(cells)
+        return taken(self.of(FIELD + field, list(names)), codes)
+
+
+def taken(values: "pd.Index[Any]", codes: Any) -> Any:
+    """A code of -1 gives a missing value, for which whole numbers need a type of their own."""
+    series = pd.Series(values)
+    return (series.convert_dtypes() if (codes < 0).any() else series).array.take(
+        codes, allow_fill=True
+    )
 
 
 def _like(values: "pd.Index[Any]", name: str) -> object:

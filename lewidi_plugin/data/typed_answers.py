@@ -18,7 +18,7 @@ _OPTION = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?
 _LIST = re.compile(rf"\[\s*+(?:(?:{_OPTION.pattern})[\s,]*+)*+\]")
 _JOINERS = re.compile(r"\s*[;|,\r\n]\s*")
 #: How an object, a list of lists or a tuple begins when a program has written it as text.
-_NESTED = r"""\[\s*[\[({]|\{\s*["'\d]|\(\s*[-\d\[("'][^()]*,"""
+_NESTED = r"""\[\s*[\[({]|\{\s*["'\d]|\(\s*[-\d\[("'][^()]*,.*\)"""
 
 
 @dataclass(frozen=True)

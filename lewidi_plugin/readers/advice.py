@@ -34,7 +34,7 @@ def read_sources(inputs: Sequence[Input], options: ReadOptions) -> Answers:
             except InputError as further:
                 more = further.remedies if isinstance(further, AmbiguousError) else ()
                 untried.extendleft(reversed(list(_completed(remedy, more))))
-                causes += [] if more else [f"If {remedy.condition}, then in {further}"]
+                causes += [] if more else [f"It fails if {remedy.condition}: {further}"]
         readings = [*working, *untried]
         doubt = " ".join([error.doubt, *([] if readings else causes[:1])])
         if len(readings) > MAX_READINGS:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import Answers
+from lewidi_plugin.data.answers import TABLE_QUESTION, Answers
 from lewidi_plugin.data.limits import (
     MAX_EXPORT_BYTES,
     MAX_FILE_BYTES,
@@ -20,7 +20,8 @@ from lewidi_plugin.data.limits import (
     check_size,
 )
 from lewidi_plugin.data.names import cell_name
-from lewidi_plugin.data.own_values import OwnValues
+from lewidi_plugin.data.own_values import FIELD, OwnValues
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.readers.formats.delimited import read_delimited
 from lewidi_plugin.readers.formats.records import (
@@ -203,12 +204,18 @@ class SourceFile:
             if names and all(name in typed for name in names)
         }
         own.setdefault("annotator", self._frame.columns.to_series())
+        own |= {FIELD + name: typed[name] for name in answers.data.columns if name in typed}
         if parts and all(name in typed for name in parts):
             own["item"] = pd.MultiIndex.from_frame(typed[parts]).to_series()
         if self.options.columns.items:
             own["item"] = self._frame.columns.to_series()
         rows = None if "item" in own or item not in (None, ROW) else self._frame.index
-        return replace(answers, own_values=OwnValues(own, rows))
+        answers = replace(answers, own_values=OwnValues(own, rows))
+        if "label" in own and getattr(own["label"].dtype, "ordered", False):
+            in_order = tuple(map(cell_name, own["label"].cat.categories))
+            ordinal = Question(TABLE_QUESTION, labels=in_order, scale="ordinal")
+            return replace(answers, questions={TABLE_QUESTION: ordinal})
+        return answers
 
     @cached_property
     def _typed(self) -> pd.DataFrame | None:
@@ -221,7 +228,9 @@ class SourceFile:
         roles = choices.roles(table.columns)
         is_plain = "annotator" in roles and not holds_lists(table[roles["annotator"]])
         is_plain |= options.reading.annotator_per_file and "label" in roles
-        if is_plain and all("." not in name or name in table for name in choices.names):
+        if is_plain and all(
+            "." not in name or name in table for name in (*choices.names, *choices.ticks)
+        ):
             return table
         table = flattened(table)
         if options.texts_only or choices.annotators or choices.items:

@@ -136,10 +136,13 @@ def test_a_model_predicts_as_the_command_does(lewidi):
 def test_predictions_keep_the_types_of_json(lewidi):
     load(example_votes())["label"].train(encoder="tfidf").save("tone.model")
     record = {"id": 5, "text": "The cook was rude.", "meta": {"score": 0.5}, "label": None}
-    Path("new.jsonl").write_text(f"{json.dumps(record)}\n" * 2)
+    records = [record | {"reply_to": one} for one in (2**60 + 1, None, 1.2345678901e-12)]
+    Path("new.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in records))
     assert lewidi("predict", "tone.model", "new.jsonl", "-o", "out.jsonl").status == 0
     written = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
-    assert [{key: one[key] for key in record} for one in written] == [record] * 2
+    assert [{key: one[key] for key in records[0]} for one in written] == records
+    assert lewidi("predict", "tone.model", "new.jsonl", "-o", "out.csv").status == 0
+    assert f",{2**60 + 1}," in Path("out.csv").read_text()
 
 
 @pytest.mark.parametrize(
@@ -174,3 +177,15 @@ def test_a_live_project(studio, lewidi):
     assert study["regard"].to_frame()["label"].tolist() == ["Positive", "Negative"]
     printed = lewidi("aggregate", "--project", project.id, "--json").json
     assert study.to_dict()["controls"] == printed["controls"]
+
+
+def test_data_fields_and_an_ordered_categorical_keep_their_types():
+    frame = example_votes().assign(batch=lambda own: own["item"] % 3)
+    frame["label"] = pd.Categorical(frame["label"], ["harsh", "mild", "fine"], ordered=True)
+    tone = load(frame)["label"]
+    assert (tone.votes.scale, tone.to_frame("soft").columns.tolist()) == (
+        "ordinal",
+        ["harsh", "mild", "fine"],
+    )
+    assert tone.to_frame(keep=["batch"])["batch"].tolist()[:3] == [1, 2, 0]
+    assert tone.to_frame("breakdown", by="batch").index.tolist() == [0, 1, 2]

@@ -47,6 +47,22 @@ def in_parts(votes):
     return votes.assign(doc=number // 5, line=number % 5).drop(columns=["id", "text"])
 
 
+def in_splits(votes):
+    parts = in_parts(votes).rename(columns={"doc": "id", "line": "split", "who": "coder"})
+    return parts.assign(coder=parts["coder"] + parts["split"].mod(2).astype(str))
+
+
+def in_slots(votes):
+    table = votes.assign(slot=votes.groupby("id").cumcount() + 1).rename(columns={"who": "worker"})
+    table = table.pivot(index="id", columns="slot", values=["worker", "label"])
+    return table.set_axis([f"{name}_{slot}" for name, slot in table], axis=1).reset_index()
+
+
+def joined(votes):
+    lists = votes.groupby("id")[["who", "label"]].agg(",".join)
+    return lists.set_axis(["annotators", "annotations"], axis=1).reset_index()
+
+
 def counts(votes):
     table = pd.crosstab(votes["id"], "n_" + votes["label"]).rename_axis(columns=None)
     return table.assign(total=table.sum(axis=1)).reset_index()
@@ -72,8 +88,20 @@ def responses(own):
 TABLES = {
     "long": lambda votes: votes.rename(columns={"who": "annotator"}),
     "long, in other words": lambda votes: votes.set_axis(["uid", "post", "user", "tone"], axis=1),
+    "long ids": lambda votes: votes.assign(who=votes["who"].factorize()[0] + 2**62).set_axis(
+        ["HITId", "post", "WorkerId", "tone"], axis=1
+    ),
     "long, without names": lambda votes: votes.drop(columns="who"),
     "an item in two columns": lambda votes: in_parts(votes).rename(columns={"who": "worker"}),
+    "ids that start again in each split": in_splits,
+    "another id, and texts that repeat": lambda votes: votes.rename(
+        columns={"id": "post_id", "who": "coder"}
+    ),
+    "an id for each vote": lambda votes: votes.rename(
+        columns={"id": "post_id", "who": "coder"}
+    ).assign(id=votes.index),
+    "a person beside each label": in_slots,
+    "lists between commas": joined,
     "wide": wide,
     "wide, with a document's id": lambda votes: wide(votes).assign(id=[*range(6)] * 5),
     "wide, with a verdict": lambda votes: wide(votes).assign(gold=votes["label"][:ITEMS]),
@@ -85,7 +113,9 @@ DOCUMENTS = {
     "lists side by side": lambda votes: records(
         votes, lambda own: {"annotators": [*own["who"]], "answers": [*own["label"]]}
     ),
-    "a list of votes": lambda votes: records(votes, lambda own: {"labels": [*own["label"]]}),
+    "a list of votes": lambda votes: records(
+        votes, lambda own: {"annotator_labels": [*own["label"]]}
+    ),
     "wrapped": lambda votes: {"version": 2, "data": records(votes, responses)},
     "wrapped twice": lambda votes: {"train": records(votes, responses), "notes": [{"a": 1}]},
     "by id": lambda votes: {one.pop("id"): one for one in records(votes, responses)},

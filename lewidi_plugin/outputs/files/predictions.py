@@ -1,7 +1,11 @@
 """What `predict -o` writes: the input's own rows and columns, and the predictions beside them."""
 
+import csv
+import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -66,33 +70,34 @@ def _columns(prediction: Prediction) -> pd.DataFrame:
 
 
 def _write(table: pd.DataFrame, file: BinaryIO, suffix: str) -> None:
+    if suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        pq.write_table(pa.table({name: _of_one_type(table[name]) for name in table.columns}), file)
+        return
+    # Cell by cell, as pandas would make floats of large whole numbers.
+    rows = ([_plain(cell) for cell in row] for row in table.astype(object).to_numpy())
+    text = io.StringIO()
     if suffix == ".jsonl":
-        text = table.to_json(
-            orient="records", lines=True, force_ascii=False, date_format="iso", double_precision=15
-        )
-        file.write(text.encode(errors="replace"))
-    elif suffix == ".parquet":
-        table.apply(_of_one_type).to_parquet(file, index=False)
+        records = (dict(zip(table.columns, row, strict=True)) for row in rows)
+        text.writelines(json.dumps(one, ensure_ascii=False, default=str) + "\n" for one in records)
     else:
-        cells = table.astype(object).map(_for_a_spreadsheet, na_action="ignore")
-        cells.rename(columns=lambda name: spreadsheet_cell(name)).to_csv(
-            file,
-            index=False,
-            sep="," if suffix == ".csv" else "\t",
-            encoding="utf-8-sig",
-            errors="replace",
-        )
+        text.write("\ufeff")
+        writer = csv.writer(text, delimiter="," if suffix == ".csv" else "\t")
+        writer.writerows(map(spreadsheet_cell, row) for row in chain([list(table.columns)], rows))
+    file.write(text.getvalue().encode(errors="replace"))
 
 
-def _for_a_spreadsheet(cell: object) -> object:
+def _plain(cell: Any) -> Any:
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
-    return spreadsheet_cell(cell if isinstance(cell, int | float | list | dict) else str(cell))
+    if isinstance(cell, list | dict):
+        return cell
+    return None if pd.isna(cell) else cell if isinstance(cell, int | float) else str(cell)
 
 
-def _of_one_type(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _of_one_type(column: "pd.Series[Any]") -> pa.Array:
     """JSON can mix types in a field, and Parquet cannot."""
-    try:
-        is_storable = pa.array(column, from_pandas=True).type != pa.struct([])
-    except (pa.ArrowException, OverflowError):
-        is_storable = False
-    return column if is_storable else column.map(json.dumps, na_action="ignore")
+    with suppress(pa.ArrowException, OverflowError):
+        if (values := pa.array(column, from_pandas=True)).type != pa.struct([]):
+            return values
+    return pa.array(column.map(json.dumps, na_action="ignore"), from_pandas=True)

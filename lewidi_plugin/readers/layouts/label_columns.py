@@ -95,6 +95,9 @@ def _as_ticks(column: "pd.Series[Any]") -> "pd.Series[bool]":
     cells = column.astype("str").map(_plain)
     # A form writes an option's own name where it was ticked. But 0 is no tick, even under "0".
     own_name = {_plain(str(column.name))}.difference(UNTICKED)
+    # Others write its number.
+    if cells.eq("").any() and len(filled := {*cells.unique()} - {""}) == 1:
+        own_name |= filled - UNTICKED
     is_ticked = cells.isin({*TICKED, *own_name})
     _refuse_cells(column[~is_ticked & ~cells.isin({*UNTICKED, ""})], "Write 1 or x for a tick.")
     return is_ticked

@@ -6,7 +6,12 @@ from dataclasses import replace
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.errors import Remedy, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables.column_names import has_answer_word, is_identifier, is_question
+from lewidi_plugin.readers.tables.column_names import (
+    has_answer_word,
+    is_a_part,
+    is_identifier,
+    is_question,
+)
 from lewidi_plugin.readers.tables.plain_table import plain_table_roles, row_answers
 from lewidi_plugin.readers.tables.readings import Readings
 
@@ -33,6 +38,8 @@ def read(file: SourceFile) -> Answers:
         raise table.refusal(f"no column is called {' or '.join(map(repr, missing))}", remedies)
     if "item" not in named and file.options.reading.annotator_per_file:
         _refuse_repeated_texts(table, file)
+    if person and "item" not in file.options.columns.named and not file.options.trusts_ids:
+        _refuse_a_doubtful_item(table, file)
     if person and "label" not in file.options.columns.named:
         _refuse_a_label_that_is_no_vote(table)
     answers = row_answers(file, named, roles["item"], file.table[roles["label"]], [roles["label"]])
@@ -72,6 +79,33 @@ def _refuse_repeated_texts(table: Readings, file: SourceFile) -> None:
                 for one in ids
             ),
         )
+
+
+def _refuse_a_doubtful_item(table: Readings, file: SourceFile) -> None:
+    """An id can number the votes, and so part those of one item. Or it can start again for each
+    system or split, and join several."""
+    item, person, text = table.roles["item"], table.roles["annotator"], table.roles.get("text")
+    shared = file.table.duplicated(item).mean()
+
+    def divides_items(name: str) -> bool:
+        if file.table[name].dtype != "str" or name in file.options.data_fields:
+            return False
+        if not shared / 2 < file.table.duplicated([item, name]).mean() < shared:
+            return False
+        is_an_id = item == text and is_identifier(name)
+        is_telling = is_an_id or is_a_part(name) or table.holds_sentences(name)
+        return is_telling and not table.column(name).hasnans and table.varies_within(name, person)
+
+    if shared:
+        dividing = list(filter(divides_items, table.unused))
+        others = [[name] if is_identifier(name) else [item, name] for name in dividing]
+        doubt = f"rows with the same {item!r} differ in {listing(dividing)}"
+    else:
+        others = [] if table.repeats(item) else table.shared_items(person)
+        doubt = f"{item!r} is different in every row, so no two people would share an item"
+    if others:
+        as_it_is = Remedy(f"the item is {item!r} all the same", ["--column", f"item={item}"])
+        raise table.refusal(doubt, [*(table.naming({"item": own}) for own in others), as_it_is])
 
 
 def _refuse_a_label_that_is_no_vote(table: Readings) -> None:

@@ -20,7 +20,7 @@ def read(file: SourceFile) -> Answers:
     if "text" not in roles and not file.options.settings.text_fields:
         raise InputError(
             f"no column is called 'text'. Say which of {listing(table.columns)} it is with "
-            "--column text=NAME."
+            "--column text=NAME. If the first row is a text already, put the line `text` above it."
         )
     item = roles.pop("item", None)
     ids = as_names(table[item]) if item else row_numbers(table)

@@ -9,8 +9,8 @@ from lewidi_plugin.data.answers import TABLE_LABEL, Answers
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import Caution, listing
 from lewidi_plugin.readers.source_file import SourceFile
-from lewidi_plugin.readers.tables.annotator_columns import find_annotators
-from lewidi_plugin.readers.tables.cells import filled_cells
+from lewidi_plugin.readers.tables.annotator_columns import authors_of, find_annotators
+from lewidi_plugin.readers.tables.cells import as_names, filled_cells
 from lewidi_plugin.readers.tables.columns import named_columns
 from lewidi_plugin.readers.tables.plain_table import (
     no_rows,
@@ -44,12 +44,17 @@ def read(file: SourceFile) -> Answers:
     adjudicators = set(map(comparable, file.options.settings.adjudicators))
     rulings = [name for name in table.columns if comparable(name) in adjudicators]
     not_people = [*file.options.data_fields, *rulings]
-    people = named or find_annotators(Readings(table, roles), not_people)
+    readings = Readings(table, roles)
+    people = named or find_annotators(readings, not_people)
+    authors = dict(zip(people, authors_of(readings, people), strict=False))
     people = list(dict.fromkeys([*people, *rulings]))
     items = row_items(file, roles, people)
 
     # A blank cell says that the person was not asked, not that they gave an empty answer.
     cells = filled_cells(table[people])
+    for column, names in authors.items():
+        is_theirs = cells["column"].eq(column)
+        cells.loc[is_theirs, "column"] = as_names(table[names])[cells.index[is_theirs]].to_numpy()
     rows = pd.DataFrame(
         {
             "item": items.names[cells.index],
@@ -58,12 +63,14 @@ def read(file: SourceFile) -> Answers:
         }
     )
     require_beside_label(rows, "item")
+    require_beside_label(rows, "annotator")
     is_as_asked = named and named == named_columns(table.columns, asked_for)
     cautions = [] if is_as_asked else [_about_the_guess(file, people, items)]
-    others = table.drop(columns=people)
+    others = table.drop(columns=[*people, *authors.values()])
     answers = table_answers(file, rows, others, items.names, items.roles, cautions)
     answers = file.with_own_values(answers, item=items.column, label=people)
-    return replace(answers, reading=f"a wide table: {items.reading}, annotators {listing(people)}")
+    who = f"named in {listing(authors.values())}" if authors else listing(people)
+    return replace(answers, reading=f"a wide table: {items.reading}, annotators {who}")
 
 
 def _about_the_guess(file: SourceFile, people: Sequence[str], items: RowItems) -> Caution:

@@ -4,6 +4,7 @@ A numbered series is, and so are the only columns that share their word labels. 
 under other names can as well be scales, labels or counts, so there the user is asked.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
@@ -21,7 +22,10 @@ _MAX_SUMMED_COLUMNS = 30
 
 def find_annotators(table: Readings, data_fields: Collection[str]) -> list[str]:
     usable = _usable_columns(table, data_fields)
-    titled = list(filter(is_title_of_a_person, usable))
+    naming = [name for own in _series_of_names(table) for name in own]
+    titled = [name for name in usable if is_title_of_a_person(name) and name not in naming]
+    usable = [name for name in usable if name not in naming] if titled else usable
+    titled = titled or list(filter(is_title_of_a_person, usable))
     by_title = _series(titled) or ([titled] if len(titled) > 1 else [])
     groups = by_title or table.sharing_values(usable) or _series(usable)
     others = [name for name in table.unused if all(name not in group for group in groups)]
@@ -45,6 +49,27 @@ def find_annotators(table: Readings, data_fields: Collection[str]) -> list[str]:
         if table.are_numbers(people) and not by_title:
             groups.append([name for name in usable if table.are_numbers([name])])
     raise table.refusal(doubt, _all_readings(table, groups, others))
+
+
+def authors_of(table: Readings, answers: Sequence[str]) -> list[str]:
+    """For label_1 and label_2, the columns such as worker_1 and worker_2 that say who gave them."""
+    numbers = [re.findall(r"\d+", name) for name in answers]
+    for own in _series_of_names(table):
+        if own != list(answers) and [re.findall(r"\d+", name) for name in own] == numbers:
+            return own
+    return []
+
+
+def _series_of_names(table: Readings) -> list[list[str]]:
+    """Unlike labels, the names in a row are never the same."""
+    of_people = _series(filter(column_names.has_person_word, table.unused))
+    return [own for own in of_people if _never_agree(table, own)]
+
+
+def _never_agree(table: Readings, names: Sequence[str]) -> bool:
+    shared = table.cells(names).dropna(thresh=2).head(100)
+    all_differ = shared.nunique(axis=1).eq(shared.count(axis=1)).all()
+    return bool(all_differ) and len(shared) >= _MIN_ROWS_AGAINST_NAMES
 
 
 def _usable_columns(table: Readings, data_fields: Collection[str]) -> list[str]:
@@ -101,10 +126,8 @@ def _doubt_of(table: Readings, names: Sequence[str]) -> str:
     measures = sum(map(column_names.is_measure, names))
     if measures * 2 > len(names) or (measures and are_words):
         return f"{columns} can be people, or what was asked"
-    shared = table.cells(names).dropna(thresh=2).head(100)
-    # As the two sides of a comparison do, and no two people.
-    never_agree = shared.nunique(axis=1).eq(shared.count(axis=1)).all()
-    if never_agree and len(shared) >= _MIN_ROWS_AGAINST_NAMES and not table.are_numbers(names):
+    # As the two sides of a comparison are not.
+    if _never_agree(table, names) and not table.are_numbers(names):
         return f"{columns} are never the same in a row"
     return ""
 

@@ -18,6 +18,8 @@ _VERDICT = re.compile(
 _IDENTIFIER = re.compile(r"id|ids|idx|index|no|nr|uid|uuid|key|hash|unnamed")
 #: What tools note about the work, beside the answer.
 _BOOKKEEPING = re.compile(r"status|time|timestamp|seconds|duration|date|at|created|updated")
+#: Within each of these, the ids of items often start again.
+_PART = re.compile(r"split|fold|subset|dataset|corpus|system|generator|condition|lang|language")
 _QUESTION = re.compile(r"q|qn|question|item|stimulus|statement|sentence|text|tweet|trial|case")
 #: What is asked, counted or measured. The endings are those of abstract nouns and adjectives.
 _MEASURE = re.compile(
@@ -68,6 +70,10 @@ def is_identifier(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     return _has_word(_BOOKKEEPING, name)
+
+
+def is_a_part(name: str) -> bool:
+    return _has_word(_PART, name)
 
 
 def is_question(name: str) -> bool:

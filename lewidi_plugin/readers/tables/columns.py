@@ -178,7 +178,7 @@ class ColumnChoices:
             known = self._known_names(rows[place])
             # One known name alone can be a title, such as "Labels".
             several_known = known if known > 1 else 0
-            is_wide_and_known = known > 0 and widths[place] >= usual_width
+            is_wide_and_known = known > 0 and widths[place] >= min(usual_width, 2)
             return several_known, is_wide_and_known, widths[place] == max(widths), -place
 
         return max(range(len(rows)), key=merit)

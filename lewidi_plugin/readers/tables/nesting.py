@@ -12,7 +12,7 @@ from lewidi_plugin.data.limits import check_table_size
 from lewidi_plugin.data.typed_answers import is_structure, written_list
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 from lewidi_plugin.readers.formats.records import as_text
-from lewidi_plugin.readers.tables.column_names import has_person_word
+from lewidi_plugin.readers.tables.column_names import has_answer_word, has_person_word
 from lewidi_plugin.readers.tables.columns import ColumnChoices
 
 #: A table, and those of its columns that came from the lists of votes.
@@ -35,7 +35,10 @@ def flattened(table: pd.DataFrame) -> pd.DataFrame:
 def one_vote_a_row(table: pd.DataFrame, choices: ColumnChoices, unnamed: bool) -> Unnested:
     """A record's votes are a list of objects that each name a person, a list of people with lists
     of the same length beside it, or, if they are `unnamed`, a list of labels."""
-    paths = choices.names
+    paths, label = choices.names, choices.roles(table.columns).get("label")
+    if unnamed and label and lists_labels(table[label]):
+        return _exploded(table, [label]), [label]
+    table = _with_joined_lists_split(table)
     of_objects = [name for name in table.columns if isinstance(_first_entry(table[name]), dict)]
     people: dict[str, str] = {}
     for name in table.columns:
@@ -55,9 +58,6 @@ def one_vote_a_row(table: pd.DataFrame, choices: ColumnChoices, unnamed: bool) -
         raise AmbiguousError(f"each of {listing(lists)} lists people.", remedies)
     if lists and lists[0] in of_objects:
         return _from_objects(table, lists[0], choices)
-    label = choices.roles(table.columns).get("label")
-    if not lists and unnamed and label and lists_labels(table[label]):
-        return _exploded(table, [label]), [label]
     return _from_lists(table, lists[0]) if lists else (table, [])
 
 
@@ -74,7 +74,19 @@ def _is_about_people(name: str, choices: ColumnChoices) -> bool:
     """Such as `annotators`, and unlike `annotator 1`, whose lists would be ticks."""
     last = name.rpartition(".")[2]
     is_plural = has_person_word(last) and last.lower().endswith(("s", "id"))
+    is_plural &= not has_answer_word(last)
     return is_plural or "annotator" in choices.roles([name])
+
+
+def _with_joined_lists_split(table: pd.DataFrame) -> pd.DataFrame:
+    """As in "Ann1,Ann2" beside "pos,neg"."""
+    texts = [name for name in table.columns if table[name].dtype == "str"]
+    for people in (name for name in texts if _is_about_people(name, ColumnChoices())):
+        commas = table[people].str.count(",")
+        if commas.gt(0).mean() > 0.5 and not holds_lists(table[people]):
+            alike = [name for name in texts if table[name].str.count(",").eq(commas).all()]
+            return table.assign(**{name: table[name].str.split(",") for name in alike})
+    return table
 
 
 def _from_objects(table: pd.DataFrame, name: str, choices: ColumnChoices) -> Unnested:

@@ -115,13 +115,12 @@ def row_answers(
     used = [roles[role] for role in ("annotator", *_DETAILS) if role in roles]
     others = table.drop(columns=[*used, *answer_columns])
     answers = table_answers(file, rows, others, rows["item"], roles)
-    if "annotator" in roles and "item" not in file.options.columns.named:
-        _refuse_row_ids(rows, Readings(table, {**roles, "item": item}))
-    return replace(
-        file.with_own_values(answers, item, answer_columns, roles.get("annotator")),
+    answers = replace(
+        answers,
         questions={TABLE_QUESTION: Question(TABLE_QUESTION, kind=kind)},
         reading=f"a long table: item {item!r}, {who}",
     )
+    return file.with_own_values(answers, item, answer_columns, roles.get("annotator"))
 
 
 def _details(file: SourceFile, roles: Mapping[str, str]) -> dict[str, "pd.Series[Any]"]:
@@ -144,20 +143,6 @@ def _typed_answers(
             if (answers := kind.in_cells(cells, texts)) is not None:
                 return kind.name, answers
     return CHOICES, without_structures(given)
-
-
-def _refuse_row_ids(rows: pd.DataFrame, table: Readings) -> None:
-    """An id that numbers the votes would leave no two of them on one item."""
-    item, person, text = (table.roles.get(role, "") for role in ("item", "annotator", "text"))
-    if (
-        text
-        and rows["item"].is_unique
-        and not table.repeats(item)
-        and table.repeats(text) - table.repeats(text, person) > 0.25
-    ):
-        as_it_is = Remedy("each row is an item", ["--column", f"item={item}"])
-        doubt = f"{item!r} is different in every row, while people share texts"
-        raise table.refusal(doubt, [table.naming({"item": [text]}), as_it_is])
 
 
 def _refuse_many_repeats(file: SourceFile, rows: pd.DataFrame, roles: Mapping[str, str]) -> None:

@@ -125,4 +125,5 @@ def _comparable_answer(answer: object) -> str:
         return f"[{', '.join(sorted(map(comparable, answer)))}]"
     text = answer.text if isinstance(answer, Structure) else str(answer)
     number = as_number(text)
-    return comparable(text) if number is None else f"{number:.15g}"
+    # A long id has more digits than a float.
+    return comparable(text) if number is None or abs(number) >= 1e15 else f"{number:.15g}"

@@ -9,7 +9,7 @@ import pandas as pd
 from lewidi_plugin.errors import AmbiguousError, Remedy, listing
 from lewidi_plugin.options import joined_names
 from lewidi_plugin.readers.tables import column_names
-from lewidi_plugin.readers.tables.nesting import lists_labels
+from lewidi_plugin.readers.tables.nesting import holds_lists, lists_labels
 from lewidi_plugin.readers.tables.profile import TableProfile
 
 #: Where more of a person's answers than this replace earlier ones, the items are not the real ones.
@@ -51,11 +51,11 @@ class Readings(TableProfile):
         return Remedy(f"{columns} {meaning}", [flag, joined_names(listed)])
 
     def as_ticks(self) -> list[Remedy]:
-        """Each question's boxes begin alike, as rude.1 and rude.0 do."""
+        """Each question's boxes begin alike, as rude.1 and rude.0 do. MTurk adds ".on"."""
         boxes = defaultdict(list)
         for name in self.unused:
             if self.counts(name) and self.are_ticks([name]):
-                boxes[name.rpartition(".")[0]].append(name)
+                boxes[name.removesuffix(".on").rpartition(".")[0]].append(name)
         return [self.as_columns("--ticks", names) for names in boxes.values() if len(names) > 1]
 
     def as_survey(self, names: Sequence[str]) -> list[Remedy]:
@@ -77,7 +77,9 @@ class Readings(TableProfile):
         people = [
             name
             for name in names
-            if self.repeats(name) > (0 if column_names.has_person_word(name) else MAX_REPEATED)
+            if self.repeats(name) > (0 if column_names.has_person_word(name) else 0.2)
+            and not holds_lists(self.table[name])
+            and (column_names.has_person_word(name) or not self.holds_sentences(name))
         ]
         return [
             remedy
@@ -109,7 +111,11 @@ class Readings(TableProfile):
         who = [person] if person else []
         taken = [name for role, name in self.roles.items() if role not in ("item", "text")]
         others = [name for name in self.columns if name not in (person, *taken)]
-        others = [name for name in others if not column_names.is_bookkeeping(name)]
+        others = [
+            name
+            for name in others
+            if not (column_names.is_bookkeeping(name) or holds_lists(self.table[name]))
+        ]
         others.sort(key=lambda name: not column_names.is_identifier(name))
         fitting = [name for name in others if self.repeats(name, *who) < MAX_REPEATED]
         named_so = [
@@ -122,14 +128,27 @@ class Readings(TableProfile):
         pairs = map(list, combinations(others[:_MAX_PAIRED], 2))
         shared = [[name] for name in named_so if self._is_shared([name], person)]
         shared = shared or [[name] for name in fitting if self._is_shared([name], person)]
-        # A number can repeat by chance, and so be shared by a few.
+        # A number can be shared by chance, and an id can start again.
         is_weak = all(
-            own[0] not in named_so and self.repeats(*own) < MAX_REPEATED for own in shared
+            (own[0] not in named_so and self.repeats(*own) < MAX_REPEATED)
+            or self.repeats(*own, person) > MAX_REPEATED / 10
+            for own in shared
         )
         if is_weak and (found := [own for own in pairs if self._is_shared(own, person)]):
             most = max(self.repeats(*own) for own in found)
             shared = [own for own in found if self.repeats(*own) == most] + shared
         return self._unlike(shared or ([name] for name in named_so))
+
+    def shared_items(self, person: str) -> list[list[str]]:
+        """The ids and texts under which people clearly share items."""
+        return [
+            own
+            for own in self.possible_items(person)
+            if len(own) == 1
+            and (column_names.is_identifier(own[0]) or self.holds_sentences(own[0]))
+            and self.repeats(*own) > 0.25
+            and self.repeats(*own, person) < self.repeats(*own) / 10
+        ]
 
     def labels(self, item: Sequence[str], person: str | None) -> list[str]:
         """Those named like an answer come first. What is the same within each item, or for each
