@@ -44,8 +44,12 @@ def guard(backend: BackendService) -> Any:
         return jsonify(status="queued")
     accept = request.headers.get("Accept")
     is_page = request.path.startswith(("/report/", "/projects"))
-    if request.method == "GET" and (is_page or is_browser(accept)):
-        reply = backend.page(request.path, request.args.to_dict(), authorization, accept)
+    is_form = request.method == "POST" and request.path.endswith("/review")
+    if is_form or (request.method == "GET" and (is_page or is_browser(accept))):
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        reply = backend.page(
+            request.path, request.args.to_dict(), headers, _body() if is_form else None
+        )
         return reply.body, int(reply.status), reply.headers
     backend.access.require_password(authorization)
     if request.path in MODEL_CALLS:

@@ -234,6 +234,9 @@ class Settings(ControlSettings):
             Form.EACH,
         ),
     ] = []
+    rulings: Annotated[
+        Path | None, Option("The CSV file that keeps the rulings on files.", "--rulings FILE")
+    ] = None
     #: By adjudicator who has voted: the annotations that they made up to then stay votes.
     rulings_since: dict[str, Since] = {}
     count_edits: Annotated[
@@ -283,6 +286,14 @@ class Settings(ControlSettings):
         ),
     ] = None
     by: Annotated[str | None, Option("Split the results by this data field.", "--by FIELD")] = None
+    cluster: Annotated[
+        str | None,
+        Option(
+            "Items that share this field's value resemble each other. Default: template or "
+            "prompt. `none` turns it off.",
+            "--cluster FIELD",
+        ),
+    ] = None
     blur_text: Annotated[
         bool, Option("Blur each text until it is asked for.", "--blur", Form.SWITCH)
     ] = False
@@ -485,7 +496,11 @@ def _parsed(toml: str, project: int | None, folder: Path) -> Settings:
     if values.get("groups") and values.get("group_by"):
         raise InputError("Set `groups` or `group_by` in lewidi.toml, not both.")
     # A file is found from the settings' own folder, wherever the command runs.
-    for table, key in ((values, "people"), (values.get("reading", {}), "label_config")):
+    for table, key in (
+        (values, "people"),
+        (values, "rulings"),
+        (values.get("reading", {}), "label_config"),
+    ):
         if table.get(key):
             table[key] = folder / table[key].expanduser()
     return Settings.model_validate(values)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lewidi_plugin.api.keywords import names_of, settings_of, speaks_python, warn
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
-from lewidi_plugin.data.names import as_name
+from lewidi_plugin.data.names import as_name, cell_name
 from lewidi_plugin.data.votes import Votes, require_votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.analysis import Analysis as Figures
@@ -227,6 +227,36 @@ class Analysis:
         )
         warn(about_plans(control))
         return Plan(made, control.counted, self._results.source.input_files)
+
+    @speaks_python
+    def rule(self, item: Any, label: Any, *, note: str = "", author: str | None = None) -> None:
+        """Decide an item's label, as `lewidi rule` does. `load` the source again to see it.
+
+        Parameters
+        ----------
+        item : any
+            Its id.
+        label : any
+            A label, or a list of ticks. For other kinds of answer, it is an annotator's name,
+            "merged" or "none". None withdraws the ruling.
+        note : str, default=""
+        author : str, optional
+            By default your login.
+
+        Examples
+        --------
+        >>> from lewidi_plugin import example_votes, load
+        >>> load(example_votes(), rulings="rulings.csv")["label"].rule(5, "harsh")
+        >>> load(example_votes(), rulings="rulings.csv")["label"].to_frame().loc[5, "decided_by"]
+        'ruling'
+        """
+        from lewidi_plugin.study import ruling
+
+        results = self._results
+        if results.anonymous or (book := results.source.book(results.study)) is None:
+            raise InputError(ruling.NO_BOOK)
+        named = None if label is None else names_of(label)
+        ruling.rule(self._control, book, cell_name(item), named, author, note)
 
     @speaks_python
     @with_keywords(_OF_TRAINING)

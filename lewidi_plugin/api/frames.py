@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lewidi_plugin.api.keywords import in_keywords
+from lewidi_plugin.data.answers import REASON
 from lewidi_plugin.data.own_values import FIELD, taken
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.errors import InputError, listing
@@ -131,6 +132,8 @@ class Frames:
             "annotator": people,
             "label": labels,
         }
+        if REASON in votes.details:
+            columns[REASON] = list(map(votes.reason, range(len(votes))))
         if votes.team.groups:
             columns["group"] = np.array(votes.team.groups)[votes.team.group_codes[votes.annotator]]
         return pd.DataFrame(columns)

@@ -344,10 +344,12 @@ def load(
         [one for one in inputs if isinstance(one, pd.DataFrame)],
     )
     found.session.close_with(found)
-    results = Results.of(found, found.load())
+    results = Results.of(found, found.load(may_rule=True))
     results.refuse_wrong_options()
     study = results.study
     cautions = (one for control in study.controls.values() for one in control.counted.cautions)
     losses = [one.message for one in cautions if one.kind in _OF_LOSSES]
+    if (rulings := found.settings.rulings) and not rulings.exists() and not study.snapshot:
+        losses.append(f"{rulings} is not there yet, so it adds no ruling.")
     warn([*study.withheld.values(), *unapplied_settings(study), *losses])
     return Study(results)

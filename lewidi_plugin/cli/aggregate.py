@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 @takes_source(
     "by",
+    "cluster",
     "rounds",
     PLANS,
     "adaptive",

@@ -49,7 +49,10 @@ def disconnect(
             say(f"This removes lewidi's {things} from project {project}, with any columns.")
             confirm(yes)
         remove_traces(studio, store, project, settings, traces)
+        has_rulings = store.rulings.count(project)
     text = f"Project {project} is disconnected. Its overlap stays."
+    if has_rulings:
+        text += " So do its rulings, in lewidi's database, where `lewidi export` finds them."
     if kept := len(found.predictions) - len(traces.predictions):
         text += f" It keeps {counted(kept, 'prediction')}; --predictions deletes them."
     show(text, {"project": project, "removed": counts, "predictions_kept": kept}, as_json)

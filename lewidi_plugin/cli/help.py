@@ -33,7 +33,7 @@ STEPS = {
             "lewidi aggregate votes.csv --group community=cai -o labels.csv",
         ),
         "view": About(
-            "Look into items, annotators and groups in a browser.", "lewidi view --project 3"
+            "Look into the votes in a browser, and settle items.", "lewidi view --project 3"
         ),
     },
     "Label": {
@@ -43,7 +43,11 @@ STEPS = {
         ),
         "prelabel": About("Give all open tasks a pre-label at once.", "lewidi prelabel 3"),
     },
-    "Settle contested items (rulings are given in Label Studio)": {
+    "Settle contested items (`view` has a queue of them)": {
+        "rule": About(
+            "Decide an item's label, or take that back.",
+            "lewidi rule --project 3 --item 17 --label negative",
+        ),
         "reopen": About(
             "Put finished tasks back in the queue for one more vote.", "lewidi reopen 3 --top 50"
         ),

@@ -17,7 +17,16 @@ from lewidi_plugin.settings import Reading, declared
 #: The options that every command with a source has.
 SOURCE_OPTIONS = (
     *("control", "labels", "scale", "multiple", "repeats", "text_fields"),
-    *("groups", "people", "group_by", "weights", "exclude", "adjudicators", "model_annotators"),
+    *(
+        "groups",
+        "people",
+        "group_by",
+        "weights",
+        "exclude",
+        "adjudicators",
+        "rulings",
+        "model_annotators",
+    ),
     *Reading.model_fields,
 )
 #: For a command on votes that plans may have chosen.

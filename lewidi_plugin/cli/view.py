@@ -30,7 +30,9 @@ _ASKING_SECONDS = 2.0
 _TOKEN_BYTES = 24
 
 
-@takes_source("blur_text", "by", "ties", "checks", "rounds", PLANS, "adaptive", "epsilon")
+@takes_source(
+    "blur_text", "by", "cluster", "ties", "checks", "rounds", PLANS, "adaptive", "epsilon"
+)
 def view(
     source: "Source",
     port: Annotated[
@@ -42,7 +44,7 @@ def view(
     from lewidi_plugin.server.listening import listen, run_app
     from lewidi_plugin.server.viewer import LOOPBACK, create_viewer
 
-    kept = KeptPages(partial(_read, source))
+    kept = KeptPages(partial(_read, source, secrets.token_hex(_TOKEN_BYTES)))
     with listen(LOOPBACK, port or 0) as listener, ExitStack() as stack, suppress(KeyboardInterrupt):
         say(kept.current()[0].reading)
         port, token = listener.getsockname()[1], secrets.token_hex(_TOKEN_BYTES)
@@ -69,22 +71,26 @@ def _open_in_browser(address: str, private_folder: Path) -> None:
     threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
 
 
-def _read(source: "Source") -> "Reading":
+def _read(source: "Source", form_key: str) -> "Reading":
     from lewidi_plugin.findings import refuse_misfits
+    from lewidi_plugin.outputs.pages.review_page import Desk
     from lewidi_plugin.outputs.pages.source_pages import Reading, SourcePages
     from lewidi_plugin.outputs.report import Origin
+    from lewidi_plugin.study.ruling import local_user
 
     # A copy has not read the settings yet.
     source = replace(source)
     has_changed = _watch(source)
-    study = source.load(with_quick_model=True)
+    study = source.load(with_quick_model=True, may_rule=True)
     study.require_named_models()
     study.require_a_control()
     if {"by", "rounds"} & source.options.keys():
         refuse_misfits(study)
     study.require_model_labels()
     origin = replace(Origin.of(source, study), read_at=datetime.now(UTC))
-    return Reading(SourcePages(study, origin), has_changed)
+    desk = Desk(source.book(study), local_user(), form_key)
+    pages = SourcePages(study, origin, desk)
+    return Reading(pages, has_changed, pages.has_new_rulings)
 
 
 def _watch(source: "Source") -> Callable[[], bool]:
@@ -94,7 +100,7 @@ def _watch(source: "Source") -> Callable[[], bool]:
 
     def stamps() -> list[int | None]:
         settings = settings_file(environment()) or SETTINGS_FILE
-        paths = [*source.input_files, settings]
+        paths = [one for one in (*source.input_files, settings) if one != source.settings.rulings]
         return list(map(changed_at, paths))
 
     @lru_cache(1)

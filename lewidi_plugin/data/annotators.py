@@ -55,7 +55,7 @@ class Team:
     groups: tuple[str, ...] = ()
     #: Further names, such as user ids and those of people without a vote → the name in use.
     aliases: Mapping[str, str] = field(default_factory=dict)
-    #: The adjudicators whose earlier annotations are votes. They can be in a group.
+    #: The adjudicators who can have votes as well, and so be in a group.
     former_voters: frozenset[str] = frozenset()
 
     def with_role(self, role: Role) -> list[Annotator]:

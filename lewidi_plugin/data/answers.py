@@ -9,6 +9,7 @@ import pandas as pd
 
 from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question, default_questions
+from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import Caution, InputError, listing
 from lewidi_plugin.settings import Settings
@@ -20,6 +21,8 @@ ASKED = "asked:"
 
 #: The column of `Answers.rows` with each answer's round, if a long table has one.
 ROUND = "round"
+#: That with what people wrote beside their answers.
+REASON = "reason"
 
 #: The name of the one question in a table, and the column of its answers.
 TABLE_QUESTION = "label"
@@ -35,7 +38,7 @@ class Answers:
     questions: dict[str, Question]
     #: One row for each annotation: `item`, `annotator` and a `label:NAME` for each question.
     #: Optional: `origin:NAME`, `created_at`, `updated_at`, `annotation_id`, `lead_time`,
-    #: `ground_truth`, `skipped`, `answered` (whether any control at all has an answer),
+    #: `ground_truth`, `reason`, `skipped`, `answered` (whether any control at all has an answer),
     #: `asked:NAME` (whether the row's source has the question), `is_stale` (of a ruling), and
     #: `NOT_THEIR_OWN` and `EXISTED`.
     rows: pd.DataFrame
@@ -43,6 +46,8 @@ class Answers:
     data: pd.DataFrame
     #: A column for each question that has a text, indexed by item.
     texts: pd.DataFrame
+    #: The entries of the source's book of rulings, the oldest first.
+    rulings: Sequence[KeptRuling] = ()
     #: Items that the label stream will serve again.
     open_items: frozenset[str] = frozenset()
     #: User ids and e-mail addresses → the name in use.
@@ -148,7 +153,11 @@ class Answers:
             for name in ("item", "annotator", "annotation_id", "created_at", "updated_at")
             if name in self.rows
         ]
-        unused = ["lead_time", *(LABEL + name for name in self.questions if name not in learnt)]
+        unused = [
+            "lead_time",
+            REASON,
+            *(LABEL + name for name in self.questions if name not in learnt),
+        ]
         unused += [] if settings.rulings_since else ["created_at"]
         rows = self.rows.astype(dict.fromkeys(as_text, "str")).drop(columns=unused, errors="ignore")
         kept = [name for name in self.data.columns if name in fields]

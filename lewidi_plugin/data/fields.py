@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.arrays import MISSING, Mask
+from lewidi_plugin.data.arrays import MISSING, Ints, Mask
 from lewidi_plugin.data.names import Spelling, as_name, comparable, natural_order
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
@@ -46,6 +46,16 @@ class FieldValues:
 
     def __len__(self) -> int:
         return len(self.values) - (NO_VALUE in self._code_of)
+
+    @property
+    def clusters(self) -> Ints:
+        """A code for each item, by its first value. An item without one is a cluster of its own."""
+        rank = np.argsort(np.argsort(self.values))
+        codes = np.zeros(self._items, dtype=int)
+        codes[self._owners[::-1]] = self._codes[::-1]
+        alone = len(self.values) + np.arange(self._items)
+        is_blank = codes == self._code_of.get(NO_VALUE, MISSING)
+        return np.unique(np.where(is_blank, alone, rank[codes]), return_inverse=True)[1]
 
     def in_order(self) -> list[str]:
         return sorted(natural_order(self.values), key=lambda value: value == NO_VALUE)

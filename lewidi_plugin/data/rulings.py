@@ -1,8 +1,10 @@
-"""Rulings: the answers of adjudicators, which settle an item and count as no vote."""
+"""Rulings settle an item, and count as no vote. They are the answers of adjudicators' accounts,
+or are given to lewidi, which keeps them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,32 @@ _STALE = 1
 _CURRENT = 0
 
 
+#: The author of a ruling whose own is not known, or is not to be shown.
+LEAD = "lead"
+
+
+@dataclass(frozen=True)
+class KeptRuling:
+    """One entry in a book of rulings. A later one on the same control and item takes its place."""
+
+    control: str
+    item: str
+    #: As its kind writes it. None withdraws the ruling before.
+    answer: Any
+    author: str = LEAD
+    #: ISO 8601, or empty.
+    at: str = ""
+    note: str = ""
+    #: A digest of the votes that its author saw, or empty.
+    votes: str = ""
+
+
+def in_force(entries: Iterable[KeptRuling], control: str) -> dict[str, KeptRuling]:
+    """By item."""
+    latest = {one.item: one for one in entries if one.control == control}
+    return {item: one for item, one in latest.items() if one.answer is not None}
+
+
 @dataclass(frozen=True)
 class Rulings:
     """Each item's latest ruling. All arrays have -1 for an item without one."""
@@ -28,6 +56,8 @@ class Rulings:
     staleness: Ints
     #: Their rows of the source, indexed by item. Only those of all items have them.
     details: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: By item's id, those that lewidi keeps.
+    kept: Mapping[str, KeptRuling] = field(default_factory=dict)
 
     @cached_property
     def is_given(self) -> Mask:
@@ -49,7 +79,8 @@ class Rulings:
         return None if self.staleness[item] == MISSING else bool(self.staleness[item] == _STALE)
 
     def of_items(self, items: Ints) -> Self:
-        return type(self)(self.label[items], self.adjudicator[items], self.staleness[items])
+        arrays = self.label[items], self.adjudicator[items], self.staleness[items]
+        return type(self)(*arrays, kept=self.kept)
 
     def recoded(self, new_code: Ints) -> Self:
         return replace(self, label=new_code[self.label])

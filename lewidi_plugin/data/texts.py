@@ -1,6 +1,7 @@
 """An item's text, which can consist of several fields."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 
 # INVISIBLE SEPARATOR. After a line break, it lets the fields read as lines wherever they are shown.
@@ -54,3 +55,17 @@ def _turn_text(turn: Mapping[str, object]) -> object:
 def turn_keys(cell: object) -> list[str]:
     """Empty unless it is a dialogue."""
     return list(cell[0]) if isinstance(cell, list) and cell and isinstance(cell[0], dict) else []
+
+
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def without_formula(cell: str) -> str:
+    """With an apostrophe before what a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+
+
+def as_it_was(cell: str) -> str:
+    """Undoes `without_formula`."""
+    return cell[1:] if without_formula(cell[1:]) == cell != cell[1:] else cell

@@ -16,7 +16,15 @@ from lewidi_plugin.errors import Caution
 #: Of an answer that is more than a label, the column that holds it.
 COMPOSITE = "composite_answer"
 #: What a vote keeps of its row, besides its item, annotator and label.
-DETAIL_COLUMNS = ("updated_at", "lead_time", "origin", "ground_truth", "annotation_id", COMPOSITE)
+DETAIL_COLUMNS = (
+    "updated_at",
+    "lead_time",
+    "origin",
+    "ground_truth",
+    "annotation_id",
+    "reason",
+    COMPOSITE,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -220,6 +220,11 @@ class Votes(VoteTable):
         """None for a deleted user."""
         return None if self.annotator[vote] == MISSING else self.annotators[self.annotator[vote]]
 
+    def reason(self, vote: int) -> str:
+        """What its author wrote beside it, if anything."""
+        written = self.details["reason"].iloc[vote] if "reason" in self.details else ""
+        return written.strip() if isinstance(written, str) else ""
+
     def on_item(self, item: int) -> slice:
         """Which of the votes are that item's."""
         return slice(self.starts[item], self.starts[item + 1])

@@ -7,6 +7,7 @@ from typing import Any
 
 from lewidi_plugin.errors import listing
 from lewidi_plugin.findings.finding import Finding, NotApplicableError
+from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.study import Study
 
@@ -43,6 +44,14 @@ def opening(control: ControlStudy) -> dict[str, list[str]]:
         if finding.question and finding.result is not None:
             answers[finding.question] += finding.answer(finding.result)
     return {question: sentences for question, sentences in answers.items() if sentences}
+
+
+def claims_of(control: ControlStudy) -> list[Claim]:
+    """All that its findings and its warnings make."""
+    found = (one for one in findings_of(control).values() if one.result is not None)
+    sentences = [sentence for finding in found for sentence in finding.answer(finding.result)]
+    sentences += [warning.message for warning in control.analysis.warnings]
+    return [sentence for sentence in sentences if isinstance(sentence, Claim)]
 
 
 def not_applied(control: ControlStudy) -> dict[str, str]:

@@ -1,11 +1,15 @@
 """How far people agree, and so whether the labels can be trusted."""
 
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.telling import Telling
-from lewidi_plugin.stats.bootstrap import Estimate
-from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
+from lewidi_plugin.stats.cautions import DOMINANT_LABEL, LOOKS_ORDINAL, MIN_SHARED_ITEMS
+from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.telling.blocks import (
     Block,
     Dots,
@@ -26,26 +30,50 @@ SLIGHT_ALPHA = 0.2
 #: A group that agrees this well within has a view of its own, however low alpha is overall.
 COHERENT_GROUP_ALPHA = 0.4
 
+_TOO_EARLY = "Too early to tell"
+
+
+class Need(Enum):
+    """What stands in the way of trusting the labels."""
+
+    NOTHING = auto()
+    SCALE = auto()
+    VOTES = auto()
+    GUIDELINES = auto()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: In a few words, and in full.
+    headline: str
+    sentence: str
+    needs: Need = Need.NOTHING
+
 
 class Trust(RoutineFinding):
     question = "Can these labels be trusted?"
 
     def answer(self, analysis: Analysis) -> list[str]:
-        alpha = self.control.alpha
-        if alpha.value is None:
-            return [f"There is no telling yet, as {alpha.why}."]
+        alpha, verdict = self.control.alpha, self.verdict
+        if alpha.value is None or verdict.needs is Need.SCALE:
+            return [verdict.sentence]
         if self.control.alpha_is_estimated:
-            return [self._verdict(alpha), f"The usual bar for α is {RELIABLE_ALPHA}."]
+            return [verdict.sentence, f"The usual bar for α is {RELIABLE_ALPHA}."]
         bounds = "" if alpha.low is None else f" ({number(alpha.low)} to {number(alpha.high)})"
         return [
-            self._verdict(alpha),
+            verdict.sentence,
             f"{self.telling.plain_agreement()} Krippendorff's α{self.telling.alpha_unit} is "
             f"{number(alpha)}{bounds}, where {RELIABLE_ALPHA} is the usual bar.",
             *self.telling.differences(),
         ]
 
     def in_brief(self, analysis: Analysis) -> list[Block]:
-        return [*self.telling.agreement_in_brief(), *map(Paragraph, self.telling.differences())]
+        """Where there is no verdict, a warning says why."""
+        is_claim = isinstance(self.verdict.sentence, Claim)
+        has_verdict = is_claim or analysis.votes.shared_items >= MIN_SHARED_ITEMS
+        verdict = [f"Trust: {self.verdict.sentence}"] if has_verdict else []
+        sentences = [*self.telling.differences(), *verdict]
+        return [*self.telling.agreement_in_brief(), *map(Paragraph, sentences)]
 
     def in_detail(self, analysis: Analysis) -> list[Block]:
         measures = self.telling.measures
@@ -65,21 +93,67 @@ class Trust(RoutineFinding):
             blocks.insert(1, note(f"{as_cast}, so quote the estimates."))
         return blocks + self.telling.agreement_in_detail()
 
-    def _verdict(self, alpha: Estimate) -> str:
-        shared, one = self.analysis.votes.shared_items, self.telling.noun
-        if shared < MIN_SHARED_ITEMS:
-            return f"It is too early to tell from {counted(shared, 'item')} with two or more votes."
-        if (alpha.value or 0) >= RELIABLE_ALPHA:
-            return f"Yes: people agree enough for one {one} to stand for an item."
-        if (alpha.value or 0) >= TENTATIVE_ALPHA:
-            return "For tentative conclusions, yes. Keep the soft labels beside the hard ones."
-        if not is_near_guessing(self.analysis, alpha):
-            return (
+    @cached_property
+    def verdict(self) -> Verdict:
+        """It goes by the ends of α's interval, and not by α."""
+        alpha, shared, one = self.control.alpha, self.analysis.votes.shared_items, self.telling.noun
+        if hint := self._warning(LOOKS_ORDINAL):
+            sentence = (
+                f"There is no telling until the scale is known. α is {number(alpha)} as it is."
+            )
+            return Verdict("Name the scale first", f"{sentence} {hint}", Need.SCALE)
+        if alpha.value is None:
+            return Verdict(_TOO_EARLY, f"There is no telling yet, as {alpha.why}.", Need.VOTES)
+        if shared < MIN_SHARED_ITEMS or alpha.low is None or alpha.high is None:
+            sentence = (
+                f"It is too early to tell from {counted(shared, 'item')} with two or more votes."
+            )
+            return Verdict(_TOO_EARLY, sentence, Need.VOTES)
+        low = min(alpha.low, self._most_that_shows())
+        if low >= RELIABLE_ALPHA:
+            sentence = f"Yes: people agree enough for one {one} to stand for an item."
+            return Verdict("Yes", Claim(sentence, "reliable"))
+        if low >= TENTATIVE_ALPHA:
+            sentence = "For tentative conclusions, yes. Keep the soft labels beside the hard ones."
+            return Verdict("With care", Claim(sentence, "tentative"))
+        is_slight = alpha.value < SLIGHT_ALPHA and not self._has_a_coherent_group()
+        if is_slight and alpha.high < COHERENT_GROUP_ALPHA:
+            sentence = "Not yet: people agree little more than chance would have them."
+            if self._warning(DOMINANT_LABEL):
+                sentence = (
+                    "Not yet: people agree on the usual label, but not on which items are rare."
+                )
+            return Verdict("Not yet", Claim(sentence, "near_chance"), Need.GUIDELINES)
+        if (
+            alpha.high < RELIABLE_ALPHA
+            and not is_slight
+            and (low > 0 or alpha.value < SLIGHT_ALPHA)
+        ):
+            sentence = (
                 f"As soft labels, yes. People differ too much for one {one} to stand for an item."
             )
-        if alpha.low is not None and alpha.low > 0:
-            return "Not yet: people agree barely more than by guessing. Check the guidelines first."
-        return "No: people agree no more than chance would have them."
+            return Verdict("In part", Claim(sentence, "soft_labels_only"))
+        sentence = (
+            f"It is too early to tell whether one {one} can stand for an item: α could be anywhere "
+            f"from {number(low)} to {number(alpha.high)}."
+        )
+        return Verdict(_TOO_EARLY, sentence, Need.VOTES)
+
+    def _most_that_shows(self) -> float:
+        """Resampling cannot show a disagreement that has not yet happened. One that happens on 3.7
+        items in n is missed in one team of forty."""
+        votes, by_chance = self.analysis.votes, 0.5
+        if votes.are_labels:
+            by_chance = 1 - float(((votes.counts.sum(axis=0) / len(votes)) ** 2).sum())
+        pairs_touched = 2 / votes.sizes[votes.sizes > 1].mean()
+        return float(1 - 3.7 * pairs_touched / votes.shared_items / by_chance)
+
+    def _has_a_coherent_group(self) -> bool:
+        within = (own.agreement["krippendorff_alpha"] for own in self.analysis.groups.values())
+        return any((own.low or 0) >= COHERENT_GROUP_ALPHA for own in within)
+
+    def _warning(self, kind: str) -> str | None:
+        return next((one.message for one in self.analysis.warnings if one.kind == kind), None)
 
 
 def measures_table(telling: Telling[Analysis]) -> Table:
@@ -88,13 +162,6 @@ def measures_table(telling: Telling[Analysis]) -> Table:
         for key, term in telling.measures.items()
     ]
     return Table(("Measure", "Value"), rows)
-
-
-def is_near_guessing(analysis: Analysis, alpha: Estimate) -> bool:
-    within_groups = [group.agreement["krippendorff_alpha"] for group in analysis.groups.values()]
-    if any((own.low or 0) >= COHERENT_GROUP_ALPHA for own in within_groups):
-        return False
-    return (alpha.value or 0) < SLIGHT_ALPHA or (alpha.low or 0) <= 0
 
 
 FINDING = Trust

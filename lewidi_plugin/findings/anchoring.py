@@ -3,9 +3,9 @@
 from itertools import islice
 from typing import ClassVar
 
-from lewidi_plugin.findings.agreement import Trust
 from lewidi_plugin.findings.finding import Finding
 from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
+from lewidi_plugin.stats.claims import Claim, is_beyond_chance
 from lewidi_plugin.telling.blocks import (
     MAX_SHOWN_ROWS,
     Block,
@@ -17,7 +17,7 @@ from lewidi_plugin.telling.blocks import (
     note,
     with_code,
 )
-from lewidi_plugin.telling.wording import difference, interval, is_clear, percent, points
+from lewidi_plugin.telling.wording import difference, interval, percent, points
 
 _TITLE = "Do pre-labels sway people?"
 _MAX_LISTED_PEOPLE = 50
@@ -27,7 +27,7 @@ class Sway(Finding[Anchoring]):
     key = "anchoring"
     tables: ClassVar = {"anchoring": None}
     asked_for_by = "It needs a project whose annotators were shown pre-labels."
-    question = Trust.question
+    question = _TITLE
     page = "model"
 
     def compute(self) -> Anchoring | None:
@@ -38,14 +38,14 @@ class Sway(Finding[Anchoring]):
         if anchoring.overall.effect.low is None:
             return []
         overall = anchoring.overall
-        finding = (
-            "Pre-labels sway people" if is_clear(overall.effect) else "No sway by pre-labels shows"
-        )
-        return [
-            f"{finding}: {overall.shown.match:.0%} of votes match the model when it is shown, and "
+        figures = (
+            f"{overall.shown.match:.0%} of votes match the model when it is shown, and "
             f"{overall.blind.match:.0%} when it is not. The effect is {points(overall.effect)} "
             "points."
-        ]
+        )
+        if is_beyond_chance(overall.effect):
+            return [Claim(f"Pre-labels sway people: {figures}", "sway")]
+        return [f"No sway by pre-labels shows: {figures}"]
 
     def in_detail(self, anchoring: Anchoring) -> list[Block]:
         groups = {f"Group {name}": own for name, own in anchoring.groups.items()}

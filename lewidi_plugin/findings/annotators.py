@@ -11,6 +11,9 @@ from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis
+from lewidi_plugin.stats.agreement.coefficients import SharedItems
+from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
+from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_ROWS,
     MAX_SHOWN_ROWS,
@@ -21,12 +24,13 @@ from lewidi_plugin.telling.blocks import (
     Inline,
     Link,
     Paragraph,
+    Styled,
     Table,
     note,
     strong,
     with_note,
 )
-from lewidi_plugin.telling.wording import moment, number, quoted, short
+from lewidi_plugin.telling.wording import first_names, moment, number, quoted, short
 
 MAX_REPORTED_ANNOTATORS = 1_000
 
@@ -34,11 +38,46 @@ MAX_REPORTED_ANNOTATORS = 1_000
 class EachAnnotator(RoutineFinding):
     # The page of annotators lists them a part at a time.
     page = None
+    question = "Whose work needs a look?"
+
+    def answer(self, analysis: Analysis) -> list[str]:
+        return [*filter(None, [self.careless]), *self._leanings]
+
+    @property
+    def careless(self) -> Claim | None:
+        if not (flagged := self._flagged):
+            return None
+        evidence = (
+            "" if flagged[1:] else f": {self.analysis.annotators[flagged[0]].flags[0].evidence}"
+        )
+        sentence = f"The work of {first_names(flagged)} shows signs of carelessness{evidence}."
+        return Claim(sentence, "careless", flagged)
+
+    @cached_property
+    def alpha_of_the_others(self) -> Estimate:
+        """Without the votes of those who are flagged."""
+        votes = self.analysis.votes
+        others = votes.where(
+            ~np.isin(votes.annotator, [*map(votes.annotators.index, self._flagged)])
+        )
+        return SharedItems(others, Bootstrap(others)).agreement()["krippendorff_alpha"]
+
+    @cached_property
+    def _flagged(self) -> list[str]:
+        """The most active first."""
+        people = self.analysis.annotators
+        return sorted(
+            (one for one in people if people[one].flags), key=lambda one: -people[one].votes
+        )
+
+    @cached_property
+    def _leanings(self) -> list[str]:
+        return self.telling.leanings()
 
     def in_brief(self, analysis: Analysis) -> list[Block]:
-        people = analysis.annotators
+        people, leanings = analysis.annotators, list(map(Paragraph, self._leanings))
         if len(people) > MAX_BRIEF_ROWS:
-            return [names_line(people)]
+            return [names_line(people), *leanings]
         rows = {
             name: {
                 "Group": short(person.group or "", 12),
@@ -49,7 +88,7 @@ class EachAnnotator(RoutineFinding):
             }
             for name, person in people.items()
         }
-        return [Table.of("Annotator", rows.items())] if rows else []
+        return [Table.of("Annotator", rows.items()), *leanings] if rows else []
 
     def in_detail(self, analysis: Analysis) -> list[Block]:
         if not analysis.annotators:
@@ -91,7 +130,7 @@ class EachAnnotator(RoutineFinding):
                 "Seconds a vote": number(person.time.median_seconds, 1) if person.time else "",
                 "Last vote": moment(last_votes.get(name)) if last_votes else "",
                 "Checks right": f"{checks.correct} of {checks.items}" if checks else "",
-                "Flags and notes": (*flags, *(f"{one} " for one in notes)),
+                "Flags and notes": (*flags, *(Styled(one, "note") for one in notes)),
             }
 
         return Table.of("Annotator", map(row, names), wordy=["Flags and notes"])

@@ -1,30 +1,29 @@
 """The items on which people differ most."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.telling import Telling, plain_text
+from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.telling.blocks import (
     Block,
+    Drawn,
     Folded,
     Heading,
+    Inline,
     ItemCard,
     Styled,
-    chip,
     note,
     strong,
 )
+from lewidi_plugin.telling.wording import quoted
 
 MAX_CONTESTED = 20
 _SHOWN_AT_ONCE = 5
 #: A longer id is probably the text itself, and makes no title.
 _MAX_TITLE_ID = 40
-_LISTED_CHARACTERS = 600
-_LISTED_VOTERS = 5
+LISTED_CHARACTERS = 600
 
 
 class MostContested(RoutineFinding):
@@ -55,33 +54,33 @@ def item_title(votes: Votes, item: int) -> str:
     return f"Item no. {item + 1:,}" if is_the_text else f"Item {name}"
 
 
-def item_card(telling: Telling[Analysis], item: int) -> ItemCard:
-    """An open item shows none of its votes."""
+def item_card(telling: Telling[Analysis], item: int, text: Drawn | None = None) -> ItemCard:
+    """An open item shows none of its votes. `text` stands in place of the usual one."""
     votes = telling.analysis.votes
     name, title, has_text = votes.items[item], item_title(votes, item), bool(votes.text[item])
     if not votes.closed[item]:
-        text = plain_text(votes.text[item], _LISTED_CHARACTERS) if has_text else None
+        text = plain_text(votes.text[item], LISTED_CHARACTERS) if has_text else None
         still_open = f"Still open, with {counted(int(votes.sizes[item]), 'vote')}."
         return ItemCard(name, title, text, Styled(still_open, "note"))
-    voters = defaultdict(list)
-    for vote in range(votes.starts[item], votes.starts[item + 1]):
-        if (answer := telling.vote_name(vote)) is not None:
-            voters[answer].append(votes.voter(vote) or "a deleted user")
-    chips = [
-        _voters(answer, voters[answer])
-        for answer in sorted(voters, key=lambda one: -len(voters[one]))
-    ]
+    text = (text or telling.text(item, LISTED_CHARACTERS)) if has_text else None
+    return ItemCard(name, title, text, telling.votes_on(item), badges(telling, item))
+
+
+def badges(telling: Telling[Analysis], item: int) -> Inline:
+    """What a lead should know of an item at a glance."""
+    analysis, votes = telling.analysis, telling.analysis.votes
+    found = []
     if votes.rulings and votes.is_ruled[item]:
         state = "Stale ruling: " if votes.rulings.stale(item) else "Ruled: "
-        chips.append(Styled((state, strong(telling.ruling_name(item))), "ruling"))
-    text = telling.text(item, _LISTED_CHARACTERS) if has_text else None
-    return ItemCard(name, title, text, tuple(chips))
-
-
-def _voters(answer: str, people: Sequence[str]) -> Styled:
-    names = [part for name in people[:_LISTED_VOTERS] for part in (", ", Styled(name, "name"))]
-    more = "…" if len(people) > _LISTED_VOTERS else ""
-    return chip(strong(answer), f" ×{len(people)}: ", *names[1:], more)
+        found.append(Styled((state, strong(telling.ruling_name(item))), "ruling"))
+    elif analysis.ties_between_groups[item]:
+        found.append(Styled("The groups tie", "badge"))
+    elif analysis.overrules_a_group[item]:
+        found.append(Styled("A group is overruled", "badge"))
+    if IMPUTED_SCHEME in analysis.shown_schemes:
+        absent = [name for name, own in votes.by_group.items() if not own.sizes[item]]
+        found += [Styled(f"Predicted for {quoted(name)}", "chip") for name in absent]
+    return tuple(found)
 
 
 FINDING = MostContested

@@ -50,7 +50,7 @@ class Finding(ABC, Generic[Result]):
         """The control has votes. An `InputError` says why there can be no result."""
 
     def answer(self, result: Result) -> list[str]:
-        """Sentences."""
+        """Sentences. One that draws a conclusion is a `Claim`."""
         return []
 
     def in_brief(self, result: Result) -> list[Block]:

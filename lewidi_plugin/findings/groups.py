@@ -1,37 +1,41 @@
 """How the groups differ, and whom the schemes overrule."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 
-import numpy as np
-import scipy
-
-from lewidi_plugin.data.arrays import MISSING, Floats, divide
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis, Group
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
-from lewidi_plugin.stats.aggregation.ties import sole_leader
+from lewidi_plugin.stats.annotators.standing_out import outvoted
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_GROUPS,
     MAX_SHOWN_ROWS,
+    METHOD,
     Block,
-    Bullets,
+    Card,
+    Cards,
     Command,
     Dots,
+    Facts,
+    Folded,
     Heading,
     Inline,
+    Line,
     Link,
     Paragraph,
     Table,
     beside,
     note,
-    strong,
     with_code,
     with_note,
 )
 from lewidi_plugin.telling.wording import (
+    first_names,
+    in_a_row,
     interval,
     number,
     percent,
@@ -39,11 +43,6 @@ from lewidi_plugin.telling.wording import (
     scheme_meaning,
     told_apart,
 )
-
-#: A person or group with fewer votes is not named as outvoted most, unless nobody has more.
-MIN_VOTES_TO_NAME = 20
-#: How often someone may be named in a team where all are outvoted alike.
-FALSE_NAMING = 0.05
 
 GROUP_HEADINGS = ("Group", "People", "Coverage", "α within")
 
@@ -60,8 +59,67 @@ class Outvoting(RoutineFinding):
         if not analysis.votes.shared_items:
             return []
         if len(analysis.groups) > 1:
-            return [*_outvoted_group(analysis), *self.telling.about_groups()]
-        return [_outvoted_person(analysis)] if analysis.votes.are_labels else []
+            return [self._most_overruled(), *self._outvoted, *self.telling.about_groups()]
+        return self._outvoted
+
+    @cached_property
+    def _outvoted(self) -> list[str]:
+        """The groups to whom it happens beyond chance or, without groups, the people."""
+        votes, has_groups = self.analysis.votes, len(self.analysis.groups) > 1
+        if not (votes.annotators or has_groups):
+            return ["The source does not say who gave which vote."]
+        if votes.sizes.max() <= 2:
+            tie = (
+                "Nobody can be, with at most two votes on an item. Where they differ, it is a tie."
+            )
+            return [] if has_groups else [tie]
+        names = votes.team.groups if has_groups else votes.annotators
+        who = votes.team.group_codes[votes.annotator] if has_groups else votes.annotator
+        found = outvoted(votes.item, who, self.control.kind.outvoted(votes), len(names))
+        overall = found.lost.sum() / max(found.votes.sum(), 1)
+        if not found.named:
+            nobody = (
+                f"Nobody clearly more than the others: {overall:.0%} of all votes are outvoted."
+            )
+            return [] if has_groups else [nobody]
+        named = [names[code] for code in found.named]
+        rates = in_a_row(percent(found.lost[code] / found.votes[code]) for code in found.named[:3])
+        sentence = (
+            f"{first_names(named)} {'are' if named[1:] else 'is'} outvoted more often than chance "
+            f"would have it: on {rates} of their votes, against {overall:.0%} overall."
+        )
+        if not has_groups and not any(self.analysis.annotators[name].flags for name in named):
+            sentence += " That alone is no sign of poor work: it can be a point of view."
+        return [Claim(sentence, "outvoted", named)]
+
+    def _most_overruled(self) -> str:
+        """In the labels that are written."""
+        analysis, scheme = self.analysis, self.analysis.main_scheme
+        groups = analysis.groups
+
+        def rates(name: str) -> tuple[float, ...]:
+            voted_on = max(items_of(analysis, name), 1)
+            return tuple(
+                groups[name].overruled[one] / voted_on for one in (MAJORITY_SCHEME, scheme)
+            )
+
+        name = max(groups, key=rates)
+        if not any(rates(name)):
+            return "Neither the labels that you export nor a majority vote overrule any group."
+        sentence = f"In the labels that you export, {quoted(name)} loses {self._losses(name)}."
+        if scheme != MAJORITY_SCHEME:
+            lost = groups[name].overruled[MAJORITY_SCHEME]
+            sentence += f" By majority vote it would lose {lost:,}."
+        return sentence
+
+    def _losses(self, name: str) -> str:
+        group, scheme = self.analysis.groups[name], self.analysis.main_scheme
+        lost, ties = group.overruled[scheme], group.overruled_in_ties[scheme]
+        told = f"{lost:,} of {counted(items_of(self.analysis, name), 'item')}"
+        how = " decided at random" if self.control.settings.ties == "random" else ""
+        return (
+            f"{told}, {'all' if ties == lost else f'{ties:,}'} of them ties{how}" if ties else told
+        )
 
     def in_brief(self, analysis: Analysis) -> list[Block]:
         blocks: list[Block] = []
@@ -75,7 +133,7 @@ class Outvoting(RoutineFinding):
                     shown[name],
                     f"{group.coverage:.0%}",
                     number(group.agreement["krippendorff_alpha"]),
-                    *(f"{group.overruled[scheme]:,}" for scheme in schemes),
+                    *(_with_ties(group, scheme) for scheme in schemes),
                 )
                 for name, group in islice(analysis.groups.items(), MAX_BRIEF_GROUPS)
             ]
@@ -88,6 +146,8 @@ class Outvoting(RoutineFinding):
                     Paragraph(f"{' vs '.join(map(shown.__getitem__, pair.groups))}: {figures}")
                 )
             blocks.append(Paragraph(" ".join(self.telling.about_groups())))
+        if analysis.votes.shared_items:
+            blocks += [Paragraph(one) for one in self._outvoted if isinstance(one, Claim)]
         ties = {name: int(analysis.tied(name).sum()) for name in analysis.shown_schemes}
         if listed := [f"{name} {count:,}" for name, count in ties.items() if count]:
             blocks.append(Paragraph(f"Ties: {', '.join(listed)}"))
@@ -135,40 +195,62 @@ class Outvoting(RoutineFinding):
 
     def on_its_page(self) -> list[Block]:
         if self.analysis.groups:
-            return [Bullets(list(map(self._ways_in, self.analysis.groups))), *super().on_its_page()]
+            answer = Paragraph(" ".join(self.answer(self.analysis)), "verdict")
+            warnings = [one for one in self.analysis.warnings if one.kind == "sides_with_group"]
+            method = [
+                *super().on_its_page(),
+                *(Paragraph(one.message, "alert") for one in warnings),
+            ]
+            return [
+                answer,
+                Cards(list(map(self._card, self.analysis.groups))),
+                Folded(METHOD, method),
+            ]
         return [
             with_code(
                 "No group is named, so every vote counts the same, and a majority can outvote the "
                 "one person who speaks for a community. Name that person in `lewidi.toml`, and "
-                "reload. Each group then has an equal voice in the scheme `balanced`."
+                "reload. Each group then has an equal voice in the labels."
             ),
             Command('groups = { community = ["NAME"] }'),
             Paragraph(("The names are under ", Link("Annotators", "annotators"), ".")),
         ]
 
-    def _ways_in(self, name: str) -> Inline:
-        """A group's members, and the items that concern it."""
-        group = self.analysis.groups[name]
+    def _card(self, name: str) -> Card:
+        """A group's members and labels, and the ways to the items that concern it."""
+        analysis, votes, group = self.analysis, self.analysis.votes, self.analysis.groups[name]
 
         def items(count: int, **query: str) -> Link:
             return Link(counted(count, "item"), "items", query)
 
-        members: list[tuple[Inline, ...]] = [
-            (", ", Link(one, "annotator", {"name": one})) for one in group.members[:MAX_SHOWN_ROWS]
+        shown = group.members[:MAX_SHOWN_ROWS]
+        members = [part for one in shown for part in (", ", Link(one, "annotator", {"name": one}))]
+        more = (
+            f" and {len(group.members) - len(shown):,} more" if group.members[len(shown) :] else ""
+        )
+        alpha, scheme = group.agreement["krippendorff_alpha"], analysis.main_scheme
+        ties = group.overruled_in_ties[scheme]
+        rows: list[tuple[Inline, Inline]] = [
+            ("Voted on", f"{percent(group.coverage)} of the items"),
+            ("Agreement within", "-" if alpha.value is None else Line(alpha, number(alpha))),
+            (
+                "Loses in the export",
+                (
+                    items(group.overruled[scheme], overruled=name, scheme=scheme),
+                    f", {ties:,} of them ties" if ties else "",
+                ),
+            ),
+            ("Would lose by majority", items(group.overruled[MAJORITY_SCHEME], overruled=name)),
         ]
-        parts: list[Inline] = [strong(name), ": ", *list(chain(*members))[1:]]
-        parts.append("" if members else "no vote yet")
-        parts.append(" and more." if len(group.members) > MAX_SHOWN_ROWS else ".")
-        parts += [
-            " The majority overrules it on ",
-            items(group.overruled[MAJORITY_SCHEME], overruled=name),
-        ]
-        if FINAL_SCHEME in self.analysis.shown_schemes:
-            by_final = items(group.overruled[FINAL_SCHEME], overruled=name, scheme=FINAL_SCHEME)
-            parts += [", and the final label on ", by_final]
         for key, own in self.telling.group_filters().items():
-            parts += [f". {own.sentence} ", items(int(own.items(name).sum()), **{key: name})]
-        return (*parts, ".")
+            rows.append((own.sentence, items(int(own.items(name).sum()), **{key: name})))
+        is_own = votes.team.group_codes[votes.annotator] == votes.team.groups.index(name)
+        who = Paragraph((*members[1:], more) if members else "No vote yet.")
+        return Card(name, [who, Paragraph(self.telling.label_rates(is_own)), Facts(rows)])
+
+
+def items_of(analysis: Analysis, group: str) -> int:
+    return round(analysis.groups[group].coverage * len(analysis.votes.items))
 
 
 def figures_of(group: Group) -> tuple[str, ...]:
@@ -182,7 +264,7 @@ def schemes_table(analysis: Analysis, groups: Sequence[str]) -> Table:
     rows = [
         (
             with_note(scheme, scheme_meaning(scheme)),
-            *(f"{analysis.groups[name].overruled[scheme]:,}" for name in groups),
+            *(_with_ties(analysis.groups[name], scheme) for name in groups),
             f"{analysis.tied(scheme).sum():,}",
         )
         for scheme in analysis.shown_schemes
@@ -190,62 +272,9 @@ def schemes_table(analysis: Analysis, groups: Sequence[str]) -> Table:
     return Table(("Scheme", *groups, "Tied"), rows)
 
 
-def _outvoted_group(analysis: Analysis) -> list[str]:
-    groups = analysis.groups
-    voted_on = np.array(
-        [group.coverage * len(analysis.votes.items) for group in groups.values()]
-    ).round()
-    lost = np.array([group.overruled[MAJORITY_SCHEME] for group in groups.values()])
-    most = _highest_rate(lost, voted_on)
-    if not lost.any():
-        return ["The majority vote overrules no group."]
-    name = list(groups)[most]
-    when_balanced = groups[name].overruled[BALANCED_SCHEME]
-    ties = int(analysis.tied(BALANCED_SCHEME).sum())
-    sentence = (
-        f"The majority vote overrules {quoted(name)} most: on {counted(int(lost[most]), 'item')}, "
-        f"{lost[most] / voted_on[most]:.0%} of those it voted on."
-    )
-    if not analysis.withheld_schemes:
-        sentence += (
-            f" With the groups balanced, that is {counted(when_balanced, 'item')}, and "
-            f"{counted(ties, 'tie')}."
-        )
-    return [sentence, *(one.message for one in analysis.warnings if one.kind == "sides_with_group")]
-
-
-def _outvoted_person(analysis: Analysis) -> str:
-    votes = analysis.votes
-    is_named = votes.annotator != MISSING
-    if not is_named.any():
-        return "The source does not say who gave which vote."
-    if votes.sizes.max() <= 2:
-        return "Nobody can be, with at most two votes on an item. Where they differ, it is a tie."
-    winner = sole_leader(votes.counts)[votes.item]
-    is_lost = (winner != MISSING) & (winner != votes.label)
-    cast = np.bincount(votes.annotator[is_named]).astype(float)
-    lost = np.bincount(votes.annotator[is_named], is_lost[is_named]).astype(float)
-    if not lost.any():
-        return "Nobody is outvoted so far."
-    most, overall = _highest_rate(lost, cast), lost.sum() / cast.sum()
-    # The chance of losing this often at the team's rate, for whoever loses most often.
-    chance = scipy.special.bdtrc(int(lost[most]) - 1, int(cast[most]), overall) * len(cast)
-    if chance > FALSE_NAMING:
-        return f"Nobody clearly more than the others: {overall:.0%} of all votes are outvoted."
-    name = votes.annotators[most]
-    meaning = "That alone is no sign of poor work: it can be a point of view."
-    if analysis.annotators[name].flags:
-        meaning = "Their work also shows signs of carelessness."
-    return (
-        f"{quoted(name)} is outvoted most, on {lost[most] / cast[most]:.0%} of their "
-        f"{counted(int(cast[most]), 'vote')}, against {overall:.0%} overall. {meaning}"
-    )
-
-
-def _highest_rate(lost: Floats, cast: Floats) -> int:
-    """Among those who lost any, and have enough votes if one of them has."""
-    has_enough = cast >= min(MIN_VOTES_TO_NAME, cast[lost > 0].max(initial=1))
-    return int(np.where(has_enough, divide(lost, cast, 0.0), 0).argmax())
+def _with_ties(group: Group, scheme: str) -> str:
+    ties = group.overruled_in_ties[scheme]
+    return f"{group.overruled[scheme]:,}" + (f" ({counted(ties, 'tie')})" if ties else "")
 
 
 FINDING = Outvoting

@@ -6,18 +6,22 @@ from typing import ClassVar
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import Finding, Records
+from lewidi_plugin.settings import ModelKind
+from lewidi_plugin.stats.claims import Claim, is_beyond_chance
 from lewidi_plugin.stats.model_annotators import ONE_PERSON, AltTest, Assessment, WithGroup, assess
-from lewidi_plugin.study.model_annotators import can_answer
+from lewidi_plugin.study.model_annotators import can_answer, without_labels
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_GROUPS,
     MAX_BRIEF_ROWS,
     MAX_SHOWN_ROWS,
     Block,
+    Command,
     Heading,
     Paragraph,
     Table,
     note,
     strong,
+    with_code,
     with_note,
 )
 from lewidi_plugin.telling.wording import interval, number, percent, quoted, told_apart
@@ -105,12 +109,31 @@ class ModelsAsAnnotators(Finding[Models]):
             blocks += self._tables(model) if model.items else []
         return blocks
 
-    def on_its_page(self) -> list[Block]:
-        return super().on_its_page() + [
-            note(f"The model annotator {source} has no label for this control yet.")
-            for source in self.control.settings.model_sources
-            if source.name not in (self.result or {}) and can_answer(source, self.control.counted)
+    def invitation(self) -> list[Block]:
+        if self.control.settings.model_sources:
+            return []
+        return [
+            Heading("Can a model stand in for people?"),
+            with_code(
+                "To test one, name it in `lewidi.toml`: by the data field that holds its "
+                "labels, or "
+                "as `predictions:VERSION`, `annotator:NAME` or `chat:NAME`."
+            ),
+            Command('model_annotators = ["column:FIELD"]'),
         ]
+
+    def on_its_page(self) -> list[Block]:
+        blocks, control = super().on_its_page(), self.control
+        for source in control.settings.model_sources:
+            if source.name not in (self.result or {}) and can_answer(source, control.counted):
+                why = str(without_labels(source, control.answers))
+                if source.kind is ModelKind.CHAT and any(control.counted.text):
+                    why = (
+                        f"The model annotator {str(source)!r} has no label yet. It is asked in the "
+                        "background. If that fails, the list of projects says why."
+                    )
+                blocks.append(with_code(why, "alert"))
+        return blocks
 
     @property
     def _measure(self) -> str:
@@ -167,6 +190,13 @@ def _about_model(name: str, model: Assessment, measure: str) -> str:
             f"Where the groups differ, it sides with {quoted(favoured)}: on {backed:,} of "
             f"{counted(items, 'item')}."
         )
+    if model.alt_test.passed and not is_beyond_chance(model.agreement.strength):
+        sentences = [
+            f"The model {quoted(name)} passes the test, but so would one that guesses: its "
+            f"{measure} with the people is {interval(model.agreement.strength)}."
+        ]
+    elif model.alt_test.passed:
+        return Claim(" ".join(sentences + _about_its_labels(model)), "stands_in", [name])
     return " ".join(sentences + _about_its_labels(model))
 
 

@@ -8,7 +8,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, NotApplicableError, Records
 from lewidi_plugin.stats.bias.gaps import MEAN
 from lewidi_plugin.stats.bias.people import PeopleWithValue, by_attribute
-from lewidi_plugin.stats.bootstrap import TAIL
+from lewidi_plugin.stats.claims import FALSE_CLAIMS, Claim
 from lewidi_plugin.telling.blocks import Block, Heading, Table, note
 from lewidi_plugin.telling.wording import BOLD_BY_CHANCE, difference, gap_size, interval, quoted
 
@@ -34,7 +34,8 @@ class ByAttribute(Finding[People]):
         return by_attribute(choice)
 
     def answer(self, people: People) -> list[str]:
-        return [_about_attribute(*named) for named in islice(people.items(), _MAX_TOLD_ATTRIBUTES)]
+        told = list(islice(people.items(), _MAX_TOLD_ATTRIBUTES))
+        return [_about_attribute(name, values, len(told)) for name, values in told]
 
     def records(self, people: People, table: str, scheme: str | None) -> Records:
         return [
@@ -79,7 +80,7 @@ class ByAttribute(Finding[People]):
         )
 
 
-def _about_attribute(name: str, values: Mapping[str, PeopleWithValue]) -> str:
+def _about_attribute(name: str, values: Mapping[str, PeopleWithValue], attributes: int) -> str:
     """The clearest difference, which counts as one only by Bonferroni's rule."""
     tested = [
         (difference.p, value, key)
@@ -94,11 +95,15 @@ def _about_attribute(name: str, values: Mapping[str, PeopleWithValue]) -> str:
     in_means = own.mean is not None and key == MEAN
     size = gap_size(own.differences[key], in_means)
     what = f"rate {size}" if in_means else f"give {quoted(key)} {size} points"
-    finding = "That is beyond chance." if p * len(tested) < 2 * TAIL else "That could be chance."
-    return (
+    sentence = (
         f"By {quoted(name)}, the clearest difference: the {counted(own.people, 'annotator')} with "
-        f"{quoted(value)} {what} against the others, on the same items. {finding}"
+        f"{quoted(value)} {what} against the others, on the same items."
     )
+    # Of two values, each one's test is the other's.
+    tests = len(tested) * attributes / (2 if len(values) == 2 else 1)
+    if p * tests < FALSE_CLAIMS:
+        return Claim(f"{sentence} That is beyond chance.", "differs_by_attribute")
+    return f"{sentence} That could be chance."
 
 
 FINDING = ByAttribute

@@ -30,10 +30,9 @@ def about_plans(control: ControlStudy) -> list[str]:
             whose = f"for {quoted(own.group)} " if own.group else ""
             sentence = f"The plan {whose}has {own.done:,} of its {counted(own.planned, 'vote')}."
             if own.taken:
-                sentence += (
-                    f" Someone else took {len(own.taken):,} of its items. In a project, the same "
-                    "“lewidi reopen” opens just those again."
-                )
+                sentence += f" Someone else took {len(own.taken):,} of its items."
+                if control.project:
+                    sentence += " The same “lewidi reopen” opens just those again."
             else:
                 sentence += " Collect the rest before you make a new one."
             sentences.append(sentence)

@@ -16,6 +16,7 @@ from lewidi_plugin.settings import ControlSettings
 from lewidi_plugin.stats.agreement.rounds import Change, RoundAgreement, Rounds, compare_rounds
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
+from lewidi_plugin.stats.claims import Claim, is_beyond_chance
 from lewidi_plugin.telling.blocks import (
     MAX_SHOWN_ROWS,
     Block,
@@ -31,7 +32,6 @@ from lewidi_plugin.telling.wording import (
     difference,
     gap_size,
     interval,
-    is_clear,
     number,
     quoted,
 )
@@ -71,7 +71,7 @@ class RoundByRound(Finding[Rounds]):
     def answer(self, rounds: Rounds) -> list[str]:
         by_name = {own.name: own for own in rounds.each}
         sentences = [
-            _about_change(change, *(by_name[name] for name in change.rounds))
+            _about_change(change, by_name, len(rounds.changes))
             for change in rounds.changes[-_MAX_TOLD_CHANGES:]
         ] or ["There are no two rounds to compare."]
         if rounds.left_out:
@@ -130,7 +130,8 @@ def _changes_table(title: str, earlier: Agreement, later: Agreement, changes: Ag
     return Table((title, "Earlier", "Later", "Change"), rows)
 
 
-def _about_change(change: Change, earlier: RoundAgreement, later: RoundAgreement) -> str:
+def _about_change(change: Change, by_name: Mapping[str, RoundAgreement], changes: int) -> str:
+    earlier, later = (by_name[name] for name in change.rounds)
     names, alpha = f"{quoted(earlier.name)} and {quoted(later.name)}", change.krippendorff_alpha
     if alpha.value is None:
         return f"The rounds {names} cannot be compared, as in one of them {alpha.why}."
@@ -142,12 +143,12 @@ def _about_change(change: Change, earlier: RoundAgreement, later: RoundAgreement
         return (
             f"Between {names}, {figures} With {counted(fewest, 'shared item')}, that says little."
         )
-    if not is_clear(alpha):
+    if not is_beyond_chance(alpha, changes):
         return f"Between {names}, {figures} That could be chance."
     sentence = f"Agreement {'rose' if alpha.value > 0 else 'fell'} between {names}: {figures}"
     if len(change.by_label) > 2:
         sentence += f" It moved most on {quoted(_largest(change.by_label, alpha.value))}."
-    return sentence
+    return Claim(sentence, "agreement_changed")
 
 
 def _largest(changes: Mapping[str, Estimate], direction: float) -> str:

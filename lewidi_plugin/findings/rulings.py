@@ -1,10 +1,10 @@
 """How far the rulings have come, and whom they go against."""
 
-from lewidi_plugin.data.arrays import MISSING
+from lewidi_plugin.data.arrays import MISSING, Mask
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.telling.blocks import Block, Paragraph
 from lewidi_plugin.telling.wording import quoted
 
@@ -20,7 +20,7 @@ class WhatRulingsSettle(RoutineFinding):
 
 
 def about_rulings(analysis: Analysis, by_group: bool = True) -> list[str]:
-    """Nothing unless there are adjudicators."""
+    """Nothing unless there are adjudicators or rulings."""
     votes, rulings = analysis.votes, analysis.votes.rulings
     if rulings is None:
         return []
@@ -42,21 +42,17 @@ def _overruled_by_rulings(analysis: Analysis) -> list[str]:
     rulings = analysis.votes.rulings
     if len(analysis.groups) < 2 or not rulings or not rulings.count or analysis.withheld_schemes:
         return []
-    lost = {
-        name: int((analysis.overruled(name, FINAL_SCHEME) & rulings.is_given).sum())
-        for name in analysis.groups
-    }
+    lost = {name: int(ruled_against(analysis, name).sum()) for name in analysis.groups}
     if not any(lost.values()):
         return ["The rulings go against no group."]
     ranked = sorted(lost, key=lambda name: -lost[name])
     each = [f"{quoted(name)} on {counted(lost[name], 'item')}" for name in ranked if lost[name]]
-    most = analysis.groups[ranked[0]].overruled
-    return [
-        f"The rulings go against {', and '.join(each[:3])}.",
-        f"In all, the final labels overrule {quoted(ranked[0])} on "
-        f"{counted(most[FINAL_SCHEME], 'item')}, and the balanced ones on "
-        f"{most[BALANCED_SCHEME]:,}.",
-    ]
+    return [f"The rulings go against {', and '.join(each[:3])}."]
+
+
+def ruled_against(analysis: Analysis, group: str) -> Mask:
+    is_ruled = analysis.votes.is_ruled
+    return analysis.overruled(group, FINAL_SCHEME) & is_ruled if is_ruled.any() else is_ruled
 
 
 FINDING = WhatRulingsSettle

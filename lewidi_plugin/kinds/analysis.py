@@ -26,7 +26,7 @@ Agreement = dict[str, Estimate]
 ItemResult = dict[str, Any]
 
 #: The keys of the JSON under which figures stand by scheme.
-_BY_SCHEME = ("schemes", "scheme_shifts", "ties", "overruled", "support")
+_BY_SCHEME = ("schemes", "scheme_shifts", "ties", "overruled", "overruled_in_ties", "support")
 
 
 class Person(Protocol):
@@ -55,6 +55,8 @@ class Group(Protocol):
     def agreement(self) -> Agreement: ...
     @property
     def overruled(self) -> dict[str, int]: ...
+    @property
+    def overruled_in_ties(self) -> dict[str, int]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,11 +96,20 @@ class Analysis(ABC):
 
     @abstractmethod
     def overruled(self, group: str, scheme: str) -> Mask:
-        """The items on which the scheme, without a tie, does other than most of the group did."""
+        """The items on which the scheme's label, as it is written, is not what most of the group
+        gave. A tie that went against the group is among them."""
+
+    @abstractmethod
+    def goes_against(self, group: str, item: int, answer: Any) -> bool:
+        """Whether a ruling for this answer would overrule the group."""
 
     @abstractmethod
     def with_label(self, code: int) -> Mask:
         """The items on which someone used that one of `labels`."""
+
+    def departs(self, person: int, own: int, theirs: int) -> Mask:
+        """The items on which the person used one of `labels`, and their colleagues another."""
+        return self.with_label(own) & self.with_label(theirs) & self.stands_alone(person)
 
     @abstractmethod
     def stands_alone(self, person: int) -> Mask:
@@ -169,6 +180,27 @@ class Analysis(ABC):
         contention = np.where(self.votes.closed, self.contention.round(9), -1)
         return np.lexsort((-self.votes.sizes, -contention))
 
+    def most_pressing_first(self) -> Ints:
+        """As `most_contested_first`, but led by the ties between groups, and then by the items on
+        which a group is overruled. Rulings do not change it."""
+        order = self.most_contested_first()
+        urgency = (2 * self.ties_between_groups + self.overrules_a_group) * self.votes.closed
+        return order[np.argsort(-urgency[order], kind="stable")]
+
+    @cached_property
+    def ties_between_groups(self) -> Mask:
+        voices = sum(own.sizes > 0 for own in self.votes.by_group.values())
+        return np.asarray(self.tied(self.share_scheme) & np.greater(voices, 1))
+
+    @cached_property
+    def overrules_a_group(self) -> Mask:
+        """The items on which the majority or the balanced label does."""
+        found = np.zeros(len(self.votes.items), dtype=bool)
+        for group in self.groups:
+            for scheme in {MAJORITY_SCHEME, self.share_scheme}:
+                found |= self.overruled(group, scheme)
+        return found
+
     def hiding_groups(self) -> Self:
         """Without the schemes that give groups or weights away, `final` too if it follows them."""
         kept = hiding_groups(self.schemes, self.votes)
@@ -179,7 +211,9 @@ class Analysis(ABC):
         if rulings is None or not rulings.is_given[item]:
             return None
         author = self.votes.team.rows[rulings.adjudicator[item]].name
-        return {self.answer_key: self._ruled(item), "stale": rulings.stale(item), "by": author}
+        ruling = {self.answer_key: self._ruled(item), "stale": rulings.stale(item), "by": author}
+        kept = rulings.kept.get(self.votes.items[item])
+        return ruling | ({"at": kept.at or None, "note": kept.note} if kept else {})
 
     def item(self, index: int) -> ItemResult:
         """Its entry of `items` in the JSON."""

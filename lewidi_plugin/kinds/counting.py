@@ -29,10 +29,17 @@ from lewidi_plugin.data.crediting import (
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.names import Spelling
 from lewidi_plugin.data.relabelling import before_relabelling, renamed_once
+from lewidi_plugin.data.rulings import LEAD, in_force
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, InputError, counted
 from lewidi_plugin.kinds import kind_named
+from lewidi_plugin.kinds.kept_rulings import (
+    about_stray_rulings,
+    merged_with,
+    ruling_rows,
+    with_kept,
+)
 from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED
 from lewidi_plugin.settings import GROUND_TRUTH, START, Settings
 
@@ -97,6 +104,7 @@ class _Counting:
         if leading.kind != self._question.kind and name not in settings.controls:
             self._settings = self._settings.model_copy(update={"labels": None})
         self._ignored = dict(answers.ignored)
+        self._kept = in_force(answers.rulings, name)
         self.rows, self._as_counted = self._kind.ballots(
             self._under_present_names(self._submitted()), self._question, self._settings
         )
@@ -110,7 +118,9 @@ class _Counting:
         if settings.checks != GROUND_TRUTH and not self._answers.marks_check_authors:
             self.rows = self.rows.drop(columns=GROUND_TRUTH, errors="ignore")
         self._leave_out_what_is_no_vote()
+        self._add_kept_rulings()
         votes = self._kind.finished_votes(self._counted(), question, settings)
+        votes = with_kept(votes, self._kept, bool(settings.renamed_labels))
         if max(map(len, votes.text), default=0) > MAX_TEXT_CHARACTERS:
             raise InputError(
                 f"A text has more than {MAX_TEXT_CHARACTERS:,} characters. Shorten it."
@@ -202,16 +212,29 @@ class _Counting:
                 rows = rows[~left_out]
         self.rows = rows
 
+    def _add_kept_rulings(self) -> None:
+        if self._kept:
+            rows = ruling_rows(self._kept, self._answers, self._question.name)
+            rows, _ = self._kind.ballots(
+                self._under_present_names(rows), self._as_counted, self._settings
+            )
+            self.rows, holding = merged_with(self.rows, rows)
+            self._kept = {item: one for item, one in self._kept.items() if item in holding}
+
     def _counted(self) -> Votes:
         answers, question, settings = self._answers, self._as_counted, self._settings
         since = adjudicators_since(settings, answers.known_names)
+        authors = sorted({one.author for one in self._kept.values()} - since.keys())
+        # Once a source has a ruling, every control has `final`, so that one table holds them all.
+        if answers.rulings and not (since or authors):
+            authors, self.rows = [LEAD], self.rows.assign(**{IS_RULING: False})
         table = count_votes(
             self.rows,
             question.labels,
             question.scale,
             settings.repeats,
             question.multiple,
-            list(since),
+            [*since, *authors],
         )
         ignored = self._ignored | dict(table.ignored)
         items = pd.Index(table.items, dtype="str")
@@ -223,7 +246,7 @@ class _Counting:
                 for row in table.team.rows
             ),
             aliases=answers.known_names,
-            former_voters=frozenset(name for name, moment in since.items() if moment != START),
+            former_voters=frozenset([*authors, *(one for one in since if since[one] != START)]),
         )
         table = replace(
             table,
@@ -236,7 +259,12 @@ class _Counting:
             own_values=answers.own_values,
             closed=~items.isin(answers.open_items),
             ignored={reason: count for reason, count in ignored.items() if count},
-            cautions=(*answers.cautions, *table.cautions, *about_uncredited(ignored)),
+            cautions=(
+                *answers.cautions,
+                *table.cautions,
+                *about_uncredited(ignored),
+                *about_stray_rulings(answers),
+            ),
         )
         return Votes.of(table).grouped(settings.groups, settings.weights)
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import pandas as pd
 
-from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.data.arrays import Floats, Mask
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import listing
@@ -92,6 +92,10 @@ class Kind(ABC):
     def renamed(self, new_names: Mapping[str, str], dropped: Collection[str], answer: Any) -> Any:
         """With other names for some labels, and without the dropped ones."""
 
+    def text_of(self, answer: Any) -> str:
+        """The item's, for an answer that holds it."""
+        return ""
+
     def with_text_changed(self, change: Callable[[str], str], answer: Any) -> Any:
         """For an answer that holds text. The change keeps a text's length."""
         return answer
@@ -122,6 +126,10 @@ class Kind(ABC):
     @abstractmethod
     def analyse(self, votes: Votes, settings: Settings, from_text: Floats | None) -> Analysis:
         """`from_text` has a text model's soft labels, if there is one."""
+
+    @abstractmethod
+    def outvoted(self, votes: Votes) -> Mask:
+        """The votes that are further from the others on their item than its typical vote is."""
 
     @abstractmethod
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement: ...

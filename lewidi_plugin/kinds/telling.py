@@ -1,16 +1,22 @@
 """How a kind's answers and figures are shown to people. The findings put the parts together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypeVar
 
 from markupsafe import escape
 
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.kinds.tabulation import AnalysisT
-from lewidi_plugin.telling.blocks import Block, Drawn, Inline, Paragraph
+from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.telling.blocks import Block, Drawn, Inline, Paragraph, Styled, chip, strong
 from lewidi_plugin.telling.wording import Term, number, short
+
+Key = TypeVar("Key")
+
+_LISTED_VOTERS = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,19 @@ class GroupFilter:
     #: Before the number of its items, on the page of groups.
     sentence: str
     items: Callable[[str], Mask]
+    #: From the group, an item and about how many characters, what the list shows of its text.
+    text: Callable[[str, int, int], Drawn]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An answer that the lead can rule for."""
+
+    #: What a form and `--label` call it.
+    name: str
+    shown: Inline
+    #: As the kind writes it.
+    answer: Any
 
 
 @dataclass(frozen=True)
@@ -96,6 +115,23 @@ class Telling(ABC, Generic[AnalysisT]):
     def person_cells(self, name: str, in_brief: bool) -> dict[str, Inline]:
         """By heading, their figures in the table of annotators."""
 
+    @property
+    def agreement_heading(self) -> str:
+        """Among `person_cells`, that of `person_agreement`."""
+        return "Agreement with colleagues"
+
+    @abstractmethod
+    def person_agreement(self, name: str) -> Estimate:
+        """With their colleagues, by the one measure that people are sorted by."""
+
+    def leanings(self) -> list[str]:
+        """Claims on who answers in a way of their own."""
+        return []
+
+    def label_rates(self, votes: Mask | None = None) -> Inline:
+        """How often these votes, or all, give each label."""
+        return ""
+
     def person_notes(self, name: str) -> list[str]:
         return []
 
@@ -135,8 +171,20 @@ class Telling(ABC, Generic[AnalysisT]):
         return plain_text(self.analysis.votes.text[item], most)
 
     @abstractmethod
-    def vote_name(self, vote: int) -> str | None:
-        """For a list of items. None where `text` shows the votes."""
+    def vote_name(self, vote: int) -> str:
+        """In words."""
+
+    def votes_on(self, item: int) -> Inline:
+        """For a list of items: each answer, with who gave it."""
+        voters = self._voters(item, self.vote_name)
+        return tuple(chip(strong(name), given_by(people)) for name, people in voters.items())
+
+    def _voters(self, item: int, key: Callable[[int], Key]) -> dict[Key, list[str]]:
+        """The most frequent first."""
+        votes, voters = self.analysis.votes, defaultdict(list)
+        for vote in range(votes.starts[item], votes.starts[item + 1]):
+            voters[key(vote)].append(votes.voter(vote) or "a deleted user")
+        return dict(sorted(voters.items(), key=lambda entry: -len(entry[1])))
 
     @abstractmethod
     def vote(self, vote: int) -> Inline: ...
@@ -155,11 +203,35 @@ class Telling(ABC, Generic[AnalysisT]):
         """What `text` shows of the votes."""
         return None
 
+    # Rulings.
+
+    @property
+    def takes_ticks(self) -> bool:
+        """Whether a ruling is any number of the offers."""
+        return False
+
+    @abstractmethod
+    def offers(self, item: int) -> list[Offer]: ...
+
+    @abstractmethod
+    def answer_named(self, named: Sequence[str], item: int) -> Any:
+        """As the kind writes it. It refuses names that stand for none."""
+
+    @abstractmethod
+    def answer_in_words(self, written: Any) -> str: ...
+
     # A data set.
 
     @abstractmethod
     def about_columns(self) -> list[Paragraph]:
         """For the readers of its card."""
+
+
+def given_by(people: Sequence[str]) -> Inline:
+    """What follows an answer, as in " ×2: ana, ben"."""
+    names = [part for name in people[:_LISTED_VOTERS] for part in (", ", Styled(name, "name"))]
+    more = len(people) - _LISTED_VOTERS
+    return (f" ×{len(people)}: ", *names[1:], f" and {more:,} more" if more > 0 else "")
 
 
 def plain_text(text: str, most: int | None = None) -> Drawn:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from lewidi_plugin.data.arrays import Floats
-from lewidi_plugin.findings import findings_of, not_applied
+from lewidi_plugin.findings import claims_of, findings_of, not_applied
 from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.kinds.analysis import as_plain_data
 from lewidi_plugin.outputs import JSON_FORMAT
@@ -99,6 +99,9 @@ def control_figures(control: ControlStudy) -> dict[str, Any]:
     for finding in findings_of(control).values():
         if finding.key and finding.result is not None:
             document[finding.key] = control.analysis.as_plain_data(finding.result)
+    document["claims"] = [
+        {"kind": one.kind, "about": list(one.about), "text": str(one)} for one in claims_of(control)
+    ]
     if reasons := not_applied(control):
         document["not_applied"] = reasons
     return document

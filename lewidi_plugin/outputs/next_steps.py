@@ -1,26 +1,25 @@
-"""What a lead should do next, the most pressing first."""
+"""What a lead should do next, in the order of what would help most, and as this source allows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from lewidi_plugin.errors import counted
-from lewidi_plugin.findings.agreement import RELIABLE_ALPHA, is_near_guessing
+from lewidi_plugin.findings.agreement import Need, Trust
 from lewidi_plugin.findings.anchoring import Sway
+from lewidi_plugin.findings.annotators import EachAnnotator
 from lewidi_plugin.findings.plans import about_plans
-from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
+from lewidi_plugin.stats.claims import is_beyond_chance
 from lewidi_plugin.study.control import ControlStudy
-from lewidi_plugin.telling.wording import is_clear, quoted
+from lewidi_plugin.telling.wording import first_names, number, quoted
 
-# How many a sentence names.
 _MAX_NAMED_GROUPS = 4
-_MAX_NAMED_PEOPLE = 3
-
-_UNSETTLED = {"state": "unsettled"}
+_TELLING_GAIN = 0.03
 
 
 @dataclass(frozen=True)
 class Step:
+    #: What stands in backticks is to be typed.
     sentence: str
     #: The words of a link, and the page that it leads to.
     action: str
@@ -28,10 +27,10 @@ class Step:
     query: Mapping[str, str] = field(default_factory=dict)
 
 
-_SHARE_ITEMS = Step(
-    f"Have several people label the same items, at least {MIN_SHARED_ITEMS} of them.",
-    "See who has begun",
-    "annotators",
+_NAME_THE_SCALE = Step(
+    "Say what the numbers are: `--scale ordinal` for ratings, or `--scale nominal` for categories.",
+    "See the items",
+    "items",
 )
 _PILOT_AGAIN = Step(
     "Go through some contested items together, reword the guidelines, and try them again.",
@@ -40,91 +39,96 @@ _PILOT_AGAIN = Step(
 )
 
 
-def next_steps(control: ControlStudy, project: int | None) -> list[Step]:
+def next_steps(control: ControlStudy) -> list[Step]:
     """There is always one."""
-    analysis = control.analysis
-    if analysis.votes.shared_items < MIN_SHARED_ITEMS:
-        return [_SHARE_ITEMS]
-    if analysis.alpha.value is not None and is_near_guessing(analysis, control.alpha):
-        return [_PILOT_AGAIN]
+    needs, shared = control.finding(Trust).verdict.needs, control.counted.shared_items
+    if needs is Need.SCALE:
+        return [_NAME_THE_SCALE]
+    if shared < MIN_SHARED_ITEMS:
+        return [_share_items(control, f"the same items, at least {MIN_SHARED_ITEMS} of them")]
+    careless, less_pressing = _careless(control)
+    if needs is Need.GUIDELINES:
+        return [*careless, *less_pressing, _PILOT_AGAIN]
     under_way = [Step(sentence, "See the plan", "plan") for sentence in about_plans(control)]
+    few_are_shared = needs is Need.VOTES and shared * 2 < len(control.counted.items)
     return [
-        *(under_way or _missing_votes(analysis, project)),
-        *_flags(analysis),
+        *careless,
+        *([_share_items(control, f"more than {shared:,} of the items")] if few_are_shared else []),
+        *(under_way or _missing_votes(control)),
         *_settling(control),
-        *_ties(analysis, control.settings.ties),
+        *less_pressing,
         *_sway(control),
-        _last_step(analysis),
+        _last_step(control),
     ]
 
 
-def _missing_votes(analysis: Analysis, project: int | None) -> Iterator[Step]:
-    lacking = {name: int((own.sizes == 0).sum()) for name, own in analysis.votes.by_group.items()}
+def _share_items(control: ControlStudy, which: str) -> Step:
+    how = f" `lewidi connect {control.project} --overlap 3` sees to it." if control.project else ""
+    return Step(f"Have several people label {which}.{how}", "See who has begun", "annotators")
+
+
+def _careless(control: ControlStudy) -> tuple[list[Step], list[Step]]:
+    """What comes first, as it weighs on the agreement, and what can wait."""
+    people, alpha = control.finding(EachAnnotator), control.analysis.alpha
+    if (claim := people.careless) is None:
+        return [], []
+    look, without = f"Look at the work of {first_names(claim.about)}", people.alpha_of_the_others
+    step = Step(f"{look}.", "See their work", "annotator", {"name": claim.about[0]})
+    if (without.value or 0) - (alpha.value or 0) < _TELLING_GAIN:
+        return [], [step]
+    gain = f"Without those votes, α goes from {number(alpha)} to {number(without)}."
+    return [replace(step, sentence=f"{look} first. {gain}")], []
+
+
+def _missing_votes(control: ControlStudy) -> Iterator[Step]:
+    votes = control.counted
+    lacking = {
+        name: int((own.sizes[votes.closed] == 0).sum()) for name, own in votes.by_group.items()
+    }
+    how = "`lewidi plan` says where it is worth most."
+    if control.project:
+        how = (
+            f"`lewidi reopen {control.project} --missing-group NAME` puts them back in the stream."
+        )
     for name in sorted(lacking, key=lambda name: -lacking[name])[:_MAX_NAMED_GROUPS]:
         if missing := lacking[name]:
             sentence = (
-                f"Get the vote of {quoted(name)} on the {counted(missing, 'item')} without it. "
-                f"For finished tasks, use “lewidi reopen {project or 'ID'} --missing-group NAME”."
+                f"Get the vote of {quoted(name)} on the {counted(missing, 'item')} without it."
             )
-            yield Step(f"{sentence} If that is too many, make a plan.", "Plan the votes", "plan")
-
-
-def _flags(analysis: Analysis) -> Iterator[Step]:
-    if flagged := [name for name, person in analysis.annotators.items() if person.flags]:
-        sentence = f"Look at the work of {_first_names(flagged)}: see the flags."
-        yield Step(sentence, "See their work", "annotator", {"name": flagged[0]})
+            yield Step(f"{sentence} {how}", "Plan the votes", "plan")
 
 
 def _settling(control: ControlStudy) -> Iterator[Step]:
-    analysis, votes = control.analysis, control.analysis.votes
-    if votes.rulings:
-        if stale := int(votes.rulings.is_stale.sum()):
-            sentence = f"Look again at {counted(stale, 'stale ruling')}: the votes have changed."
-            yield Step(sentence, "See the stale rulings", "items", {"state": "stale"})
-        if waiting := int((votes.is_unsettled & ~votes.rulings.is_given).sum()):
-            sentence = f"Rule on {counted(waiting, 'contested item')}, or keep their soft labels."
-            yield Step(sentence, "See the unsettled items", "items", _UNSETTLED)
-    elif not votes.is_unanimous.all() and (analysis.alpha.value or 0) < RELIABLE_ALPHA:
+    analysis, is_open = control.analysis, control.counted.is_unsettled
+    if not is_open.any():
+        return
+    sentence = (
+        f"Settle the {counted(int(is_open.sum()), 'contested item')}, or keep their soft labels."
+    )
+    ties = int((analysis.ties_between_groups & is_open & ~control.counted.is_ruled).sum())
+    if ties and control.settings.ties == "random":
+        sentence += f" Chance now decides {counted(ties, 'tie')} between the groups."
+    yield Step(sentence, "Settle them", "review")
+    if not analysis.votes.is_unanimous.all():
         sentence = (
-            f"Discuss the contested items. If {control.telling.what_may_be_unclear()}, reword the "
-            "guidelines; if people see it differently, keep the difference."
+            f"If {control.telling.what_may_be_unclear()}, reword the guidelines. If people see it "
+            "differently, keep the difference."
         )
-        yield Step(sentence, "See the contested items", "items", _UNSETTLED)
-
-
-def _ties(analysis: Analysis, rule: str) -> Iterator[Step]:
-    if len(analysis.groups) > 1 and analysis.tied(analysis.main_scheme).any() and rule == "random":
-        sentence = (
-            "If you use hard labels, decide who wins a tie between groups. It is drawn at random "
-            'unless you set ties = "group:NAME".'
-        )
-        yield Step(sentence, "See the ties", "groups")
+        yield Step(sentence, "See the contested items", "items", {"state": "unsettled"})
 
 
 def _sway(control: ControlStudy) -> Iterator[Step]:
     anchoring = control.finding(Sway).result
-    if anchoring and is_clear(anchoring.overall.effect):
-        sentence = (
-            "Pre-labels make people agree more, so also report the agreement on tasks without "
-            "one. The setting blind_fraction makes more such tasks."
-        )
+    if anchoring and is_beyond_chance(anchoring.overall.effect):
+        sentence = "As pre-labels sway people, also report the agreement on tasks without one."
         yield Step(sentence, "See the sway", "model")
 
 
-def _last_step(analysis: Analysis) -> Step:
-    if len(analysis.groups) > 1:
+def _last_step(control: ControlStudy) -> Step:
+    if len(control.analysis.groups) > 1:
         sentence = (
-            "Publish every raw vote with “lewidi export”: “--with-groups” if the annotators "
-            "consent, or else “--with-balanced” or “--without-groups”."
+            "Publish every raw vote with `lewidi export`, which asks what to show of the groups."
         )
         return Step(sentence, "Read the report first", "report")
-    sentence = (
-        "If someone speaks for the community concerned, name them with “--group” or “groups”."
-    )
+    sentence = "If someone speaks for the community concerned, give them a group of their own."
     return Step(sentence, "See how", "groups")
-
-
-def _first_names(names: Sequence[str]) -> str:
-    named = ", ".join(map(quoted, names[:_MAX_NAMED_PEOPLE]))
-    more = len(names) - _MAX_NAMED_PEOPLE
-    return f"{named} and {more} more" if more > 0 else named

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from lewidi_plugin.findings import findings_of, not_applied, opening
 from lewidi_plugin.findings.model import ModelFit
 from lewidi_plugin.outputs.next_steps import next_steps
 from lewidi_plugin.outputs.templating import Html, load_template
+from lewidi_plugin.stats.cautions import LOOKS_ORDINAL, ON_THE_METHOD
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.source import Source
 from lewidi_plugin.study.study import Study
@@ -65,11 +67,12 @@ class Origin:
 class Section:
     """What the report and the overview say of a control."""
 
-    def __init__(self, control: ControlStudy, project: int | None) -> None:
+    def __init__(self, control: ControlStudy) -> None:
         self._control = control
+        self._warnings = control.analysis.warnings
         self.name = control.name
         self.opening = opening(control)
-        self.next_steps = next_steps(control, project)
+        self.next_steps = next_steps(control)
 
     @property
     def counts(self) -> str:
@@ -79,13 +82,17 @@ class Section:
 
     @property
     def cautions(self) -> list[Block]:
-        # That a scheme sides with a group is in the opening.
-        warnings = [
-            one for one in self._control.analysis.warnings if one.kind != "sides_with_group"
-        ]
+        """Those on the votes. The verdict tells of a scale that is not known."""
+        kept = (one for one in self._warnings if one.kind not in (*ON_THE_METHOD, LOOKS_ORDINAL))
         return [
             *(with_code(why, "alert") for why in not_applied(self._control).values()),
-            *(Paragraph(one.message, "alert") for one in warnings[:MAX_SHOWN_ROWS]),
+            *(Paragraph(one.message, "alert") for one in islice(kept, MAX_SHOWN_ROWS)),
+        ]
+
+    @property
+    def on_the_method(self) -> list[Block]:
+        return [
+            Paragraph(one.message, "alert") for one in self._warnings if one.kind in ON_THE_METHOD
         ]
 
     def details(self) -> list[Block]:
@@ -98,7 +105,7 @@ class Section:
 
 def report_page(study: Study, origin: Origin) -> bytes:
     page = load_template("report.html").render(
-        sections=[Section(control, origin.project) for control in study.controls.values()],
+        sections=[Section(control) for control in study.controls.values()],
         html=Html(study.settings.blur_text, origin.task_address),
         origin=origin.noting(*study.withheld.values()),
         left_out=study.left_out,

@@ -11,6 +11,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
 from lewidi_plugin.studio.description import Keeper
+from lewidi_plugin.studio.task_meta import ALIAS, RULED_AT
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.study import Study
 
@@ -38,7 +39,7 @@ def task_results(control: ControlStudy) -> dict[int, TaskResult]:
         item = shown.item(index)
         result = {key: item[key] for key in _OF_EVERY_KIND if key in item}
         if "ruling" in item:
-            result["ruling"] = {key: item["ruling"][key] for key in (analysis.answer_key, "stale")}
+            result["ruling"] = _copy_of(item["ruling"], control)
             # `final` can be withheld with the balanced labels, but a ruling gives no group away.
             whole = analysis.item(index)
             for form in ("soft", "hard"):
@@ -46,6 +47,19 @@ def task_results(control: ControlStudy) -> dict[int, TaskResult]:
         result["votes_digest"] = f"{zlib.crc32(tabulation.ballots(index).encode()):08x}"
         results[int(item["id"])] = _rounded(result | tabulation.for_task(item))
     return results
+
+
+def _copy_of(ruling: dict[str, Any], control: ControlStudy) -> dict[str, Any]:
+    """Without its author and its note, which annotators are not to read."""
+    kind, answer = control.kind, ruling[control.analysis.answer_key]
+    copy = {control.analysis.answer_key: answer, "stale": ruling["stale"]}
+    if not ruling.get("at"):
+        return copy
+    aliases = control.answers.questions[control.name].aliases
+    if aliases and control.counted.are_labels:
+        alias_of = {label: alias for alias, label in aliases.items()}
+        copy[ALIAS] = kind.written(kind.renamed(alias_of, (), kind.read(answer, "")))
+    return copy | {RULED_AT: ruling["at"]}
 
 
 def _rounded(value: Any) -> Any:

@@ -1,19 +1,28 @@
 """Blocks as HTML and as Markdown, and the templates that stand around them."""
 
+import base64
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from lewidi_plugin.errors import counted
 from lewidi_plugin.telling.blocks import Block, Inline, Link, Paragraph, Plot, Styled, Table, plain
-from lewidi_plugin.telling.wording import interval, moment
+from lewidi_plugin.telling.wording import interval, moment, scheme_title
 
+#: The one script, which adds keys to the review queue. No other may run.
+_SCRIPT = (Path(__file__).parent / "templates" / "pages" / "keys.js").read_text("utf-8")
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+PAGE_POLICY = f"{CONTENT_POLICY}; script-src 'sha256-{_SCRIPT_HASH}'"
+
+_LINE_FROM = -0.1
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,17 @@ class Html:
     link_address: Callable[[Link], str | None] = lambda _: None
 
     def __call__(self, blocks: Iterable[Block]) -> Markup:
-        return Markup(load_template("blocks.html").render(blocks=blocks, html=self))
+        return Markup(load_template("blocks.html").render(blocks=blocks, content="", html=self))
+
+    def inline(self, content: Inline) -> Markup:
+        return Markup(
+            load_template("blocks.html").render(blocks=(), content=content, html=self).strip()
+        )
+
+    @staticmethod
+    def place(agreement: float) -> str:
+        """On a `Line`, in per cent of its length."""
+        return f"{min(max((agreement - _LINE_FROM) / (1 - _LINE_FROM), 0), 1) * 100:.1f}%"
 
     @staticmethod
     def image(plot: Plot) -> str:
@@ -77,13 +96,16 @@ def _environment(ending: str) -> Environment:
         "counted": counted,
         "interval": interval,
         "moment": moment,
+        "scheme_title": scheme_title,
         "thousands": "{:,}".format,
         "twice": lambda names: [(name, name) for name in names],
         "type_name": lambda value: type(value).__name__,
         "with_code": _with_code,
         "yaml": lambda value: _Verbatim(json.dumps(value, ensure_ascii=False)),
     }
-    environment.globals.update(policy=CONTENT_POLICY)
+    environment.globals.update(
+        pairs=zip, policy=CONTENT_POLICY, page_policy=PAGE_POLICY, script=Markup(_SCRIPT)
+    )
     return environment
 
 

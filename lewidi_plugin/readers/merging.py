@@ -11,6 +11,7 @@ from lewidi_plugin.data.answers import ASKED, LABEL, ORIGIN, TABLE_QUESTION, Ans
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question
+from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
 from lewidi_plugin.readers.matching import (
     about_unmatched_texts,
@@ -51,6 +52,9 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         rows=rows.drop(columns=["source", "own_item"]),
         data=_first_by_item([source.data for source in matched]),
         texts=_first_by_item([source.texts.replace("", None) for source in matched]),
+        rulings=sorted(
+            (one for source in matched for one in _rulings(source)), key=lambda one: one.at
+        ),
         open_items=frozenset(item for source in matched for item in source.open_items),
         aliases={alias: name for source in sources for alias, name in source.aliases.items()},
         left_out={name: kind for source in sources for name, kind in source.left_out.items()},
@@ -59,6 +63,16 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         marks_check_authors=all(source.marks_check_authors for source in sources),
         own_values=OwnValues.joined([one.own_values for one in sources], options.reading.key),
     )
+
+
+def _rulings(source: Answers) -> list[KeptRuling]:
+    """Under the ids that their items have in the merged source."""
+    if not source.rulings:
+        return []
+    merged_id = dict(zip(source.rows["own_item"], source.rows["item"], strict=True))
+    return [
+        replace(one, item=merged_id[one.item]) for one in source.rulings if one.item in merged_id
+    ]
 
 
 def person_name(source: str) -> str:

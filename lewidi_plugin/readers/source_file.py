@@ -91,6 +91,7 @@ class ReadOptions:
             self.reading.key,
             settings.checks,
             settings.by,
+            settings.cluster,
             settings.rounds,
             *settings.text_fields,
         ]

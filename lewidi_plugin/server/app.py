@@ -4,17 +4,17 @@ from contextlib import closing
 from http import HTTPStatus
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
-from starlette.requests import ClientDisconnect
 
 from lewidi_plugin.environment import Environment
-from lewidi_plugin.errors import InputError, LewidiError
+from lewidi_plugin.errors import LewidiError
 from lewidi_plugin.logs import log
 from lewidi_plugin.server.access import check_address, refusal
 from lewidi_plugin.server.backend import BackendService, Result, check_setup, is_browser
-from lewidi_plugin.server.listening import as_response, listen, run_app
-from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE, Predict, Setup, parse_payload
+from lewidi_plugin.server.forms import MAX_FORM_BYTES
+from lewidi_plugin.server.listening import as_response, body_of, listen, run_app
+from lewidi_plugin.server.payloads import Predict, Setup, parse_payload
 from lewidi_plugin.studio.registration import MODEL_VERSION, SECRET_HEADER
 
 PREDICTIONS_AT_ONCE = 8
@@ -44,7 +44,7 @@ async def health() -> dict[str, str]:
 @for_label_studio.post("/setup")
 async def setup(request: Request) -> dict[str, str]:
     backend = _with_password(request)
-    call = await to_thread.run_sync(parse_payload, Setup, await _body(request))
+    call = await to_thread.run_sync(parse_payload, Setup, await body_of(request))
     await to_thread.run_sync(backend.setup, call)
     return {"model_version": MODEL_VERSION}
 
@@ -58,7 +58,7 @@ async def predict(request: Request) -> JSONResponse:
         return backend.predict(call, call.tasks)
 
     limiter = request.app.state.predicting
-    results = await to_thread.run_sync(answer, await _body(request), limiter=limiter)
+    results = await to_thread.run_sync(answer, await body_of(request), limiter=limiter)
     return JSONResponse({"results": results, "model_version": MODEL_VERSION})
 
 
@@ -67,7 +67,7 @@ async def webhook(request: Request) -> dict[str, str]:
     backend: BackendService = request.app.state.backend
     sender = request.headers.get("authorization"), request.headers.get(SECRET_HEADER)
     scope = await to_thread.run_sync(backend.access.webhook_scope, *sender)
-    await to_thread.run_sync(backend.webhook, await _body(request), scope)
+    await to_thread.run_sync(backend.webhook, await body_of(request), scope)
     return {"status": "queued"}
 
 
@@ -82,11 +82,15 @@ async def start(request: Request) -> Response | dict[str, str]:
 @for_browsers.get("/report/{project}")
 @for_browsers.get("/projects")
 @for_browsers.get("/projects/{rest:path}")
+@for_browsers.post("/projects/{project}/review")
 async def page(request: Request) -> Response:
     state = request.app.state
     asked = request.scope["path"], dict(request.query_params)
-    sender = request.headers.get("authorization"), request.headers.get("accept")
-    reply = await to_thread.run_sync(state.backend.page, *asked, *sender, limiter=state.showing)
+    body = await body_of(request, 2 * MAX_FORM_BYTES) if request.method == "POST" else None
+    headers = dict(request.headers)
+    reply = await to_thread.run_sync(
+        state.backend.page, *asked, headers, body, limiter=state.showing
+    )
     return as_response(reply)
 
 
@@ -98,28 +102,13 @@ def _with_password(request: Request) -> BackendService:
 
 
 async def _elsewhere(request: Request, _: Exception) -> Response:
-    if is_browser(request.headers.get("accept")):
+    if request.method == "GET" and is_browser(request.headers.get("accept")):
         return await page(request)
     return JSONResponse({"detail": "Not Found"}, HTTPStatus.NOT_FOUND)
 
 
 async def _refuse(_: Request, error: LewidiError) -> JSONResponse:
     return JSONResponse(*refusal(error))
-
-
-async def _body(request: Request) -> bytes:
-    too_large = HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_LARGE)
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async for part in request.stream():
-            body += part
-            if len(body) > MAX_BODY_BYTES:
-                raise too_large
-    except ClientDisconnect:
-        raise InputError("The request was cut off.") from None
-    return bytes(body)
 
 
 def run_server(environment: Environment, host: str, port: int) -> None:

@@ -1,7 +1,7 @@
 """What the backend does for each call, whichever web framework takes it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ from lewidi_plugin.logs import end_warning, log, warn_once
 from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page, redirect
 from lewidi_plugin.project.prelabel.prelabels import Prelabel, suggest
 from lewidi_plugin.server.access import LOGIN_HEADERS, Access, AccessError
+from lewidi_plugin.server.forms import read_form
 from lewidi_plugin.server.payloads import BareEvent, Call, Event, parse_payload, readable_task
 from lewidi_plugin.server.served_models import ProjectSetup, ServedModels
 from lewidi_plugin.store.store import Store
@@ -112,14 +113,19 @@ class BackendService:
             )
         self._scheduler.request_sync(project)
 
-    def page(self, path: str, query: Query, authorization: str | None, accept: str | None) -> Reply:
-        """A refusal is a page too, except for a program that asks for a report."""
+    def page(
+        self, path: str, query: Query, headers: Mapping[str, str], body: bytes | None = None
+    ) -> Reply:
+        """`headers` are in lower case, and `body` is a form's. A refusal is a page too, except for
+        a program that asks for a report."""
+        authorization, accept = headers.get("authorization"), headers.get("accept")
         try:
             self.access.require_set_password(authorization)
             if path == "/":
                 return redirect("projects/")
-            (status, headers), body = self._pages.ask(path, dict(query))
-            return Reply(body, status, headers)
+            form = None if body is None else read_form(body, headers)
+            (status, own_headers), content = self._pages.ask(path, dict(query), form)
+            return Reply(content, status, own_headers)
         except LewidiError as error:
             if path.startswith("/report/") and not is_browser(accept):
                 raise

@@ -1,12 +1,15 @@
 """The socket and the web server under `lewidi serve` and `lewidi view`."""
 
 import socket
+from http import HTTPStatus
 
 import uvicorn
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, HTTPException, Request, Response
+from starlette.requests import ClientDisconnect
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.outputs.pages.replies import Reply
+from lewidi_plugin.server.payloads import MAX_BODY_BYTES, TOO_LARGE
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,3 +32,18 @@ def run_app(app: FastAPI, listener: socket.socket) -> None:
 
 def as_response(reply: Reply) -> Response:
     return Response(reply.body, reply.status, reply.headers)
+
+
+async def body_of(request: Request, most: int = MAX_BODY_BYTES) -> bytes:
+    too_large = HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_LARGE)
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    try:
+        async for part in request.stream():
+            body += part
+            if len(body) > most:
+                raise too_large
+    except ClientDisconnect:
+        raise InputError("The request was cut off.") from None
+    return bytes(body)

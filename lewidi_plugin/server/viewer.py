@@ -6,12 +6,14 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 
+from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import log
-from lewidi_plugin.outputs.pages.replies import Query, Reply, error_page
-from lewidi_plugin.outputs.pages.source_pages import KeptPages
-from lewidi_plugin.server.listening import as_response
+from lewidi_plugin.outputs.pages.replies import Form, Query, Reply, error_page
+from lewidi_plugin.outputs.pages.source_pages import REVIEW, KeptPages
+from lewidi_plugin.server.forms import MAX_FORM_BYTES, read_form
+from lewidi_plugin.server.listening import as_response, body_of
 
 LOOPBACK = "127.0.0.1"
 
@@ -25,18 +27,7 @@ def create_viewer(kept: KeptPages, token: str, port: int) -> FastAPI:
     app = FastAPI(openapi_url=None)
     one_at_a_time = CapacityLimiter(1)
 
-    def reply(page: str, query: Query) -> Reply:
-        if "/" in page:
-            return error_page("Check the address.", HTTPStatus.NOT_FOUND, home="/")
-        try:
-            pages, notice = kept.current()
-            return pages.reply(page, query, replace(pages.origin, notice=notice))
-        except Exception:
-            log.exception("A page failed.")
-            message = "The page failed. The terminal of `lewidi view` says why."
-            return error_page(message, HTTPStatus.INTERNAL_SERVER_ERROR, home="/")
-
-    @app.api_route("/{page:path}", methods=["GET", "HEAD"], response_model=None)
+    @app.api_route("/{page:path}", methods=["GET", "HEAD", "POST"], response_model=None)
     async def show(request: Request, page: str) -> Response | dict[str, str]:
         if not _OWN_HOST.fullmatch(request.headers.get("host", "")):
             message = f"Open these pages at {LOOPBACK} or localhost."
@@ -48,16 +39,43 @@ def create_viewer(kept: KeptPages, token: str, port: int) -> FastAPI:
         if not brings_token and not _is_same(request.cookies.get(cookie, ""), token):
             message = "Open the whole address that `lewidi view` printed, with its token."
             return as_response(error_page(message, HTTPStatus.FORBIDDEN, home=None))
-        response = as_response(await to_thread.run_sync(reply, page, query, limiter=one_at_a_time))
+        try:
+            form = await _form_in(request, page)
+        except InputError as error:
+            return as_response(error_page(str(error), error.status, home="/"))
+        answer = await to_thread.run_sync(_reply, kept, page, query, form, limiter=one_at_a_time)
+        response = as_response(answer)
         if brings_token:
             response.set_cookie(cookie, token, httponly=True, samesite="lax")
         return response
 
     @app.exception_handler(HTTPStatus.METHOD_NOT_ALLOWED)
     async def only_read(*_: object) -> Response:
-        return as_response(error_page("The pages only read.", HTTPStatus.METHOD_NOT_ALLOWED, "/"))
+        return as_response(
+            error_page("Only the review queue takes a form.", HTTPStatus.METHOD_NOT_ALLOWED, "/")
+        )
 
     return app
+
+
+def _reply(kept: KeptPages, page: str, query: Query, form: Form | None) -> Reply:
+    if "/" in page:
+        return error_page("Check the address.", HTTPStatus.NOT_FOUND, home="/")
+    try:
+        pages, notice = kept.current(page)
+        return pages.reply(page, query, replace(pages.origin, notice=notice), form)
+    except Exception:
+        log.exception("A page failed.")
+        message = "The page failed. The terminal of `lewidi view` says why."
+        return error_page(message, HTTPStatus.INTERNAL_SERVER_ERROR, home="/")
+
+
+async def _form_in(request: Request, page: str) -> Form | None:
+    if request.method != "POST":
+        return None
+    if page != REVIEW:
+        raise HTTPException(HTTPStatus.METHOD_NOT_ALLOWED)
+    return read_form(await body_of(request, 2 * MAX_FORM_BYTES), request.headers)
 
 
 def _is_same(given: str, token: str) -> bool:

@@ -15,6 +15,10 @@ from lewidi_plugin.stats.bootstrap import Estimate
 
 MIN_SHARED_ITEMS = 30
 PARTIAL_COVERAGE = "partial_coverage"
+DOMINANT_LABEL = "dominant_label"
+LOOKS_ORDINAL = "looks_ordinal"
+#: The kinds that speak of a scheme or a coefficient, and not of the votes.
+ON_THE_METHOD = ("sides_with_group", "not_converged", "sparse_pairs", DOMINANT_LABEL)
 
 #: A scheme sides with a group if, on this many items where two differ, it gives the other's
 #: label less than this probability.
@@ -35,7 +39,7 @@ def about_overlap(shared_items: int, shared_by_a_pair: float) -> list[Caution]:
     if not shared_items:
         message = (
             "No item has two votes, so agreement cannot be measured. Have people label the same "
-            "items (lewidi connect --overlap), or say what an item is with --key or --column."
+            "items, or say what an item is with --key or --column."
         )
         return [Caution("too_few_items", message)]
     if shared_items < MIN_SHARED_ITEMS:
@@ -84,11 +88,11 @@ def about_prevalence(
     if rate < DOMINANT_RATE or kappa >= LOW_KAPPA or ac1 < HIGH_AC1 or ac1 - kappa < LEAST_AC1_LEAD:
         return []
     message = (
-        f"Kappa is low ({kappa:.2f}) because one label dominates: {label!r} has "
-        f"{rate:.0%} of the votes. Pairs agree {pairwise:.0%} of the time and "
-        f"Gwet's AC1 is {ac1:.2f}; see the agreement per label for the rare ones."
+        f"{label!r} has {rate:.0%} of the votes, and that alone makes pairs agree often "
+        f"({pairwise:.0%}) and Gwet's AC1 high. Go by α and kappa ({kappa:.2f}), which tell "
+        "whether people find the same rare cases."
     )
-    return [Caution("dominant_label", message)]
+    return [Caution(DOMINANT_LABEL, message)]
 
 
 def about_siding(pairs: Sequence[GroupPair]) -> list[Caution]:
@@ -148,4 +152,4 @@ def about_scale(votes: Votes, nominal_alpha: Estimate) -> list[Caution]:
         "The labels are numbers, and count as unordered: a near miss is as wrong as any other. If "
         f"they are ratings, add --scale ordinal. Krippendorff's α is then {ordinal:.2f}."
     )
-    return [Caution("looks_ordinal", message)]
+    return [Caution(LOOKS_ORDINAL, message)]

@@ -1,17 +1,19 @@
-"""What is recorded of each project beside its tasks: plans, pre-labels and models' predictions."""
+"""What is recorded of each project beside its tasks: plans, rulings, pre-labels and predictions."""
 
 import hashlib
 import json
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.store.database import Database
-from lewidi_plugin.store.tables import plans, predictions, prelabels
+from lewidi_plugin.store.tables import plans, predictions, prelabels, rulings
 from lewidi_plugin.studio.records import PredictionsByTask
 
 _AS_JSON = TypeAdapter(PredictionsByTask)
@@ -36,6 +38,37 @@ class StoredPlans:
         query = sa.select(plans.c.plan).filter_by(project=project).order_by(plans.c.made_at)
         with self._database.transaction() as connection:
             return [Plan.model_validate_json(plan) for plan in connection.scalars(query)]
+
+
+class StoredRulings:
+    """They are numbered from 0, and none is ever changed."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def lock(self, project: int) -> AbstractContextManager[object]:
+        return self._database.lock(f"rulings-{project}", wait=True)
+
+    def add(self, project: int, entries: Sequence[KeptRuling]) -> None:
+        """The caller holds the lock."""
+        rows = [
+            {"project": project, "number": number, "ruling": json.dumps(vars(entry))}
+            for number, entry in enumerate(entries, start=self.count(project))
+        ]
+        if rows:
+            with self._database.transaction() as connection:
+                connection.execute(sa.insert(rulings), rows)
+
+    def count(self, project: int) -> int:
+        query = sa.select(sa.func.max(rulings.c.number) + 1).where(rulings.c.project == project)
+        with self._database.transaction() as connection:
+            return int(connection.scalar(query) or 0)
+
+    def load(self, project: int, start: int = 0) -> list[KeptRuling]:
+        query = sa.select(rulings.c.ruling).filter_by(project=project).order_by(rulings.c.number)
+        with self._database.transaction() as connection:
+            found = connection.scalars(query.where(rulings.c.number >= start))
+            return [KeptRuling(**json.loads(entry)) for entry in found]
 
 
 class PrelabelRecords:

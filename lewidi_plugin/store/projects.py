@@ -21,6 +21,7 @@ from lewidi_plugin.store.tables import (
     prelabels,
     projects,
     reopenings,
+    rulings,
     tasks,
 )
 from lewidi_plugin.studio.records import Project, User
@@ -28,7 +29,7 @@ from lewidi_plugin.studio.records import Project, User
 _PULLED = TypeAdapter(tuple[Project, list[User]])
 #: What another sync can make again, and what nothing can.
 _COPIES = (tasks, models, predictions)
-_RECORDS = (prelabels, plans, ledgers, originals, reopenings)
+_RECORDS = (prelabels, plans, rulings, ledgers, originals, reopenings)
 #: The columns that describe the copy of the tasks, and go with it.
 _ABOUT_THE_COPY = (
     "circumstances",

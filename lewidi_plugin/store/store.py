@@ -13,7 +13,12 @@ from lewidi_plugin.environment import Environment
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.ledgers import Ledgers
 from lewidi_plugin.store.models import StoredVectors, TrainedModels
-from lewidi_plugin.store.project_records import PredictionCopies, PrelabelRecords, StoredPlans
+from lewidi_plugin.store.project_records import (
+    PredictionCopies,
+    PrelabelRecords,
+    StoredPlans,
+    StoredRulings,
+)
 from lewidi_plugin.store.projects import Projects
 from lewidi_plugin.store.schedule import Job, Schedule
 from lewidi_plugin.store.tables import installation
@@ -34,6 +39,7 @@ class Store:
         self.models = TrainedModels(self.database)
         self.prelabels = PrelabelRecords(self.database)
         self.plans = StoredPlans(self.database)
+        self.rulings = StoredRulings(self.database)
         self.predictions = PredictionCopies(self.database)
         self.vectors = StoredVectors(self.database)
         self._tidy_at = 0.0

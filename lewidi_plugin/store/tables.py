@@ -108,6 +108,14 @@ plans = Table(
     Column("plan", Text, nullable=False),
 )
 
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("project", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("ruling", Text, nullable=False),
+)
+
 predictions = Table(
     "predictions",
     metadata,

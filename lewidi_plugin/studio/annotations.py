@@ -8,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import LABEL, ORIGIN, Answers, predictions_field
+from lewidi_plugin.data.answers import LABEL, ORIGIN, REASON, Answers, predictions_field
 from lewidi_plugin.data.crediting import NOT_THEIR_OWN
 from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.data.texts import encodable, field_text
+from lewidi_plugin.errors import listing
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.control import Control, Fields
 from lewidi_plugin.settings import Settings
@@ -56,6 +58,9 @@ def task_answers(
     items = pd.Index([str(task.id) for task in tasks], dtype="str")
     texts = {name: [own.text(task.data) for task in tasks] for name, own in controls.items()}
     table = pd.DataFrame(rows, columns=_COLUMNS + control_columns, dtype=object)
+    if reasons := config.reasons:
+        given = (one for task in tasks for one, _ in credited(task, originals))
+        table[REASON] = pd.Series([_reason(one, reasons) for one in given], dtype="str")
     has_regions = any(kind_named(own.question.kind).has_regions for own in controls.values())
     left_out = config.left_out | (RELATIONS if has_regions and _has_relations(tasks) else {})
     return Answers(
@@ -111,6 +116,7 @@ def controls_read(config: LabelConfig) -> str:
     for control in config.controls.values():
         by_kind[control.question.kind].append(control)
     parts = [kind_named(kind).reading(controls) for kind, controls in by_kind.items()]
+    parts += [f"reasons {listing(config.reasons)}"] if parts and config.reasons else []
     return ", ".join(parts) or "no control"
 
 
@@ -164,6 +170,15 @@ def _rows(
                 origin = _true_origin(answer, read(_values(shown)))
             row += (answer, origin)
         yield row
+
+
+def _reason(annotation: Annotation, boxes: Sequence[str]) -> str:
+    """A flat export writes one line as it does a choice."""
+    results = _by_control(annotation.result)
+    values = _values(result for name in boxes for result in results.get(name, ()))
+    written = (one.get("text") or one.get("choices") for one in values)
+    lines = (line for own in written for line in (own if isinstance(own, list) else [own]))
+    return encodable("\n".join(field_text(line) for line in lines if line))
 
 
 def _prelabel(annotation: Annotation, stored: Sequence[StoredPrediction]) -> list[dict[str, Any]]:

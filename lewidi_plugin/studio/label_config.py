@@ -28,6 +28,8 @@ MAX_NAMED_TAGS = 2_000
 #: Links between spans have no control of their own, and are left out under this name.
 RELATIONS = {"relations": "Relations"}
 
+#: As a config or a JSON export calls one, and as a flat export shows it.
+_TEXT_BOXES = ("textarea", "free text")
 #: A value with one of these belongs to a span, a box or a stretch of time.
 _REGION_KEYS = frozenset({"start", "x", "points", "rle", "ranges", "sequence", "vertices"})
 #: A text is looked for in this many tasks, and by this many results.
@@ -43,6 +45,11 @@ class LabelConfig:
     @property
     def questions(self) -> dict[str, Question]:
         return {name: control.question for name, control in self.controls.items()}
+
+    @property
+    def reasons(self) -> list[str]:
+        """The text boxes in which people say why."""
+        return [name for name, kind in self.left_out.items() if kind.lower() in _TEXT_BOXES]
 
     def add(self, name: str, control: Control | str) -> None:
         """In place of a control that cannot be read comes what it is."""

@@ -3,10 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from lewidi_plugin.data.rulings import KeptRuling
+
 KEY = "lewidi"
 FORMAT = 1
 #: A probability that moves by no more than this is not worth a write.
 MATERIAL_CHANGE = 0.01
+
+#: In a ruling that lewidi keeps: its time, and its label as annotations hold it, if that differs.
+RULED_AT = "ruled_at"
+ALIAS = "alias"
 
 #: The section that is always there, even if it is empty.
 _FIRST_SECTION = "controls"
@@ -41,6 +47,19 @@ def stored_results(meta: Any) -> Results:
         for name, own in controls.items()
         if isinstance(own, dict) and isinstance(own.get("soft"), dict)
     }
+
+
+def copied_rulings(task: str, meta: Any, in_aliases: bool = False) -> list[KeptRuling]:
+    """Those that lewidi keeps. `in_aliases` is for an export without its config."""
+    copies = []
+    for place, own in stored_results(meta).items():
+        ruling = own.get("ruling")
+        if isinstance(ruling, dict) and isinstance(at := ruling.get(RULED_AT), str):
+            answers = (one for key, one in ruling.items() if key not in (RULED_AT, ALIAS, "stale"))
+            answer = ruling[ALIAS] if in_aliases and ALIAS in ruling else next(answers, None)
+            seen = "others" if ruling.get("stale") else ""
+            copies.append(KeptRuling(place.control, task, answer, at=at, votes=seen))
+    return copies
 
 
 def needs_writing(meta: Any, results: Results) -> bool:

@@ -20,9 +20,10 @@ from lewidi_plugin.data.annotators import (
     group_members,
     model_accounts,
 )
-from lewidi_plugin.data.answers import LABEL, ROUND, Answers
+from lewidi_plugin.data.answers import LABEL, REASON, ROUND, Answers
 from lewidi_plugin.data.crediting import are_rulings
 from lewidi_plugin.data.own_values import OwnValues
+from lewidi_plugin.data.rulings import LEAD, KeptRuling
 from lewidi_plugin.errors import counted
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.settings import START, ModelKind, Settings
@@ -145,6 +146,8 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
     data, fields = anonymous_data(answers, settings, names)
     items = names.in_field("", {*data.index, *rows["item"].dropna().astype(str)}, gist=str)
     rows = rows.assign(annotator=rows["annotator"].map(people).astype(object))
+    rows = rows.drop(columns=REASON, errors="ignore")
+    lead = [LEAD] if answers.rulings else []
     if items:
         rows = rows.assign(item=with_new_values(rows["item"], items))
     if ROUND in rows:
@@ -158,7 +161,8 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
         texts=answers.texts.rename(index=items),
         former_ids={new: old for old, new in items.items()},
         open_items=frozenset(items.get(item, item) for item in answers.open_items),
-        aliases={name: name for name in people.values()},
+        rulings=[_unsigned(one, items.get(one.item, one.item)) for one in answers.rulings],
+        aliases={name: name for name in (*people.values(), *lead)},
         attributes=_attributes(answers.attributes, people, names),
         cautions=withholding_cautions(answers.cautions),
         reading="",
@@ -166,10 +170,20 @@ def pseudonymise(answers: Answers, settings: Settings, *, numbers_groups: bool =
     )
     members = _members(settings, known, people)
     groups = _numbered(members) if numbers_groups else _group_names(members, names)
-    settings = _renamed_people(settings, known, people, groups).overridden(
-        groups={groups[name]: own for name, own in members.items() if own}
+    settings = _renamed_people(settings, known, people, groups)
+    settings = settings.overridden(
+        groups={groups[name]: own for name, own in members.items() if own},
+        adjudicators=list(dict.fromkeys([*settings.adjudicators, *lead])),
     )
     return Renamed(renamed, _renamed_fields(settings, fields), names, people, groups, fields, items)
+
+
+def _unsigned(ruling: KeptRuling, item: str) -> KeptRuling:
+    """Its parts lose their copies of the item's text, too, which can hold an address."""
+    answer = ruling.answer
+    if isinstance(answer, list):
+        answer = [one | {"text": None} if isinstance(one, dict) else one for one in answer]
+    return replace(ruling, item=item, answer=answer, author=LEAD, note="")
 
 
 def under_pseudonyms(study: Study) -> tuple[Study, Renamed]:

@@ -82,6 +82,11 @@ class ControlStudy:
     def kind(self) -> Kind:
         return kind_named(self.counted.kind)
 
+    @property
+    def project(self) -> int | None:
+        """The live one that its votes are from."""
+        return self.answers.questions[self.name].project
+
     def finding(self, of_type: Callable[[Self], _Finding]) -> _Finding:
         if of_type not in self._findings:
             self._findings[of_type] = of_type(self)

@@ -29,6 +29,7 @@ def as_keeper(store: Store, snapshot: Snapshot, settings: Settings) -> Keeper | 
     project, ledger = snapshot.project, snapshot.ledger
     has_records = (
         store.plans.count(project.id)
+        or store.rulings.count(project.id)
         or ledger.originals
         or any(control.was_added for control in ledger.controls.values())
     )
@@ -101,7 +102,19 @@ def claim(studio: Studio, store: Store, project: Project, settings: Settings) ->
     is_kept = keeper and _is_kept_here(keeper, store, project)
     store.projects.identify(project.id, project.identity)
     if not is_kept:
+        # The next pull is then like a first one, which takes in the rulings on the tasks.
+        store.projects.update(project.id, snapshot=None)
         write_keeper(studio, project.id, Keeper(store.installation, _kinds_in(settings)))
+
+
+def keep_records(studio: Studio, store: Store, snapshot: Snapshot, settings: Settings) -> None:
+    """Before a first ruling. From then on, no other installation gives results without it."""
+    project = studio.project(snapshot.project.id)
+    refuse_to_overwrite(studio, store, project, settings)
+    store.projects.identify(project.id, project.identity)
+    keeper = as_keeper(store, snapshot, settings)
+    knows = dict.fromkeys([*(keeper.knows if keeper else ()), _RECORDS])
+    write_keeper(studio, project.id, Keeper(store.installation, tuple(knows)))
 
 
 def _is_kept_here(keeper: Keeper, store: Store, project: Project) -> bool:
@@ -131,6 +144,6 @@ def _lacking(keeper: Keeper, settings: Settings) -> list[str]:
 
 
 def _in_words(kinds: Sequence[str]) -> str:
-    words = {_RECORDS: "plans or other records", _RULINGS: "the dates of adjudicators"}
+    words = {_RECORDS: "rulings, plans or other records", _RULINGS: "the dates of adjudicators"}
     *others, last = (words.get(kind, kind) for kind in kinds)
     return f"{', '.join(others)} and {last}" if others else last

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import Self
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.memory import without_collection
+from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.errors import InputError, WithheldError
 from lewidi_plugin.kinds.counting import count
 from lewidi_plugin.models.hub import RETRY_LOADING_SECONDS
@@ -27,6 +28,7 @@ from lewidi_plugin.studio.label_config import LabelConfig, parse_label_config
 from lewidi_plugin.studio.ledger import Ledger
 from lewidi_plugin.studio.overlap import Overlap, Overlaps
 from lewidi_plugin.studio.records import PredictionsByTask, Project, User
+from lewidi_plugin.studio.task_meta import copied_rulings
 from lewidi_plugin.studio.tasks import LiveTask
 
 
@@ -40,6 +42,7 @@ class Snapshot:
     ledger: Ledger = field(default_factory=Ledger)
     #: Those that `wanted_predictions` gives. A sync has no use for them.
     predictions: PredictionsByTask = field(default_factory=dict)
+    rulings: Sequence[KeptRuling] = ()
 
     @classmethod
     def of(
@@ -49,10 +52,11 @@ class Snapshot:
         tasks: Mapping[int, LiveTask],
         settings: Settings,
         ledger: Ledger,
+        rulings: Sequence[KeptRuling] = (),
     ) -> Self:
         """`ledger` is as of the pull before."""
         ledger = ledger.seeing(project, users, tasks.values(), settings)
-        snapshot = cls(project, users, tasks, ledger.completing(settings), ledger)
+        snapshot = cls(project, users, tasks, ledger.completing(settings), ledger, rulings=rulings)
         return (
             replace(snapshot, settings=snapshot._with_people[1]) if settings.group_by else snapshot
         )
@@ -72,7 +76,11 @@ class Snapshot:
         for copy in store.tasks.each(project_id) if store.projects.find_same(project) else ():
             now = tasks.get(copy.id, copy)
             ledger.originals.update(originals_to_keep(copy, now, ledger.originals))
-        snapshot = cls.of(project, users, tasks, settings, ledger)
+        state = store.projects.find_same(project)
+        rulings = store.rulings.load(project_id) if state else []
+        if not (state and state.pulled):
+            rulings += newer_copies(tasks.values(), rulings)
+        snapshot = cls.of(project, users, tasks, settings, ledger, rulings)
         return replace(snapshot, predictions=wanted_predictions(studio, project, settings))
 
     @classmethod
@@ -82,7 +90,8 @@ class Snapshot:
         if state is None or state.pulled is None:
             return None
         tasks = store.tasks.load(project_id)
-        snapshot = cls.of(*state.pulled, tasks, settings, store.ledgers.load(state))
+        ledger, rulings = store.ledgers.load(state), store.rulings.load(project_id)
+        snapshot = cls.of(*state.pulled, tasks, settings, ledger, rulings)
         return replace(snapshot, predictions=store.predictions.load(project_id))
 
     @property
@@ -165,12 +174,20 @@ class Snapshot:
         answers = task_answers(
             source, tasks, self.config, self.names, self.ledger.originals, self.predictions
         )
-        answers = self.ledger.dating(answers, self.project.id)
+        answers = replace(self.ledger.dating(answers, self.project.id), rulings=self.rulings)
         versions = self.settings.models_of(ModelKind.PREDICTIONS)
         if not versions:
             return answers
         predicted = ((task, self.predictions.get(task.id, ())) for task in tasks)
         return with_predictions(answers, self.config, predicted, versions)
+
+
+def newer_copies(tasks: Iterable[LiveTask], known: Sequence[KeptRuling]) -> list[KeptRuling]:
+    """For a database that is new to the project. Later on, the copies on the tasks count for
+    nothing, as any annotator can edit them."""
+    latest = {(one.control, one.item): one.at for one in known}
+    copies = (one for task in tasks for one in copied_rulings(str(task.id), task.meta))
+    return [one for one in copies if one.at > latest.get((one.control, one.item), "")]
 
 
 def stored_ledger(store: Store, project: Project) -> Ledger:
@@ -206,9 +223,11 @@ class StudyInputs:
     users: Sequence[User]
     settings: Settings
     people_changed_at: int | None
+    #: How many entries the book has.
+    rulings: int
 
     @classmethod
-    def of(cls, state: ProjectState, settings: Settings) -> Self | None:
+    def of(cls, state: ProjectState, settings: Settings, rulings: int) -> Self | None:
         """As of the last pull, or None if there has been none. It reads no task."""
         if state.pulled is None:
             return None
@@ -223,6 +242,7 @@ class StudyInputs:
             users=users,
             settings=settings,
             people_changed_at=changed_at(settings.people),
+            rulings=rulings,
         )
 
 

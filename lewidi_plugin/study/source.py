@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,6 +22,7 @@ from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import Input, combine, read_files, with_exported_settings
 from lewidi_plugin.settings import START, Settings
 from lewidi_plugin.stats.planning.plans import Plan
+from lewidi_plugin.study.books import Book, FileBook, ProjectBook
 from lewidi_plugin.study.control import Resources
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.planning import plan_for_source
@@ -91,13 +92,20 @@ class Source:
     @property
     def input_files(self) -> list[Path]:
         """All that are read, also those without votes."""
-        others = [self.settings.people, self.settings.reading.label_config]
+        others = [self.settings.people, self.settings.rulings, self.settings.reading.label_config]
         return [one for one in (*self.paths, *self.plans, *others) if isinstance(one, Path)]
 
-    def load(self, *, data_fields: Sequence[str] = (), with_quick_model: bool = False) -> Study:
+    def load(
+        self,
+        *,
+        data_fields: Sequence[str] = (),
+        with_quick_model: bool = False,
+        may_rule: bool = False,
+    ) -> Study:
         """A project's draws on its stored models, its plans and its record of pre-labels.
 
-        `data_fields` are columns that the caller has been told are data.
+        `data_fields` are columns that the caller has been told are data. If it `may_rule`, the
+        file of rulings need not be there yet.
         """
         answers, settings, snapshots = self._read(ReadOptions(self.settings, False, data_fields))
         self._refuse_unclear_options(answers, settings)
@@ -108,8 +116,8 @@ class Source:
             refuse_to_misread(self.session.store, one.project, settings)
         if snapshots:
             settings = settings.with_guidelines(snapshots[0].project.guidelines)
-        is_one_project = len(snapshots) == 1 and not self.paths and not settings.reading.key
-        snapshot = replace(snapshots[0], settings=settings) if is_one_project else None
+        snapshot = replace(snapshots[0], settings=settings) if self._is_one_project else None
+        answers = self._with_filed_rulings(answers, may_rule)
         history = History.of(self.session.store, snapshot) if snapshot else History()
         if self.plans:
             plans = (plan_for_source(one, answers, settings) for one in self.plans)
@@ -124,6 +132,38 @@ class Source:
             with_quick_model=with_quick_model,
         )
         return Study(answers, settings, resources, snapshot)
+
+    def book(self, study: Study) -> Book | None:
+        """Where rulings on the study are kept. None for files without --rulings."""
+        if snapshot := study.snapshot:
+            from lewidi_plugin.study.ownership import keep_records
+
+            studio, store = self.session.studio, self.session.store
+            on_first = partial(keep_records, studio, store, snapshot, self.settings)
+            return ProjectBook(store, snapshot.project.id, on_first)
+        return self._file_book(study.answers)
+
+    @property
+    def _is_one_project(self) -> bool:
+        is_alone = len(set(self.projects)) == 1 and not (self.paths or self.frames)
+        return is_alone and not self.settings.reading.key
+
+    def _file_book(self, answers: Answers) -> FileBook | None:
+        path = self.settings.rulings
+        return FileBook(path, answers.chosen(())[0]) if path else None
+
+    def _with_filed_rulings(self, answers: Answers, may_rule: bool) -> Answers:
+        path = self.settings.rulings
+        if self._is_one_project and "rulings" in self.options:
+            raise InputError("A project's rulings are in lewidi's database. Drop --rulings.")
+        if self._is_one_project or not path or not (book := self._file_book(answers)):
+            return answers
+        if not (may_rule or path.exists()):
+            raise InputError(
+                f"{path}: there is no such file. `lewidi rule` and `lewidi view` make it."
+            )
+        book.refresh()
+        return replace(answers, rulings=(*answers.rulings, *book.entries))
 
     def texts(self) -> Answers:
         """Only the items and their texts are wanted, so a table needs no votes."""

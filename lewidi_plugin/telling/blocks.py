@@ -13,16 +13,19 @@ MAX_SHOWN_ROWS = 12
 MAX_BRIEF_ROWS = 6
 MAX_BRIEF_GROUPS = 4
 
+#: The title under which the names of schemes and coefficients are folded away.
+METHOD = "The method, and all figures"
+
 Role = Literal["text", "note", "alert", "verdict"]
 
 
 @dataclass(frozen=True)
 class Styled:
     """A `name` is a user's text, which may run from right to left. A `note` stands small under
-    what it follows, and a `chip` or a `ruling` in a box of its own."""
+    what it follows, and a `chip`, a `ruling` or a `badge` in a box of its own."""
 
     content: "Inline"
-    style: Literal["strong", "name", "note", "code", "chip", "ruling"]
+    style: Literal["strong", "name", "note", "code", "chip", "ruling", "badge", "reason"]
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,45 @@ class Drawn:
     text: str
 
 
+@dataclass(frozen=True)
+class Swatch:
+    """A label beside its colour."""
+
+    text: str
+    colour: str
+
+
+@dataclass(frozen=True)
+class Part:
+    label: Swatch
+    share: float
+    #: What follows the label under the bar. With None, the label does not stand there.
+    legend: "Inline | None"
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What the parts leave of it stays empty."""
+
+    parts: Sequence[Part]
+
+    @property
+    def text(self) -> str:
+        return ", ".join(f"{part.label.text} {part.share:.0%}" for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Line:
+    """An agreement and its interval, on a line from a little under 0 to 1."""
+
+    estimate: Estimate
+    text: str
+    #: A value to compare it with.
+    bar: float | None = None
+
+
 #: The content of a paragraph or a cell. The parts of a tuple stand one after the other.
-Inline = str | Styled | Link | Drawn | tuple["Inline", ...]
+Inline = str | Styled | Link | Drawn | Swatch | Bar | Line | tuple["Inline", ...]
 
 
 def strong(content: Inline) -> Styled:
@@ -108,6 +148,13 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """Each with what it is."""
+
+    entries: Sequence[tuple[Inline, Inline]]
+
+
+@dataclass(frozen=True)
 class Table:
     """The first cell of a row is its heading. A column with nothing in it is not shown."""
 
@@ -115,6 +162,8 @@ class Table:
     rows: Sequence[Sequence[Inline]]
     #: The columns that hold running text, and not a figure.
     wordy: Sequence[str] = ()
+    #: By heading, the link that sorts by it.
+    sorting: Mapping[str, Link] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -136,7 +185,7 @@ class Table:
             if not place or any(row[place] for row in self.rows)
         ]
         rows = [[row[place] for place in kept] for row in self.rows]
-        return Table([self.headings[place] for place in kept], rows, self.wordy)
+        return Table([self.headings[place] for place in kept], rows, self.wordy, self.sorting)
 
 
 @dataclass(frozen=True)
@@ -182,6 +231,23 @@ class ItemCard:
     title: str
     text: Drawn | None
     votes: Inline
+    #: Where it stands, such as that it is to be settled.
+    state: Inline = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    """A box with a title."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Cards:
+    """As many stand side by side as there is room for."""
+
+    cards: Sequence[Card]
 
 
 @dataclass(frozen=True)
@@ -201,7 +267,18 @@ class Folded:
 
 Plot = Dots | Matrix | Crowd
 Block = (
-    Heading | Paragraph | Bullets | Figures | Table | Command | Plot | ItemCard | Beside | Folded
+    Heading
+    | Paragraph
+    | Bullets
+    | Figures
+    | Facts
+    | Table
+    | Command
+    | Plot
+    | ItemCard
+    | Cards
+    | Beside
+    | Folded
 )
 
 

@@ -50,6 +50,33 @@ DECIDED_BY = {
 }
 
 
+_SCHEME_TITLES = {
+    "majority": "Majority vote",
+    "votes": "All votes alike",
+    "balanced": "Equal voice",
+    "final": "Final",
+    "dawid_skene": "By reliability",
+    "balanced_dawid_skene": "Equal voice, by reliability",
+    "balanced_imputed": "Equal voice, with predictions",
+}
+
+
+def scheme_title(name: str) -> str:
+    """For a reader who has not asked for the method."""
+    return _SCHEME_TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def first_names(names: Sequence[str], most: int = 3) -> str:
+    """As in “ana”, “ben” and 3 more."""
+    more = [f"{len(names) - most} more"] if len(names) > most else []
+    return in_a_row([*map(quoted, names[:most]), *more])
+
+
+def in_a_row(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def scheme_meaning(name: str) -> str:
     return scheme_named(name).meaning
 
@@ -167,4 +194,8 @@ def vote_counts(votes: Votes) -> str:
 
 
 def ignored_answers(votes: Votes) -> str:
-    return ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in votes.ignored.items())
+    def told(why: str, count: int) -> str:
+        why = re.sub(r"(?<=ruling)s|(?<=draft)s|(?<=task)s", "", why) if count == 1 else why
+        return f"{count:,} {why.replace('_', ' ')}"
+
+    return ", ".join(told(why, count) for why, count in votes.ignored.items())

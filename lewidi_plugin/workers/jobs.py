@@ -200,7 +200,7 @@ class BackgroundJobs:
             return rest
         state = store.projects.get(project)
         settings = serving_settings(self._environment, store, project).settings
-        inputs = StudyInputs.of(state, settings)
+        inputs = StudyInputs.of(state, settings, store.rulings.count(project))
         last = self._trained.get(project)
         if (
             last

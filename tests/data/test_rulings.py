@@ -47,7 +47,8 @@ def test_final_is_the_ruling_where_there_is_one_and_balanced_elsewhere(lewidi, s
     assert decided_by == ["ruling", "unanimous", "balanced", "tie"]
     assert control["counts"]["votes"] == 12
     assert control["counts"]["rulings"] == 1
-    assert control["groups"]["community"]["overruled"]["final"] == 1
+    community = control["groups"]["community"]
+    assert (community["overruled"]["final"], community["overruled_in_ties"]["final"]) == (2, 1)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -252,7 +252,7 @@ def test_the_pages_have_every_finding_and_no_dead_link(source):
     site = site_of(Path("e.json"), **TEAM_SETTINGS, **asked)
     assert_no_link_is_dead(site)
     for page, told in {
-        "": "Can these labels be trusted?",
+        "": "Can we trust it?",
         "breakdown": "The clearest gaps",
         "plan": "Round by round",
         "groups": "Items where a scheme overrules a group",

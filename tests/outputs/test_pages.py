@@ -11,14 +11,13 @@ import pytest
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings import breakdown as by_field
 from lewidi_plugin.outputs.pages import source_pages
-from lewidi_plugin.outputs.pages.source_pages import KeptPages, Reading, SourcePages
-from lewidi_plugin.outputs.report import Origin
+from lewidi_plugin.outputs.pages.source_pages import KeptPages, Reading
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.study.control import Resources
 from lewidi_plugin.study.study import Study
-from tests.support.pages import links_of, words_of
+from tests.support.pages import Site, links_of, words_of
 from tests.support.services import eventually
 from tests.support.snapshots import snapshot_of
 from tests.support.texts import simulated_frame
@@ -32,28 +31,6 @@ lone,Cai alone.,Work ,a,a,b,
 ../pair?,Ben alone.,,c,b,c,
 """
 TEAM = {"groups": {"community": ["cai"]}, "adjudicators": ["lead"]}
-
-
-class Site:
-    def __init__(self, findings):
-        self.pages = SourcePages(findings, Origin("A source"))
-
-    def get(self, address):
-        parts = urlsplit(address)
-        query = dict(parse_qsl(parts.query, keep_blank_values=True))
-        return self.pages.reply(parts.path.removeprefix("./"), query, self.pages.origin)
-
-    def html(self, address):
-        reply = self.get(address)
-        assert reply.status == 200, words_of(reply.body.decode())
-        return reply.body.decode()
-
-    def words(self, address):
-        return words_of(self.html(address))
-
-    def listed(self, address):
-        links = [link for link in links_of(self.html(address)) if link.startswith("./item?")]
-        return [dict(parse_qsl(urlsplit(link).query))["id"] for link in links]
 
 
 def site_of(*paths, label_config=None, **settings):
@@ -71,17 +48,20 @@ def site(tmp_path):
 @pytest.mark.parametrize(
     ("query", "items"),
     [
-        ("", ["three", "../pair?", "lone", "ruled", "all"]),
-        ("state=unsettled", ["three", "../pair?", "lone"]),
+        ("", ["lone", "three", "../pair?", "ruled", "all"]),
+        ("sort=contested", ["three", "../pair?", "lone", "ruled", "all"]),
+        ("sort=id", ["../pair?", "all", "lone", "ruled", "three"]),
+        ("state=unsettled", ["lone", "three", "../pair?"]),
         ("state=settled", ["ruled", "all"]),
         ("state=ruled", ["ruled"]),
-        ("overruled=community", ["lone", "ruled"]),
-        ("overruled=community&scheme=final", ["ruled"]),
+        ("overruled=community", ["lone", "three", "ruled"]),
         ("label=b&other_label=c", ["three", "../pair?"]),
         ("annotator=ben&alone=1", ["three", "../pair?"]),
+        ("annotator=cai&gave=b&colleagues=a", ["lone", "ruled"]),
+        ("annotator=cai&gave=a&colleagues=b", []),
         ("field=topic&value=WORK", ["lone", "ruled", "all"]),
         ("field=topic&value=(none)", ["../pair?"]),
-        ("text=ALONE", ["../pair?", "lone"]),
+        ("text=ALONE", ["lone", "../pair?"]),
         ("text=a.*", []),
         ("text=ai++ALO", ["lone"]),
         ("text=alone+cai", []),
@@ -98,6 +78,7 @@ def test_a_filter_finds_its_items_in_order_and_downloads_the_same(site, query, i
 def test_a_download_has_the_final_label_and_runs_no_formula(site):
     [row] = csv.DictReader(site.get("items.csv?state=ruled").body.decode("utf-8-sig").splitlines())
     assert (row["label"], row["decided_by"]) == ("a", "ruling")
+    assert (row["group_community"], row["each_vote"]) == ("b", "ana: a; ben: a; cai: b")
     assert row["text"] == "'=A RULED one"
 
 
@@ -114,7 +95,7 @@ def test_paging_reaches_each_item_once_and_keeps_the_filter(tmp_path):
 
 def test_an_item_has_its_votes_labels_and_ruling(site):
     words = site.words("item?id=ruled")
-    for part in ("=A RULED one", "lead ruled a.", "cai community b", "a 50%b 50%", "(a tie)"):
+    for part in ("=A RULED one", "lead ruled a.", "community cai b", "a 50% b 50%", "(a tie)"):
         assert part in words
 
 
@@ -123,7 +104,7 @@ def test_the_next_unsettled_item_goes_round(site):
         ["../pair?"],
         ["three"],
         ["three"],
-        ["three"],
+        ["lone"],
     ]
 
 
@@ -141,7 +122,7 @@ def test_an_annotator_is_set_beside_the_rest_and_their_group(site):
     beside_all, beside_group = words.split("Beside their group")
     assert "b 40% 20% +20 points" in beside_all
     assert "b 40% 0% +40 points" in beside_group
-    assert "On 2 items, no colleague gave their label." in words
+    assert "On 2 items, no colleague gave their label" in words
 
 
 def test_the_votes_of_an_open_task_are_hidden_until_asked_for():
@@ -176,6 +157,10 @@ def test_a_breakdown_is_computed_on_first_request_and_kept(site, monkeypatch):
         ("items?overruled=x", 400, "There are: 'community', 'rest'"),
         ("items.csv?label=x", 400, "There is no label"),
         ("items?value=work", 400, "Choose the data field"),
+        ("items?field=topic", 400, "Give the value"),
+        ("items?alone=1", 400, "Choose the annotator"),
+        ("items?scheme=final", 400, "Choose the group"),
+        ("annotators?sort=age", 400, "Sort by one of"),
         ("breakdown?by=x", 400, "Use one of"),
         ("report?by=x", 400, "Use one of"),
     ],

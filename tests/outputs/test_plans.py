@@ -134,7 +134,7 @@ def test_adaptive_rounds_end_and_one_vote_can_finish_an_item(lewidi):
 
 def test_a_prediction_is_marked_in_the_table_and_on_the_page(lewidi, full):
     run = lewidi("aggregate", "votes.csv", GROUP, "--scheme=balanced_imputed", "-o", "l.csv")
-    assert "predicts the label of “community” on 160 items" in words(run.out)
+    assert "The label of “community” is predicted on 160 items" in words(run.out)
     assert pd.read_csv("l.csv").imputed.value_counts().to_dict() == {'["community"]': 160, "[]": 40}
     site = site_of(Path("votes.csv"), groups={"community": ["p0"]}, schemes=["balanced_imputed"])
     assert "a prediction, and no vote" in site.words("./item?id=50")

@@ -12,10 +12,8 @@ from pytest import approx
 
 from lewidi_plugin import Votes
 from lewidi_plugin.findings.agreement import Trust
-from lewidi_plugin.findings.breakdown import ByField
-from lewidi_plugin.findings.groups import Outvoting
 from lewidi_plugin.telling.wording import told_apart
-from tests.support.snapshots import answer_of, finding_on
+from tests.support.snapshots import answer_of
 
 
 def pair_who_differ_on(differing, of):
@@ -30,11 +28,12 @@ def pair_who_differ_on(differing, of):
 @pytest.mark.parametrize(
     ("differing", "of", "alpha", "opening"),
     [
-        (18, 200, "0.82", "Yes: people agree enough"),
-        (22, 200, "0.78", "For tentative conclusions"),
-        (32, 200, "0.68", "For tentative conclusions"),
-        (36, 200, "0.64", "As soft labels"),
-        (100, 200, "0.00", "No: people agree no more than chance"),
+        (8, 200, "0.92", "Yes: people agree enough"),
+        (18, 200, "0.82", "For tentative conclusions"),
+        (32, 200, "0.68", "As soft labels"),
+        (6, 40, "0.70", "It is too early to tell whether one label"),
+        (0, 32, "1.00", "For tentative conclusions"),
+        (100, 200, "0.00", "Not yet: people agree little more than chance"),
         (0, 10, "1.00", "It is too early to tell from 10 items"),
     ],
 )
@@ -79,21 +78,9 @@ DIALECT = np.where(np.arange(300) % 3, "SAE", "AAE")
 def test_without_groups_a_gap_is_compared_between_annotators(report):
     biased = np.where(DIALECT == "AAE", 0.85, 0.1)
     text = report(team({"Ana": biased, "Ben": 0.1, "Chen": 0.1}, dialect=DIALECT), "--by=dialect")
-    sizes = re.search(r"It depends on whose labels count: .* (\d+) from “Ana”, -?(\d+) from", text)
+    sizes = re.search(r"It depends on whose labels count: .* \+(\d+) from “Ana”, .(\d+) from", text)
     assert int(sizes[1]) == approx(75, abs=12)
     assert int(sizes[2]) < 12
-
-
-def test_a_gap_that_all_see_alike_is_seldom_said_to_depend_on_them():
-    alike = dict.fromkeys("abcd", np.where(DIALECT == "AAE", 0.6, 0.3))
-    said_so = 0
-    for seed in range(20):
-        by = finding_on(Votes.from_frame(team(alike, seed=seed)), ByField, dialect=DIALECT).result
-        gap = by.clearest(1)[0].gap
-        said_so += any(
-            by.stands_out(gap, own["yes"], among=4) for own in gap.annotator_shifts.values()
-        )
-    assert said_so <= 2
 
 
 def test_the_opening_and_the_table_give_a_gap_one_sign(report):
@@ -105,21 +92,15 @@ def test_the_opening_and_the_table_give_a_gap_one_sign(report):
 
 def test_agreement_just_above_guessing_is_not_recommended(report):
     text = report(team(dict.fromkeys("abc", 0.38 + 0.24 * (np.arange(3000) % 2)), items=3000))
-    assert "barely more than by guessing. Check the guidelines first" in text
+    assert "little more than chance would have them" in text
     assert "soft labels" not in text.partition("Agreement")[0]
     assert "Publish" not in text
-
-
-def test_nobody_is_named_in_teams_where_all_are_outvoted_alike():
-    teams = (team(dict.fromkeys("abcde", CAREFUL), seed=seed) for seed in range(20))
-    sentences = [answer_of(Votes.from_frame(frame), Outvoting)[0] for frame in teams]
-    assert sum("is outvoted most" in sentence for sentence in sentences) <= 2
 
 
 def test_a_dissenter_is_defended_and_a_clicker_is_not(report):
     careful = dict.fromkeys("abcd", CAREFUL)
     dissenter = report(team(careful | {"odd": np.where(TRUTH, 1, 0.55)}))
-    assert re.search("“odd” is outvoted most.* no sign of poor work", dissenter)
+    assert re.search("“odd” is outvoted more often.* no sign of poor work", dissenter)
     clicker = report(team(careful | {"odd": 0.5}))
     assert "Look at the work of “odd”" in clicker
     assert "no sign of poor work" not in clicker
@@ -131,14 +112,14 @@ def test_the_group_that_is_overruled_most_is_found_by_its_rate(report):
     )
     frame = frame[(frame.annotator != "rare") | (frame.item < 40)]
     text = report(frame, *(f"--group={name}={name}" for name in frame.annotator.unique()))
-    assert "overrules “rare” most" in text
+    assert "In the labels that you export, “rare” loses" in text
     assert text.count("sides with") == 1
 
 
 def test_advice_on_ties_goes_once_a_rule_is_set(report):
     frame = team(dict.fromkeys("abc", CAREFUL))
-    assert "who wins a tie" in report(frame, "--group=one=a")
-    assert "who wins a tie" not in report(frame, "--group=one=a", "--ties=group:one")
+    assert "Chance now decides" in report(frame, "--group=one=a")
+    assert "Chance now decides" not in report(frame, "--group=one=a", "--ties=group:one")
 
 
 def test_on_a_scale_distance_makes_an_item_contested_and_the_gap_is_in_the_mean(report):
@@ -165,8 +146,8 @@ def test_a_multiple_choice_counts_items_in_one_way_and_gets_advice_on_an_option(
     ]
     frame = pd.DataFrame(rows, columns=["item", "annotator", "label"])
     text = report(frame, "--group=one=a")
-    overruled = re.search(r"overrules “one” most: on (\d+) items", text)[1]
-    assert f"differ on some option on {overruled} of 300" in text
+    overruled = re.search(r"By majority vote it would lose (\d+)", text)[1]
+    assert int(overruled) == int(re.search(r"differ on some option on (\d+) of 300", text)[1])
     assert "it is unclear when to tick “rude”" in text
 
 

@@ -91,7 +91,9 @@ def test_the_tab_is_still_ours_after_the_page_has_saved_it(studio, lewidi, page)
     assert project.views()[1]["data"]["ordering"] == ["tasks:inner_id"]
 
 
-@pytest.mark.parametrize("name", ["regard", "regard_with_words", "binary", "rated"])
+@pytest.mark.parametrize(
+    "name", ["regard", "regard_with_words", "regard_with_reason", "binary", "rated"]
+)
 def test_the_ready_configs_show_their_guidelines(studio, lewidi, page, name):
     config = (ROOT / "label_config" / f"{name}.xml").read_text("utf-8")
     project = studio.project({"data": {"text": "The Tirune man caught the bus."}}, config=config)

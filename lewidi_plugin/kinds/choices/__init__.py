@@ -27,9 +27,11 @@ from lewidi_plugin.kinds.control import Control, Interface
 from lewidi_plugin.kinds.kind import SILENT, Kind, Sample
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.ties import leaders
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
 from lewidi_plugin.stats.annotators.profiles import profiles
+from lewidi_plugin.stats.annotators.standing_out import above_its_item
 from lewidi_plugin.stats.bootstrap import Bootstrap
 from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
 from lewidi_plugin.stats.model_annotators import ModelVotes
@@ -128,6 +130,20 @@ class ChoiceKind(Kind):
 
     def analyse(self, votes: Votes, settings: Settings, from_text: Floats | None) -> Analysis:
         return analyse_as_set(Aggregator.as_set(votes, settings, from_text), settings)
+
+    def outvoted(self, votes: Votes) -> Mask:
+        labels, item = votes.label_set, votes.item
+        if labels.is_ordered:
+            own = labels.numbers[votes.label]
+            distance = np.abs(own - (np.bincount(item, own) / votes.sizes)[item])
+        elif labels.is_multiple:
+            ticks = votes.counts @ labels.outcomes / votes.sizes[:, None]
+            distance = np.zeros(len(votes))
+            for option, share in zip(labels.outcomes.T, ticks.T, strict=True):
+                distance += np.abs(option[votes.label] - share[item])
+        else:
+            return np.asarray(~leaders(votes.counts)[item, votes.label])
+        return above_its_item(distance, item)
 
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement:
         bootstrap = Bootstrap(votes)

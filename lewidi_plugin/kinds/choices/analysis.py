@@ -16,7 +16,12 @@ from lewidi_plugin.stats.aggregation.summaries import centres, vote_entropy
 from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import AnnotatorPairs
 from lewidi_plugin.stats.agreement.coefficients import SharedItems, all_coefficients
-from lewidi_plugin.stats.agreement.groups import describe_groups, group_pairs, own_soft_labels
+from lewidi_plugin.stats.agreement.groups import (
+    describe_groups,
+    group_pairs,
+    overruling,
+    own_soft_labels,
+)
 from lewidi_plugin.stats.annotators.profiles import profiles
 from lewidi_plugin.stats.annotators.sides import about_sides, side_preferences
 from lewidi_plugin.stats.bootstrap import Bootstrap
@@ -112,10 +117,14 @@ def _multiple_choice(
 
     on_sets = replace(on_sets, options=options)
 
-    groups = {}
-    for name, group in on_sets.groups.items():
-        counts = {scheme: int(on_sets.overruled(name, scheme).sum()) for scheme in schemes}
-        groups[name] = replace(group, overruled=counts)
+    labels = {name: aggregator.labels(name) for name in schemes}
+    tied = {name: own.tied for name, own in labels.items()}
+    groups = {
+        name: replace(
+            group, **overruling({one: on_sets.overruled(name, one) for one in schemes}, tied)
+        )
+        for name, group in on_sets.groups.items()
+    }
     entropies = side_by_side([option.entropy for option in options.values()], items)
     option_warnings = cautions.about_options({name: own.warnings for name, own in options.items()})
     pairs = [
@@ -124,7 +133,7 @@ def _multiple_choice(
     ]
     return replace(
         on_sets,
-        schemes={name: aggregator.labels(name) for name in schemes},
+        schemes=labels,
         groups=groups,
         group_pairs=pairs,
         entropy=row_sums(entropies) / max(aggregator.votes.label_set.choices, 1),

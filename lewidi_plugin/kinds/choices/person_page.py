@@ -60,6 +60,15 @@ def comparison(analysis: ChoiceAnalysis, name: str, labels: Sequence[str]) -> li
         headings = ("Label", "This person", colleagues, "Difference")
         return [Heading(title, is_minor=True), Table(headings, rows)]
 
+    if votes.label_set.is_ordered and len(analysis.labels) > MAX_SHOWN_ROWS:
+        means = (f"{own @ votes.label_set.numbers:.3g}" for own in (with_all.own, with_all.theirs))
+        shared = counted(with_all.items, "shared item")
+        return [
+            *blocks,
+            Paragraph(
+                "On {}, their mean rating is {}, and their colleagues' {}.".format(shared, *means)
+            ),
+        ]
     meaning = "Both sides are counted on the same items. On few items, some difference is chance."
     if person.group and not with_group:
         meaning += " Nobody else in their group has voted on those."
@@ -106,7 +115,7 @@ def _departures(analysis: ChoiceAnalysis, name: str, has_peers: bool) -> list[Bl
     rows = []
     for one in departures(analysis.annotators, name)[:MAX_SHOWN_ROWS]:
         change = f"{one.theirs} → {one.own}"
-        query = {"annotator": name, "label": one.theirs, "other_label": one.own}
+        query = {"annotator": name, "colleagues": one.theirs, "gave": one.own}
         heading: Inline = change if analysis.options else Link(change, "items", query)
         in_group = percent(one.group_share) if has_peers else ""
         rows.append((heading, percent(one.share), in_group, percent(one.others_share)))

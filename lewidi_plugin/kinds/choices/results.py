@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, side_by_side
-from lewidi_plugin.data.labels import WrittenLabel
+from lewidi_plugin.data.labels import Answer, WrittenLabel, as_ticks
 from lewidi_plugin.kinds.analysis import Agreement, Analysis, ItemResult
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, IMPUTED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.summaries import vote_spread
-from lewidi_plugin.stats.aggregation.ties import Labels
+from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement, SharedItems
 from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
@@ -19,6 +19,8 @@ from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.annotators.sides import SidePreference
 from lewidi_plugin.stats.bootstrap import Bootstrap
 
+#: Two ratings are near each other if they are at most this share of the scale apart.
+NEAR_SHARE = 0.2
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
 
 
@@ -78,13 +80,35 @@ class ChoiceAnalysis(Analysis):
             return np.asarray(side_by_side(masks, len(self.votes.items)).any(axis=1))
         return overruled_items(self.votes.by_group[group], self.schemes[scheme])
 
+    def goes_against(self, group: str, item: int, answer: Answer) -> bool:
+        labels, counts = self.votes.label_set, self.votes.by_group[group].counts[item : item + 1]
+        if not labels.is_multiple:
+            return int(sole_leader(counts)[0]) not in (MISSING, *labels.codes([answer]))
+        lead = 2 * counts[0] @ labels.outcomes - counts.sum()
+        is_ticked = np.array([option in as_ticks(answer) for option in labels.columns])
+        return bool(np.where(is_ticked, lead < 0, lead > 0).any())
+
     def with_label(self, code: int) -> Mask:
         return np.asarray(self.votes.counts @ self.votes.label_set.outcomes[:, code] > 0)
+
+    def departs(self, person: int, own: int, theirs: int) -> Mask:
+        votes = self.votes
+        given = votes.where(votes.annotator == person).counts
+        return np.asarray(
+            (given[:, own] > 0)
+            & (sole_leader(votes.counts - given) == theirs)
+            & (votes.sizes > given.sum(axis=1))
+        )
 
     def stands_alone(self, person: int) -> Mask:
         votes = self.votes
         own = votes.where(votes.annotator == person)
-        by_others = votes.counts[own.item, own.label] - own.counts[own.item, own.label]
+        labels = votes.label_set
+        others = votes.counts[own.item] - own.counts[own.item]
+        by_others = others[np.arange(len(own)), own.label]
+        if labels.is_ordered:
+            apart = np.abs(labels.numbers - labels.numbers[own.label, None])
+            by_others = (others * (apart <= NEAR_SHARE * np.ptp(labels.numbers))).sum(axis=1)
         is_alone = np.zeros(len(votes.items), dtype=bool)
         is_alone[own.item[by_others == 0]] = True
         return is_alone & (votes.sizes > own.sizes)

@@ -1,40 +1,49 @@
 """A choice's figures and labels, for people."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, islice, zip_longest
 
 import numpy as np
 
 from lewidi_plugin.data.annotators import Role
-from lewidi_plugin.data.arrays import Floats, named_values
+from lewidi_plugin.data.arrays import MISSING, Floats, Mask, named_values
 from lewidi_plugin.data.labels import WrittenLabel, label_name
-from lewidi_plugin.errors import counted
+from lewidi_plugin.data.names import Spelling, as_number
+from lewidi_plugin.data.typed_answers import split_ticks
+from lewidi_plugin.errors import InputError, counted, listing
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.choices import person_page
 from lewidi_plugin.kinds.choices.results import ChoiceAnalysis
-from lewidi_plugin.kinds.telling import Telling
+from lewidi_plugin.kinds.telling import Offer, Telling, given_by
+from lewidi_plugin.stats.aggregation.summaries import typical_distance
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
+from lewidi_plugin.stats.annotators.standing_out import leanings
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_ROWS,
     MAX_SHOWN_ROWS,
+    Bar,
     Block,
     Crowd,
     Dots,
     Heading,
     Inline,
+    Line,
     Matrix,
     Paragraph,
+    Part,
     Styled,
+    Swatch,
     Table,
     beside,
-    chip,
     note,
     strong,
     with_code,
 )
+from lewidi_plugin.telling.colours import colours_of
 from lewidi_plugin.telling.wording import ALPHA, Term, interval, number, percent, quoted, told_apart
 
 MEASURES = {
@@ -55,6 +64,9 @@ MEASURES = {
 
 #: Of a soft label, only this many of the likeliest labels are shown.
 MAX_SHOWN_LABELS = 6
+#: So many labels get a button each, whether or not the item got them.
+MAX_OFFERS = 30
+_MAX_NAMED_RATES = 4
 
 
 class ChoiceTelling(Telling[ChoiceAnalysis]):
@@ -63,15 +75,15 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
     plain_measure = "pairwise"
     share_meaning = "share of the labels"
     about_people = (
-        "κ is a person's agreement with colleagues beyond chance: 1 is perfect, and 0 is guessing. "
+        "Agreement is beyond chance (κ), with its 95% interval: 1 is perfect, and 0 is guessing. "
         "A low one alone is no fault. A flag takes signs of carelessness, such as votes that "
         "ignore the item."
     )
     about_overruling = (
-        "It overrules a group when it picks, without a tie, a label other than the group's own. "
+        "It overrules a group when it picks a label other than the group's own, also in a tie. "
         "A multiple choice counts once, on however many options that happens."
     )
-    standing_alone = "no colleague gave their label"
+    standing_alone = "no colleague gave their label or, on a scale, one near it"
     how_to_answer = "choose the label"
 
     @property
@@ -90,6 +102,9 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
         return f"Their votes {'lie furthest apart' if is_ordered else 'are spread most evenly'}."
 
     def plain_agreement(self) -> str:
+        votes = self.analysis.votes
+        if votes.label_set.is_ordered and len(votes.labels) > MAX_SHOWN_ROWS:
+            return f"Two ratings of an item are typically {typical_distance(votes):.3g} apart."
         return f"Two annotators agree {percent(self.analysis.agreement['pairwise'])} of the time."
 
     def beside_alpha(self) -> str:
@@ -126,18 +141,52 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
 
     def person_cells(self, name: str, in_brief: bool) -> dict[str, Inline]:
         person = self.analysis.annotators[name]
-        favourite = max(person.label_rates, key=lambda label: person.label_rates[label])
-        rate = person.label_rates[favourite]
         if not in_brief:
+            own = self.analysis.votes.annotator == self.analysis.votes.annotators.index(name)
+            kappa = person.kappa_with_others
             return {
-                "Gives most": f"{favourite} ({rate:.0%})",
-                "κ": number(person.kappa_with_others),
+                "Their labels": self.label_rates(own),
+                self.agreement_heading: Line(kappa, number(kappa)),
             }
+        favourite = max(person.label_rates, key=lambda label: person.label_rates[label])
+        usual = {"Mostly": f"{self._short_labels[favourite]} {person.label_rates[favourite]:.0%}"}
+        if (labels := self.analysis.votes.label_set).is_ordered:
+            rates = np.array([person.label_rates.get(label, 0) for label in labels.names])
+            usual = {"Mean": f"{rates @ labels.numbers:.3g}"}
         return {
-            "Mostly": f"{self._short_labels[favourite]} {rate:.0%}",
+            **usual,
             "κ others": number(person.kappa_with_others),
             "κ group": number(person.kappa_with_group) if person.group else "",
         }
+
+    def person_agreement(self, name: str) -> Estimate:
+        return self.analysis.annotators[name].kappa_with_others
+
+    def leanings(self) -> list[str]:
+        votes = self.analysis.votes
+        found = leanings(votes) if votes.label_set.is_ordered and votes.shared_items else {}
+        if len(votes.annotators) == 2 and found:
+            found |= {name: -sum(found.values()) for name in votes.annotators if name not in found}
+        each = [
+            f"{quoted(name)} rates {abs(by):.2g} {'higher' if by > 0 else 'lower'}"
+            for name, by in islice(found.items(), MAX_BRIEF_ROWS)
+        ]
+        more = f", and {len(found) - len(each)} more differ" if len(found) > len(each) else ""
+        sentence = f"Against colleagues on the same items, {', '.join(each)}{more}."
+        return [Claim(sentence, "rates_differently", found)] if found else []
+
+    def label_rates(self, votes: Mask | None = None) -> Inline:
+        labels, given = self.analysis.votes.label_set, self.analysis.votes.label
+        given = given if votes is None else given[votes]
+        counts = np.bincount(given, minlength=len(labels.names))
+        if not len(given):
+            return ""
+        rates = named_values(labels.columns, counts @ labels.outcomes / len(given))
+        named = sorted(rates, key=lambda label: -rates[label])[:_MAX_NAMED_RATES]
+        if labels.is_ordered and len(rates) > _MAX_NAMED_RATES:
+            mean = Styled(f"Mean {counts @ labels.numbers / len(given):.3g}", "note")
+            return self._bars(rates, {}), mean
+        return self._bars(rates, {label: f" {rates[label]:.0%}" for label in named})
 
     def person_notes(self, name: str) -> list[str]:
         return self.analysis.annotators[name].notes
@@ -178,7 +227,58 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
         return self.analysis.votes.labels[int(self.analysis.votes.label[vote])]
 
     def vote(self, vote: int) -> Inline:
-        return strong(self.vote_name(vote))
+        votes = self.analysis.votes
+        return self._swatches(votes.label_set.written[int(votes.label[vote])])
+
+    def votes_on(self, item: int) -> Inline:
+        votes, voters = self.analysis.votes, defaultdict[str, list[str]](list)
+        for code, people in self._voters(item, lambda vote: int(votes.label[vote])).items():
+            written = votes.label_set.written[code]
+            for label in [written] if isinstance(written, str) else written:
+                voters[label] += people
+        shares = {
+            one: len(voters[one]) / votes.sizes[item]
+            for one in self.analysis.labels
+            if one in voters
+        }
+        return (
+            self._bars(shares, {one: given_by(voters[one]) for one in shares})
+            or "Nothing is ticked."
+        )
+
+    @property
+    def takes_ticks(self) -> bool:
+        return self.analysis.votes.label_set.is_multiple
+
+    def offers(self, item: int) -> list[Offer]:
+        """Of very many labels, those that the item got."""
+        votes, labels = self.analysis.votes, list(self.analysis.labels)
+        if len(labels) > MAX_OFFERS:
+            is_given = votes.counts[item] @ votes.label_set.outcomes > 0
+            labels = list(compress(labels, is_given))
+        return [Offer(label, self._swatches(label), label) for label in labels]
+
+    def answer_named(self, named: Sequence[str], item: int) -> WrittenLabel:
+        labels, spelling = self.analysis.votes.label_set, Spelling(self.analysis.labels)
+        if labels.is_multiple and len(named) == 1 and spelling.code(named[0]) == MISSING:
+            named = [] if named[0].lower() in ("none", "") else sorted(split_ticks(named[0]))
+        codes = (
+            [spelling.code(name) for name in named] if labels.is_multiple else labels.codes(named)
+        )
+        if labels.is_multiple and MISSING not in codes:
+            return sorted({labels.columns[code] for code in codes})
+        if not labels.is_multiple and len(codes) == 1 and codes[0] != MISSING:
+            return labels.names[codes[0]]
+        is_any_number = labels.is_ordered and not labels.declared and len(named) == 1
+        if is_any_number and as_number(named[0]) is not None:
+            return named[0].strip()
+        further = "" if labels.declared else " For one that nobody gave, list all with --labels."
+        raise InputError(
+            f"Give --label one of {listing(labels.columns)}, and not {listing(named)}.{further}"
+        )
+
+    def answer_in_words(self, written: WrittenLabel) -> str:
+        return label_name(written)
 
     def ruling_name(self, item: int) -> str:
         ruling = self.analysis.ruling(item)
@@ -188,7 +288,14 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
     def merged(self, scheme: str, item: int) -> tuple[Inline, Inline]:
         own = self.analysis.schemes[scheme]
         hard = self.analysis.hard_label(own.hard[item])
-        return shown_label(hard, self.analysis.labels, own.soft[item])
+        return self.shown_label(hard, own.soft[item])
+
+    def shown_label(self, hard: WrittenLabel | None, soft: Floats) -> tuple[Inline, Inline]:
+        """A scheme's or a model's."""
+        shares = named_values(self.analysis.labels, np.round(soft, 2))
+        likeliest = sorted(shares, key=lambda label: -shares[label])[:MAX_SHOWN_LABELS]
+        bars = self._bars(shares, {label: f" {shares[label]:.0%}" for label in likeliest})
+        return strong("None" if hard is None else label_name(hard)), bars
 
     def about_columns(self) -> list[Paragraph]:
         about_scale = f"The scale is {self.analysis.votes.scale}."
@@ -206,6 +313,24 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
                 "until no posterior moves by 1e-6."
             ),
         ]
+
+    @cached_property
+    def _colours(self) -> dict[str, str]:
+        return colours_of(self.analysis.votes.label_set)
+
+    def _swatches(self, written: WrittenLabel) -> Inline:
+        labels = [written] if isinstance(written, str) else written
+        return tuple(Swatch(label, self._colours[label]) for label in labels) or label_name(written)
+
+    def _bars(self, shares: Mapping[str, float], legends: Mapping[str, Inline]) -> Inline:
+        """One, or one for each option that has a legend."""
+        parts = [
+            Part(Swatch(label, self._colours[label]), share, legends.get(label))
+            for label, share in shares.items()
+        ]
+        if self.takes_ticks:
+            return tuple(Bar([part]) for part in parts if part.legend is not None)
+        return Bar(parts)
 
     @cached_property
     def _short_labels(self) -> dict[str, str]:
@@ -231,11 +356,13 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
 
     def _who_agrees_with_whom(self) -> list[Block]:
         names, kappas = kappa_matrix(self.analysis.annotator_pairs, self.analysis)
-        if not np.isfinite(kappas).any():
+        # In a crowd, few pairs share enough items.
+        if not len(names) or np.isfinite(kappas).sum() * 2 < len(names) * (len(names) - 1):
             return []
         meaning = (
-            "Cohen's κ for each pair, on the items that both labelled. A block of strong colour is "
-            "a shared point of view."
+            "Cohen's κ for each pair, on the items that both labelled. On a scale, a "
+            "near miss gets "
+            "credit. A block of strong colour is a shared point of view."
         )
         if len(self.analysis.annotators) > MAX_SHOWN_ROWS:
             meaning += (
@@ -272,18 +399,6 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
         return [Heading("Labels, and which get confused"), note(meaning), beside(*shown)]
 
 
-def shown_label(
-    hard: WrittenLabel | None, labels: Sequence[str], soft: Floats
-) -> tuple[Inline, Inline]:
-    """A scheme's or a model's."""
-    shares = named_values(labels, np.round(soft, 2))
-    likeliest = sorted(shares, key=lambda label: -shares[label])[:MAX_SHOWN_LABELS]
-    return (
-        strong("None" if hard is None else label_name(hard)),
-        tuple(chip(Styled(label, "name"), f" {shares[label]:.0%}") for label in likeliest),
-    )
-
-
 def kappa_matrix(pairs: Sequence[PairAgreement], analysis: Analysis) -> tuple[list[str], Floats]:
     """Cohen's κ between those who share most items, group by group, and then any model."""
     shared_items: Counter[str] = Counter()
@@ -293,9 +408,10 @@ def kappa_matrix(pairs: Sequence[PairAgreement], analysis: Analysis) -> tuple[li
     rows = [row for row in analysis.votes.team.rows if row.name in chosen]
     rows.sort(key=lambda row: (row.role is not Role.PERSON, row.group or ""))
     names = [row.name for row in rows]
+    measure = "weighted_kappa_quadratic" if analysis.votes.label_set.is_ordered else "cohen_kappa"
     kappas = np.full((len(names), len(names)), np.nan)
     for pair in pairs:
         if chosen.issuperset(pair.annotators):
             one, other = map(names.index, pair.annotators)
-            kappas[one, other] = kappas[other, one] = pair.agreement["cohen_kappa"].value
+            kappas[one, other] = kappas[other, one] = pair.agreement[measure].value
     return names, kappas

@@ -21,6 +21,7 @@ from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.ties import Labels
+from lewidi_plugin.stats.agreement.groups import overruling
 from lewidi_plugin.stats.annotators.carelessness import Checks, Flag, Pace
 from lewidi_plugin.stats.annotators.profiles import votes_by_annotator
 from lewidi_plugin.stats.annotators.work_patterns import WorkPatterns
@@ -60,6 +61,7 @@ class CompositeGroup:
     coverage: float
     agreement: Agreement
     overruled: dict[str, int]
+    overruled_in_ties: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,14 @@ class CompositeAnalysis(Analysis, ABC):
     ) -> Self:
         """Each function measures the votes that it is given."""
         votes, by_group = self.votes, self.votes.by_group
+        tied = {one: self.tied(one) for one in self.schemes if by_group}
         groups = {
             name: CompositeGroup(
                 members=votes.team.members(name),
                 votes=len(own),
                 coverage=float(divide(np.count_nonzero(own.sizes), len(own.items), 0.0)),
                 agreement=within(votes.of_group(name)),
-                overruled={one: int(self.overruled(name, one).sum()) for one in self.schemes},
+                **overruling({one: self.overruled(name, one) for one in self.schemes}, tied),
             )
             for name, own in by_group.items()
         }

@@ -76,7 +76,8 @@ class MergingKind(CompositeKind, ABC):
 
     def overrules(self, merged: Merged, own: Merged) -> bool:
         """Whether a scheme goes against what a group's own votes merge to."""
-        return not (merged.is_tied or own.is_tied) and self.distance(merged.answer, own.answer) > 0
+        is_decided = merged.answer is not None and not own.is_tied
+        return is_decided and self.distance(merged.answer, own.answer) > 0
 
     def analyse(
         self, votes: Votes, settings: Settings, from_text: Floats | None = None
@@ -136,6 +137,10 @@ class DistanceAnalysis(CompositeAnalysis):
         return np.array(
             [own is not None and self.kind.overrules(one, own) for one, own in both], bool
         )
+
+    def goes_against(self, group: str, item: int, answer: Any) -> bool:
+        own = self.of_group[group][item]
+        return own is not None and self.kind.overrules(self.kind.merge([answer], np.ones(1)), own)
 
     def stands_alone(self, person: int) -> Mask:
         votes, pairs = self.votes, self.pairs

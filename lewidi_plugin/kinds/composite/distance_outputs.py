@@ -42,9 +42,6 @@ class DistanceTelling(CompositeTelling[DistanceAnalysis]):
     def what_may_be_unclear(self) -> str:
         return "it is unclear what is asked for"
 
-    def vote_name(self, vote: int) -> str:
-        return self.analysis.kind.in_words(self.analysis.votes.answers[vote])
-
     def vote(self, vote: int) -> Inline:
         return strong(self.vote_name(vote))
 

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -23,6 +23,7 @@ from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED, Kind
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
+from lewidi_plugin.stats.annotators.standing_out import above_its_item
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
 from lewidi_plugin.stats.model_annotators import ModelVotes
@@ -31,6 +32,8 @@ from lewidi_plugin.stats.planning.progress import PlanArrays
 
 #: Under the adaptive rule, every item gets this many votes whatever they say.
 _SURE_VOTES = 2
+#: To tell whether a vote is outvoted, it is compared with this many of its item's answers.
+_MAX_COMPARED_ANSWERS = 20
 
 
 class CompositeKind(Kind, ABC):
@@ -116,6 +119,20 @@ class CompositeKind(Kind, ABC):
             for place, item in enumerate(votes.items)
         ]
         return ModelAnswers(given, cache(self.distance), self.in_words)
+
+    def outvoted(self, votes: Votes) -> Mask:
+        assert isinstance(votes, CompositeVotes)
+        between, distances = cache(self.distance), np.zeros(len(votes))
+        for item in np.flatnonzero(~votes.is_unanimous & (votes.sizes > 2)).tolist():
+            given = votes.answers[votes.on_item(item)]
+            usual = Counter(given).most_common(_MAX_COMPARED_ANSWERS)
+            distances[votes.on_item(item)] = [
+                sum(
+                    count * between(*sorted((one, other))) for other, count in usual if other != one
+                )
+                for one in given
+            ]
+        return above_its_item(distances, votes.item)
 
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement:
         analysis = self.analyse(votes, Settings())

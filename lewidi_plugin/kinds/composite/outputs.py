@@ -4,20 +4,30 @@ task hold."""
 import json
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
 
-from lewidi_plugin.errors import counted
+from lewidi_plugin.errors import InputError, counted, listing
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.composite.analysis import CompositeAnalysis
+from lewidi_plugin.kinds.composite.kind import CompositeKind
 from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, RULING_COLUMN, Tabulation
-from lewidi_plugin.kinds.telling import Telling
-from lewidi_plugin.telling.blocks import MAX_SHOWN_ROWS, Block, Dots, Inline, Paragraph
-from lewidi_plugin.telling.wording import interval, number, percent
+from lewidi_plugin.kinds.telling import Offer, Telling
+from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.telling.blocks import (
+    MAX_SHOWN_ROWS,
+    Block,
+    Dots,
+    Inline,
+    Line,
+    Paragraph,
+    Styled,
+)
+from lewidi_plugin.telling.wording import first_names, interval, number, percent, short
 
 CompositeT = TypeVar("CompositeT", bound=CompositeAnalysis)
 
@@ -45,9 +55,19 @@ class CompositeTelling(Telling[CompositeT], ABC):
         cells: dict[str, Inline] = {
             self.measures[key].title: written(own) for key, own in person.measured().items()
         }
+        if not in_brief:
+            own = self.person_agreement(name)
+            cells[self.agreement_heading] = Line(own, number(own))
         if person.checks and not in_brief:
             cells["Near on checks"] = percent(person.checks.closeness)
         return cells
+
+    @property
+    def agreement_heading(self) -> str:
+        return self.measures[self.plain_measure].title
+
+    def person_agreement(self, name: str) -> Estimate:
+        return self.analysis.annotators[name].measured()[self.plain_measure]
 
     def people_plot(self, description: str) -> Block:
         people = dict(islice(self.analysis.annotators.items(), MAX_SHOWN_ROWS))
@@ -85,6 +105,45 @@ class CompositeTelling(Telling[CompositeT], ABC):
             f"{self.measures[key].title} {interval(one)}" for key, one in own.agreement.items()
         )
         return figures, f"share {counted(own.items, 'item')}. Between them: {figures}."
+
+    def vote_name(self, vote: int) -> str:
+        return self._kind.in_words(self.analysis.votes.answers[vote])
+
+    def offers(self, item: int) -> list[Offer]:
+        """Each person's answer, the merged one, and none where that is an answer."""
+        votes, kind, scheme = self.analysis.votes, self._kind, self.analysis.share_scheme
+        offers: list[Offer] = []
+        for answer, people in self._voters(item, votes.answers.__getitem__).items():
+            name = people[0] if people[0] in votes.annotators else f"answer {len(offers) + 1}"
+            offers.append(Offer(name, f"As {first_names(people, 2)}", kind.written(answer)))
+        if (merged := self.analysis.item(item)["hard"][scheme]) is not None:
+            written = kind.written(kind.read(merged, votes.text[item]))
+            offers.append(
+                Offer(
+                    "merged",
+                    ("Merged", Styled(short(self.answer_in_words(written), 60), "note")),
+                    written,
+                )
+            )
+        return offers + ([Offer("none", "None", [])] if kind.has_regions else [])
+
+    def answer_named(self, named: Sequence[str], item: int) -> Any:
+        votes, own = self.analysis.votes, range(*self.analysis.votes.starts[item : item + 2])
+        answers = {str(votes.voter(vote)): self._kind.written(votes.answers[vote]) for vote in own}
+        answers |= {offer.name: offer.answer for offer in self.offers(item)}
+        name = votes.team.known_names.get(named[0], named[0]) if len(named) == 1 else ""
+        if name not in answers:
+            raise InputError(f"Give --label one of {listing(answers)}, and not {listing(named)}.")
+        return answers[name]
+
+    def answer_in_words(self, written: Any) -> str:
+        return self._kind.in_words(self._kind.read(written, ""))
+
+    @property
+    def _kind(self) -> CompositeKind:
+        kind = kind_named(self.analysis.votes.kind)
+        assert isinstance(kind, CompositeKind)
+        return kind
 
 
 class CompositeTabulation(Tabulation[CompositeT], ABC):

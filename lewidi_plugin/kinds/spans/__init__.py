@@ -98,6 +98,9 @@ class SpanKind(CompositeKind):
     ) -> Marking:
         return answer.relabelled(new_names)
 
+    def text_of(self, answer: Marking) -> str:
+        return answer.text
+
     def with_text_changed(self, change: Callable[[str], str], answer: Marking) -> Marking:
         return replace(answer, text=change(answer.text))
 

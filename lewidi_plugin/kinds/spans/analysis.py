@@ -34,6 +34,7 @@ from lewidi_plugin.kinds.spans.merging import Merged, Merger, are_short_and_shar
 from lewidi_plugin.kinds.spans.stretches import NO_SPAN, Stretches
 from lewidi_plugin.kinds.spans.votes import SpanVotes
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
+from lewidi_plugin.stats.aggregation.ties import sole_leader
 from lewidi_plugin.stats.agreement.groups import overruled_items
 from lewidi_plugin.stats.bootstrap import Estimate
 
@@ -136,6 +137,16 @@ class SpanAnalysis(CompositeAnalysis):
     def overruled(self, group: str, scheme: str) -> Mask:
         own = self.stretches.votes.by_group[group]
         return self._items_with(overruled_items(own, self.schemes[scheme].labels))
+
+    def goes_against(self, group: str, item: int, answer: Marking) -> bool:
+        stretches, own = self.stretches, self.stretches.on_item(item)
+        leading = sole_leader(stretches.votes.by_group[group].counts[own.start : own.stop])
+        for row, code in zip(own, leading.tolist(), strict=True):
+            start, end = stretches.start[row], stretches.end[row]
+            ruled = {span.label for span in answer.spans if span.start < end and span.end > start}
+            if ruled if code == NO_SPAN else code != MISSING and self.labels[code - 1] not in ruled:
+                return True
+        return False
 
     def stands_alone(self, person: int) -> Mask:
         return self.marked_alone_by(self.votes.annotator == person)

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from markupsafe import Markup, escape
 
-from lewidi_plugin.data.arrays import Mask
+from lewidi_plugin.data.arrays import Floats, Mask
 from lewidi_plugin.errors import counted
 from lewidi_plugin.kinds.composite.outputs import CompositeTelling
 from lewidi_plugin.kinds.spans.analysis import SoftStretch, SpanAnalysis
 from lewidi_plugin.kinds.spans.markings import Span
-from lewidi_plugin.kinds.spans.tabulation import tags_column
+from lewidi_plugin.kinds.spans.tabulation import listed_spans, tags_column
 from lewidi_plugin.kinds.telling import GroupFilter
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
 from lewidi_plugin.telling.blocks import (
@@ -56,7 +58,7 @@ class SpanTelling(CompositeTelling[SpanAnalysis]):
         "F1 how often they overlap with the same label. A low one alone is no fault."
     )
     about_overruling = (
-        "It overrules a group when, on some stretch of the text and without a tie, it does other "
+        "It overrules a group when, on some stretch of the text, it does other "
         "than most of the group did."
     )
     about_contention = "Their spans match least. The stronger the shade, the more support."
@@ -184,15 +186,34 @@ class SpanTelling(CompositeTelling[SpanAnalysis]):
         def items(group: str) -> Mask:
             return self.analysis.marked_alone_by(self.analysis.votes.of_group(group))
 
-        return {"only_by": GroupFilter("Marked only by", "It alone marked something on", items)}
+        @cache
+        def marked_by_it_alone(group: str) -> Floats:
+            by_group = self.analysis.group_soft
+            others = sum(
+                np.nan_to_num(own[:, 1:]).sum(axis=1)
+                for name, own in by_group.items()
+                if name != group
+            )
+            return np.where(np.equal(others, 0)[..., None], np.nan_to_num(by_group[group]), 0)
+
+        def text(group: str, item: int, most: int) -> Drawn:
+            support = self.analysis.soft_stretches(marked_by_it_alone(group), item)
+            return shaded(self.analysis.votes.text[item], support, most)
+
+        sentence = "It alone marked something on"
+        return {"only_by": GroupFilter("Marked only by", sentence, items, text)}
 
     def text(self, item: int, most: int | None = None) -> Drawn:
         analysis = self.analysis
         support = analysis.soft_stretches(analysis.schemes[BALANCED_SCHEME].labels.soft, item)
         return shaded(analysis.votes.text[item], support, most)
 
-    def vote_name(self, vote: int) -> None:
-        return None
+    def votes_on(self, item: int) -> Inline:
+        """The text shows them."""
+        return ""
+
+    def answer_in_words(self, written: Any) -> str:
+        return listed_spans(written)
 
     def vote(self, vote: int) -> Inline:
         marking = self.analysis.votes.answers[vote]

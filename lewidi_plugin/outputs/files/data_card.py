@@ -107,7 +107,7 @@ def _about_ruling_columns(analysis: Analysis) -> str:
     )
     if analysis.withheld_schemes:
         use = (
-            "`ruling` is an adjudicator's label. The other items' final labels depend on who "
+            "`ruling` is the label that was ruled. The other items' final labels depend on who "
             "voted, and are not published."
         )
     return (

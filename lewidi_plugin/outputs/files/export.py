@@ -12,7 +12,6 @@ from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.counting import with_least_votes
 from lewidi_plugin.outputs.files.data_card import data_card
 from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet, Splitting
-from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 from lewidi_plugin.study.anonymity import LeftOut, anonymise, shapes_labels
 from lewidi_plugin.study.history import History
@@ -80,7 +79,7 @@ class Export:
         answers, settings = as_collected.answers, as_collected.settings
         keeps_balanced = self.with_groups or self.with_balanced
         if not keeps_balanced and not self.without_groups:
-            _require_no_choice(settings)
+            _require_no_choice(as_collected)
         if self.with_balanced and not shapes_labels(settings):
             raise InputError("--with-balanced needs groups. Name them with --group.")
         if self.min_votes > 1:
@@ -135,9 +134,12 @@ def _analyses(study: Study, keeps_balanced: bool) -> list[Analysis]:
     return analyses if keeps_balanced else [analysis.hiding_groups() for analysis in analyses]
 
 
-def _require_no_choice(settings: Settings) -> None:
+def _require_no_choice(study: Study) -> None:
     """The items' labels cannot be published without showing something of what decides them."""
-    if settings.groups or (settings.adjudicators and shapes_labels(settings)):
+    settings = study.settings
+    if settings.groups or (
+        (settings.adjudicators or study.answers.rulings) and shapes_labels(settings)
+    ):
         what = "groups" if settings.groups else "weights or the tie rule"
         raise AmbiguousError(f"The labels depend on the {what}, so say what to publish.", _CHOICES)
 

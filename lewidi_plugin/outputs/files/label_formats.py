@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from lewidi_plugin.data.texts import without_formula
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
@@ -20,8 +20,7 @@ from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS, LabelTable
 
 _PARQUET_ROWS_AT_ONCE = 50_000
 #: What makes a spreadsheet run a cell as a formula, in full-width characters too.
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
 
 #: The columns of the label table that every entry has under `other_info`.
 OTHER_INFO = ("scheme", "finished", "tied", "entropy")
@@ -67,10 +66,7 @@ def spreadsheet_cell(value: object) -> object:
     """A value that a spreadsheet will not run as a formula."""
     if value is None or type(value) in (int, float):
         return value
-    text = value if isinstance(value, str) else _json(value)
-    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
-        return f"'{text}"
-    return text
+    return without_formula(value if isinstance(value, str) else _json(value))
 
 
 def _write_json_lines(file: BinaryIO, table: LabelTable) -> None:

@@ -4,8 +4,8 @@ Its columns follow from the options and the declared labels, never from the vote
 job gets the same ones every night.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,8 @@ class LabelTable:
     keep: Sequence[str] = ()
     #: The items to write and their order, if not all of one control.
     only: Ints | None = None
+    #: Further columns, each with a text for any item of that control.
+    further: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for control in self.controls:
@@ -61,11 +63,16 @@ class LabelTable:
     @cached_property
     def kept_columns(self) -> dict[str, str]:
         """A column's name → its data field."""
-        return {(f"data.{name}" if name in self.own_columns else name): name for name in self.keep}
+        return {
+            (f"data.{name}" if name in {*self.own_columns, *self.further} else name): name
+            for name in self.keep
+        }
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema(self.own_columns | dict.fromkeys(self.kept_columns, pa.string()))
+        return pa.schema(
+            self.own_columns | dict.fromkeys([*self.further, *self.kept_columns], pa.string())
+        )
 
     def parts(self) -> Iterator[Rows]:
         for control in self.controls:
@@ -104,8 +111,13 @@ class LabelTable:
             rows["decided_by"] = Column.of(analysis.decided_by[items])
             rows["stale"] = Column.listing(list(map(votes.rulings.stale, items.tolist())))
         later_rows = np.flatnonzero(np.diff(items, prepend=MISSING) == 0)
-        for name, field in self.kept_columns.items():
-            cells = votes.data[field].to_numpy(object)[items]
+        given = {
+            name: votes.data[own].to_numpy(object)[items] for name, own in self.kept_columns.items()
+        }
+        for name, text in self.further.items():
+            texts = {item: text(item) for item in np.unique(items).tolist()}
+            given[name] = np.array([texts[item] for item in items.tolist()], dtype=object)
+        for name, cells in given.items():
             is_blank = pd.isna(cells)
             is_blank[later_rows] |= np.array(
                 [len(str(one)) > MAX_REPEATED_CHARACTERS for one in cells[later_rows]], bool

@@ -1,39 +1,45 @@
 """One control's pages, without the frame around them."""
 
 import io
-import math
-import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property, lru_cache
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from http import HTTPStatus
 from urllib.parse import urlencode
 
-import pandas as pd
+import numpy as np
 from markupsafe import Markup
 
-from lewidi_plugin.data.annotators import Role
-from lewidi_plugin.data.arrays import MISSING, Ints
+from lewidi_plugin.data.arrays import Ints
 from lewidi_plugin.data.fields import fields_with_few_values
-from lewidi_plugin.errors import InputError, counted, listing
+from lewidi_plugin.errors import InputError, LewidiError, listing
 from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
 from lewidi_plugin.findings.breakdown import ByField
-from lewidi_plugin.findings.contested import item_card, item_title
+from lewidi_plugin.findings.contested import LISTED_CHARACTERS, item_card, item_title
 from lewidi_plugin.kinds.telling import plain_text
 from lewidi_plugin.outputs.files.label_formats import write_csv
 from lewidi_plugin.outputs.files.label_table import LabelTable
-from lewidi_plugin.outputs.pages.item_index import STATES, ItemFilter, ItemIndex
+from lewidi_plugin.outputs.pages.item_index import ORDERS, STATES, ItemFilter, ItemIndex
 from lewidi_plugin.outputs.pages.item_page import ItemResults, hidden_votes, shown_fields
+from lewidi_plugin.outputs.pages.overview import overview_values
+from lewidi_plugin.outputs.pages.paging import Paging
+from lewidi_plugin.outputs.pages.people_page import PeopleList
 from lewidi_plugin.outputs.pages.plan_offers import plan_offers
-from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query
-from lewidi_plugin.outputs.report import Origin, Section
+from lewidi_plugin.outputs.pages.replies import Form, NoSuchPageError, Query
+from lewidi_plugin.outputs.pages.review_page import Desk, ReviewPage
+from lewidi_plugin.outputs.report import Origin
 from lewidi_plugin.outputs.templating import Html, load_template
+from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.study.control import ControlStudy
-from lewidi_plugin.telling.blocks import Block, Bullets, Heading, ItemCard, Paragraph, Styled, note
-from lewidi_plugin.telling.wording import number
+from lewidi_plugin.telling.blocks import (
+    METHOD,
+    Block,
+    Drawn,
+    ItemCard,
+    Paragraph,
+)
 
 ITEMS_A_PAGE = 25
 ANNOTATORS_A_PAGE = 100
@@ -42,6 +48,7 @@ MAX_SHOWN_ALONE = 5
 #: The pages in the menu → their names there.
 MENU = {
     "": "Overview",
+    "review": "Settle",
     "items": "Items",
     "annotators": "Annotators",
     "groups": "Groups",
@@ -54,41 +61,18 @@ KEPT_PAGES = 64
 
 
 @dataclass(frozen=True)
-class Paging:
-    #: From 1.
-    number: int
-    size: int
-    total: int
-
-    @classmethod
-    def asked(cls, query: Query, size: int, total: int) -> Self:
-        """A list can have shrunk since its address was shared, so a page past the end is the
-        last."""
-        number = query.get("page") or "1"
-        if not re.fullmatch(r"[0-9]{1,9}", number):
-            raise InputError("The page must be a number, such as 2.")
-        last = max(1, math.ceil(total / size))
-        return cls(min(max(int(number), 1), last), size, total)
-
-    @property
-    def last(self) -> int:
-        return max(1, math.ceil(self.total / self.size))
-
-    @property
-    def rows(self) -> slice:
-        return slice((self.number - 1) * self.size, self.number * self.size)
-
-
-@dataclass(frozen=True)
 class Content:
     title: str
     #: The page under which it stands in the menu.
     under: str
     html: Markup
+    status: int = HTTPStatus.OK
 
 
 class ControlPages:
-    def __init__(self, control: ControlStudy, origin: Origin, has_other_controls: bool) -> None:
+    def __init__(
+        self, control: ControlStudy, origin: Origin, desk: Desk, has_other_controls: bool
+    ) -> None:
         self._control = control
         self._analysis = control.analysis
         self._votes = control.analysis.votes
@@ -98,6 +82,8 @@ class ControlPages:
         self._in_every_link = {"control": control.name} if has_other_controls else {}
         self._index = ItemIndex(control.telling)
         self._results = ItemResults(control)
+        self._people = PeopleList(control)
+        self._review = ReviewPage(control, self._index, desk)
         self._html = Html(
             control.settings.blur_text,
             lambda item: self.link("item", id=item),
@@ -106,9 +92,12 @@ class ControlPages:
         self._kept = lru_cache(KEPT_PAGES)(lambda render, *arguments: render(*arguments))
         self._pages: dict[str, Callable[[Query], Content]] = {
             "": lambda _: self._kept(self._overview),
+            "review": self._queue,
             "items": self._items,
             "item": self._item,
-            "annotators": lambda query: self._kept(self._annotators, self._annotator_paging(query)),
+            "annotators": lambda query: self._kept(
+                self._annotators, *(query.get(one, "") for one in ("name", "sort", "page"))
+            ),
             "annotator": lambda query: self._kept(self._annotator, query.get("name", "")),
             "groups": lambda _: self._kept(self._of_findings, "groups"),
             "plan": lambda _: self._kept(self._plan),
@@ -124,16 +113,52 @@ class ControlPages:
             return Content(MENU[page], page, self._html([Paragraph(none)]))
         return self._pages[page](query)
 
+    def submit(self, form: Form) -> Content | str:
+        """The address of the next page or, if nothing was stored, the item again with the
+        reason."""
+        try:
+            return self.link("review", **self._review.submit(form))
+        except LewidiError as error:
+            again = {name: form[name][-1] for name in ("id", "trail", "author") if name in form}
+            return replace(self._queue(again, str(error)), status=error.status)
+
     def selection_as_csv(self, query: Query) -> bytes:
-        """The label table of the items that the filter selects, with all their data fields."""
-        table = LabelTable(
-            [self._control],
-            [self._analysis.main_scheme],
-            keep=list(self._votes.data.columns),
-            only=self._index.select(self._index.filter_in(query)),
-        )
+        """The label table of the items that the filter selects, with their votes and data
+        fields."""
+        analysis, votes, telling = self._analysis, self._votes, self._control.telling
+
+        def each_vote(item: int) -> str:
+            own = range(*votes.starts[item : item + 2])
+            return "; ".join(f"{votes.voter(one) or '?'}: {telling.vote_name(one)}" for one in own)
+
+        def group_label(code: int, item: int) -> str:
+            own = range(*votes.starts[item : item + 2])
+            given = Counter(
+                telling.vote_name(one)
+                for one in own
+                if votes.team.group_codes[votes.annotator[one]] == code
+            )
+            return " / ".join(name for name, count in given.items() if count == max(given.values()))
+
+        further: dict[str, Callable[[int], str]] = {"each_vote": each_vote}
+        further |= {
+            f"group_{name}": partial(group_label, code)
+            for code, name in enumerate(votes.team.groups)
+        }
+        if IMPUTED_SCHEME in analysis.shown_schemes:
+            predicted = analysis.hard_labels(IMPUTED_SCHEME)
+            lacking = STATES["predicted"].items(votes)
+            further["with_predictions"] = lambda item: (
+                telling.answer_in_words(predicted[item] or "") if lacking[item] else ""
+            )
+        only = self._index.select(self._index.filter_in(query))
         file = io.BytesIO()
-        write_csv(file, table)
+        write_csv(
+            file,
+            LabelTable(
+                [self._control], [analysis.main_scheme], 1, list(votes.data.columns), only, further
+            ),
+        )
         return file.getvalue()
 
     def link(self, page: str = "", /, **query: object) -> str:
@@ -146,40 +171,48 @@ class ControlPages:
         return self.link("item", id=item) if item in self._index else self.link(under)
 
     def _overview(self) -> Content:
-        control = self._control
-        measured = "Estimated agreement" if control.alpha_is_estimated else "Agreement"
-        html = self._render(
-            "overview",
-            section=Section(control, self._origin.project),
-            all_items=self._all_items,
-            finished=int(self._analysis.finished(control.settings.min_votes).sum()),
-            alpha=number(control.alpha),
-            alpha_meaning=measured + control.telling.alpha_unit,
-            counts={name: int(state.items(self._votes).sum()) for name, state in STATES.items()},
-            details=self._findings_on(""),
-        )
+        values = overview_values(self._control, self._all_items)
+        html = self._render("overview", **values, method=METHOD, details=self._findings_on(""))
         return Content(MENU[""], "", html)
 
+    def _queue(self, query: Query, refusal: str = "") -> Content:
+        html = self._render("review", **self._review.values(query), refusal=refusal)
+        return Content("Settle contested items", "review", html)
+
     def _items(self, query: Query) -> Content:
-        wanted = self._index.filter_in(query)
-        selected = self._index.select(wanted)
+        wanted, refusal = self._index.filter_in(query), ""
+        try:
+            selected = self._index.select(wanted)
+        except InputError as error:
+            selected, refusal = np.zeros(0, dtype=int), str(error)
         paging = Paging.asked(query, ITEMS_A_PAGE, len(selected))
         html = self._render(
             "items",
             wanted=wanted,
+            refusal=refusal,
             paging=paging,
-            items=self._cards(selected[paging.rows]),
-            states=STATES,
+            items=self._cards(selected[paging.rows], wanted),
+            states={
+                key: own
+                for key, own in STATES.items()
+                if key != "predicted" or self._analysis.groups
+            },
+            orders=ORDERS,
             group_filters=self._index.group_filters,
             without_votes=self._all_items - len(self._votes.items),
             usual_values=self._usual_values,
         )
-        return Content(MENU["items"], "items", html)
+        return Content(
+            MENU["items"], "items", html, HTTPStatus.BAD_REQUEST if refusal else HTTPStatus.OK
+        )
 
     def _item(self, query: Query) -> Content:
         votes, telling = self._votes, self._control.telling
         item = self._index.find(query.get("id", ""))
-        following = self._index.next_unsettled(item)
+        queue = self._review.queue
+        following = next(
+            (one for one in map(queue.following, (item, None)) if one not in (None, item)), None
+        )
         is_hidden = not votes.closed[item] and "votes" not in query
         html = self._render(
             "item",
@@ -187,33 +220,24 @@ class ControlPages:
             text=plain_text(votes.text[item]) if is_hidden else telling.text(item),
             about_text=None if is_hidden else telling.about_text(),
             fields=shown_fields(votes, item),
-            how_to_answer=telling.how_to_answer,
+            how_to_answer=telling.how_to_answer if self._control.settings.adjudicators else "",
             next_unsettled=None if following is None else votes.items[following],
             results=hidden_votes(votes, item) if is_hidden else self._results.blocks(item),
         )
         return Content(item_title(votes, item), "items", html)
 
-    def _annotator_paging(self, query: Query) -> Paging:
-        return Paging.asked(query, ANNOTATORS_A_PAGE, len(self._votes.annotators))
-
-    def _annotators(self, paging: Paging) -> Content:
-        people, votes = self._control.finding(EachAnnotator), self._votes
-        blocks: list[Block] = [Paragraph("The source does not say who gave which vote.")]
-        after: list[Block] = []
-        if votes.annotators:
-            about = self._control.telling.about_people, " Choose a name to see where they differ."
-            blocks = [note(*about), people.table(people.in_order[paging.rows], self._last_votes)]
-            after = [people.plot()]
-        if votes.rulings:
-            given = Counter(votes.rulings.adjudicator.tolist())
-            rulings = [
-                (Styled(row.name, "name"), f": {counted(given[place], 'ruling')}")
-                for place, row in enumerate(votes.team.rows)
-                if row.role is Role.ADJUDICATOR
-            ]
-            no_votes = note("Their answers are rulings, which count in none of the figures above.")
-            after += [Heading("Adjudicators"), no_votes, Bullets(rulings)]
-        html = self._render("listing", blocks=blocks, paging=paging, after=after)
+    def _annotators(self, search: str, sort: str, page: str) -> Content:
+        people = self._people
+        names = people.chosen(search, sort)
+        paging = Paging.asked({"page": page}, ANNOTATORS_A_PAGE, len(names))
+        html = self._render(
+            "annotators",
+            opening=people.opening(),
+            table=people.table(names[paging.rows], search, sort),
+            closing=people.closing(),
+            paging=paging,
+            query={key: own for key, own in {"name": search, "sort": sort}.items() if own},
+        )
         return Content(MENU["annotators"], "annotators", html)
 
     def _annotator(self, name: str) -> Content:
@@ -223,7 +247,7 @@ class ControlPages:
             )
         alone = self._index.select(ItemFilter(annotator=name, alone="1"))
         people = self._control.finding(EachAnnotator)
-        blocks = people.one(name, self._last_votes.get(name), len(alone))
+        blocks = people.one(name, self._people.last_votes.get(name), len(alone))
         return Content(
             name, "annotators", self._html([*blocks, *self._cards(alone[:MAX_SHOWN_ALONE])])
         )
@@ -253,24 +277,17 @@ class ControlPages:
         findings = (one for one in findings_of(self._control).values() if one.page == page)
         return [block for finding in findings for block in finding.on_its_page()]
 
-    def _cards(self, items: Ints) -> list[ItemCard]:
-        return [item_card(self._control.telling, item) for item in items.tolist()]
+    def _cards(self, items: Ints, wanted: ItemFilter | None = None) -> list[ItemCard]:
+        def text(item: int) -> Drawn | None:
+            for key, group in wanted.of_the_kind if wanted else ():
+                return self._index.group_filters[key].text(group, item, LISTED_CHARACTERS)
+            return None
+
+        return [item_card(self._control.telling, item, text(item)) for item in items.tolist()]
 
     @cached_property
     def _usual_values(self) -> dict[str, list[str]]:
         return fields_with_few_values(self._votes)
-
-    @cached_property
-    def _last_votes(self) -> dict[str, datetime]:
-        """By person, where the source has times."""
-        votes = self._votes
-        latest = pd.Series(votes.time).groupby(votes.annotator).max().dropna()
-        codes = latest.index.tolist()
-        return {
-            votes.annotators[code]: time
-            for code, time in zip(codes, latest, strict=True)
-            if code != MISSING
-        }
 
     def _render(self, template: str, **values: object) -> Markup:
         page = load_template(f"pages/{template}.html").render(

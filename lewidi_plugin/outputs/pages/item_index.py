@@ -1,8 +1,8 @@
-"""Finds a control's items: by a filter, by id, and the next one that is unsettled."""
+"""Finds a control's items: by a filter, and by id."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +59,11 @@ class State:
     items: Callable[[Votes], Mask]
 
 
+def _lacks_a_group(votes: Votes) -> Mask:
+    voices = sum(own.sizes > 0 for own in votes.by_group.values())
+    return np.broadcast_to(np.less(voices, len(votes.by_group)), len(votes.items))
+
+
 def _stale(votes: Votes) -> Mask:
     return votes.rulings.is_stale if votes.rulings else np.zeros(len(votes.items), dtype=bool)
 
@@ -71,6 +76,14 @@ STATES = {
     "ruled": State("With a ruling", lambda votes: votes.is_ruled),
     "stale": State("With a stale ruling", _stale),
     "open": State("Still open for votes", lambda votes: ~votes.closed),
+    "predicted": State("Lacks a group's vote", _lacks_a_group),
+}
+#: The parameter `sort` → what the list says of its order.
+ORDERS = {
+    "": "open questions first",
+    "contested": "the most contested first",
+    "votes": "the fewest votes first",
+    "id": "by id",
 }
 
 
@@ -88,10 +101,14 @@ class ItemFilter:
     #: Someone who voted on it, and whether nobody else gave their label.
     annotator: str = ""
     alone: str = ""
+    #: The label that they gave, and the one that most of their colleagues did.
+    gave: str = ""
+    colleagues: str = ""
     field: str = ""
     value: str = ""
     #: A part of its text, or its id.
     text: str = ""
+    sort: str = ""
     #: Those of the kind's own `group_filters`, each with its group.
     of_the_kind: tuple[tuple[str, str], ...] = ()
 
@@ -106,9 +123,9 @@ class ItemIndex:
         self._analysis = analysis = telling.analysis
         self.group_filters = telling.group_filters()
         self._votes = analysis.votes
-        self._order = analysis.most_contested_first()
         self._place_of = {item: place for place, item in enumerate(self._votes.items)}
         self.values_of = lru_cache(KEPT_SELECTIONS)(lambda field: FieldValues(self._votes, field))
+        self._ordered = cache(self._in_order)
         self.select = lru_cache(KEPT_SELECTIONS)(self._select)
 
     def __contains__(self, item: object) -> bool:
@@ -126,29 +143,25 @@ class ItemIndex:
             )
         return self._place_of[item]
 
-    def next_unsettled(self, item: int) -> int | None:
-        """The next less contested one, and after the last, the first."""
-        turns = self._unsettled_turns
-        if not len(turns):
-            return None
-        following = np.searchsorted(turns, self._turn_of[item], side="right") % len(turns)
-        found = int(self._order[turns[following]])
-        return None if found == item else found
-
     @cached_property
-    def _turn_of(self) -> Ints:
-        return np.argsort(self._order)
+    def most_pressing_first(self) -> Ints:
+        return self._analysis.most_pressing_first()
 
-    @cached_property
-    def _unsettled_turns(self) -> Ints:
-        return np.flatnonzero(self._votes.is_unsettled[self._order])
+    def _in_order(self, sort: str) -> Ints:
+        votes, pressing = self._votes, self.most_pressing_first
+        _place(sort, list(ORDERS), "order")
+        if sort == "contested":
+            return self._analysis.most_contested_first()
+        if sort:
+            return np.argsort(votes.sizes * (sort == "votes"), kind="stable")
+        return pressing[np.argsort(~votes.is_unsettled[pressing], kind="stable")]
 
     def _select(self, wanted: ItemFilter) -> Ints:
-        """The most contested first."""
-        chosen = np.ones(len(self._order), dtype=bool)
+        chosen, order = np.ones(len(self._votes.items), dtype=bool), self._ordered(wanted.sort)
+        _refuse_half_set(wanted)
         for condition in self._conditions(wanted):
             chosen &= condition
-        return self._order[chosen[self._order]]
+        return order[chosen[order]]
 
     def _conditions(self, wanted: ItemFilter) -> Iterator[Mask]:
         analysis, votes = self._analysis, self._votes
@@ -166,17 +179,23 @@ class ItemIndex:
         for label in filter(None, (wanted.label, wanted.other_label)):
             yield analysis.with_label(_place(label, analysis.labels, "label"))
         if wanted.annotator:
-            person = _place(wanted.annotator, votes.annotators, "annotator")
-            voted_on = np.bincount(
-                votes.item[votes.annotator == person], minlength=len(votes.items)
-            )
-            yield analysis.stands_alone(person) if wanted.alone else voted_on > 0
-        if wanted.value and not wanted.field:
-            raise InputError("Choose the data field that should have this value.")
+            yield from self._of_person(wanted)
         if wanted.field and wanted.value:
             yield self.values_of(wanted.field).items_with(wanted.value)
         if wanted.text.strip():
             yield self._with_text(wanted.text)
+
+    def _of_person(self, wanted: ItemFilter) -> Iterator[Mask]:
+        analysis, votes = self._analysis, self._votes
+        person = _place(wanted.annotator, votes.annotators, "annotator")
+        yield np.bincount(votes.item[votes.annotator == person], minlength=len(votes.items)) > 0
+        if wanted.alone:
+            yield analysis.stands_alone(person)
+        if wanted.gave:
+            labels = (
+                _place(one, analysis.labels, "label") for one in (wanted.gave, wanted.colleagues)
+            )
+            yield analysis.departs(person, *labels)
 
     def _with_text(self, text: str) -> Mask:
         found = self._search.containing(text)
@@ -187,6 +206,19 @@ class ItemIndex:
     @cached_property
     def _search(self) -> TextSearch:
         return TextSearch(self._votes.text)
+
+
+def _refuse_half_set(wanted: ItemFilter) -> None:
+    lacking = {
+        "Choose the data field that should have this value.": wanted.value and not wanted.field,
+        "Give the value that this field should have, or (none).": wanted.field and not wanted.value,
+        "Choose the group that is overruled.": wanted.scheme and not wanted.overruled,
+        "Choose the annotator.": (wanted.alone or wanted.gave) and not wanted.annotator,
+        "Choose both their label and their colleagues'.": bool(wanted.gave)
+        != bool(wanted.colleagues),
+    }
+    if advice := [sentence for sentence, is_lacking in lacking.items() if is_lacking]:
+        raise InputError(" ".join(advice))
 
 
 def _place(name: str, names: Sequence[str], kind: str) -> int:

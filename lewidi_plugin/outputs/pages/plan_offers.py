@@ -1,7 +1,7 @@
 """The page of plans: those that a lead could make next, each with its command."""
 
 import shlex
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.plans import about_plans
 from lewidi_plugin.outputs.terminal.plans import time_needed
 from lewidi_plugin.stats.aggregation.schemes.balanced_imputed import MIN_GROUP_VOTES
-from lewidi_plugin.stats.planning.adaptive import wants_a_vote
 from lewidi_plugin.stats.planning.planners import item_doubts
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.planning import PlanRequest, make_plan
 from lewidi_plugin.telling.blocks import Block, Command, Heading, Paragraph, with_code
 from lewidi_plugin.telling.wording import quoted
 
@@ -30,6 +30,13 @@ def plan_offers(control: ControlStudy, project: int | None, names_control: bool)
         ),
         *(Paragraph(sentence, "alert") for sentence in about_plans(control)),
     ]
+    for own in (one for one in control.plan_progress if one.done == one.planned):
+        whose = f"for {quoted(own.group)} " if own.group else ""
+        blocks.append(
+            Paragraph(
+                f"The plan {whose}is done: its {counted(own.planned, 'vote')} are in.", "verdict"
+            )
+        )
     offers = _offers(control, project, names_control)
     if not offers:
         return [*blocks, Paragraph("No item needs another vote.")]
@@ -80,12 +87,20 @@ def _offers(control: ControlStudy, project: int | None, names_control: bool) -> 
         )
         found.append(offer("Spend a fixed budget", why, budget, "--budget", str(budget)))
     most = control.settings.adaptive or min(SUGGESTED_MOST_VOTES, max(len(votes.annotators), 2))
-    if wanted := int(wants_a_vote(votes, most, least=1).sum()):
-        why = (
-            f"With up to {most} votes an item, the next step is {counted(wanted, 'vote')}. "
-            "Repeat it until no item is left."
+    planned = make_plan(control, PlanRequest(adaptive=most)).items
+    closed = set(compress(votes.items, votes.closed))
+    # In a project, the tasks that are still open get their votes without any plan.
+    if again := sum(one.id in closed for one in planned):
+        others = (
+            f", of which {len(planned) - again:,} are due anyway" if len(planned) > again else ""
         )
-        found.append(offer("Vote until items are settled", why, wanted, "--adaptive", str(most)))
+        why = (
+            f"With up to {most} votes an item, the next step is {counted(len(planned), 'vote')}"
+            f"{others}. Repeat it until no item is left."
+        )
+        found.append(
+            offer("Vote until items are settled", why, len(planned), "--adaptive", str(most))
+        )
     return found
 
 

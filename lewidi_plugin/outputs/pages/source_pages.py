@@ -1,70 +1,95 @@
 """All the pages of one source, kept until it changes."""
 
+import secrets
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from http import HTTPStatus
 
 from markupsafe import Markup
 
 from lewidi_plugin.errors import LewidiError, listing
 from lewidi_plugin.findings import refuse_misfits
 from lewidi_plugin.outputs.pages.control_pages import MENU, Content, ControlPages
-from lewidi_plugin.outputs.pages.replies import NoSuchPageError, Query, Reply, rendered
+from lewidi_plugin.outputs.pages.replies import (
+    ForeignFormError,
+    Form,
+    NoSuchPageError,
+    Query,
+    Reply,
+    redirect,
+    rendered,
+)
+from lewidi_plugin.outputs.pages.review_page import NO_DESK, Desk
 from lewidi_plugin.outputs.report import Origin, report_page
+from lewidi_plugin.study.books import as_csv
 from lewidi_plugin.study.study import Study
 
 REPORT = "report"
+REVIEW = "review"
 DOWNLOAD = "items.csv"
+RULINGS = "rulings.csv"
 _KEPT_REPORTS = 4
-_DOWNLOAD_HEADERS = {
-    "Content-Type": "text/csv; charset=utf-8",
-    "Content-Disposition": 'attachment; filename="items.csv"',
-}
 
 #: How long a request waits for newer pages while there are older ones.
 PATIENCE_SECONDS = 1.0
 #: A source that took longer than that is not read again for this many times as long.
 REST_FACTOR = 3
 
-_CATCHING_UP = "Newer votes or settings are being counted. Reload in a moment."
+_CATCHING_UP = "Newer votes, rulings or settings are being counted. Reload in a moment."
 
 
 class SourcePages:
     """Making one analyses the votes. Whatever else a page needs is computed on first request."""
 
-    def __init__(self, study: Study, origin: Origin) -> None:
+    def __init__(self, study: Study, origin: Origin, desk: Desk = NO_DESK) -> None:
         study.require_a_control()
         self.origin = origin
         self.reading = study.answers.reading
         self._study = study
         self._controls = {
-            name: ControlPages(control, origin, len(study.controls) > 1)
+            name: ControlPages(control, origin, desk, len(study.controls) > 1)
             for name, control in study.controls.items()
         }
         self.report = lru_cache(_KEPT_REPORTS)(self._report)
+        self._desk, self._counted_version = desk, None
+        if book := desk.book:
+            book.refresh()
+            counted = list(study.answers.rulings)
+            is_current = counted[len(counted) - len(book.entries) :] == book.entries
+            self._counted_version = book.version if is_current else None
+
+    def has_new_rulings(self) -> bool:
+        """It takes them in for the review queue."""
+        if (book := self._desk.book) is None:
+            return False
+        book.refresh()
+        return book.version != self._counted_version
 
     def reply(
-        self, page: str, query: Query, origin: Origin, *, has_projects: bool = False
+        self,
+        page: str,
+        query: Query,
+        origin: Origin,
+        form: Form | None = None,
+        *,
+        has_projects: bool = False,
     ) -> Reply:
         """`origin` is as it stands now. With `has_projects`, the frame links to their list."""
         name = query.get("control") or next(iter(self._controls))
         pages = self._controls.get(name) or next(iter(self._controls.values()))
-        status = 200
         try:
             if name not in self._controls:
                 raise NoSuchPageError(f"There is no control {listing([name])}. Choose one above.")
-            if page == DOWNLOAD:
-                return Reply(pages.selection_as_csv(query), own_headers=_DOWNLOAD_HEADERS)
-            if page == REPORT:
-                return Reply(self.report(query.get("by") or None, origin))
-            content = pages.content(page, query)
+            content = self._content(pages, page, query, origin, form)
         except LewidiError as error:
-            status = error.status
             alert = Markup('<p class="alert" role="alert">{}</p>').format(str(error))
-            content = Content("This page cannot be shown", page, alert)
+            content = Content("This page cannot be shown", page, alert, error.status)
+        if isinstance(content, Reply):
+            return content
         under = content.under if content.under in MENU else ""
         body = rendered(
             "pages/frame.html",
@@ -80,7 +105,32 @@ class SourcePages:
             reading=self.reading,
             has_projects=has_projects,
         )
-        return Reply(body, status)
+        return Reply(body, content.status)
+
+    def _content(
+        self, pages: ControlPages, page: str, query: Query, origin: Origin, form: Form | None
+    ) -> Content | Reply:
+        if form is not None:
+            key = "".join(form.get("key", ())).encode(errors="replace")
+            if (
+                not key
+                or page != REVIEW
+                or not secrets.compare_digest(key, self._desk.form_key.encode())
+            ):
+                raise ForeignFormError
+            following = pages.submit(form)
+            return (
+                redirect(following, HTTPStatus.SEE_OTHER)
+                if isinstance(following, str)
+                else following
+            )
+        if page == DOWNLOAD:
+            return _download(page, pages.selection_as_csv(query))
+        if page == RULINGS:
+            return _download(page, as_csv(self._desk.book.entries if self._desk.book else []))
+        if page == REPORT:
+            return Reply(self.report(query.get("by") or None, origin))
+        return pages.content(page, query)
 
     def _report(self, by: str | None, origin: Origin) -> bytes:
         study = self._study
@@ -90,11 +140,21 @@ class SourcePages:
         return report_page(study, origin)
 
 
+def _download(name: str, content: bytes) -> Reply:
+    headers = {
+        "Content-Type": "text/csv; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="{name}"',
+    }
+    return Reply(content, own_headers=headers)
+
+
 @dataclass(frozen=True)
 class Reading:
     pages: SourcePages
-    #: Whether the source has changed since. It is asked for every request, so it must be quick.
+    #: Whether its votes or settings have changed. It is asked for every request, so it must be
+    #: quick.
     is_outdated: Callable[[], bool]
+    has_new_rulings: Callable[[], bool] = bool
 
 
 class KeptPages:
@@ -106,29 +166,30 @@ class KeptPages:
         self._next: Future[Reading] | None = None
         self._rest_until = 0.0
 
-    def current(self) -> tuple[SourcePages, str | None]:
-        """With them comes a sentence if they are behind the source."""
+    def current(self, page: str = "") -> tuple[SourcePages, str | None]:
+        """With them comes a sentence if they are behind the source. The review queue needs no new
+        figures after a ruling, and waits for none that take long."""
         if self._kept is None:
             self._kept = self._timed_read()
             return self._kept.pages, None
         try:
-            is_behind = self._catch_up()
+            is_behind = self._catch_up(for_the_queue=page in (REVIEW, RULINGS))
         except LewidiError as error:
             return self._kept.pages, f"These pages could not be brought up to date. {error}"
-        return self._kept.pages, _CATCHING_UP if is_behind else None
+        return self._kept.pages, _CATCHING_UP if is_behind and page != REVIEW else None
 
-    def _catch_up(self) -> bool:
+    def _catch_up(self, for_the_queue: bool) -> bool:
         """Returns whether the kept pages are still behind."""
-        if not self._take_over():
-            return True
+        is_reading = not self._take_over()
         assert self._kept is not None
-        if not self._kept.is_outdated():
-            return False
+        has_new_rulings = self._kept.has_new_rulings() and not for_the_queue
+        if is_reading or not (has_new_rulings or self._kept.is_outdated()):
+            return is_reading
         if time.monotonic() < self._rest_until:
             return True
         self._next = Future()
         threading.Thread(target=self._read_into, args=[self._next], daemon=True).start()
-        wait([self._next], PATIENCE_SECONDS)
+        wait([self._next], 0 if for_the_queue and self._rest_until else PATIENCE_SECONDS)
         return not self._take_over()
 
     def _take_over(self) -> bool:

@@ -10,6 +10,7 @@ from lewidi_plugin.findings import findings_of, unapplied_settings
 from lewidi_plugin.findings.annotators import names_line
 from lewidi_plugin.findings.estimated import WithAllVotes
 from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.outputs.next_steps import next_steps
 from lewidi_plugin.outputs.terminal.layout import as_lines, wrapped
 from lewidi_plugin.readers.layouts.wide_table import GUESSED_COLUMNS
 from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
@@ -44,7 +45,9 @@ def terminal_summary(study: Study) -> str:
         names = [f"{name} ({kind})" for name, kind in left_out.items()]
         lines += wrapped(f"Left out: {', '.join(names)}.", max_lines=2)
     unapplied = [line for why in unapplied_settings(study) for line in wrapped(f"! {why}")]
-    return "\n".join([*lines, *unapplied, *_remarks(study)])
+    has_votes = in_detail and len(in_detail.counted)
+    step = wrapped(f"Next: {next_steps(in_detail)[0].sentence}") if in_detail and has_votes else []
+    return "\n".join([*lines, *unapplied, *_remarks(study), *step])
 
 
 def _told(finding: Finding[Any], in_detail: bool) -> list[str]:

@@ -104,7 +104,8 @@ def desired_state(study: Study, overlaps: Mapping[int, Overlap] | None = None) -
         return replace(desired, tabs=tabs)
 
     contention_column = _contention_column(study)
-    urgency_column = UNSETTLED_COLUMN if settings.adjudicators else contention_column
+    has_rulings = settings.adjudicators or study.answers.rulings
+    urgency_column = UNSETTLED_COLUMN if has_rulings else contention_column
     for task in results:
         # However slight a disagreement is, it is above zero.
         shown = max(round(contention[task], COLUMN_DECIMALS), 10**-COLUMN_DECIMALS)

@@ -22,7 +22,7 @@ from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.task_data import with_columns
 from lewidi_plugin.studio.tasks import LiveTask, stamp_of
 from lewidi_plugin.study.ownership import refuse_to_overwrite
-from lewidi_plugin.study.snapshot import Snapshot
+from lewidi_plugin.study.snapshot import Snapshot, newer_copies
 
 #: Covers the rounding of the server's clock, and writes that were stamped but not yet committed.
 LOOK_BACK_SECONDS = 5
@@ -99,7 +99,12 @@ def pull(
     copy = pull_tasks(studio, store, project, users, seconds)
     if not copy.is_complete:
         return Snapshot(project, users, {}, settings), copy
-    snapshot = Snapshot.of(project, users, dict(copy.tasks), settings, copy.ledger)
+    if store.projects.get(project.id).pulled is None:
+        with store.rulings.lock(project.id):
+            known = store.rulings.load(project.id)
+            store.rulings.add(project.id, newer_copies(copy.tasks.values(), known))
+    rulings = store.rulings.load(project.id)
+    snapshot = Snapshot.of(project, users, dict(copy.tasks), settings, copy.ledger, rulings)
     store.ledgers.save(project.id, snapshot.ledger)
     store.projects.save_pulled(project, users)
     return snapshot, copy

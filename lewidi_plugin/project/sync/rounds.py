@@ -127,7 +127,8 @@ class ProjectSync:
         has_columns = has_our_columns(settings, state)
         applier.write_tasks(withdrawals(still_open, has_columns, snapshot.corrected_overlaps))
         try:
-            computed = self._up_to_date(snapshot, StudyInputs.of(state, settings), slice_seconds)
+            inputs = StudyInputs.of(state, settings, len(snapshot.rulings))
+            computed = self._up_to_date(snapshot, inputs, slice_seconds)
         except OutOfTimeError:
             # Results without the pretrained model's votes would all have to be written twice.
             return unfinished

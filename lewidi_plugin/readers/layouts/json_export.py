@@ -15,6 +15,7 @@ from lewidi_plugin.settings import ModelKind
 from lewidi_plugin.studio.annotations import task_answers, with_predictions
 from lewidi_plugin.studio.label_config import infer_label_config
 from lewidi_plugin.studio.records import StoredPrediction
+from lewidi_plugin.studio.task_meta import RULED_AT, copied_rulings
 from lewidi_plugin.studio.tasks import PredictedTask, Task
 
 #: A file is an export if one of its first records is a task.
@@ -44,6 +45,7 @@ def read(file: SourceFile) -> Answers:
     tasks: dict[str, Task] = {}
     malformed = []
     email_of: dict[str, str] = {}
+    rulings = []
     versions = file.options.settings.models_of(ModelKind.PREDICTIONS)
     kind = PredictedTask if versions else Task
     texts = file.record_texts()
@@ -55,10 +57,13 @@ def read(file: SourceFile) -> Answers:
             malformed.append(position)
         elif (earlier := tasks.setdefault(str(task.id), task)) is not task and earlier != task:
             raise InputError(f"two different tasks have the id {task.id}. Keep exports apart.")
+        elif RULED_AT.encode() in bytes(text):
+            meta = decode_json(bytes(text).decode()).get("meta")
+            rulings += copied_rulings(str(task.id), meta, in_aliases=file.config is None)
     found = list(tasks.values())
     check_nesting([task.data for task in found], "a task's data")
     config = file.config or infer_label_config(found)
-    answers = task_answers(file.name, found, config, email_of)
+    answers = replace(task_answers(file.name, found, config, email_of), rulings=rulings)
     if versions:
         predicted = ((task, _predictions(task)) for task in found)
         answers = with_predictions(answers, config, predicted, versions)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from lewidi_plugin.data.answers import ROUND, TABLE_LABEL, TABLE_QUESTION, Answers
+from lewidi_plugin.data.answers import REASON, ROUND, TABLE_LABEL, TABLE_QUESTION, Answers
 from lewidi_plugin.data.limits import MAX_TABLE_ITEMS, check_size
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.data.names import name_gist
@@ -25,6 +25,7 @@ from lewidi_plugin.readers.tables.rejected_work import leave_out_rejected_work
 from lewidi_plugin.settings import ModelKind
 
 _DETAILS = ("updated_at", "annotation_id", "lead_time")
+_REASONS = ("reason", "rationale", "explanation", "justification", "why")
 
 
 def plain_table_roles(file: SourceFile) -> dict[str, str]:
@@ -128,6 +129,9 @@ def _details(file: SourceFile, roles: Mapping[str, str]) -> dict[str, "pd.Series
     details = {one: without_marks(as_names(table[roles[one]])) for one in _DETAILS if one in roles}
     if "lead_time" in details:
         details["lead_time"] = as_seconds(details["lead_time"])
+    for name in (one for one in table.columns if column_key(one) in _REASONS):
+        if name not in roles.values() and table[name].dtype == "str":
+            details.setdefault(REASON, without_marks(table[name]))
     # An item can be labelled in several rounds, so here the round belongs to the answer.
     of_rounds = [one for one in table.columns if rounds and column_key(one) == column_key(rounds)]
     return details | ({ROUND: as_names(table[of_rounds[0]])} if of_rounds else {})

@@ -66,3 +66,10 @@ def centres(weights: Floats, numbers: Floats) -> Centres:
         mean=weights @ numbers / row_sums(weights),
         median=(numbers[lower] + numbers[upper]) / 2,
     )
+
+
+def typical_distance(votes: Votes) -> float:
+    """On a scale, the root mean square of the differences between two votes on an item."""
+    own = votes.label_set.numbers[votes.label]
+    means = np.bincount(votes.item, own) / votes.sizes
+    return float(np.sqrt(2 * ((own - means[votes.item]) ** 2).sum() / (votes.sizes - 1).sum()))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,8 @@ class Group:
     agreement: dict[str, Estimate]
     #: By scheme, the number of items where it overrules the group.
     overruled: dict[str, int]
+    #: How many of those are ties that went against it.
+    overruled_in_ties: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -47,18 +50,26 @@ def describe_groups(
 ) -> dict[str, Group]:
     groups = {}
     for name, own in votes.by_group.items():
+        lost = {scheme: overruled_items(own, labels) for scheme, labels in schemes.items()}
         groups[name] = Group(
             members=votes.team.members(name),
             votes=len(own),
             coverage=float(divide(np.count_nonzero(own.sizes), len(own.items), 0.0)),
             label_rates=named_values(own.labels, divide(own.counts.sum(axis=0), len(own), 0.0)),
             agreement=all_coefficients(SharedItems(own, bootstrap), AnnotatorPairs(own, bootstrap)),
-            overruled={
-                scheme: int(overruled_items(own, labels).sum())
-                for scheme, labels in schemes.items()
-            },
+            **overruling(lost, {scheme: labels.tied for scheme, labels in schemes.items()}),
         )
     return groups
+
+
+def overruling(lost: Mapping[str, Mask], tied: Mapping[str, Mask]) -> dict[str, Any]:
+    """A group's `overruled` and `overruled_in_ties`, from those items by scheme."""
+    return {
+        "overruled": {name: int(items.sum()) for name, items in lost.items()},
+        "overruled_in_ties": {
+            name: int((items & tied[name]).sum()) for name, items in lost.items()
+        },
+    }
 
 
 def own_soft_labels(group: Votes) -> Floats:
@@ -70,9 +81,9 @@ def own_soft_labels(group: Votes) -> Floats:
 
 
 def overruled_items(group: Votes, labels: Labels) -> Mask:
-    """Items where the group has one most frequent label and the scheme, untied, gives another."""
+    """Items where the group has one most frequent label and the scheme gives another."""
     own = sole_leader(group.counts)
-    overruled: Mask = (labels.hard != own) & (own != MISSING) & ~labels.tied
+    overruled: Mask = (labels.hard != own) & (own != MISSING) & (labels.hard != MISSING)
     return overruled
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from lewidi_plugin.stats.annotators.comparison import Association
+from lewidi_plugin.stats.claims import FALSE_CLAIMS
 
 #: Nobody is judged on fewer votes.
 MIN_JUDGED_VOTES = 50
@@ -26,8 +26,10 @@ MIN_EXPECTED_OTHERS = 10
 #: `failed_checks`: on this many check items or more, surely less accurate than this.
 MIN_CHECKS = 5
 CAREFUL_ACCURACY = 0.9
-#: `chance`: a typical colleague would show so weak a link less often than this.
-UNLIKELY_WEAKNESS = 0.025
+#: `chance`: κ is under this share of a typical colleague's, on items where the colleagues' less
+#: usual labels come at least this often.
+WEAK_SHARE = 1 / 3
+MIN_UNUSUAL_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,24 @@ class Favourite:
 
 
 @dataclass(frozen=True)
+class Kappa:
+    """A person's agreement with their colleagues, or that of a typical one."""
+
+    value: float
+    #: Its variance is this ÷ `items`.
+    spread: float
+    items: int
+    #: On how many of those the colleagues gave another label than their most frequent.
+    unusual: float = 0.0
+
+
+@dataclass(frozen=True)
 class Conduct:
     """What a person is judged on."""
 
     votes: int
     favourite: Favourite
-    with_others: Association
+    with_others: Kappa
     #: Whether the labels depend on those of all colleagues, of the own group or of anyone.
     follows_items: bool
     pace: Pace | None
@@ -78,14 +92,16 @@ class Conduct:
     alone_in_group: bool
 
 
-def carelessness_flags(person: Conduct, typical_strength: float) -> list[Flag]:
+def carelessness_flags(person: Conduct, typical: Kappa | None, judged: int) -> list[Flag]:
     """The signs that a person did not read the items.
 
     Parameters
     ----------
     person : Conduct
-    typical_strength : float
-        The median strength of the colleagues' association with one another.
+    typical : Kappa or None
+        That of the median colleague.
+    judged : int
+        How many people have enough votes. Each test's level is shared among them.
 
     Returns
     -------
@@ -93,11 +109,12 @@ def carelessness_flags(person: Conduct, typical_strength: float) -> list[Flag]:
     """
     if person.votes < MIN_JUDGED_VOTES:
         return []
-    flags = [_too_fast(person.pace), _failed_checks(person.checks)]
+    level = FALSE_CLAIMS / judged
+    flags = [_too_fast(person.pace), _failed_checks(person.checks, min(level, SIGNIFICANCE))]
     if not person.follows_items:
         flags.append(_one_label(person.favourite))
-        if not person.alone_in_group:
-            flags.append(_chance(person.with_others, typical_strength))
+        if typical and not person.alone_in_group and flags[-1] is None:
+            flags.append(_chance(person.with_others, typical, level))
     return [flag for flag in flags if flag is not None]
 
 
@@ -139,11 +156,11 @@ def _one_label(favourite: Favourite) -> Flag | None:
     )
 
 
-def _failed_checks(checks: Checks | None) -> Flag | None:
+def _failed_checks(checks: Checks | None, level: float) -> Flag | None:
     """Nearer to guessing than to perfect, and too far below 90% right to be bad luck."""
     if checks is None or checks.items < MIN_CHECKS or checks.accuracy >= (1 + checks.chance) / 2:
         return None
-    if scipy.special.bdtr(checks.correct, checks.items, CAREFUL_ACCURACY) >= SIGNIFICANCE:
+    if scipy.special.bdtr(checks.correct, checks.items, CAREFUL_ACCURACY) >= level:
         return None
     return Flag(
         "failed_checks",
@@ -152,15 +169,17 @@ def _failed_checks(checks: Checks | None) -> Flag | None:
     )
 
 
-def _chance(found: Association, typical_strength: float) -> Flag | None:
-    """No link to the colleagues' labels, on enough items that a typical person's would show."""
-    if found.items < MIN_JUDGED_VOTES or not found.freedom or not np.isfinite(typical_strength):
+def _chance(own: Kappa, typical: Kappa, level: float) -> Flag | None:
+    """Next to no link to the colleagues' labels, on enough items that a typical person's would
+    show."""
+    is_telling = own.items >= MIN_JUDGED_VOTES and own.unusual >= MIN_UNUSUAL_LABELS
+    if not is_telling or not own.value < WEAK_SHARE * typical.value:
         return None
-    noncentrality = found.items * typical_strength
-    if scipy.special.chndtr(found.statistic, found.freedom, noncentrality) >= UNLIKELY_WEAKNESS:
+    error = np.sqrt(max(own.spread, typical.spread) / own.items)
+    if not scipy.special.ndtr((own.value - typical.value) / error) < level:
         return None
     return Flag(
         "chance",
-        f"on {found.items:,} shared items the labels follow the colleagues' no better than chance "
-        f"(p = {found.p_value:.2f}), while theirs follow one another's",
+        f"on {own.items:,} shared items the labels hardly follow the colleagues' "
+        f"(κ {own.value:z.2f}, where a typical colleague has {typical.value:.2f})",
     )

@@ -11,7 +11,7 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Ints, cross_tabulate, row
 #: Below these, a variance is zero but for rounding.
 _LEAST_VARIANCE = 1e-10
 _LEAST_SHUFFLED_VARIANCE = 1e-15
-_CERTAINTY = 1 - 1e-12
+_LEAST_DISTANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,6 @@ class Association:
     freedom: int = 0
     #: The smaller p-value of that test and of a one-sided test for plain agreement.
     p_value: float = 1.0
-
-    @property
-    def strength(self) -> float:
-        """The statistic for each item, less what chance gives."""
-        return max(self.statistic - self.freedom, 0.0) / max(self.items, 1)
 
 
 @dataclass(frozen=True)
@@ -71,25 +66,42 @@ class Comparison:
         """Colleagues' label × the person's label. Each item adds up to one."""
         return self.others.T @ np.eye(self.others.shape[1]).take(self.own, axis=0)
 
-    def kappa(self) -> tuple[float, Floats]:
+    def kappa(self, numbers: Floats | None = None) -> tuple[float, Floats]:
         """Cohen's kappa against a colleague drawn from each item.
+
+        Parameters
+        ----------
+        numbers : ndarray of shape (n_labels,), optional
+            The labels' places on a scale. Kappa then has quadratic weights.
 
         Returns
         -------
         kappa : float
-            (agreement − chance) ÷ (1 − chance), where chance is from both sides' label rates.
+            1 − the distance on an item ÷ that by chance, from both sides' label rates.
         influence : ndarray of shape (n_items,)
             The first-order change in kappa from counting each item once more.
         """
-        chance = float(self.own_rates @ self.others_rates)
-        if not len(self) or chance > _CERTAINTY:
+
+        def distances(rates: Floats) -> Floats:
+            """From each label to one that is drawn at these rates."""
+            if numbers is None:
+                return 1 - rates
+            return np.asarray(rates @ numbers**2 - 2 * (rates @ numbers) * numbers + numbers**2)
+
+        from_others, from_own = distances(self.others_rates), distances(self.own_rates)
+        chance = float(self.own_rates @ from_others)
+        if not len(self) or chance < _LEAST_DISTANCE:
             return np.nan, np.zeros(len(self))
-        agreeing = self.others[np.arange(len(self)), self.own]
-        observed = float(agreeing.mean())
-        kappa = (observed - chance) / (1 - chance)
-        change_in_chance = self.others_rates[self.own] + self.others @ self.own_rates - 2 * chance
-        change = agreeing - observed - (1 - kappa) * change_in_chance
-        return kappa, change / ((1 - chance) * len(self))
+        if numbers is None:
+            apart = 1 - self.others[np.arange(len(self)), self.own]
+        else:
+            own = numbers[self.own]
+            apart = self.others @ numbers**2 - 2 * (self.others @ numbers) * own + own**2
+        observed = float(apart.mean())
+        kappa = 1 - observed / chance
+        change_in_chance = from_others[self.own] + self.others @ from_own - 2 * chance
+        change = observed - apart + (1 - kappa) * change_in_chance
+        return kappa, change / (chance * len(self))
 
     def association(self) -> Association:
         """Test whether the person's labels are independent of the colleagues' shares.

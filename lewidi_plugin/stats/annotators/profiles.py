@@ -16,6 +16,7 @@ from lewidi_plugin.stats.annotators.carelessness import (
     Conduct,
     Favourite,
     Flag,
+    Kappa,
     Pace,
     carelessness_flags,
     notes_on,
@@ -137,14 +138,14 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
     group_sizes = Counter(person.group for person in people)
     patterns = WorkPatterns(votes)
     tests = IndependenceTests(votes)
-    kappas_with_others = _Kappas()
-    kappas_with_group = _Kappas()
+    numbers = votes.label_set.numbers if votes.label_set.is_ordered else None
+    kappas_with_others, kappas_with_group = _Kappas(numbers), _Kappas(numbers)
     rates, confusions, conducts = [], [], []
     for person, rows in zip(people, rows_of, strict=True):
         item, label = votes.item[rows], votes.label[rows]
         own_rates = np.bincount(label, minlength=len(votes.labels)) / len(rows)
         others = Comparison.of(item, label, votes.counts)
-        kappas_with_others.add(others)
+        kappa = kappas_with_others.add(others)
         group = None
         if person.group is not None:
             group = Comparison.of(item, label, votes.by_group[person.group].counts)
@@ -154,7 +155,7 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
         conduct = Conduct(
             votes=len(rows),
             favourite=_favourite(own_rates, peers, votes.labels),
-            with_others=association,
+            with_others=kappa,
             follows_items=tests.follows_items(rows, association, group),
             pace=patterns.pace(rows),
             checks=patterns.checks(rows, own_rates),
@@ -168,7 +169,8 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
     with_group = [Estimate(None, why="there are no groups")] * len(people)
     if votes.team.groups:
         with_group = kappas_with_group.estimates(bootstrap, nobody="no other member of the group")
-    typical = _typical_strengths([conduct.with_others for conduct in conducts])
+    typical = _typical_kappas([conduct.with_others for conduct in conducts])
+    judged = sum(conduct.votes >= MIN_JUDGED_VOTES for conduct in conducts)
     return {
         person.name: Profile(
             votes=conducts[code].votes,
@@ -181,7 +183,7 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
             checks=conducts[code].checks,
             time=conducts[code].pace,
             kept_prelabels=patterns.kept_prelabels(rows_of[code]),
-            flags=carelessness_flags(conducts[code], typical[code]),
+            flags=carelessness_flags(conducts[code], typical[code], judged),
             notes=notes_on(conducts[code]),
         )
         for code, person in enumerate(people)
@@ -191,16 +193,23 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
 class _Kappas:
     """Collects one kappa for each annotator, to bootstrap all their intervals at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Floats | None) -> None:
+        # In standard units, so that no sum of squares loses its digits.
+        self._numbers = (
+            None if numbers is None else (numbers - numbers.mean()) / (numbers.std() or 1)
+        )
         self._values: list[float] = []
         self._items: list[Ints] = []
         self._influences: list[Floats] = []
 
-    def add(self, comparison: Comparison) -> None:
-        value, influence = comparison.kappa()
+    def add(self, comparison: Comparison) -> Kappa:
+        value, influence = comparison.kappa(self._numbers)
         self._values.append(value)
         self._items.append(comparison.item)
         self._influences.append(influence)
+        items = len(comparison)
+        unusual = items * (1 - comparison.others_rates.max())
+        return Kappa(value, float(influence @ influence * items), items, unusual)
 
     def estimates(self, bootstrap: Bootstrap, nobody: str) -> list[Estimate]:
         """A replicate is the value plus the influences of the items that were drawn."""
@@ -239,14 +248,12 @@ def _confusion(others: Comparison, labels: Sequence[str]) -> dict[str, dict[str,
     return {theirs: named_values(labels, row) for theirs, row in rows if row.any()}
 
 
-def _typical_strengths(associations: Sequence[Association]) -> list[float]:
-    """For each person, the upper median of the other people's association with their colleagues."""
-    ranked = sorted(one.strength for one in associations if one.items >= MIN_JUDGED_VOTES)
+def _typical_kappas(kappas: Sequence[Kappa]) -> Sequence[Kappa | None]:
+    """For each person, the upper median of the other people's."""
+    judged = [one for one in kappas if one.items >= MIN_JUDGED_VOTES and np.isfinite(one.value)]
+    ranked = sorted(judged, key=lambda one: one.value)
     if len(ranked) < 2:
-        return [np.nan] * len(associations)
+        return [None] * len(kappas)
     middle = (len(ranked) - 1) // 2
     # Leaving out someone from the lower half moves the middle up by one.
-    return [
-        ranked[middle + 1] if one.strength <= ranked[middle] else ranked[middle]
-        for one in associations
-    ]
+    return [ranked[middle + (one.value <= ranked[middle].value)] for one in kappas]

@@ -11,9 +11,8 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted
 from lewidi_plugin.stats.annotators.comparison import Comparison
 from lewidi_plugin.stats.annotators.profiles import votes_by_annotator
+from lewidi_plugin.stats.claims import FALSE_CLAIMS, Claim
 
-#: How often someone may be named in a team where nobody favours a side.
-FALSE_NAMING = 0.05
 MIN_SHARED_ITEMS = 20
 
 
@@ -48,7 +47,7 @@ def side_preferences(votes: Votes) -> dict[str, SidePreference] | None:
             left=float(is_left.mean()),
             colleagues_left=float(shared.others_rates[left]),
             favours=_favoured(
-                is_left, shared.others[:, left], FALSE_NAMING / len(votes.annotators)
+                is_left, shared.others[:, left], FALSE_CLAIMS / len(votes.annotators)
             ),
         )
     return found
@@ -64,7 +63,7 @@ def about_sides(preferences: dict[str, SidePreference] | None) -> list[Caution]:
                 f"{name!r} favours the {own.favours}: they chose it on {share:.0%} of "
                 f"{counted(own.shared_items, 'item')}, and their colleagues on {theirs:.0%}."
             )
-            cautions.append(Caution("favours_side", message))
+            cautions.append(Caution("favours_side", Claim(message, "favours_side", [name])))
     return cautions
 
 

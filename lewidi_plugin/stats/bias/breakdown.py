@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Generic, TypeVar
 
 import numpy as np
+import scipy
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide, shares
 from lewidi_plugin.data.votes import Votes
@@ -15,13 +16,15 @@ from lewidi_plugin.errors import InputError
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.ties import Labels, leaders
 from lewidi_plugin.stats.agreement.groups import own_soft_labels
+from lewidi_plugin.stats.bias.contrasts import MIN_ITEMS, Clusters, freedom_between
 from lewidi_plugin.stats.bias.gaps import HARD_MAJORITY, MEAN, Breakdown, Gap, Shares, ValueShares
-from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
+from lewidi_plugin.stats.bootstrap import TAIL, Bootstrap, Estimate, estimates
+
+_NO_VOTE = "there is no vote"
 
 MAX_BREAKDOWN_LABELS = 50
-#: Without groups, the gaps of this many annotators are compared, the most active with enough votes.
-MAX_COMPARED_ANNOTATORS = 12
-MIN_VOTES_TO_COMPARE = 20
+#: Without groups, the gaps of this many annotators are given, the most active with enough votes.
+MAX_LISTED_ANNOTATORS = 20
 
 
 def breakdown(
@@ -30,6 +33,7 @@ def breakdown(
     field: str,
     by_value: Mapping[str, Mask],
     agreement: Mapping[str, dict[str, Estimate]],
+    clusters: Clusters | None = None,
 ) -> Breakdown:
     """Each label's share among the items of each value, and the gap between every two values.
 
@@ -47,13 +51,16 @@ def breakdown(
         Each of its values → which items have it.
     agreement : dict of str to dict
         That on the items of each value.
+    clusters : Clusters, optional
+        With them, intervals are Student's t, from a jackknife over the clusters.
 
     Returns
     -------
     Breakdown
         All intervals come from the same resampled items, so differences are paired.
     """
-    if len(votes.label_set.columns) > MAX_BREAKDOWN_LABELS:
+    are_many = len(votes.label_set.columns) > MAX_BREAKDOWN_LABELS
+    if are_many and not votes.label_set.is_ordered:
         raise InputError(
             f"--by takes at most {MAX_BREAKDOWN_LABELS} labels. Choose another --control."
         )
@@ -65,7 +72,7 @@ def breakdown(
 
     def in_terms_of(labels: tuple[str, ...], scores: Floats | None) -> Breakdown:
         by_views = {
-            value: views.map(partial(_mean_shares, labels, scores, chosen, bootstrap))
+            value: views.map(partial(_mean_shares, labels, scores, chosen, clusters or bootstrap))
             for value, chosen in by_value.items()
         }
         values = {
@@ -78,9 +85,13 @@ def breakdown(
             for value, own in by_views.items()
         }
         gaps = [_gap(one, other, by_views) for one, other in combinations(by_value, 2)]
-        return Breakdown(field, values, gaps, votes.label_set.is_multiple)
+        cluster = clusters.field if clusters else None
+        return Breakdown(field, values, gaps, votes.label_set.is_multiple, cluster=cluster)
 
-    in_shares = in_terms_of(votes.label_set.columns, None)
+    if are_many:
+        in_shares = in_terms_of((), np.zeros((len(votes.labels), 0)))
+    else:
+        in_shares = in_terms_of(votes.label_set.columns, None)
     if not votes.label_set.is_ordered:
         return in_shares
     return replace(in_shares, in_means=in_terms_of((MEAN,), votes.label_set.numbers[:, None]))
@@ -93,14 +104,29 @@ class _Replicates:
     values: Floats
     #: How many items they rest on.
     items: int
+    #: With clusters, those of either side of a gap. The replicates are then the jackknife's moves.
+    clusters: tuple[Mask, ...] = ()
 
     def __sub__(self, other: "_Replicates") -> "_Replicates":
-        return _Replicates(self.labels, self.values - other.values, min(self.items, other.items))
+        values, items = self.values - other.values, min(self.items, other.items)
+        return _Replicates(self.labels, values, items, (*self.clusters, *other.clusters)[:2])
 
     def estimated(self) -> Shares:
-        items = np.full(len(self.labels), self.items)
-        found = estimates(self.values, items, "there is no vote", bound=math.inf)
+        if self.clusters:
+            found = list(map(self._over_clusters, self.values))
+        else:
+            items = np.full(len(self.labels), self.items)
+            found = estimates(self.values, items, _NO_VOTE, bound=math.inf)
         return dict(zip(self.labels, found, strict=True))
+
+    def _over_clusters(self, row: Floats) -> Estimate:
+        value, freedom = float(row[0]), freedom_between(self.clusters[0], self.clusters[-1])
+        if math.isnan(value):
+            return Estimate(None, why=_NO_VOTE)
+        if freedom < 1:
+            return Estimate(value, why="too few clusters for an interval")
+        margin = float(scipy.special.stdtrit(freedom, 1 - TAIL) * np.linalg.norm(row[1:]))
+        return Estimate(value, value - margin, value + margin)
 
 
 Part = TypeVar("Part")
@@ -124,6 +150,7 @@ def _gap(one: str, other: str, by_views: Mapping[str, _Views[_Replicates]]) -> G
     schemes = {name: own - second.schemes[name] for name, own in first.schemes.items()}
     groups = {name: own - second.groups[name] for name, own in first.groups.items()}
     people = {name: own - second.annotators[name] for name, own in first.annotators.items()}
+    people = {name: own for name, own in people.items() if own.items >= MIN_ITEMS}
     by_all_votes = schemes[BALANCED_SCHEME]
     return Gap(
         values=(one, other),
@@ -137,29 +164,37 @@ def _gap(one: str, other: str, by_views: Mapping[str, _Views[_Replicates]]) -> G
 
 
 def _own_labels(votes: Votes) -> dict[str, Floats]:
-    """Without groups, each compared annotator's votes as soft labels. NaN where they gave none."""
+    """Without groups, each listed annotator's votes as soft labels. NaN where they gave none."""
     if votes.team.groups or len(votes.annotators) < 2:
         return {}
     cast = np.bincount(votes.annotator[votes.annotator != MISSING])
-    most_active = np.argsort(-cast, kind="stable")[:MAX_COMPARED_ANNOTATORS]
+    most_active = np.argsort(-cast, kind="stable")[:MAX_LISTED_ANNOTATORS]
     return {
         votes.annotators[code]: own_soft_labels(votes.where(votes.annotator == code))
         for code in sorted(most_active)
-        if cast[code] >= MIN_VOTES_TO_COMPARE
+        if cast[code] >= 2 * MIN_ITEMS
     }
 
 
 def _mean_shares(
-    labels: tuple[str, ...], scores: Floats | None, chosen: Mask, bootstrap: Bootstrap, soft: Floats
+    labels: tuple[str, ...],
+    scores: Floats | None,
+    chosen: Mask,
+    resampled: Bootstrap | Clusters,
+    soft: Floats,
 ) -> _Replicates:
     """`scores` turns the soft labels into a column for each of `labels`."""
+    items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
     if scores is not None:
         soft = soft @ scores
-    items = np.flatnonzero(chosen & ~np.isnan(soft[:, 0]))
+    if isinstance(resampled, Clusters):
+        moves, clusters = resampled.jackknife(items, soft[items])
+        means = divide(soft[items].sum(axis=0), len(items))
+        return _Replicates(labels, np.column_stack([means, moves]), len(items), (clusters,))
     item = np.tile(items, len(labels))
     label = np.repeat(np.arange(len(labels)), len(items))
-    totals = bootstrap.totals(item, label, len(labels), soft[item, label])
-    return _Replicates(labels, divide(totals, bootstrap.total(items)), len(items))
+    totals = resampled.totals(item, label, len(labels), soft[item, label])
+    return _Replicates(labels, divide(totals, resampled.total(items)), len(items))
 
 
 def _estimated(replicates: Mapping[str, _Replicates]) -> dict[str, Shares]:

@@ -23,7 +23,7 @@ def with_predicted_groups(given: SchemeInput) -> Floats:
     return mean_over_groups(by_group)
 
 
-def _obstacle(votes: Votes) -> str | None:
+def obstacle(votes: Votes) -> str | None:
     if len(votes.by_group) < 2:
         return "needs two groups. Name one with --group."
     if len(votes.labels) > MAX_FORESEEN_LABELS and not votes.label_set.is_multiple:
@@ -41,8 +41,8 @@ SCHEME = Scheme(
     meaning="As balanced, but where a group did not vote, a prediction stands in for it.",
     soft_labels=with_predicted_groups,
     requires=Requirement(
-        is_met=lambda given: _obstacle(given.votes) is None,
-        advice=lambda name, votes: f"{name!r} {_obstacle(votes)}",
+        is_met=lambda given: obstacle(given.votes) is None,
+        advice=lambda name, votes: f"{name!r} {obstacle(votes)}",
         anonymous_advice="`balanced_imputed` is not possible. `lewidi aggregate` says why.",
     ),
     on_request=True,

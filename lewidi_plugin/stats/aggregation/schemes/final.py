@@ -1,4 +1,4 @@
-"""`final`: an adjudicator's ruling where there is one, and `balanced` elsewhere."""
+"""`final`: the ruling where there is one, and `balanced` elsewhere."""
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.stats.aggregation.scheme import Requirement, Scheme, SchemeInput
@@ -19,6 +19,9 @@ SCHEME = Scheme(
     soft_labels=ruled_or_balanced,
     requires=Requirement(
         is_met=lambda given: given.votes.rulings is not None,
-        advice=lambda name, _: f"{name!r} needs rulings. Name their author with --adjudicator.",
+        advice=lambda name, _: (
+            f"{name!r} needs rulings. Give them with `lewidi rule`, or name their author "
+            "with --adjudicator."
+        ),
     ),
 )
