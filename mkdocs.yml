@@ -36,6 +36,7 @@ nav:
       - reference/outputs.md
       - reference/pages.md
       - reference/statistics.md
+      - reference/claims.md
       - reference/kinds.md
       - reference/spans.md
       - reference/rankings.md

@@ -206,8 +206,8 @@ The demo is ready. {NOTICE}
   Password:  {server.password}
 
 Press "Label All Tasks" to label with pre-labels, or open the tabs "Contested" and "Overruled".
-The pages and the report take the same login. To give rulings, log in to Label Studio as
-{ADJUDICATOR}, with the same password. In a second terminal, try:
+The pages and the report take the same login. Under "Settle", one key rules on a contested item.
+In a second terminal, try:
 
   source {shlex.quote(str(folder / "demo.sh"))}
   lewidi doctor
