@@ -6,6 +6,7 @@ python -m benchmarks.pages
 """
 
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -42,6 +43,7 @@ PAGES = {
     "Items, with new filters": lambda n: f"items?{FILTERS[n]}",
     "Items, with a new word to search": lambda n: f"items?text={WORDS[n]}",
     "An item": lambda n: f"item?id={n * 31 + 1}",
+    "The queue": lambda n: f"review?after={n * 31 + 1}",
     "Annotators": lambda _: "annotators",
     "An annotator": lambda _: "annotator?name=1@example.com",
     "Groups": lambda _: "groups",
@@ -62,13 +64,32 @@ def store_project(store, size):
     store.projects.save_pulled(Project.model_validate(studio.project | {"id": size}), users)
 
 
+def asking_for(address):
+    return lambda http, size, number: http.get(f"/projects/{size}/{address(number)}")
+
+
+def ruling():
+    """Rules on the item that was last shown, and gets the next."""
+    shown = {}
+
+    def rule(http, size, _):
+        address = f"/projects/{size}/review"
+        page = shown.get(size) or http.get(address)
+        form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
+        shown[size] = http.post(address, data=form | {"label": "flat"}, follow_redirects=True)
+        return shown[size]
+
+    return rule
+
+
 def measure(http):
     print(f"{'':34}{'1,000':>9}{'100,000':>10}  ratio   first request")
-    for name, address in PAGES.items():
+    requests = {name: asking_for(address) for name, address in PAGES.items()}
+    for name, request in (requests | {"A ruling, and the next item": ruling()}).items():
         times = {size: [] for size in SIZES}
         for number in range(REQUESTS):
             for size in SIZES:
-                took, page = seconds(http.get, f"/projects/{size}/{address(number)}")
+                took, page = seconds(request, http, size, number)
                 page.raise_for_status()
                 times[size].append(took)
         small, large = (statistics.median(times[size]) * 1000 for size in SIZES)

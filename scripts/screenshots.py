@@ -19,6 +19,7 @@ PAGES = {
     "": ("overview", 720),
     "annotator?name=simulated-2@example.com": ("annotator", 760),
     "items?state=unsettled": ("items", 620),
+    "review": ("review", 620),
     "breakdown?by=demographic": ("breakdown", 700),
 }
 
@@ -36,9 +37,6 @@ def take_screenshots(welcome: str) -> None:
         for address, (name, height) in PAGES.items():
             page.goto(printed["Pages:"] + address)
             save(page, name, height)
-        page.goto(printed["Pages:"] + "items?state=unsettled&overruled=community")
-        page.locator("a[href*='item?']").first.click()
-        save(page, "item", 660)
 
         # This request would make Label Studio call GitHub.
         page.route("**/heidi-tips*", lambda route: route.abort())

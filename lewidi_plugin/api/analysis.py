@@ -245,7 +245,9 @@ class Analysis:
 
         Examples
         --------
+        >>> from pathlib import Path
         >>> from lewidi_plugin import example_votes, load
+        >>> Path("rulings.csv").touch()
         >>> load(example_votes(), rulings="rulings.csv")["label"].rule(5, "harsh")
         >>> load(example_votes(), rulings="rulings.csv")["label"].to_frame().loc[5, "decided_by"]
         'ruling'

@@ -102,7 +102,9 @@ class EachAnnotator(RoutineFinding):
         if others := self.in_order[MAX_SHOWN_ROWS:MAX_REPORTED_ANNOTATORS]:
             rest = "; the JSON has all" if len(self.in_order) > MAX_REPORTED_ANNOTATORS else ""
             blocks.append(
-                Folded(counted(len(others), "more annotator") + rest, [self.table(others)])
+                Folded(
+                    counted(len(others), "more annotator") + rest, [self.table(others).undrawn()]
+                )
             )
         return blocks
 

@@ -12,7 +12,13 @@ from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.rulings import KeptRuling
-from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
+from lewidi_plugin.errors import (
+    AmbiguousError,
+    Caution,
+    InputError,
+    Remedy,
+    listing,
+)
 from lewidi_plugin.readers.matching import (
     about_unmatched_texts,
     check_texts,
@@ -126,9 +132,12 @@ def _require_distinct_people(
             f"In {names[0]}, the items {listing(clash['own_item'])} have the same {key!r}. "
             "Match on a field that is unique, or say that they are one item with --repeats last."
         )
-    raise InputError(
-        f"The annotator {annotator!r} labelled the same item in {names[0]} and {names[1]}. If "
-        "those are different people, add --annotator-per-file; if not, add --repeats last."
+    raise AmbiguousError(
+        f"The annotator {annotator!r} labelled the same item in {names[0]} and {names[1]}.",
+        [
+            Remedy("those are different people", ["--annotator-per-file"]),
+            Remedy("that is one person", ["--repeats", "last"]),
+        ],
     )
 
 

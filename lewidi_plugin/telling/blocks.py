@@ -178,6 +178,13 @@ class Table:
         cells = [[own, *(cells.get(name, "") for name in headings)] for own, cells in rows]
         return cls([first, *headings], cells, wordy)
 
+    def undrawn(self) -> "Table":
+        """With words for its bars and lines, which is lighter where the rows are many."""
+        rows = [
+            [one.text if isinstance(one, Bar | Line) else one for one in row] for row in self.rows
+        ]
+        return Table(self.headings, rows, self.wordy, self.sorting)
+
     def filled(self) -> "Table":
         kept = [
             place

@@ -38,7 +38,7 @@ def test_the_demo_from_its_start_to_ctrl_c():
         report = httpx.get(
             re.search(r"Report:\s+(\S+)", demo.log)[1], auth=(email, password), timeout=120
         )
-        for finding in ("overrules “community”", "It depends on whose", "Pre-labels sway people"):
+        for finding in ("“community” loses", "It depends on whose", "Pre-labels sway people"):
             assert finding in report.text
         pages = re.search(r"Pages:\s+(\S+)", demo.log)[1]
         overview = httpx.get(pages, auth=(email, password), timeout=120).text

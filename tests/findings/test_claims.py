@@ -30,7 +30,7 @@ def test_a_plain_effect_is_claimed(kind):
 
 def test_every_kind_of_claim_is_simulated_and_in_the_manual():
     source = " ".join(path.read_text() for path in (ROOT / "lewidi_plugin").rglob("*.py"))
-    kinds = set(re.findall(r'\bClaim\(\s*(?:\w+|f"[^"]*"),\s+"(\w+)"', source))
+    kinds = set(re.findall(r'\bClaim\(\s*(?:\w+|f"[^"]*"|" "\.join\(.*\)),\s+"(\w+)"', source))
     assert kinds == PLAIN.keys()
     manual = (ROOT / "docs/reference/claims.md").read_text()
     assert [kind for kind in kinds if f"`{kind}`" not in manual] == []

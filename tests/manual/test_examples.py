@@ -67,9 +67,12 @@ class Reader:
         tasks = [studio.task(labels, f"Sentence {n}.") for n, labels in enumerate(votes)]
         for number, own in enumerate(tasks):
             own["data"]["demographic"] = ["Velmari", "Oskari"][number % 2]
-        self.project = studio.project(*tasks, overlap=2).id
+        project = studio.project(*tasks, overlap=2)
+        self.project = project.id
         self._own_words = {
             "http://localhost:8080": studio.url,
+            "--item 17": f"--item {project.ids[0]}",
+            "--label negative": "--label Negative",
             "YOUR_TOKEN": studio.owner.token,
             "cai@example.com": studio.people[1].email,
             "lead@example.com": EMAIL,

@@ -145,7 +145,7 @@ def test_the_live_report(studio, lewidi, settings, monkeypatch):
 
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", "revoked")
         page = eventually(after_a_failed_sync)
-    assert "overrules “kaitiaki”" in page
+    assert "“kaitiaki” loses" in page
     assert "refused the token" in page
     assert f"{studio.url}/projects/{project.id}/data?task={project.ids[0]}" in page
     assert "Sentence 1." not in page, "its votes are hidden while it is open"

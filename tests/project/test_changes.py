@@ -225,7 +225,7 @@ class TestTabs:
     def test_overruled_lists_where_the_majority_goes_against_a_group(self):
         tasks = ("pos pos neg", "pos neg neg", "pos neg neu")
         snapshot = snapshot_of(*tasks, groups=COMMUNITY, overruled_tab=True)
-        assert tabs_for(snapshot)["Overruled"] == [1]
+        assert tabs_for(snapshot)["Overruled"] == [1, 3], "the third is a tie that the group lost"
 
     def test_overruled_goes_when_it_is_turned_off(self):
         views = [tab(1), tab(1, signature=-2)]

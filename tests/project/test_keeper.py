@@ -95,7 +95,7 @@ def test_nobody_else_estimates_without_the_plans(studio, lewidi, monkeypatch):
     project = studio.project("pos neg", "pos neg", overlap=2)
     lewidi("reopen", project.id, "--budget=1", "--yes")
     monkeypatch.setenv("LEWIDI_DATA_DIR", "second")
-    assert "depend on plans" in lewidi("aggregate", "--project", project.id).refusal()
+    assert "depend on rulings, plans" in lewidi("aggregate", "--project", project.id).refusal()
 
 
 def test_a_moved_database_is_the_same_and_a_lost_one_needs_the_settings(

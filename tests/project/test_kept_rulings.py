@@ -68,6 +68,6 @@ def test_an_installation_that_takes_over_has_them_from_the_tasks(lewidi, project
     lewidi("sync", project.id)
     monkeypatch.setenv("LEWIDI_DATA_DIR", "second")
     refused = lewidi("rule", "--project", project.id, "--item", project.ids[1], "--label=Other")
-    assert "Another installation" in refused.refusal()
+    assert "another installation" in refused.refusal()
     assert lewidi("sync", project.id, "--take-over", "--json").json["written"] == 0
     assert ruling(lewidi, "--project", project.id)["label"] == "Neutral"

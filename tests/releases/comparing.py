@@ -21,7 +21,10 @@ NEW_WARNINGS = {"partial_coverage"}
 def differences(recorded, found, tolerance=1e-6, place=""):
     if place.endswith(".warnings") and isinstance(found, list):
         found = [one for one in found if one in recorded or not _is_new_warning(one)]
+        # With the changelog's `--annotators`, there is no guess to tell of.
+        recorded = [one for one in recorded if "ratings.csv: read" not in str(one)]
     if isinstance(recorded, dict) and isinstance(found, dict):
+        recorded, found = _upgraded(recorded, found)
         for key, value in recorded.items():
             if key in found:
                 yield from differences(value, found[key], tolerance, f"{place}.{key}")
@@ -35,6 +38,19 @@ def differences(recorded, found, tolerance=1e-6, place=""):
             yield f"{place} was {recorded}, and is {found}"
     elif recorded != found and not place.endswith(PROSE) and place not in CORRECTED:
         yield f"{place} was {recorded!r}, and is {found!r}"
+
+
+def _upgraded(recorded, found):
+    """As the changelog says: lost ties are counted now, and a person's κ on a scale is weighted."""
+    if ties := "overruled_in_ties" not in recorded and found.get("overruled_in_ties"):
+        found = found | {"overruled": {one: n - ties[one] for one, n in found["overruled"].items()}}
+    if recorded.get("scale", "nominal") != "nominal" and "annotators" in recorded:
+        people = {
+            name: {key: value for key, value in own.items() if not key.startswith("kappa_with")}
+            for name, own in recorded["annotators"].items()
+        }
+        recorded = recorded | {"annotators": people}
+    return recorded, found
 
 
 def _is_new_warning(entry):

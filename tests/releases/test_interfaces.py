@@ -40,6 +40,10 @@ def test_every_python_name_takes_the_same_arguments(release):
 
 def test_python_gives_the_same_figures(release):
     recorded = release.surface["python"]["values"]
+    # The changelog has steps for these, and the test of `aggregate` follows them.
+    recorded = {
+        line: own for line, own in recorded.items() if not re.search(r"ratings|overruled", line)
+    }
     found = json.loads(json.dumps(surface.python_values(recorded)))
     assert_kept(recorded, found)
 
@@ -66,7 +70,8 @@ def test_aggregate_gives_the_same_figures_and_label_tables(release, lewidi):
         tables = list(map(Path, line.split(" -o ")[1:]))
         for table in tables:
             table.unlink()
-        assert_kept(recorded, lewidi(*line.split(), "--json").json)
+        step = ["--annotators=ana,ben,cai"] if "ratings.csv" in line else []
+        assert_kept(recorded, lewidi(*line.split(), *step, "--json").json)
         for table in tables:
             assert rounded(table) == rounded(release.samples / table), line
 

@@ -113,7 +113,7 @@ def test_a_ruling_from_the_items_page_changes_no_colleagues_annotation(
     with viewed("--project", str(project.id)) as pages:
         page.goto(pages.address)
         page.goto(f"{pages.url}/item?id={project.ids[0]}")
-        page.goto(page.get_by_text("Rule on it in Label Studio").get_attribute("href"))
+        page.goto(page.get_by_text("Open it in Label Studio").get_attribute("href"))
         page.get_by_role("button", name="Create an annotation").click()
         expect(page.get_by_test_id("bottombar-submit-button")).to_be_visible()
         page.locator("input[name=Neutral]").check()

@@ -30,7 +30,7 @@ def test_the_projects_and_their_pages_follow_the_syncs(
         assert "0.07 [" in page.inner_text("tbody")
         page.get_by_text("<i>Pilot").click()
         assert page.url == f"{server.url}/projects/{project.id}/"
-        assert "2 of 3" in page.inner_text(".figures")
+        assert "2 of 3" in page.inner_text(".headline")
 
         studio.people[2].vote(project.ids[2], "oth")
         item = f"/projects/{project.id}/item?id={project.ids[2]}"

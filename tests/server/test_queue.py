@@ -35,7 +35,7 @@ def test_keys_rule_skip_and_undo_and_a_killed_server_loses_nothing(browser):
 
     with viewed(*SOURCE) as server:
         page.goto(server.address)
-        page.get_by_role("link", name="Settle them").click()
+        page.get_by_role("link", name="Settle", exact=True).click()
         page.wait_for_load_state()
         assert serious_faults(page) == []
         press("s", then="Ben differs.")
@@ -74,9 +74,10 @@ def test_a_ruling_under_serve_reaches_the_task(studio, lewidi, settings, browser
     monkeypatch.setenv("BASIC_AUTH_PASS", "secret")
     settings(quiet_seconds=1, poll_seconds=3600)
     project = studio.project("pos pos neg", "neg neg neg")
-    lewidi("sync", project.id)
     page = browser.new_page(http_credentials={"username": "lewidi", "password": "secret"})
     with backend() as server:
+        lewidi("connect", project.id, "--url", server.url)
+        eventually(lambda: project.results()[0])
         address = f"{server.url}/projects/{project.id}/review"
         page.goto(address)
         fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.content()))

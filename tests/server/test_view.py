@@ -16,6 +16,7 @@ from tests.support.texts import simulated_frame
 
 PAGES = [
     "",
+    "review",
     "items",
     "items?text=nothing+has+this",
     "item?id=1",
@@ -42,7 +43,7 @@ def viewer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("view")
     pd.concat([frame, rulings]).to_csv(folder / "<em>votes.csv", index=False)
     options = ["--group=<em>=p1,p2", "--adjudicator=<s>lead", "--blur"]
-    options += ["--adaptive=5", "--rounds=kind", "--people=people.csv"]
+    options += ["--adaptive=5", "--rounds=kind", "--people=people.csv", "--rulings=rulings.csv"]
     people.to_csv(folder / "people.csv", index=False)
     with viewed("<em>votes.csv", *options, folder=folder) as running:
         yield running
@@ -67,7 +68,8 @@ def test_each_page_fits_keeps_markup_as_text_and_passes_axe(browser, viewer, wid
     for address in PAGES:
         page.goto(f"{viewer.url}/{address}")
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-        assert page.locator("i, u, s, em, svg, script, b b, img:not([alt])").count() == 0, address
+        assert page.locator("i, u, s, em, svg, b b, img:not([alt])").count() == 0, address
+        assert page.locator("script").count() == (address == "review"), address
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), address
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
         assert page.evaluate(CUT_OFF_TABLES) == 0, address
@@ -88,13 +90,12 @@ def test_from_the_overview_to_an_items_text_by_keyboard(page):
                 return
         pytest.fail(f"Tab does not reach {target}")
 
-    press_on(page.get_by_role("link", name="See the unsettled items"))
-    expect(page.get_by_label("State")).to_have_value("unsettled")
+    press_on(page.get_by_role("link", name="Items", exact=True))
     press_on(page.locator(".item a").first)
     text = page.locator("p.text")
     expect(text).to_be_attached()
     expect(text).to_be_hidden()
-    press_on(page.locator("summary"))
+    press_on(page.locator(".veil summary"))
     expect(text).to_contain_text(MARKUP)
     expect(text).to_be_visible()
 
@@ -102,9 +103,10 @@ def test_from_the_overview_to_an_items_text_by_keyboard(page):
 def test_the_form_gives_an_address_to_share_and_a_download(page):
     page.goto("/items")
     page.get_by_label("Text or id").fill(ARABIC)
+    page.get_by_text("More filters").click()
     page.get_by_label("Data field").select_option("kind")
     page.get_by_label("Its value").fill(f"<u>1{ARABIC}")
-    page.get_by_role("button", name="Filter").click()
+    page.get_by_role("button", name="Filter").last.click()
     page.goto(page.url)
     expect(page.get_by_role("status")).to_contain_text("30 items of 60")
     with page.expect_download() as download:
@@ -167,8 +169,8 @@ def test_the_token_is_in_no_link_log_referer_or_command_line(browser, viewer):
     assert not folder.exists()
 
 
-def test_the_pages_only_read(viewer):
-    refused = httpx.post(f"{viewer.url}/items")
+def test_only_the_queue_takes_a_form(viewer):
+    refused = viewer.http.post("/items")
     assert refused.status_code == 405
     assert refused.headers["content-type"].startswith("text/html")
 
