@@ -246,7 +246,7 @@ def hits(kind, seeds):
     return count
 
 
-def main(teams=600, first_seed=0):
+def main(teams=400, first_seed=0):
     false = false_claims(range(first_seed, first_seed + teams))
     for kind in PLAIN:
         plain = range(first_seed, first_seed + teams // 10)

@@ -16,10 +16,10 @@ IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 WIDTH = 1_100
 #: The address after the project's → the image's name and height.
 PAGES = {
-    "": ("overview", 720),
+    "": ("overview", 790),
     "annotator?name=simulated-2@example.com": ("annotator", 760),
-    "items?state=unsettled": ("items", 620),
-    "review": ("review", 620),
+    "items?state=unsettled": ("items", 740),
+    "review": ("review", 760),
     "breakdown?by=demographic": ("breakdown", 700),
 }
 

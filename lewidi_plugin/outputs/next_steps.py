@@ -107,7 +107,7 @@ def _settling(control: ControlStudy) -> Iterator[Step]:
     )
     ties = int((analysis.ties_between_groups & is_open & ~control.counted.is_ruled).sum())
     if ties and control.settings.ties == "random":
-        sentence += f" Chance now decides {counted(ties, 'tie')} between the groups."
+        sentence += f" On {ties:,} of them the groups tie, and chance now decides."
     yield Step(sentence, "Settle them", "review")
     if not analysis.votes.is_unanimous.all():
         sentence = (

@@ -118,8 +118,8 @@ def test_the_group_that_is_overruled_most_is_found_by_its_rate(report):
 
 def test_advice_on_ties_goes_once_a_rule_is_set(report):
     frame = team(dict.fromkeys("abc", CAREFUL))
-    assert "Chance now decides" in report(frame, "--group=one=a")
-    assert "Chance now decides" not in report(frame, "--group=one=a", "--ties=group:one")
+    assert "chance now decides" in report(frame, "--group=one=a")
+    assert "chance now decides" not in report(frame, "--group=one=a", "--ties=group:one")
 
 
 def test_on_a_scale_distance_makes_an_item_contested_and_the_gap_is_in_the_mean(report):

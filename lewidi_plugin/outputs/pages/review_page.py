@@ -61,7 +61,7 @@ class ReviewPage:
         }
         return {
             "left": int(progress.is_open.sum()),
-            "ruled": int(progress.is_ruled.sum()),
+            "ruled": int((progress.is_ruled & ~progress.is_open).sum()),
             "tally": tally,
             "last_step": self._told(trail[-1]) if trail else None,
             "can_rule": self._desk.book is not None,
