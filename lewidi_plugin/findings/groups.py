@@ -8,6 +8,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis, Group
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES
 from lewidi_plugin.stats.annotators.standing_out import outvoted
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.claims import Claim
@@ -88,7 +89,10 @@ class Outvoting(RoutineFinding):
             f"{first_names(named)} {'are' if named[1:] else 'is'} outvoted more often than chance "
             f"would have it: on {rates} of their votes, against {overall:.0%} overall."
         )
-        if not has_groups and not any(self.analysis.annotators[name].flags for name in named):
+        people = [] if has_groups else [self.analysis.annotators[name] for name in named]
+        if any(person.votes < MIN_JUDGED_VOTES for person in people):
+            sentence += " It can be a point of view or carelessness, so look at their work."
+        elif people and not any(person.flags for person in people):
             sentence += " That alone is no sign of poor work: it can be a point of view."
         return [Claim(sentence, "outvoted", named)]
 
@@ -110,6 +114,8 @@ class Outvoting(RoutineFinding):
         if scheme != MAJORITY_SCHEME:
             lost = groups[name].overruled[MAJORITY_SCHEME]
             sentence += f" By majority vote it would lose {lost:,}."
+        if rates(other := max(groups, key=lambda one: rates(one)[1]))[1] > rates(name)[1]:
+            sentence += f" In those labels, {quoted(other)} loses {self._losses(other)}."
         return sentence
 
     def _losses(self, name: str) -> str:

@@ -24,15 +24,14 @@ def about_rulings(analysis: Analysis, by_group: bool = True) -> list[str]:
     votes, rulings = analysis.votes, analysis.votes.rulings
     if rulings is None:
         return []
-    waiting = int((votes.is_unsettled & ~rulings.is_given).sum())
+    waiting = counted(int(votes.is_unsettled.sum()), "contested item")
+    stale = int(rulings.is_stale.sum())
     progress = f"Rulings decide {counted(rulings.count, 'item')}"
     if not rulings.count:
         progress = "There is no ruling yet"
-    sentences = [f"{progress}. Still without one: {counted(waiting, 'contested item')}."]
-    if stale := int(rulings.is_stale.sum()):
-        sentences.append(
-            f"Stale, as a vote came or changed afterwards: {counted(stale, 'ruling')}."
-        )
+    sentences = [f"{progress}. Still to settle: {waiting}."]
+    if stale:
+        sentences.append(f"Both count {counted(stale, 'stale ruling')}, whose votes have changed.")
     elif rulings.count and (rulings.staleness == MISSING).all():
         sentences.append("The source has no times, so it cannot show whether a ruling is stale.")
     return sentences + (_overruled_by_rulings(analysis) if by_group else [])

@@ -189,8 +189,12 @@ class Analysis(ABC):
 
     @cached_property
     def ties_between_groups(self) -> Mask:
-        voices = sum(own.sizes > 0 for own in self.votes.by_group.values())
-        return np.asarray(self.tied(self.share_scheme) & np.greater(voices, 1))
+        """Not those on which all groups are split alike."""
+        groups = self.votes.by_group.values()
+        voices = sum(own.sizes > 0 for own in groups)
+        one_is_sure = np.any([own.is_unanimous & (own.sizes > 0) for own in groups], axis=0)
+        differ = np.greater(voices, 1) & (one_is_sure | self.overrules_a_group)
+        return np.asarray(self.tied(self.share_scheme) & differ)
 
     @cached_property
     def overrules_a_group(self) -> Mask:

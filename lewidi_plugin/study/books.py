@@ -136,7 +136,8 @@ class FileBook(Book):
         with naming_the_file(self._path):
             if (stamp := self._stamp()) != self._read_as:
                 rows = self._read() if stamp else []
-                entries = list(map(self._entry, rows))
+                # A sheet can list items that nobody has decided yet.
+                entries = [self._entry(row) for row in rows if _is_filled_in(row)]
                 self.entries, self._latest, self._read_as, self._rows = [], {}, stamp, rows
                 self.version += 1
                 self._take(entries)
@@ -153,7 +154,10 @@ class FileBook(Book):
         return FileLock(self._path.with_name(f".{self._path.name}.lock"))
 
     def _read(self) -> list[dict[str, str]]:
-        table = read_delimited(self._path, DEFAULT_ENCODING, ColumnChoices())
+        try:
+            table = read_delimited(self._path, DEFAULT_ENCODING, ColumnChoices())
+        except UnicodeError:
+            raise InputError('it is not UTF-8 text. Save it as "CSV UTF-8".') from None
         table = table.rename(
             columns=lambda name: column_key(name) if column_key(name) in _COLUMNS else name
         )
@@ -210,6 +214,10 @@ class FileBook(Book):
 def as_csv(entries: Iterable[KeptRuling]) -> bytes:
     """As a `FileBook` reads it."""
     return _lines([dict(zip(_COLUMNS, _COLUMNS, strict=True)), *map(_row, entries)], _COLUMNS)
+
+
+def _is_filled_in(row: Mapping[str, str]) -> bool:
+    return bool(row["label"].strip() or row.get("action", "").strip())
 
 
 def _row(entry: KeptRuling) -> dict[str, str]:

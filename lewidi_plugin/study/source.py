@@ -19,11 +19,18 @@ from lewidi_plugin.models.predictors import check_predictor
 from lewidi_plugin.readers.advice import read_sources
 from lewidi_plugin.readers.people import with_people
 from lewidi_plugin.readers.source_file import ReadOptions
-from lewidi_plugin.readers.sources import Input, combine, read_files, with_exported_settings
+from lewidi_plugin.readers.sources import (
+    Input,
+    combine,
+    naming_the_file,
+    read_files,
+    with_exported_settings,
+)
 from lewidi_plugin.settings import START, Settings
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.study.books import Book, FileBook, ProjectBook
 from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.filed_rulings import checked_rulings
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.planning import plan_for_source
 from lewidi_plugin.study.project_settings import project_settings, read_settings
@@ -163,7 +170,9 @@ class Source:
                 f"{path}: there is no such file. `lewidi rule` and `lewidi view` make it."
             )
         book.refresh()
-        return replace(answers, rulings=(*answers.rulings, *book.entries))
+        with naming_the_file(path):
+            filed = checked_rulings(book.entries, answers, self.settings)
+        return replace(answers, rulings=(*answers.rulings, *filed))
 
     def texts(self) -> Answers:
         """Only the items and their texts are wanted, so a table needs no votes."""

@@ -140,7 +140,7 @@ def test_the_label_table_is_of_final_and_says_what_decided(lewidi, source):
 def test_the_summary_and_the_report_say_whom_the_rulings_overrule(lewidi, source):
     run = lewidi("aggregate", source, *OPTIONS, "--report=report.html")
     for text in (" ".join(run.out.split()), Path("report.html").read_text()):
-        assert "Rulings decide 1 item. Still without one: 2 contested items." in text
+        assert "Rulings decide 1 item. Still to settle: 2 contested items." in text
         assert "“community” on 1 item" in text
 
 

@@ -43,7 +43,7 @@ def test_the_demo_from_its_start_to_ctrl_c():
         pages = re.search(r"Pages:\s+(\S+)", demo.log)[1]
         overview = httpx.get(pages, auth=(email, password), timeout=120).text
         assert "Rulings decide 12 items" in overview
-        assert "came or changed afterwards: 1 ruling" in overview
+        assert "1 stale ruling" in overview
         set_up, *suggested = re.search(r"(?s)(source .*?)\n\n", demo.log)[1].splitlines()
 
         def run(words):

@@ -305,7 +305,7 @@ def test_all_outputs_agree_on_every_count(lewidi):
         site.words(""),
         Path("dataset/README.md").read_text(),
     ):
-        assert f"Still without one: {left} contested items" in text
+        assert f"Still to settle: {left} contested items" in text
     assert f"{left} to settle" in site.words("review")
     assert f"{left} to settle" in lead.words
     assert f"{lost} items of 120" in site.words("items?overruled=community&scheme=final")
@@ -335,3 +335,45 @@ def test_the_two_ways_in_which_someone_departs_open_two_lists(shared):
     assert [
         site.words(html.unescape(link)).partition(" items of")[0].split()[-1] for link in links
     ] == ["152", "5"]
+
+
+@pytest.mark.parametrize(
+    ("votes", "typed", "read"),
+    [
+        (("no", "yes"), "YES", "yes"),
+        (("no", "yes"), "yess", None),
+        (("no", "yes"), '["yes"]', None),
+        (("1", "5"), "3", "3"),
+        (("1", "5"), "44", None),
+        (("a", "a;b"), "B; a", ["a", "b"]),
+        (("a", "a;b"), "none", []),
+        (("a", "a;b"), "a;c", None),
+    ],
+)
+def test_a_typed_ruling_is_held_to_the_votes_labels(lewidi, votes, typed, read):
+    rows = [(item, name, label) for item in "12" for name, label in zip("xy", votes, strict=True)]
+    pd.DataFrame(rows, columns=["item", "annotator", "label"]).to_csv("votes.csv", index=False)
+    pd.DataFrame({"Item": [1, 2], "Label": [typed, ""]}).to_csv("rulings.csv", index=False)
+    run = lewidi("aggregate", "votes.csv", BOOK, "--json", *["--multiple"] * (";" in votes[1]))
+    if read is None:
+        assert "rulings.csv: the ruling on item '1'" in run.refusal()
+    else:
+        first, second = run.json["controls"]["label"]["items"]
+        assert (first["ruling"]["label"], second.get("ruling")) == (read, None)
+
+
+def test_a_digit_is_its_own_key_and_groups_that_are_split_alike_do_not_tie():
+    Path("votes.csv").write_text("item,annotator,label\n1,a,0\n1,b,3\n1,c,0\n1,d,3\n")
+    lead = Lead("votes.csv", scale="ordinal", groups={"one": ["a", "b"]})
+    assert re.findall(r'value="(\d)" data-key="(\d)"', lead.page) == [("0", "0"), ("3", "3")]
+    assert "The groups tie" not in lead.words
+
+
+def test_a_refusal_keeps_the_note_and_shows_the_item_that_it_is_about(lead):
+    other = Lead("votes.csv", name="other", groups={"community": ["cai"]})
+    other.press(label="a")
+    assert lead.press(label="b", note="A long thought") == 409
+    assert ">A long thought</textarea>" in lead.page
+    lead.press(label="b")
+    assert other.press(action="undo") == 409
+    assert (other.fields["id"], "lead ruled b" in other.words) == ("tie", True)

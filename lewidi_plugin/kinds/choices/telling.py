@@ -76,8 +76,8 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
     share_meaning = "share of the labels"
     about_people = (
         "Agreement is beyond chance (κ), with its 95% interval: 1 is perfect, and 0 is guessing. "
-        "A low one alone is no fault. A flag takes signs of carelessness, such as votes that "
-        "ignore the item."
+        "A low one alone is no fault. Someone is flagged only for signs of "
+        "carelessness, such as votes that ignore the item."
     )
     about_overruling = (
         "It overrules a group when it picks a label other than the group's own, also in a tie. "
@@ -270,7 +270,8 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
         if not labels.is_multiple and len(codes) == 1 and codes[0] != MISSING:
             return labels.names[codes[0]]
         is_any_number = labels.is_ordered and not labels.declared and len(named) == 1
-        if is_any_number and as_number(named[0]) is not None:
+        rating = as_number(named[0]) if is_any_number else None
+        if rating is not None and labels.numbers.min() <= rating <= labels.numbers.max():
             return named[0].strip()
         further = "" if labels.declared else " For one that nobody gave, list all with --labels."
         raise InputError(

@@ -119,7 +119,7 @@ class ControlPages:
         try:
             return self.link("review", **self._review.submit(form))
         except LewidiError as error:
-            again = {name: form[name][-1] for name in ("id", "trail", "author") if name in form}
+            again = self._review.after_refusal(form)
             return replace(self._queue(again, str(error)), status=error.status)
 
     def selection_as_csv(self, query: Query) -> bytes:
@@ -220,6 +220,7 @@ class ControlPages:
             text=plain_text(votes.text[item]) if is_hidden else telling.text(item),
             about_text=None if is_hidden else telling.about_text(),
             fields=shown_fields(votes, item),
+            is_ruled=queue.progress.is_ruled[item],
             how_to_answer=telling.how_to_answer if self._control.settings.adjudicators else "",
             next_unsettled=None if following is None else votes.items[following],
             results=hidden_votes(votes, item) if is_hidden else self._results.blocks(item),

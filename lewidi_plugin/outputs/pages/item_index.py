@@ -80,7 +80,7 @@ STATES = {
 }
 #: The parameter `sort` → what the list says of its order.
 ORDERS = {
-    "": "open questions first",
+    "": "open ones first",
     "contested": "the most contested first",
     "votes": "the fewest votes first",
     "id": "by id",

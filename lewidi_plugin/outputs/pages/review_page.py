@@ -1,7 +1,7 @@
 """The page on which a lead settles items, and what its form does."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
@@ -10,6 +10,7 @@ from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings.contested import badges, item_title
 from lewidi_plugin.kinds.kept_rulings import votes_digest
+from lewidi_plugin.kinds.telling import Offer
 from lewidi_plugin.outputs.pages.item_index import ItemIndex
 from lewidi_plugin.outputs.pages.item_page import ballots, ruling_told, shown_fields
 from lewidi_plugin.outputs.pages.replies import Form, Query
@@ -25,6 +26,7 @@ MAX_TRAIL = 50
 
 #: A step is a ruling by its number in the book, or a skip by its item's place.
 _STEP = re.compile(r"[rs][0-9]{1,9}")
+_SHOWN_AGAIN = ("id", "trail", "author", "note")
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class ReviewPage:
             "left": int(progress.is_open.sum()),
             "ruled": int((progress.is_ruled & ~progress.is_open).sum()),
             "tally": tally,
-            "last_step": self._told(trail[-1]) if trail else None,
+            "last_step": "Undone." if "undone" in query else trail and self._told(trail[-1]),
+            "can_undo": bool(trail),
+            "note": query.get("note", ""),
             "can_rule": self._desk.book is not None,
             "carried": {"key": self._desk.form_key, "trail": ".".join(trail)},
             "author": query.get("author") or self._desk.author,
@@ -78,11 +82,24 @@ class ReviewPage:
         kept = {"author": author} if author and author != self._desk.author else {}
         if action == "undo":
             undone = self._undo(trail.pop(), author) if trail else None
-            return kept | {"trail": ".".join(trail)} | ({"id": undone} if undone else {})
+            return (
+                kept
+                | {"trail": ".".join(trail)}
+                | ({"id": undone, "undone": "1"} if undone else {})
+            )
         item = self._index.find(fields.get("id", ""))
         step = f"s{item}" if action == "skip" else f"r{self._rule(item, form, fields)}"
         steps = [*(one for one in trail if one != step), step][-MAX_TRAIL:]
         return kept | {"after": self._votes.items[item], "trail": ".".join(steps)}
+
+    def after_refusal(self, form: Form) -> dict[str, str]:
+        """The query that shows the item which it was about, with the note that was typed."""
+        fields = {name: values[-1] for name, values in form.items()}
+        query = {name: own for name, own in fields.items() if name in _SHOWN_AGAIN}
+        if fields.get("action") == "undo" and (trail := _trail(fields)):
+            entry = self._entry(int(trail.pop()[1:]))
+            query |= {"trail": ".".join(trail), "note": ""} | ({"id": entry.item} if entry else {})
+        return query
 
     def _rule(self, item: int, form: Form, fields: Mapping[str, str]) -> int:
         control, author = self._control, fields.get("author", "").strip() or self._desk.author
@@ -154,11 +171,18 @@ class ReviewPage:
             "is_stale": bool(ruling and ruling["stale"]),
             "can_withdraw": kept is not None and kept.answer is not None,
             "ballots": ballots(telling, item),
-            "offers": list(zip(telling.offers(item), chain(KEYS, repeat("")), strict=False)),
+            "offers": _with_keys(telling.offers(item)),
             "takes_ticks": telling.takes_ticks,
             "other_labels": control.analysis.labels if votes.are_labels else (),
             "state": {"id": name, "seen": seen, "votes": votes_digest(votes, item)},
         }
+
+
+def _with_keys(offers: Sequence[Offer]) -> list[tuple[Offer, str]]:
+    """Where the labels are digits, each is its own key."""
+    if all(re.fullmatch("[0-9]", one.name) for one in offers):
+        return [(one, one.name) for one in offers]
+    return list(zip(offers, chain(KEYS, repeat("")), strict=False))
 
 
 def _as_told(entry: KeptRuling | None, answer_key: str) -> dict[str, Any] | None:

@@ -67,7 +67,7 @@ class ReviewQueue:
         now = Progress(counted.is_open.copy(), counted.is_ruled.copy(), against, {})
         for number, entry in self._book.holding(self._control.name) if self._book else ():
             ruling = None if entry.answer is None else entry
-            if ruling == self._counted.get(entry.item) or entry.item not in self._index:
+            if _is_same(ruling, self._counted.get(entry.item)) or entry.item not in self._index:
                 continue
             item = self._index.find(entry.item)
             is_open, groups = self._judge(number, entry, item)
@@ -87,3 +87,11 @@ class ReviewQueue:
             is_stale = entry.votes not in ("", votes_digest(self._votes, item))
             self._judged[number] = entry, is_stale, groups
         return self._judged[number][1:]
+
+
+def _is_same(entry: KeptRuling | None, counted: KeptRuling | None) -> bool:
+    """The study has a typed label in the votes' spelling. Our own entries differ in their time."""
+    if entry is None or counted is None:
+        return entry is counted
+    is_typed = not entry.at and not counted.at
+    return entry == counted or is_typed
