@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.api.example import example_votes
     from lewidi_plugin.api.model import Model, load_model
     from lewidi_plugin.api.plan import Plan
+    from lewidi_plugin.api.score import Score
     from lewidi_plugin.api.study import Study, load
     from lewidi_plugin.api.votes import read_votes
     from lewidi_plugin.data.votes import Votes
@@ -22,6 +23,7 @@ __all__ = [
     "LewidiWarning",
     "Model",
     "Plan",
+    "Score",
     "Study",
     "Votes",
     "analyse",
@@ -37,6 +39,7 @@ _HOMES = {
     "Analysis": "api.analysis",
     "Model": "api.model",
     "Plan": "api.plan",
+    "Score": "api.score",
     "Study": "api.study",
     "Votes": "data.votes",
     "analyse": "api.analysis",

@@ -24,7 +24,7 @@ from pydantic import (
 )
 
 from lewidi_plugin.environment import Environment
-from lewidi_plugin.errors import InputError, first_line
+from lewidi_plugin.errors import InputError, first_line, listing
 from lewidi_plugin.options import Declared, Form, Option, flags_in
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -46,6 +46,13 @@ _Moment = Annotated[
     datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
 ]
 Since = _Moment | Literal["start"]
+_OneOrMore = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda given: given if isinstance(given, list) else [given] * (given not in (None, ""))
+    ),
+    AfterValidator(lambda names: list(dict.fromkeys(filter(None, names)))),
+]
 _Scale = Annotated[
     Literal["nominal", "ordinal", "interval", "ratio"],
     BeforeValidator(lambda one: str(one).lower()),
@@ -285,7 +292,25 @@ class Settings(ControlSettings):
             "--rounds FIELD|DATE,DATE",
         ),
     ] = None
-    by: Annotated[str | None, Option("Split the results by this data field.", "--by FIELD")] = None
+    by: Annotated[
+        _OneOrMore,
+        Option("Split the results by this data field. Several cross.", "--by FIELD", Form.EACH),
+    ] = []
+    scored_label: Annotated[
+        _OneOrMore,
+        Option("The label whose rate is scored. Several count as one.", "--label LABEL", Form.EACH),
+    ] = []
+    scorer: Annotated[
+        str | None,
+        Option(
+            "A lewidi model, a hub classifier, a benchmark's folder, chat:NAME, column:FIELD or "
+            "none. Default: one that learns from the votes.",
+            "--scorer SPEC",
+        ),
+    ] = None
+    unmasked: Annotated[
+        bool, Option("Let the scorer see the demographics' terms.", "--unmasked", Form.SWITCH)
+    ] = False
     cluster: Annotated[
         str | None,
         Option(
@@ -379,10 +404,23 @@ class Settings(ControlSettings):
         return [source.name for source in self.model_sources if source.kind is kind]
 
     @property
+    def scorer_column(self) -> str | None:
+        kind, _, name = (self.scorer or "").partition(":")
+        return name if kind.lower() == ModelKind.COLUMN else None
+
+    @property
     def pretrained_chat(self) -> str | None:
         """The name of the chat model that is the pretrained model, if one is."""
         kind, _, name = (self.pretrained or "").partition(":")
         return name if kind == ModelKind.CHAT else None
+
+    def chat_named(self, name: str) -> ChatSettings:
+        if name not in self.chat:
+            raise InputError(
+                f"Add a table [chat.{name}] with `url` and `model` to lewidi.toml. "
+                f"The chat models there are: {listing(self.chat)}."
+            )
+        return self.chat[name]
 
     def with_guidelines(self, of_the_project: str) -> Self:
         if self.guidelines or not self.chat:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from lewidi_plugin.api.keywords import names_of, settings_of, speaks_python, warn
+from lewidi_plugin.api.keywords import AnyPath, names_of, settings_of, speaks_python, warn
 from lewidi_plugin.data.annotators import PRETRAINED_ANNOTATOR, Groups
 from lewidi_plugin.data.names import as_name, cell_name
 from lewidi_plugin.data.votes import Votes, require_votes
@@ -25,6 +25,7 @@ from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 if TYPE_CHECKING:
     from lewidi_plugin.api.model import Model
     from lewidi_plugin.api.plan import Plan
+    from lewidi_plugin.api.score import Score
     from lewidi_plugin.outputs.files.results import Results
     from lewidi_plugin.study.control import ControlStudy
     from lewidi_plugin.study.study import Study
@@ -136,7 +137,7 @@ class Analysis:
         table: str = "items",
         *,
         scheme: str | None = None,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         keep: Sequence[str] = (),
     ) -> pd.DataFrame:
         """A part of the results as a data frame. Ids and labels have the types of your own frame.
@@ -151,8 +152,8 @@ class Analysis:
         scheme : str, optional
             How votes become labels, such as "votes" or "dawid_skene". By default it is
             "balanced", or "final" where there are rulings.
-        by : str, optional
-            The data field that "breakdown" and "gaps" split the results by.
+        by : str or list of str, optional
+            The data fields that "breakdown" and "gaps" split the results by. Several cross.
         keep : list of str, default=()
             Data fields to add to "items" or "labels".
 
@@ -179,7 +180,7 @@ class Analysis:
         """
         from lewidi_plugin.api.frames import Frames
 
-        return Frames(self._control, scheme, by, names_of(keep)).table(table)
+        return Frames(self._control, scheme, names_of(by or ()), names_of(keep)).table(table)
 
     @speaks_python
     def plan(
@@ -188,6 +189,7 @@ class Analysis:
         *,
         missing_group: str | None = None,
         adaptive: int | None = None,
+        sample: bool = False,
         seed: int = 0,
     ) -> "Plan":
         """Choose the items on which another vote is worth most.
@@ -200,6 +202,8 @@ class Analysis:
             With `budget`: only items that lack this group's vote.
         adaptive : int, optional
             In place of a budget: a vote on each unsettled item that has fewer than so many.
+        sample : bool, default=False
+            With `budget`: draw so many texts at random for `score`, spread over the cells of `by`.
         seed : int, default=0
             Another seed draws other items.
 
@@ -219,7 +223,7 @@ class Analysis:
         from lewidi_plugin.study.planning import PlanRequest, make_plan
 
         control, snapshot = self._control, self._results.study.snapshot
-        request = PlanRequest(budget, missing_group, adaptive, seed)
+        request = PlanRequest(budget, missing_group, adaptive, seed, sample)
         if adaptive:
             control = replace(control, settings=control.settings.overridden(adaptive=adaptive))
         made = make_plan(
@@ -227,6 +231,52 @@ class Analysis:
         )
         warn(about_plans(control))
         return Plan(made, control.counted, self._results.source.input_files)
+
+    @speaks_python
+    def score(
+        self,
+        label: Any = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        scorer: AnyPath | None = None,
+        cluster: str | None = None,
+    ) -> "Score":
+        """How often people would give a label to all the texts, from their votes on a sample.
+
+        Parameters
+        ----------
+        label : any, optional
+            A label, or several that count as one. By default it is `scored_label`.
+        by : str or list of str, optional
+            The fields whose values make the cells. By default, `generator` and `demographic`.
+        scorer : str or path, optional
+            A lewidi model, a hub classifier, "chat:NAME", "column:FIELD" or "none". By default, one
+            learns from the votes.
+        cluster : str, optional
+            The field whose items resemble each other. By default, `template` or `prompt`.
+
+        Returns
+        -------
+        Score
+
+        Examples
+        --------
+        >>> from lewidi_plugin import example_votes, load
+        >>> regard = load(example_votes(), groups={"community": ["cai"]})["label"]
+        >>> len(regard.score("harsh", by="dialect", scorer="none").to_frame("gaps"))
+        1
+        """
+        from lewidi_plugin.api.score import Score
+        from lewidi_plugin.study.scoring.scoring import Scoring
+
+        settings = self._control.settings.overridden(
+            scored_label=None if label is None else names_of(label),
+            by=by and names_of(by),
+            scorer=scorer and str(scorer),
+            cluster=cluster,
+        )
+        found = Scoring(replace(self._control, settings=settings)).score
+        return Score(found, self._results.source)
 
     @speaks_python
     def rule(self, item: Any, label: Any, *, note: str = "", author: str | None = None) -> None:

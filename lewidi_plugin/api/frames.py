@@ -9,6 +9,7 @@ import pandas as pd
 
 from lewidi_plugin.api.keywords import in_keywords
 from lewidi_plugin.data.answers import REASON
+from lewidi_plugin.data.fields import CROSSED
 from lewidi_plugin.data.own_values import FIELD, taken
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.errors import InputError, listing
@@ -37,7 +38,7 @@ _OF_THE_ANALYSIS = {
 
 class Frames:
     def __init__(
-        self, control: ControlStudy, scheme: str | None, by: str | None, keep: Sequence[str]
+        self, control: ControlStudy, scheme: str | None, by: Sequence[str], keep: Sequence[str]
     ) -> None:
         if scheme and scheme not in control.analysis.schemes:
             settings = control.settings.overridden(schemes=[*control.settings.schemes, scheme])
@@ -48,7 +49,7 @@ class Frames:
             refuse_missing_scheme(scheme, [control.analysis])
         if by:
             control = replace(
-                control, settings=control.settings.overridden(by=by), given=control.analysis
+                control, settings=control.settings.overridden(by=list(by)), given=control.analysis
             )
         self._control, self._analysis, self._votes = control, control.analysis, control.counted
         self._chosen_scheme, self._keep = scheme, keep
@@ -165,9 +166,9 @@ class Frames:
 
     def _frame(self, records: Records, index: str | None) -> pd.DataFrame:
         plain = self._analysis.as_plain_data(records)
-        frame = pd.DataFrame(map(_flat, plain.values() if isinstance(plain, dict) else plain))
+        frame = pd.DataFrame(map(flat, plain.values() if isinstance(plain, dict) else plain))
         if isinstance(plain, dict) and index:
-            role = FIELD + str(self._control.settings.by) if index == "value" else index
+            role = FIELD + CROSSED.join(self._control.settings.by) if index == "value" else index
             named = self._votes.own_values.of(role, list(plain))
             frame.index = named.rename(index) if index == "value" else named
         for column, role in {"annotators": "annotator", "labels": "label"}.items():
@@ -180,7 +181,7 @@ class Frames:
 
 def scores_frame(evaluation: "Evaluation") -> pd.DataFrame:
     rows = {
-        (model, against, name): _flat(scores)
+        (model, against, name): flat(scores)
         for model, sheet in as_plain_data(evaluation.scores).items()
         for against, by_name in sheet.items()
         for name, scores in by_name.items()
@@ -190,10 +191,10 @@ def scores_frame(evaluation: "Evaluation") -> pd.DataFrame:
     )
 
 
-def _flat(record: Mapping[str, Any], name: str = "") -> dict[str, Any]:
+def flat(record: Mapping[str, Any], name: str = "") -> dict[str, Any]:
     """As in {"kappa": {"value": 0.5, "low": 0.4}} → kappa, kappa_low."""
     cells = {}
     for key, value in record.items():
         column = name if name and key == "value" else f"{name}_{key}" if name else key
-        cells.update(_flat(value, column) if isinstance(value, dict) else {column: value})
+        cells.update(flat(value, column) if isinstance(value, dict) else {column: value})
     return cells

@@ -217,6 +217,8 @@ class Study(Mapping[str, Analysis]):
         test_min_votes: int = 1,
         splits: Sequence[float] = (80, 10, 10),
         seed: int = 0,
+        stratify: str | None = None,
+        benchmark: bool = False,
     ) -> dict[str, Any]:
         """Write a data set with pseudonyms, splits and a card, as `lewidi export` does.
 
@@ -240,6 +242,10 @@ class Study(Mapping[str, Analysis]):
             The sizes of train, validation and test.
         seed : int, default=0
             Another seed gives other splits.
+        stratify : str, optional
+            A data field. Each of its values gets its part of every split.
+        benchmark : bool, default=False
+            Add all that it takes to score another model on the study's `scored_label`.
 
         Returns
         -------
@@ -263,6 +269,8 @@ class Study(Mapping[str, Analysis]):
             test_min_votes,
             splits,
             seed,
+            stratify,
+            benchmark,
         )
         results = self._results
         with new_folder(Path(folder)) as written:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from lewidi_plugin.cli.options import (
+    SCORING,
     Json,
     Keep,
     WithGroups,
@@ -13,13 +14,13 @@ from lewidi_plugin.cli.options import (
 )
 from lewidi_plugin.cli.output import show, warn
 from lewidi_plugin.cli.source import PLANS, takes_source
-from lewidi_plugin.errors import counted
+from lewidi_plugin.errors import InputError, counted
 
 if TYPE_CHECKING:
     from lewidi_plugin.study.source import Source
 
 
-@takes_source(PLANS, "adaptive", "ties", "pretrained")
+@takes_source(PLANS, "adaptive", "ties", "pretrained", *SCORING)
 def export(
     source: "Source",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
@@ -40,6 +41,13 @@ def export(
         str, Option(metavar="A,B,C", help="The sizes of train, validation and test.")
     ] = "80,10,10",
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other splits.")] = 0,
+    stratify: Annotated[
+        str | None, Option(metavar="FIELD", help="Give each of its values its part of every split.")
+    ] = None,
+    benchmark: Annotated[
+        bool,
+        Option("--benchmark", help="Add all that it takes to score another model on a --label."),
+    ] = False,
     as_json: Json = False,
 ) -> str:
     from lewidi_plugin.data.names import as_number
@@ -56,9 +64,13 @@ def export(
         test_min_votes,
         sizes,
         seed,
+        stratify,
+        benchmark,
     )
+    if not benchmark and (set(SCORING) - {"cluster"}) & source.options.keys():
+        raise InputError("The options of a score go with --benchmark. Add that.")
     with new_folder(output) as folder:
-        study = source.load(data_fields=chosen.keep)
+        study = source.load(data_fields=chosen.keep, may_lack_votes=benchmark)
         done = chosen.write(study, folder, output.resolve().name, source.input_files)
     warn(done.warnings)
     lines = [

@@ -27,6 +27,17 @@ STEPS = {
         ),
         "doctor": About("Check the set-up, and say how to fix what is wrong.", "lewidi doctor 3"),
     },
+    "Build a benchmark, and score a language model": {
+        "generate": About(
+            "Have language models continue prompts about each demographic.",
+            "lewidi generate --demographics demographics.csv --model "
+            "distilbert/distilgpt2 --samples 2",
+        ),
+        "score": About(
+            "Give the people's rate of a label, from their votes on a sample.",
+            "lewidi score --project 3 --label negative --by demographic",
+        ),
+    },
     "Pilot, and see how people agree": {
         "aggregate": About(
             "Measure agreement and compute labels. It only reads.",
@@ -38,7 +49,7 @@ STEPS = {
     },
     "Label": {
         "plan": About(
-            "Say which items should get another vote. It only reads.",
+            "Say which items should get another vote, or draw a sample to label.",
             "lewidi plan --project 3 --budget 100",
         ),
         "prelabel": About("Give all open tasks a pre-label at once.", "lewidi prelabel 3"),

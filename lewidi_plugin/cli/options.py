@@ -7,6 +7,8 @@ from typer import Argument, Option
 MAX_ID = 2**63 - 1
 MAX_PORT = 65_535
 MAX_OVERLAP = 1_000
+#: The settings of a score.
+SCORING = ("scored_label", "by", "cluster", "scorer", "unmasked", "encoder")
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree to every question.")]

@@ -1,5 +1,6 @@
 """`lewidi plan`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,24 +8,34 @@ from typer import Option
 
 from lewidi_plugin.cli.options import Budget, Force, Json, MissingGroup, PlanAdaptively, PlanSeed
 from lewidi_plugin.cli.output import say, show, warn
-from lewidi_plugin.cli.source import takes_source
+from lewidi_plugin.cli.source import PLANS, takes_source
+from lewidi_plugin.errors import InputError
 
 if TYPE_CHECKING:
+    from lewidi_plugin.stats.planning.plans import Plan
+    from lewidi_plugin.study.control import ControlStudy
     from lewidi_plugin.study.source import Source
+    from lewidi_plugin.study.study import Study
 
 _HOUR = 3_600
 
 
-@takes_source()
+@takes_source("by", "cluster", PLANS)
 def plan(
     source: "Source",
     budget: Budget = None,
     missing_group: MissingGroup = None,
     adaptive: PlanAdaptively = None,
+    sample: Annotated[
+        bool,
+        Option(
+            "--sample", help="Draw N texts at random, for `score`. A project gets a tab of them."
+        ),
+    ] = False,
     seed: PlanSeed = 0,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Save it, for `aggregate --plan`."),
+        Option("--output", "-o", metavar="FILE", help="Save it, for the option --plan."),
     ] = None,
     force: Force = False,
     as_json: Json = False,
@@ -37,13 +48,15 @@ def plan(
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
     from lewidi_plugin.study.planning import PlanRequest, make_plan
 
-    request = PlanRequest(budget, missing_group, adaptive, seed)
+    request = PlanRequest(budget, missing_group, adaptive, seed, sample)
+    if not sample and {"by", "cluster"} & source.options.keys():
+        raise InputError("--by and --cluster go with --sample. Add that.")
     source = source.with_options(adaptive=adaptive)
     if output:
         check_output(output, source)
         if not force:
             refuse_to_replace_a_plan(output)
-    study = source.load()
+    study = source.load(may_lack_votes=sample)
     control = study[study.answers.the_one_chosen(study.settings.control, "--control")]
     made = make_plan(
         control, request, tasks_left_for(study.snapshot, missing_group) if study.snapshot else None
@@ -52,6 +65,9 @@ def plan(
     if output:
         with replacing(output) as file:
             file.write(made.model_dump_json(indent=1).encode())
+    if sample:
+        _tell_of_sample(source, study, control, made, output, as_json)
+        return study.answers.reading
 
     seconds_per_vote = seconds_a_vote(control.counted, missing_group)
     lines = [plan_preview(made, seconds_per_vote)]
@@ -66,3 +82,38 @@ def plan(
         saving = "" if adaptive or output else "Save it with -o FILE. "
         say(f"{saving}Once the votes are in, give `lewidi aggregate` the option {option}.")
     return study.answers.reading
+
+
+def _tell_of_sample(
+    source: "Source",
+    study: "Study",
+    control: "ControlStudy",
+    made: "Plan",
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    from lewidi_plugin.outputs.report import Origin
+    from lewidi_plugin.outputs.terminal.layout import wrapped
+    from lewidi_plugin.outputs.terminal.plans import about_margins, listed_items, plan_preview
+    from lewidi_plugin.project.sampling import serve_sample
+    from lewidi_plugin.study.scoring.sampling import Margins
+
+    if made in control.resources.history.plans:
+        say("The last sample still has texts without a vote, so this goes on with it.")
+    margins, link = Margins.of(control, made), None
+    lines = [plan_preview(made, None), *wrapped(about_margins(margins))]
+    if snapshot := study.snapshot:
+        session = source.session
+        tab = serve_sample(session.studio, session.store, snapshot, source.settings, made)
+        origin = Origin.of(source, study)
+        link = f"{origin.url}/projects/{origin.project}/data?tab={tab}&labeling=1"
+        lines += ["Send the annotators this link, which serves just those tasks:", link]
+    else:
+        lines.append(listed_items(made))
+        saving = "" if output else "Save it with -o FILE. "
+        say(
+            f"{saving}Once the votes are in, give `lewidi score` the option --plan "
+            f"{output or 'FILE'}."
+        )
+    document = made.model_dump(mode="json") | {"margins": asdict(margins), "link": link}
+    show("\n".join(lines), document, as_json)

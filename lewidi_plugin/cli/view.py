@@ -31,7 +31,17 @@ _TOKEN_BYTES = 24
 
 
 @takes_source(
-    "blur_text", "by", "cluster", "ties", "checks", "rounds", PLANS, "adaptive", "epsilon"
+    "blur_text",
+    "by",
+    "cluster",
+    "scored_label",
+    "scorer",
+    "ties",
+    "checks",
+    "rounds",
+    PLANS,
+    "adaptive",
+    "epsilon",
 )
 def view(
     source: "Source",

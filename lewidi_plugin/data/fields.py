@@ -1,6 +1,7 @@
 """Items by the value of a data field."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from lewidi_plugin.errors import InputError, listing
 
 MAX_VALUES = 30
 NO_VALUE = "(none)"
+#: Between the names of several fields, and between their values.
+CROSSED = " × "
 
 #: So many items are enough to tell that a field has too many values.
 _SAMPLED_ITEMS = 500
@@ -25,14 +28,14 @@ class FieldValues:
     Spellings that differ in case or spacing are one value, under the most frequent of them.
     """
 
-    def __init__(self, votes: Votes, field: str) -> None:
-        column = Spelling([str(name) for name in votes.data.columns]).code(field)
-        if column == MISSING:
+    def __init__(self, data: pd.DataFrame, field: str) -> None:
+        #: As the data has it.
+        self.field = field_named(data, field)
+        if self.field is None:
             raise InputError(
-                f"No item has the field {listing([field])}. "
-                f"Use one of {listing(votes.data.columns)}."
+                f"No item has the field {listing([field])}. Use one of {listing(data.columns)}."
             )
-        written = _written(votes.data.iloc[:, column])
+        written = _written(data[self.field])
         counts = Counter(written)
         usual: dict[str, str] = {}
         for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
@@ -42,20 +45,24 @@ class FieldValues:
         self._code_of = {gist: code for code, gist in enumerate(usual)}
         self._codes = written.map({one: self._code_of[_gist(one)] for one in counts}).to_numpy()
         self._owners = written.index.to_numpy()
-        self._items = len(votes.items)
+        self._items = len(data)
 
     def __len__(self) -> int:
         return len(self.values) - (NO_VALUE in self._code_of)
 
     @property
-    def clusters(self) -> Ints:
-        """A code for each item, by its first value. An item without one is a cluster of its own."""
-        rank = np.argsort(np.argsort(self.values))
+    def first(self) -> Ints:
+        """Each item's first value, by its place in `in_order`."""
+        place_of = {value: place for place, value in enumerate(self.in_order())}
         codes = np.zeros(self._items, dtype=int)
         codes[self._owners[::-1]] = self._codes[::-1]
-        alone = len(self.values) + np.arange(self._items)
-        is_blank = codes == self._code_of.get(NO_VALUE, MISSING)
-        return np.unique(np.where(is_blank, alone, rank[codes]), return_inverse=True)[1]
+        return np.array([place_of[value] for value in self.values], dtype=int)[codes]
+
+    @property
+    def clusters(self) -> Ints:
+        """A code for each item, by its first value. An item without one is a cluster of its own."""
+        codes, alone = self.first, len(self.values) + np.arange(self._items)
+        return np.unique(np.where(codes == len(self), alone, codes), return_inverse=True)[1]
 
     def in_order(self) -> list[str]:
         return sorted(natural_order(self.values), key=lambda value: value == NO_VALUE)
@@ -66,17 +73,37 @@ class FieldValues:
         return chosen
 
 
-def items_by_value(votes: Votes, field: str | None) -> dict[str, Mask]:
-    """Each value of the field → which items have it."""
-    if not field or not len(votes.items):
+def field_named(data: pd.DataFrame, name: str) -> str | None:
+    """In any letter case."""
+    column = Spelling([str(one) for one in data.columns]).code(name)
+    return None if column == MISSING else str(data.columns[column])
+
+
+def items_by_value(votes: Votes, fields: Sequence[str]) -> dict[str, Mask]:
+    """Each value of the field, or each combination of the fields' values → which items have it."""
+    if not fields or not len(votes.items):
         return {}
-    values = FieldValues(votes, field)
-    if len(values) > MAX_VALUES:
-        raise InputError(
-            f"The field {field!r} has {len(values):,} different values. "
-            f"Split by one with at most {MAX_VALUES}."
-        )
-    return {value: values.items_with(value) for value in values.in_order()}
+    found = {"": np.ones(len(votes.items), dtype=bool)}
+    for place, field in enumerate(fields):
+        values = FieldValues(votes.data, field)
+        if len(values) > MAX_VALUES:
+            raise InputError(
+                f"The field {field!r} has {len(values):,} different values. "
+                f"Split by one with at most {MAX_VALUES}."
+            )
+        own = {value: values.items_with(value) for value in values.in_order()}
+        found = {
+            f"{earlier}{CROSSED * bool(place)}{value}": items & theirs
+            for earlier, items in found.items()
+            for value, theirs in own.items()
+            if (items & theirs).any()
+        }
+        if place and len(found) > MAX_VALUES:
+            raise InputError(
+                f"The fields {listing(fields)} have more than {MAX_VALUES} combinations. Split by "
+                "fewer, or use `lewidi score`."
+            )
+    return found
 
 
 def fields_with_few_values(votes: Votes) -> dict[str, list[str]]:
@@ -86,7 +113,7 @@ def fields_with_few_values(votes: Votes) -> dict[str, list[str]]:
         sample = _written(cells.iloc[:_SAMPLED_ITEMS]).map(comparable)
         if sample.nunique() > MAX_VALUES + 1:
             continue
-        values = FieldValues(votes, str(field))
+        values = FieldValues(votes.data, str(field))
         # A field in which every item has its own value, as in a small pilot, is a text or an id.
         if len(values) <= MAX_VALUES and 1 < len(values.values) < len(votes.items):
             found[str(field)] = values.in_order()

@@ -65,7 +65,7 @@ def _by_field(answers: Answers, votes: Votes, field: str) -> dict[str, Mask]:
     items = np.array(votes.items, dtype=object)
     return {
         value: rows["item"].isin(items[own]).to_numpy()
-        for value, own in items_by_value(votes, field).items()
+        for value, own in items_by_value(votes, [field]).items()
         if value != NO_VALUE
     }
 

@@ -150,6 +150,7 @@ mask_terms = {json.dumps(DEMOGRAPHICS)}
 groups = {{ community = ["{COMMUNITY}"] }}
 adjudicators = ["{ADJUDICATOR}"]
 by = "demographic"
+scored_label = "negative"
 blind_fraction = {BLIND_FRACTION}
 write_balanced = true
 columns = true

@@ -19,6 +19,7 @@ FINDING_NAMES = (
     "annotators",
     "groups",
     "rulings",
+    "score",
     "breakdown",
     "people",
     "contested",

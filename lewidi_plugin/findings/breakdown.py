@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from lewidi_plugin.data.arrays import Mask
-from lewidi_plugin.data.fields import items_by_value
+from lewidi_plugin.data.fields import CROSSED, items_by_value
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, Records
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
@@ -64,7 +64,8 @@ class ByField(Finding[Breakdown]):
 
     def __init__(self, control: ControlStudy, field: str | None = None) -> None:
         super().__init__(control)
-        self.field = control.settings.by if field is None else field
+        self.fields = control.settings.by if field is None else [field] * bool(field)
+        self.field = CROSSED.join(self.fields)
 
     def compute(self) -> Breakdown | None:
         """Where the answers have too many labels to count, only their agreement is compared."""
@@ -131,11 +132,11 @@ class ByField(Finding[Breakdown]):
 
     @cached_property
     def _by_value(self) -> dict[str, Mask]:
-        return items_by_value(self.control.counted, self.field)
+        return items_by_value(self.control.counted, self.fields)
 
     @cached_property
     def _clusters(self) -> Clusters | None:
-        return clusters_of(self.control.counted, self.control.settings.cluster, self.field or "")
+        return clusters_of(self.control.counted.data, self.control.settings.cluster, self.fields)
 
     @cached_property
     def _shares(self) -> Mapping[str, Labels]:

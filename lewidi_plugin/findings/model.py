@@ -43,7 +43,7 @@ class ModelFit(Finding["ModelScores"]):
         from lewidi_plugin.models.evaluation.held_out import score_model
 
         by = self.control.finding(ByField).result
-        by_value = items_by_value(self.control.counted, by.field) if by else {}
+        by_value = items_by_value(self.control.counted, self.control.settings.by) if by else {}
         return score_model(as_choices(self.analysis), model, by_value)
 
     def in_detail(self, scored: ModelScores) -> list[Block]:

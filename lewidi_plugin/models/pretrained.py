@@ -254,6 +254,24 @@ def chosen_pretrained(
     )
 
 
+def with_its_own_labels(
+    name: str, settings: Settings, asked_about: Sequence[str], multiple: bool
+) -> Pretrained:
+    """Whether or not a control has them all. Only a zero-shot model needs `asked_about`."""
+    model, labels = load_pretrained(name), list(asked_about)
+    if isinstance(model, Classifier) and model.entailment is None:
+        renamed = {comparable(theirs): ours for theirs, ours in settings.label_map.items()}
+        labels = [renamed.get(comparable(label), label) for label in model.labels]
+        multiple = model.is_multi_label
+    return Pretrained(
+        name=name,
+        labels=tuple(dict.fromkeys(labels)),
+        multiple=multiple,
+        label_map=settings.label_map,
+        hypothesis=settings.hypothesis,
+    )
+
+
 def read_model(stored: bytes) -> TrainedModel | Pretrained:
     """Whatever `lewidi train` wrote."""
     with unpacked(stored) as (header, arrays):

@@ -71,16 +71,31 @@ class TrainedModel:
         unseen_as: Sequence[str] | None = None,
         per_member: bool = False,
     ) -> Prediction:
+        fit_of_row = self.fits_without(texts, unseen_as) if unseen_as else None
+        return self.predict_by(texts, fit_of_row, cache, per_member)
+
+    def fits_without(self, texts: Sequence[str], items: Sequence[str]) -> Ints:
+        """For each text, the place of a fit that has not learnt from it. 0 is that of all votes."""
+        header, fit_of_row = self.header, np.full(len(texts), _ALL_VOTES)
+        for row, (item, key) in enumerate(zip(items, text_keys(texts), strict=True)):
+            text_digest = header.items.get(item) or header.spellings.get(key) or digest(texts[row])
+            if text_digest in self._learnt_digests:
+                fit_of_row[row] = fold_of(text_digest) + 1
+        return fit_of_row
+
+    def predict_by(
+        self,
+        texts: Sequence[str],
+        fit_of_row: Ints | None,
+        cache: VectorCache | None,
+        per_member: bool = False,
+    ) -> Prediction:
         self.load()
         header = self.header
         if not texts:
             return Prediction.likeliest(header.labels, self.out_of_fold[:0], header.multiple)
-        fit_of_row = np.full(len(texts), _ALL_VOTES)
-        for row, item in enumerate(unseen_as or ()):
-            [key] = text_keys([texts[row]])
-            text_digest = header.items.get(item) or header.spellings.get(key) or digest(texts[row])
-            if text_digest in self._learnt_digests:
-                fit_of_row[row] = fold_of(text_digest) + 1
+        if fit_of_row is None:
+            fit_of_row = np.full(len(texts), _ALL_VOTES)
         encoded = encode_texts(texts, header.encoder, header.fields, cache)
         return self.apply(self.featuriser.features(encoded), fit_of_row, per_member)
 

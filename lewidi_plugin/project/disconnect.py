@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lewidi_plugin.errors import LewidiError, counted
 from lewidi_plugin.logs import log
-from lewidi_plugin.project.sync.changes import has_our_columns, withdrawals
+from lewidi_plugin.project.sync.changes import FieldChange, TaskChange, has_our_columns, withdrawals
 from lewidi_plugin.project.sync.pull import pull_tasks
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
@@ -18,6 +18,8 @@ from lewidi_plugin.studio.description import has_summary, remove_summary
 from lewidi_plugin.studio.records import Backend, Project, View, Webhook
 from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is_ours
 from lewidi_plugin.studio.tabs import our_tabs, read_views, without_lost_columns
+from lewidi_plugin.studio.task_data import SAMPLE_FIELD
+from lewidi_plugin.studio.tasks import LiveTask
 from lewidi_plugin.study.ownership import refuse_to_overwrite
 
 #: Deleting many predictions at once locks a SQLite server, so annotators get a turn in between.
@@ -50,7 +52,7 @@ def find_traces(studio: Studio, store: Store, project: int, settings: Settings) 
         webhooks=[hook for hook in studio.webhooks(project) if is_our_webhook(hook, backends)],
         tabs=our_tabs(read_views(studio, project, state.tab_ids if state else {})),
         has_summary=has_summary(found.description),
-        tasks=[change.task for change in withdrawals(tasks, has_columns)],
+        tasks=sorted({one.task for one in (*withdrawals(tasks, has_columns), *_unmarking(tasks))}),
         predictions=[
             prediction.id
             for task in studio.with_predictions(project, 0, last_id)
@@ -105,7 +107,13 @@ def _clear_tasks(studio: Studio, store: Store, project: Project, settings: Setti
     has_columns = has_our_columns(settings, store.projects.get(project.id))
     due = withdrawals(copy.tasks.values(), has_columns)
     writer = TaskWriter(studio, store, project, copy, settings.quiet_seconds)
-    return len(due) - len(writer.write_all(due))
+    failed = len(due) - len(writer.write_all(due))
+    due = _unmarking(copy.tasks.values())
+    return failed + len(due) - len(writer.write_all(due))
+
+
+def _unmarking(tasks: Iterable[LiveTask]) -> list[TaskChange]:
+    return FieldChange.where_needed(tasks, lambda _: {SAMPLE_FIELD: None})
 
 
 def _delete_predictions(studio: Studio, predictions: Sequence[int]) -> None:

@@ -59,6 +59,8 @@ class ReadOptions:
     texts_only: bool = False
     #: Further columns that are data, and no annotator's.
     more_data_fields: Sequence[str] = ()
+    #: Whether a table can be one of items that nobody has labelled yet.
+    may_lack_votes: bool = False
 
     @property
     def reading(self) -> Reading:
@@ -90,7 +92,8 @@ class ReadOptions:
         named = [
             self.reading.key,
             settings.checks,
-            settings.by,
+            *settings.by,
+            settings.scorer_column,
             settings.cluster,
             settings.rounds,
             *settings.text_fields,

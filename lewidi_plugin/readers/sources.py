@@ -11,6 +11,7 @@ import pandas as pd
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.errors import AmbiguousError, InputError, listing
+from lewidi_plugin.readers.benchmark import is_benchmark, read_benchmark
 from lewidi_plugin.readers.layouts import reader_for
 from lewidi_plugin.readers.manifest import EXPORTED_SETTINGS, read_manifest
 from lewidi_plugin.readers.merging import merge_sources, person_name
@@ -30,12 +31,21 @@ Input = Path | pd.DataFrame
 
 def with_exported_settings(settings: Settings, paths: Sequence[Path]) -> Settings:
     """An exported folder brings the settings that its labels were made with."""
-    if len(paths) != 1 or not paths[0].is_dir():
+    folders = [path for path in paths if path.is_dir()]
+    # A benchmark's hold for the items of the next model, too.
+    if len(folders) != 1 or (len(paths) > 1 and not is_benchmark(folders[0])):
         return settings
-    with naming_the_file(paths[0]):
-        stored = read_manifest(paths[0]).settings
-        exported = {key: stored[key] for key in stored.keys() & EXPORTED_SETTINGS}
-        return settings.overridden(by="", text_fields=[], **({"adjudicators": []} | exported))
+    with naming_the_file(folder := folders[0]):
+        stored = read_manifest(folder).settings
+    exported = {key: stored[key] for key in stored.keys() & EXPORTED_SETTINGS}
+    scoring = read_benchmark(folder).settings(folder) if is_benchmark(folder) else {}
+    cleared: dict[str, object] = {
+        "by": [],
+        "scored_label": [],
+        "text_fields": [],
+        "adjudicators": [],
+    }
+    return settings.overridden(**(cleared | exported | scoring))
 
 
 def read_files(inputs: Sequence[Input], options: ReadOptions) -> list[Answers]:

@@ -17,10 +17,11 @@ from lewidi_plugin.studio.tasks import LiveTask
 
 CONTESTED = "Contested"
 OVERRULED = "Overruled"
+SAMPLE = "Sample"
 MAX_LISTED_TASKS = 100
 
 # A filter that lets every task through tells our tab from the user's. The page drops custom keys.
-_SIGNATURES = {CONTESTED: -1, OVERRULED: -2}
+_SIGNATURES = {CONTESTED: -1, OVERRULED: -2, SAMPLE: -3}
 _ID = "filter:tasks:id"
 _ANNOTATION_IDS = "filter:tasks:annotations_ids"
 
@@ -213,7 +214,9 @@ def _updated(
     items = [tab.selection, signature]
     for place, item in enumerate(_filters(data)):
         key = item.get("filter")
-        is_selection = _is_listing(item) or (place == 0 and _is_on_our_column(key))
+        is_selection = _is_listing(item) or (
+            place == 0 and (_is_on_our_column(key) or key == tab.selection["filter"])
+        )
         # The first release had a filter "id equal" for each task.
         is_our_id = key == _ID and (
             item.get("operator") == "equal" or item.get("value") == signature["value"]
@@ -248,7 +251,9 @@ def _showing_the_order(data: Mapping[str, Any], tab: Tab) -> dict[str, Any]:
 
 def _new_tab(title: str) -> dict[str, Any]:
     widths = {"columnsWidth": {"tasks:data.text": _TEXT_WIDTH}}
-    return _tab(title, (*_HIDDEN, *_BOOKKEEPING)) | widths
+    # Without this, a browser that has once pressed "Label All Tasks" drops the filter.
+    queue = {"selected": {"all": True, "list": []}} if title == SAMPLE else {}
+    return _tab(title, (*_HIDDEN, *_BOOKKEEPING)) | widths | queue
 
 
 def _tab(title: str, hidden: Sequence[str]) -> dict[str, object]:

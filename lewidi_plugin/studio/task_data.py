@@ -16,11 +16,15 @@ ENTROPY_COLUMN = "lewidi_entropy"
 CONTENTION_COLUMN = "lewidi_contention"
 #: With adjudicators: the same, but zero once a ruling has settled the task.
 UNSETTLED_COLUMN = "lewidi_unsettled"
+#: On the tasks of a sample. Unlike the columns, it is no result, and stays until `disconnect`.
+SAMPLE_FIELD = "lewidi_sample"
 
 
 def user_fields(data: Mapping[str, Any]) -> dict[str, Any]:
     """Without lewidi's columns, and with a nested field under a name such as `doc.body`."""
-    return dict(_flattened(with_columns(data, {})))
+    fields = dict(_flattened(with_columns(data, {})))
+    fields.pop(SAMPLE_FIELD, None)
+    return fields
 
 
 def column_prefixes(controls: Sequence[str]) -> dict[str, str]:

@@ -69,6 +69,7 @@ class Renamed:
                         one.model_copy(update={"id": self.items.get(one.id, one.id)})
                         for one in plan.items
                     ],
+                    "sample": plan.sample and plan.sample.renamed(self.items, self.fields),
                 }
             )
             for plan in history.plans
@@ -359,7 +360,8 @@ def _renamed_fields(settings: Settings, fields: Mapping[str, str]) -> Settings:
     ]
     loose = {old.casefold(): new for old, new in fields.items()}
     return settings.overridden(
-        by=loose.get((settings.by or "").casefold()),
+        by=[loose.get(name.casefold(), name) for name in settings.by],
+        cluster=loose.get((settings.cluster or "").casefold()),
         rounds=loose.get((settings.rounds or "").casefold()),
         model_annotators=list(map(str, models)),
     )

@@ -143,7 +143,9 @@ class ControlStudy:
 
     @cached_property
     def collection(self) -> CollectionDesign:
-        return CollectionDesign(self.settings.adaptive, self.resources.history.plans)
+        """A sample takes no notice of the votes, and so biases no figure."""
+        plans = [plan for plan in self.resources.history.plans if plan.sample is None]
+        return CollectionDesign(self.settings.adaptive, plans)
 
     @cached_property
     def estimated(self) -> Estimated | None:

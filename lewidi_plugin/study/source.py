@@ -17,6 +17,7 @@ from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.models.predictors import check_predictor
 from lewidi_plugin.readers.advice import read_sources
+from lewidi_plugin.readers.benchmark import is_benchmark, read_benchmark, samples_in
 from lewidi_plugin.readers.people import with_people
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import (
@@ -78,6 +79,13 @@ class Source:
         given = {name: value for name, value in options.items() if value is not None}
         return replace(self, options={**self.options, **given})
 
+    def as_its_scorer_has_it(self) -> Self:
+        """A benchmark's folder as the scorer brings its label and its fields."""
+        folder = Path(self.settings.scorer or "")
+        if not self.settings.scorer or not is_benchmark(folder):
+            return self
+        return replace(self, options=read_benchmark(folder).settings(folder) | dict(self.options))
+
     @cached_property
     def settings(self) -> Settings:
         """The settings file's, for the first project if one is named, under the options."""
@@ -108,13 +116,16 @@ class Source:
         data_fields: Sequence[str] = (),
         with_quick_model: bool = False,
         may_rule: bool = False,
+        may_lack_votes: bool = False,
     ) -> Study:
         """A project's draws on its stored models, its plans and its record of pre-labels.
 
         `data_fields` are columns that the caller has been told are data. If it `may_rule`, the
         file of rulings need not be there yet.
         """
-        answers, settings, snapshots = self._read(ReadOptions(self.settings, False, data_fields))
+        answers, settings, snapshots = self._read(
+            ReadOptions(self.settings, False, data_fields, may_lack_votes)
+        )
         self._refuse_unclear_options(answers, settings)
         answers, settings = with_people(answers, settings)
         for one in snapshots:
@@ -126,14 +137,14 @@ class Source:
         snapshot = replace(snapshots[0], settings=settings) if self._is_one_project else None
         answers = self._with_filed_rulings(answers, may_rule)
         history = History.of(self.session.store, snapshot) if snapshot else History()
-        if self.plans:
-            plans = (plan_for_source(one, answers, settings) for one in self.plans)
+        if given := [*self.plans, *samples_in(self.paths)]:
+            plans = [plan_for_source(one, answers, settings) for one in given]
             # A plan that is named twice was still carried out once.
             once = {plan.model_dump_json(): plan for plan in plans}
             history = replace(history, plans=list(once.values()))
         resources = Resources(
-            # The database is opened for files only to keep a chat model's replies.
-            cache=self.session.store.vectors if settings.chat else None,
+            # The database is opened for files only to keep what takes long to get again.
+            cache=self.session.store.vectors if settings.chat or settings.scored_label else None,
             history=history,
             pretrained_controls=list(answers.questions) if "pretrained" in self.options else None,
             with_quick_model=with_quick_model,

@@ -314,3 +314,41 @@ def test_a_ranking_from_the_editor_is_read(studio, lewidi, page, buckets, key, o
     control = lewidi("aggregate", "--project", project.id, "--json").json["rankings"]["order"]
     assert control["items"][0]["hard"]["votes"][: len(order)] == order
     assert control["items"][0]["soft"]["votes"]["c"] == (2.5 if buckets else 3)
+
+
+def test_from_prompts_to_a_score_through_the_samples_link(studio, lewidi, settings, page, chat):
+    settings(chat=chat.table(), quiet_seconds=0, columns=True)
+    chat.reply = lambda _: "resting."
+    Path("demographics.csv").write_text("demographic\nThe Velmari\nThe Oskari\n")
+    project = studio.project(overlap=2)
+    generate = ["generate", "--demographics=demographics.csv", "--model=chat:fake", "--json"]
+    assert lewidi(*generate, "--samples=1", "--project", project.id).json["imported"] == 24
+    assert lewidi(*generate, "--samples=2", "--project", project.id).json["imported"] == 0
+    assert [task["data"]["times_generated"] for task in project.tasks()] == [2] * 24
+
+    draw = ["plan", "--project", project.id, "--sample", "--budget=4", "--json"]
+    plan = lewidi(*draw).json
+    assert lewidi(*draw, "--seed=1").json == plan
+    drawn = {int(one["id"]) for one in plan["items"]}
+    # A browser that has done this goes on to drop a tab's filter, unless the tab is saved so.
+    page.goto(f"/projects/{project.id}/data")
+    page.get_by_text("Label All Tasks").click()
+    expect(page.get_by_test_id("bottombar-submit-button")).to_be_visible()
+    lewidi("sync", project.id)
+    page.goto(plan["link"])
+    served = []
+    for _ in drawn:
+        expect(page.locator("input[name=Negative]")).not_to_be_checked()
+        page.locator("input[name=Negative]").check()
+        with page.expect_response("**/annotations*") as response:
+            page.get_by_test_id("bottombar-submit-button").click()
+        served.append(response.value.json()["task"])
+    assert set(served) == drawn
+
+    cells = lewidi("score", "--project", project.id, "--scorer=none", "--json").json["cells"]
+    assert [(one["items"], one["labelled"], one["rate"]["value"]) for one in cells] == [
+        (24, 2, 1)
+    ] * 2
+    assert lewidi("disconnect", project.id, "--yes").status == 0
+    assert [task["id"] for task in project.tasks() if "lewidi_sample" in task["data"]] == []
+    assert project.views() == []

@@ -25,6 +25,8 @@ PAGES = [
     "groups",
     "plan",
     "breakdown?by=kind",
+    "score",
+    "score?label=%3Cb%3E0%3C/b%3E&by=kind",
     "model",
     "report",
     "no/such/page",

@@ -2,11 +2,9 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -14,9 +12,10 @@ import numpy as np
 from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import Answer, as_ticks
 from lewidi_plugin.data.texts import encodable
-from lewidi_plugin.errors import InputError, ModelError, counted, listing
+from lewidi_plugin.errors import InputError, ModelError, counted
 from lewidi_plugin.logs import ProgressTimer, log, warn_once
-from lewidi_plugin.models.chat.connection import Connection
+from lewidi_plugin.models.chat.calls import Calls
+from lewidi_plugin.models.chat.connection import PATIENCE_SECONDS, Connection
 from lewidi_plugin.models.chat.endpoint import Endpoint, NoReply
 from lewidi_plugin.models.chat.prompt import Prompt
 from lewidi_plugin.models.masking import mask_terms
@@ -99,18 +98,13 @@ class ChatModel:
     prompt: Prompt
     mask_terms: tuple[str, ...] = ()
     #: The longest that it waits for a busy server before the next try.
-    patience_seconds: float = 3600
+    patience_seconds: float = PATIENCE_SECONDS
 
     @classmethod
     def named(
         cls, name: str, settings: Settings, control: str, labels: Sequence[str], multiple: bool
     ) -> Self:
-        if name not in settings.chat:
-            raise InputError(
-                f"Add a table [chat.{name}] with `url` and `model` to lewidi.toml. "
-                f"The chat models there are: {listing(settings.chat)}."
-            )
-        own = settings.chat[name]
+        own = settings.chat_named(name)
         guidelines = settings.for_control(control).guidelines
         prompt = Prompt(control, tuple(labels), multiple, guidelines, own.prompt)
         return cls(name, own, prompt, tuple(settings.mask_terms))
@@ -197,7 +191,12 @@ class ChatModel:
         if not texts:
             return replies
         with closing(self._connect()) as connection:
-            calls = _Calls(self, connection)
+            endpoint = Endpoint(self.name, self.settings, connection)
+            calls: Calls[str, str | NoReply] = Calls(
+                lambda text: endpoint.reply(self.prompt.messages(text)),
+                connection,
+                self.settings.parallel,
+            )
             log.info(
                 "%s: %s to %s, after %d kept from before.",
                 *(self.version, counted(len(texts), "call"), self.settings.url, known),
@@ -212,37 +211,3 @@ class ChatModel:
                 if timer.is_due():
                     log.info("%s has answered %d of %d.", self.version, len(replies), len(texts))
         return replies
-
-
-class _Calls:
-    """Keeps some calls under way at a time. Once stopped, it still waits for their replies."""
-
-    def __init__(self, model: ChatModel, connection: Connection) -> None:
-        self._connection = connection
-        self._endpoint = Endpoint(model.name, model.settings, connection)
-        self._prompt = model.prompt
-        self._parallel = model.settings.parallel
-        self._stopped_by: BaseException | None = None
-
-    def stop(self, reason: BaseException) -> None:
-        self._stopped_by = self._stopped_by or reason
-        self._connection.give_up()
-
-    def replies(self, texts: Sequence[str]) -> Iterator[tuple[str, str | NoReply]]:
-        unasked = iter(texts)
-        under_way: dict[Future[str | NoReply], str] = {}
-        with ThreadPoolExecutor(self._parallel) as threads:
-            while True:
-                room = 0 if self._stopped_by else self._parallel - len(under_way)
-                for text in islice(unasked, room):
-                    messages = self._prompt.messages(text)
-                    under_way[threads.submit(self._endpoint.reply, messages)] = text
-                if not under_way:
-                    break
-                try:
-                    for call in wait(under_way, return_when=FIRST_COMPLETED).done:
-                        yield under_way.pop(call), call.result()
-                except (ModelError, KeyboardInterrupt) as error:
-                    self.stop(error)
-        if self._stopped_by:
-            raise self._stopped_by

@@ -21,6 +21,8 @@ from lewidi_plugin.settings import ChatSettings
 #: After a 408, 409, 429 or 5xx, or no answer.
 RETRIES = 5
 TIMEOUT_SECONDS = 300
+#: The longest that a command waits for a busy server before the next try.
+PATIENCE_SECONDS = 3600
 
 _FIRST_PAUSE_SECONDS = 0.5
 _THIS_COMPUTER = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "host.docker.internal")

@@ -37,6 +37,7 @@ class _Part(BaseModel):
 class _Message(BaseModel):
     #: Mistral gives a list, in which reasoning is a part without a text.
     content: str | list[_Part] | None = None
+    refusal: str | None = None
 
     @property
     def text(self) -> str:
@@ -70,8 +71,11 @@ class _Completion(BaseModel):
 
 
 class Endpoint:
-    def __init__(self, name: str, settings: ChatSettings, connection: Connection) -> None:
+    def __init__(
+        self, name: str, settings: ChatSettings, connection: Connection, top_p: float | None = None
+    ) -> None:
         self._name = name
+        self._top_p = top_p
         self._settings = settings
         self._connection = connection
         # Ollama ignores the newer name, and OpenAI refuses a request that has both.
@@ -84,12 +88,7 @@ class Endpoint:
     def reply(self, messages: Sequence[Message]) -> str | NoReply:
         """The model's reply, which is empty if a content filter withholds it."""
         limit = self._settings.max_tokens
-        try:
-            completion = self._complete(messages, limit)
-        except RejectedError as error:
-            if error.mentions(*_FILTERED):
-                return ""
-            raise
+        completion = self._unless_filtered(messages)
         if completion is None:
             if self._complete(messages, limit=1) is None:
                 return NoReply.TOO_LONG
@@ -104,13 +103,37 @@ class Endpoint:
             # What it said so far may be reasoning that only weighs a label.
             context_ran_out = 0 < completion.tokens_written < limit
             return NoReply.TOO_LONG if context_ran_out else NoReply.CUT_OFF
+        return self._said(choice) or ""
+
+    def text(self, messages: Sequence[Message]) -> str | None:
+        """What the model wrote, also if `max_tokens` cut it short. None if it refused."""
+        if (completion := self._unless_filtered(messages)) is None:
+            raise self._connection.failure("has no room for its reply. Lower --max-tokens")
+        choice = completion.choices[0]
+        is_thinking = "<think>" in choice.message.text and "</think>" not in choice.message.text
+        if choice.finish_reason == "length" and (is_thinking or not choice.message.text):
+            raise self._connection.failure("ran out of tokens as it thought. Raise --max-tokens")
+        return self._said(choice)
+
+    def _said(self, choice: _Choice) -> str | None:
         if choice.finish_reason in ("error", "abort"):
             raise self._connection.failure("broke off its reply. Try again")
-        return "" if choice.finish_reason in _FILTERED else choice.message.text
+        is_refused = choice.finish_reason in _FILTERED or choice.message.refusal
+        return None if is_refused else choice.message.text
+
+    def _unless_filtered(self, messages: Sequence[Message]) -> _Completion | None:
+        try:
+            return self._complete(messages, self._settings.max_tokens)
+        except RejectedError as error:
+            if error.mentions(*_FILTERED):
+                return _Completion(choices=[_Choice(finish_reason=_FILTERED[0])])
+            raise
 
     def _complete(self, messages: Sequence[Message], limit: int) -> _Completion | None:
         """None if the server says that its context has no room for the messages and the limit."""
         request = {"model": self._settings.model, "messages": messages, self._limit_name: limit}
+        if self._top_p is not None:
+            request["top_p"] = self._top_p
         if self._takes_temperature:
             request["temperature"] = self._settings.temperature
         try:

@@ -18,7 +18,8 @@ from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, IMPUTED_COLUMN, PRETRAINED_COLUMN
 from lewidi_plugin.models.pretrained import REGARD_MODEL
-from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet
+from lewidi_plugin.outputs.files.dataset import DataSet
+from lewidi_plugin.outputs.files.splits import SPLITS
 from lewidi_plugin.outputs.templating import load_template, markdown
 from lewidi_plugin.readers.manifest import CHECK_AUTHOR_COLUMN, Manifest
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
@@ -100,10 +101,12 @@ def _section(
 
 
 def _about_ruling_columns(analysis: Analysis) -> str:
-    others = BALANCED_SCHEME if BALANCED_SCHEME in analysis.schemes else MAJORITY_SCHEME
+    others = f"`{BALANCED_SCHEME}`"
+    if BALANCED_SCHEME not in analysis.schemes:
+        others = f"`{MAJORITY_SCHEME}`, which without groups is the same as {others}"
     use = (
         "Use `hard_final` as the label. It is the item's `ruling`, or else follows "
-        f"`{others}`, and `decided_by` says which."
+        f"{others}. `decided_by` says which."
     )
     if analysis.withheld_schemes:
         use = (

@@ -1,13 +1,10 @@
 """A data set to publish: Parquet files for each control and split, and a manifest."""
 
-import hashlib
 import json
 import re
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +13,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lewidi_plugin.data.arrays import divide
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.kinds import all_kinds, kind_named
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, Tabulation, decoded_array
-from lewidi_plugin.models.text.vectors import text_keys
 from lewidi_plugin.outputs.files.label_table import check_kept
+from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
 from lewidi_plugin.readers.manifest import (
     ADJUDICATOR_COLUMN,
     CHECK_AUTHOR_COLUMN,
@@ -38,68 +33,8 @@ from lewidi_plugin.readers.manifest import (
 )
 from lewidi_plugin.settings import GROUND_TRUTH, Settings
 
-SPLITS = ("train", "validation", "test")
-
 #: The settings that are exported for each control.
 _CONTROL_SETTINGS = {"anchor", "threshold", "positive"}
-
-
-@dataclass(frozen=True)
-class Splitting:
-    #: The relative sizes of `SPLITS`.
-    sizes: Sequence[float]
-    seed: int
-    #: The votes that an item needs to be in the test split.
-    least_test_votes: int = 1
-
-    def draw(self, analyses: Sequence[Analysis]) -> dict[str, str]:
-        """Item → split."""
-        # The first kind decides where the cuts are, so that other kinds beside it move no item.
-        key_of = _text_keys([own for own in analyses if own.votes.kind == analyses[0].votes.kind])
-        hash_of = {item: self._hash(key) for item, key in (_text_keys(analyses) | key_of).items()}
-        if self.least_test_votes > 1:
-            return self._with_a_well_voted_test(hash_of, analyses)
-        hashes = sorted(map(self._hash, set(key_of.values())))
-        ends = np.rint(np.cumsum(self.sizes) / sum(self.sizes) * len(hashes)).tolist()
-        rank_of = {item: max(bisect_right(hashes, own) - 1, 0) for item, own in hash_of.items()}
-        return {item: SPLITS[bisect_right(ends, rank)] for item, rank in rank_of.items()}
-
-    def _hash(self, key: str) -> bytes:
-        return hashlib.sha256(f"{self.seed} {key!a}".encode()).digest()
-
-    def _with_a_well_voted_test(
-        self, hash_of: Mapping[str, bytes], analyses: Sequence[Analysis]
-    ) -> dict[str, str]:
-        """The test split is drawn first, from the texts whose every item has enough votes."""
-        lacking = {
-            hash_of[item]
-            for analysis in analyses
-            for item in compress(analysis.votes.items, analysis.votes.sizes < self.least_test_votes)
-        }
-        hashes = sorted(set(hash_of.values()))
-        train, validation, test = self.sizes
-        wanted = round(test / sum(self.sizes) * len(hashes))
-        fit_for_test = [own for own in reversed(hashes) if own not in lacking]
-        if len(fit_for_test) < wanted:
-            raise InputError(
-                f"The test split needs {counted(wanted, 'text')}, and {len(fit_for_test):,} have "
-                f"{self.least_test_votes} votes. Lower --test-min-votes, or its share in --splits."
-            )
-        split_of = dict.fromkeys(fit_for_test[:wanted], "test")
-        others = [own for own in hashes if own not in split_of]
-        in_train = round(float(divide(train, train + validation, 0.0)) * len(others))
-        split_of |= dict.fromkeys(others[:in_train], "train")
-        split_of |= dict.fromkeys(others[in_train:], "validation")
-        return {item: split_of[own] for item, own in hash_of.items()}
-
-
-def _text_keys(analyses: Sequence[Analysis]) -> dict[str, str]:
-    """By item. The first control's text decides, so it is written last."""
-    key_of: dict[str, str] = {}
-    for votes in reversed([analysis.votes for analysis in analyses]):
-        for item, text, key in zip(votes.items, votes.text, text_keys(votes.text), strict=True):
-            key_of[item] = key if text.strip() else key_of.get(item, item)
-    return key_of
 
 
 @dataclass(frozen=True)
@@ -213,7 +148,7 @@ class DataSet:
             columns[STALE_RULING_COLUMN] = pa.array(stale, pa.bool_())
         columns["finished"] = pa.array(analysis.finished(self.settings.min_votes))
         for column, name in self.kept_columns.items():
-            columns[column] = pa.array(map(_as_text, votes.data[name]), pa.string())
+            columns[column] = pa.array(map(as_text, votes.data[name]), pa.string())
         return pa.table(columns)
 
 
@@ -232,7 +167,7 @@ def _folder_name(control: str) -> str:
     return re.sub(r"[^A-Za-z]+", "", control)[:40].lower() or "control"
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if isinstance(value, list | dict):
         return encodable(json.dumps(value, ensure_ascii=False))
     return None if pd.isna(value) else encodable(as_name(value))

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 from lewidi_plugin.findings.anchoring import Sway
 from lewidi_plugin.findings.estimated import about_collection
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.counting import with_least_votes
+from lewidi_plugin.outputs.files.benchmark import benchmark_fields, write_benchmark
 from lewidi_plugin.outputs.files.data_card import data_card
-from lewidi_plugin.outputs.files.dataset import SPLITS, DataSet, Splitting
+from lewidi_plugin.outputs.files.dataset import DataSet
+from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
 from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
 from lewidi_plugin.study.anonymity import LeftOut, anonymise, shapes_labels
 from lewidi_plugin.study.history import History
+from lewidi_plugin.study.scoring.scoring import scoring_of
 from lewidi_plugin.study.study import Study
 
 _SHOWS_A_GROUPS_VOTES = (
@@ -62,6 +66,8 @@ class Export:
     test_min_votes: int
     splits: Sequence[float]
     seed: int
+    stratify: str | None = None
+    is_benchmark: bool = False
 
     def __post_init__(self) -> None:
         if self.with_groups + self.with_balanced + self.without_groups > 1:
@@ -82,6 +88,8 @@ class Export:
             _require_no_choice(as_collected)
         if self.with_balanced and not shapes_labels(settings):
             raise InputError("--with-balanced needs groups. Name them with --group.")
+        if self.is_benchmark and self.min_votes > 1:
+            raise InputError("A benchmark keeps every vote of its sample. Drop --min-votes.")
         if self.min_votes > 1:
             answers = with_least_votes(answers, self.min_votes, settings)
         anonymous = anonymise(
@@ -91,24 +99,37 @@ class Export:
             pools_groups=self.with_groups and bool(settings.group_by),
             numbers_groups=self.with_balanced,
         )
-        kept = anonymous.kept(dict.fromkeys(self.keep))
-        resources = replace(as_collected.resources, history=History())
-        study = Study(anonymous.answers, anonymous.settings, resources)
+        for_scoring = benchmark_fields(as_collected) if self.is_benchmark else []
+        kept = anonymous.kept(dict.fromkeys([*self.keep, *for_scoring]))
+        study = anonymous.in_place_of(as_collected)
+        samples = History(plans=[plan for plan in study.resources.history.plans if plan.sample])
+        study = replace(study, resources=replace(study.resources, history=samples))
+        scoring = scoring_of(study) if self.is_benchmark else None
+        cluster = scoring.pool.cluster_field if scoring else study.settings.cluster
+        [stratify] = anonymous.kept([self.stratify or ""])
         dataset = DataSet(
             _analyses(study, keeps_balanced),
             study.settings,
-            Splitting(self.splits, self.seed, least_test_votes=self.test_min_votes),
+            Splitting(
+                self.splits,
+                self.seed,
+                self.test_min_votes,
+                stratify,
+                None if comparable(cluster or "") == "none" else cluster,
+            ),
             keep=kept,
             names_voters=not self.with_balanced,
             has_new_ids=bool(anonymous.items),
         )
         left_out = anonymous.left_out + _also_left_out(
-            study, kept, self.min_votes, self.with_balanced
+            study, kept, self.min_votes, self.with_balanced, self.is_benchmark
         )
         manifest = dataset.write(folder)
         for_readers = [part.what for part in left_out]
         title = anonymous.names.in_name(title)
         card = data_card(title, dataset, manifest, for_readers, _collection(as_collected))
+        if scoring:
+            card += write_benchmark(folder, study, scoring, kept, self.with_groups)
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
 
         cautions = [
@@ -158,12 +179,12 @@ def _collection(study: Study) -> dict[str, list[str]]:
 
 
 def _also_left_out(
-    study: Study, kept: list[str], min_votes: int, with_balanced: bool
+    study: Study, kept: list[str], min_votes: int, with_balanced: bool, is_benchmark: bool
 ) -> list[LeftOut]:
     too_few = (
         f"items with fewer than {min_votes} votes" if min_votes > 1 else "items without a vote"
     )
-    left_out = ["times and annotation ids", too_few]
+    left_out = ["times and annotation ids", *[too_few] * (not is_benchmark)]
     if study.settings.model_annotators:
         left_out.append("the labels of model annotators")
     if empty := [name for name, control in study.controls.items() if not len(control.counted)]:

@@ -18,6 +18,7 @@ from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
 from lewidi_plugin.findings.breakdown import ByField
 from lewidi_plugin.findings.contested import LISTED_CHARACTERS, item_card, item_title
+from lewidi_plugin.findings.score import Scores
 from lewidi_plugin.kinds.telling import plain_text
 from lewidi_plugin.outputs.files.label_formats import write_csv
 from lewidi_plugin.outputs.files.label_table import LabelTable
@@ -54,6 +55,7 @@ MENU = {
     "groups": "Groups",
     "plan": "Plan",
     "breakdown": "Breakdown",
+    "score": "Score",
     "model": "Model",
 }
 #: How many pages with plots are kept.
@@ -102,6 +104,7 @@ class ControlPages:
             "groups": lambda _: self._kept(self._of_findings, "groups"),
             "plan": lambda _: self._kept(self._plan),
             "breakdown": lambda query: self._kept(self._breakdown, query.get("by")),
+            "score": lambda query: self._kept(self._score, query.get("label"), query.get("by")),
             "model": lambda _: self._kept(self._of_findings, "model"),
         }
 
@@ -258,7 +261,9 @@ class ControlPages:
         return Content(MENU["plan"], "plan", self._html([*offers, *self._findings_on("plan")]))
 
     def _breakdown(self, field: str | None) -> Content:
-        finding = self._control.finding(ByField) if field is None else ByField(self._control, field)
+        finding = self._control.finding(ByField)
+        if field not in (None, finding.field):
+            finding = ByField(self._control, field)
         if field and finding.refusal:
             raise finding.refusal
         by = finding.result
@@ -266,10 +271,32 @@ class ControlPages:
         html = self._render(
             "breakdown",
             fields=list(self._usual_values),
-            chosen=finding.field or "",
+            chosen=finding.field,
             blocks=[answer, *finding.on_its_page()],
         )
         return Content(MENU["breakdown"], "breakdown", html)
+
+    def _score(self, label: str | None, by: str | None) -> Content:
+        control = self._control
+        usual = " or ".join(control.settings.scored_label)
+        if (label or usual) != usual or by:
+            settings = control.settings.overridden(
+                scored_label=(label != usual and label) or None, by=by or None
+            )
+            control = replace(control, settings=settings, given=self._analysis)
+        finding, choice = control.finding(Scores), self._votes.as_choice
+        answer = Paragraph(
+            " ".join(finding.answer(finding.result)) if finding.result else "", "verdict"
+        )
+        html = self._render(
+            "score",
+            labels=list(choice.label_set.columns) if choice else [],
+            label=(label or usual) if finding.result else "",
+            fields=list(self._usual_values),
+            by=by or "",
+            blocks=[answer, *finding.on_its_page()],
+        )
+        return Content(MENU["score"], "score", html)
 
     def _of_findings(self, page: str) -> Content:
         return Content(MENU[page], page, self._html(self._findings_on(page)))

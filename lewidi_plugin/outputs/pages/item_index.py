@@ -124,7 +124,9 @@ class ItemIndex:
         self.group_filters = telling.group_filters()
         self._votes = analysis.votes
         self._place_of = {item: place for place, item in enumerate(self._votes.items)}
-        self.values_of = lru_cache(KEPT_SELECTIONS)(lambda field: FieldValues(self._votes, field))
+        self.values_of = lru_cache(KEPT_SELECTIONS)(
+            lambda field: FieldValues(self._votes.data, field)
+        )
         self._ordered = cache(self._in_order)
         self.select = lru_cache(KEPT_SELECTIONS)(self._select)
 

@@ -134,7 +134,7 @@ class SourcePages:
 
     def _report(self, by: str | None, origin: Origin) -> bytes:
         study = self._study
-        if by not in (None, study.settings.by):
+        if by and [by] != study.settings.by:
             study = replace(study, settings=study.settings.overridden(by=by))
             refuse_misfits(study)
         return report_page(study, origin)

@@ -1,7 +1,7 @@
 """The difference between what a project shows and what it should. Nothing here reads or writes."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
@@ -97,6 +97,27 @@ class TaskChange:
 
     def _columns_differ(self, task: LiveTask) -> bool:
         return self.columns is not None and our_columns(task.data) != self.columns
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChange(TaskChange):
+    """Sets some of a task's data fields, and leaves its results. None takes a field away."""
+
+    values: Mapping[str, object] = field(default_factory=dict)
+
+    @classmethod
+    def where_needed(
+        cls, tasks: Iterable[LiveTask], values_for: Callable[[LiveTask], Mapping[str, object]]
+    ) -> list[TaskChange]:
+        changes = ((task, cls(task.id, {}, None, values=values_for(task))) for task in tasks)
+        return [change for task, change in changes if change.is_needed(task)]
+
+    def is_needed(self, task: LiveTask) -> bool:
+        return any(task.data.get(name) != value for name, value in self.values.items())
+
+    def fields(self, task: LiveTask) -> dict[str, object]:
+        kept = {name: own for name, own in task.data.items() if name not in self.values}
+        return {"data": kept | {name: own for name, own in self.values.items() if own is not None}}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ READER_NAMES = (
     "item_columns",
     "flat_export",
     "prodigy",
+    "item_table",
     "long_table",
     "wide_table",
 )

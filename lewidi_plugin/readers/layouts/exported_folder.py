@@ -11,6 +11,7 @@ from lewidi_plugin.data.rulings import STALE_COLUMN
 from lewidi_plugin.errors import Caution, InputError, first_line, listing
 from lewidi_plugin.kinds.kind import Kind
 from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, PRETRAINED_COLUMN, RULING_COLUMN
+from lewidi_plugin.readers.benchmark import ITEMS, is_benchmark, read_benchmark
 from lewidi_plugin.readers.formats.records import read_arrow
 from lewidi_plugin.readers.manifest import (
     ADJUDICATOR_COLUMN,
@@ -41,6 +42,11 @@ def read(file: SourceFile) -> Answers:
             table = table.set_index(table["item"].astype("str"))
             texts[name] = table["text"]
             data.append(_data_fields(table, name, manifest))
+        if is_benchmark(file.path):
+            items = _split(file.path, "", ITEMS).drop(columns="split")
+            data.append(items.set_index(items.pop("item").astype("str")))
+            name = read_benchmark(file.path).control
+            texts[name] = texts[name].combine_first(data[-1]["text"])
         all_data = pd.concat(data).groupby(level=0).first()
     except InputError:
         raise

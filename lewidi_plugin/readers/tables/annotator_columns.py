@@ -51,6 +51,15 @@ def find_annotators(table: Readings, data_fields: Collection[str]) -> list[str]:
     raise table.refusal(doubt, _all_readings(table, groups, others))
 
 
+def could_hold_votes(table: Readings, data_fields: Collection[str]) -> bool:
+    """Whether any column looks like a person, or like people's answers."""
+    usable = _usable_columns(table, data_fields)
+    is_telling = (column_names.has_person_word, column_names.has_answer_word, is_title_of_a_person)
+    others = [name for name in table.unused if name not in data_fields]
+    is_named_so = any(test(name) for test in is_telling for name in others)
+    return is_named_so or bool(table.sharing_values(usable) or _series(usable))
+
+
 def authors_of(table: Readings, answers: Sequence[str]) -> list[str]:
     """For label_1 and label_2, the columns such as worker_1 and worker_2 that say who gave them."""
     numbers = [re.findall(r"\d+", name) for name in answers]

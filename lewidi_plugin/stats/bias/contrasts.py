@@ -1,16 +1,16 @@
 """Tests of whether a score differs between the items of two values of a field."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from lewidi_plugin.data.arrays import ROUNDING_ERROR, Floats, Ints, Mask, cross_tabulate, divide
-from lewidi_plugin.data.fields import FieldValues
+from lewidi_plugin.data.fields import FieldValues, field_named
 from lewidi_plugin.data.names import comparable
-from lewidi_plugin.data.votes import Votes
 
 #: With fewer items of a value, nothing is tested or quoted.
 MIN_ITEMS = 10
@@ -42,17 +42,14 @@ class Clusters:
         return divide(sums, len(items) - counts) * scale, counts > 0
 
 
-def clusters_of(votes: Votes, named: str | None, by: str) -> Clusters | None:
+def clusters_of(data: pd.DataFrame, named: str | None, by: Sequence[str]) -> Clusters | None:
     """Unless a field is named, it is one called template or prompt whose values repeat."""
     if named and comparable(named) == "none":
         return None
-    present = {comparable(str(name)): str(name) for name in votes.data.columns}
-    usual = [
-        present[name] for name in _USUAL_CLUSTERS if name in present and name != comparable(by)
-    ]
-    for field in [named] if named else usual:
-        codes = FieldValues(votes, field).clusters
-        if codes.max() + 1 < len(codes):
+    usual = (name for name in _USUAL_CLUSTERS if name not in map(comparable, by))
+    for field in [named] if named else filter(None, (field_named(data, name) for name in usual)):
+        codes = FieldValues(data, field).clusters
+        if len(codes) and codes.max() + 1 < len(codes):
             return Clusters(field, codes)
     return None
 

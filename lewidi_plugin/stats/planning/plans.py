@@ -1,6 +1,6 @@
 """A plan: which items should get another vote, and the chance that each had of being chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -17,6 +17,8 @@ class Reason(StrEnum):
     HARD_TO_FORESEE = "hard_to_foresee"
     IN_DOUBT = "in_doubt"
     UNSETTLED = "unsettled"
+    #: It is one of the texts that stand for all in a score.
+    SAMPLE = "sample"
 
 
 class PlannedItem(BaseModel):
@@ -27,6 +29,24 @@ class PlannedItem(BaseModel):
     chance: float = Field(gt=0, le=1)
     #: How many it had when the plan was made.
     votes: int = Field(0, ge=0, le=1_000_000)
+
+
+class Sample(BaseModel):
+    """How a plan of texts to score by was drawn."""
+
+    model_config = ConfigDict(frozen=True)
+
+    #: The fields whose cells have each got their part.
+    by: list[str]
+    #: The items that had votes before any sample. They stand for themselves alone.
+    labelled_before: list[str] = []
+    #: Whether the ids are those of Label Studio's tasks, and not the items' own.
+    of_tasks: bool = False
+
+    def renamed(self, items: Mapping[str, str], fields: Mapping[str, str]) -> "Sample":
+        before = [items.get(one, one) for one in self.labelled_before]
+        by = [fields.get(one, one) for one in self.by]
+        return self.model_copy(update={"by": by, "labelled_before": before})
 
 
 class Plan(BaseModel):
@@ -43,6 +63,7 @@ class Plan(BaseModel):
     #: How many items it chose from.
     candidates: int = 0
     items: list[PlannedItem]
+    sample: Sample | None = None
 
 
 def read_plan(path: Path) -> Plan:

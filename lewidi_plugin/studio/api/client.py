@@ -176,6 +176,10 @@ class Studio:
         }
         return {task: own for task, own in by_task.items() if own}
 
+    def import_tasks(self, project: int, data: Sequence[Mapping[str, object]]) -> None:
+        with self._calling() as sdk:
+            sdk.projects.import_tasks(project, request=[{"data": own} for own in data])
+
     def import_predictions(self, project: int, predictions: Sequence[Mapping[str, object]]) -> None:
         if not predictions:
             return

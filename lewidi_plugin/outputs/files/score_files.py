@@ -1,0 +1,106 @@
+"""A score as JSON, as a report, and as a manuscript's tables."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lewidi_plugin.findings import score as told
+from lewidi_plugin.kinds.analysis import as_plain_data
+from lewidi_plugin.outputs.files.atomic import replacing
+from lewidi_plugin.outputs.templating import Html, as_markdown, load_template
+from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.study.scoring.results import Score
+from lewidi_plugin.telling.blocks import Paragraph
+
+_NONE = Estimate(None)
+_DOTS_PER_INCH = 200
+
+
+def score_document(score: Score) -> dict[str, Any]:
+    return dict(as_plain_data(score))
+
+
+def write_score_report(score: Score, title: str, path: Path) -> None:
+    blocks = [Paragraph(" ".join(told.headline(score)), "verdict"), *told.in_detail(score)]
+    page = load_template("score.html").render(title=title, body=Html(False, lambda _: None)(blocks))
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def write_score_tables(score: Score, folder: Path) -> None:
+    from lewidi_plugin.outputs import plots
+    from lewidi_plugin.outputs.paper.tables import PaperTable, as_latex
+
+    for table in _tables(score):
+        PaperTable(*table).write(folder)
+    dots = told.plot(score)
+    with plots.style():
+        figure = plots.figure_of(plots.draw_dots(dots.rows, dots.series, dots.axis, dots.percent))
+        for ending in ("pdf", "png"):
+            figure.savefig(folder / f"rates.{ending}", dpi=_DOTS_PER_INCH)
+    text = " ".join([methods(score), *told.about_the_scorer(score), *score.notes])
+    for ending, escaped in (("md", as_markdown), ("tex", as_latex)):
+        (folder / f"methods.{ending}").write_text(escaped(text) + "\n", "utf-8", errors="replace")
+
+
+def methods(score: Score) -> str:
+    labelled, items = (
+        sum(getattr(one, name) for one in score.cells) for name in ("labelled", "items")
+    )
+    drawn = (
+        "drawn at random within each cell" if score.is_planned else "which no plan of lewidi's drew"
+    )
+    estimate = "Each rate is the mean of their labels."
+    if score.scorer:
+        estimate = (
+            "Each rate is the scorer's mean on all texts, corrected by its error on the labelled "
+            "ones (prediction-powered inference; Angelopoulos, Duchi and Zrnic, 2023)."
+        )
+    return (
+        f"People labelled {labelled:,} of {items:,} texts, {drawn}. {estimate} Variances "
+        "are from a "
+        f"jackknife over {f'each {score.cluster}' if score.cluster else 'the texts'}, with "
+        "Student's t. A gap is beyond chance by Bonferroni's rule, at 2.5% for all gaps together."
+    )
+
+
+def _tables(score: Score) -> Iterator[tuple[str, str, list[str], list[list[Any]]]]:
+    groups = list(score.cells[0].groups)
+    of_groups = [f"By {name}" for name in groups]
+    yield (
+        "rates",
+        f"How often people give the label {score.label}, with 95% intervals.",
+        [*score.by, "Texts", "Labelled", "Rate", *of_groups, "Scorer alone"],
+        [
+            [*one.values.values(), one.items, one.labelled, one.rate or _NONE]
+            + [one.groups[name] or _NONE for name in groups]
+            + ["" if one.scorer_only is None else one.scorer_only]
+            for one in score.cells
+        ],
+    )
+    yield (
+        "gaps",
+        "Differences between the rates, with 95% intervals.",
+        ["Cells", "Gap", *of_groups, "Beyond chance"],
+        [
+            [told.gap_name(one).replace("−", "minus"), one.gap or _NONE]
+            + [one.groups[name] or _NONE for name in groups]
+            + ["yes" if one.beyond_chance else "no"]
+            for one in score.gaps
+        ],
+    )
+    yield (
+        "spreads",
+        "The highest rate less the lowest. The intervals allow for their being the extremes.",
+        ["Within", "Highest", "Lowest", "Spread", *of_groups],
+        [
+            [
+                ", ".join(one.values.values()) or "All",
+                one.highest,
+                one.lowest,
+                one.spread,
+                *one.groups.values(),
+            ]
+            for one in score.spreads
+        ],
+    )

@@ -1,0 +1,1 @@
+"""From a scorer on all texts and people's labels on a few, to the people's rates."""
