@@ -13,6 +13,7 @@ nav:
       - how-to/connect-a-project.md
       - how-to/read-my-spreadsheet.md
       - how-to/work-in-a-notebook.md
+      - how-to/build-a-benchmark.md
       - how-to/run-a-pilot.md
       - how-to/spend-a-small-budget.md
       - how-to/improve-the-pre-labels.md
@@ -37,6 +38,7 @@ nav:
       - reference/pages.md
       - reference/statistics.md
       - reference/claims.md
+      - reference/scores.md
       - reference/kinds.md
       - reference/spans.md
       - reference/rankings.md

@@ -20,7 +20,7 @@ PAGES = {
     "annotator?name=simulated-2@example.com": ("annotator", 760),
     "items?state=unsettled": ("items", 740),
     "review": ("review", 760),
-    "breakdown?by=demographic": ("breakdown", 700),
+    "score": ("score", 900),
 }
 
 

@@ -36,7 +36,11 @@ def pages_with_examples():
         has_python = any(block.language in ("python", "pycon") for block in blocks)
         if (code or has_python) and page.name not in WITH_TESTS_OF_THEIR_OWN:
             is_live = bool(re.search(r" 3\b|connect", code))
-            marks = [pytest.mark.slow] if re.search(r" 3\b|connect|pip|view|evaluate", code) else []
+            marks = (
+                [pytest.mark.slow]
+                if re.search(r" 3\b|connect|pip|view|evaluate|generate", code)
+                else []
+            )
             yield pytest.param(page, is_live, id=page.stem, marks=marks)
 
 
@@ -47,6 +51,7 @@ def write_the_files_that_the_manual_names():
     frame.to_csv("votes.csv", index=False)
     for name, own in frame.groupby("annotator"):
         own[["item", "label", "text"]].to_csv(f"{name}.csv", index=False)
+    Path("demographics.csv").write_text("demographic\nThe Velmari woman\nThe Oskari woman\n")
     Path("new.csv").write_text("item,text\n1,She was kind.\n")
     Path("people.csv").write_text("annotator,gender\nana,woman\nben,man\ncai,woman\n")
     Path("config.xml").write_text(REGARD)

@@ -97,14 +97,21 @@ def test_the_rates_are_the_peoples_whatever_the_scorer(lewidi, items, source, sc
         assert gap["beyond_chance"] == ("Velmari" in str(gap["between"]))
 
 
-def test_our_scorer_is_blind_to_the_demographic_unless_it_is_unmasked(lewidi, source):
+def test_our_scorer_is_checked_against_each_group(lewidi, source):
+    scorer = lewidi("score", *source, "--json").json["scorer"]
+    assert scorer["groups"]["rest"]["agreement"] > scorer["groups"]["community"]["agreement"]
+    assert scorer["worth"] > 300
+
+
+def test_it_cannot_learn_a_demographic_unless_that_is_unmasked(lewidi, items, source):
+    votes = pd.read_csv("votes.csv")
+    votes.loc[votes.item.isin(items.item[items.demographic == "Velmari"]), "label"] = "negative"
+    votes.to_csv("votes.csv", index=False)
     masked, unmasked = (
         lewidi("score", *source, *own, "--json").json["scorer"] for own in ([], ["--unmasked"])
     )
     assert (masked["masks_terms"], masked["swaps"]) == (True, {"texts": 200, "changed": 0})
-    assert unmasked["swaps"]["changed"] > 0
-    assert masked["groups"]["rest"]["agreement"] > masked["groups"]["community"]["agreement"]
-    assert masked["worth"] > 300
+    assert unmasked["swaps"]["changed"] > 50
 
 
 def test_every_output_has_the_same_figures(lewidi, source):
