@@ -2,6 +2,7 @@
 
 python -m benchmarks.scoring [CAMPAIGNS]
 python -m benchmarks.scoring real FOLDER
+python -m benchmarks.scoring few REGARD.csv
 python -m benchmarks.scoring growth
 
 A simulated campaign has three demographics with 500 texts each. FOLDER holds the files of
@@ -11,6 +12,7 @@ SemEval-2023 Task 11, whose votes are hidden but for a sample.
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +154,49 @@ def real(folder, campaigns=300):
     )
 
 
+def few_labels(path):
+    """Five-fold cross-validation, four times over, beside a plain logistic regression."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import RepeatedKFold
+    from sklearn.preprocessing import scale
+
+    from lewidi_plugin import read_votes
+    from lewidi_plugin.models.text.features import embed_texts
+    from lewidi_plugin.models.text.vectors import MemoryCache
+    from lewidi_plugin.models.training import Training
+    from lewidi_plugin.settings import DEFAULT_ENCODER, Settings
+
+    votes, cache = read_votes(path), MemoryCache()
+    label, texts = votes.counts.argmax(axis=1), np.array(votes.text)
+    folds = list(RepeatedKFold(n_splits=5, n_repeats=4, random_state=0).split(label))
+    plain = scale(embed_texts(votes.text, DEFAULT_ENCODER, 1, cache)[:, 0, 0])
+
+    def regression(train, test):
+        soft = (
+            LogisticRegression(max_iter=500)
+            .fit(plain[train], label[train])
+            .predict_proba(plain[test])
+        )
+        return soft, soft.argmax(axis=1)
+
+    def ours(encoder, train, test):
+        own = votes.of_items(np.isin(np.arange(len(label)), train))
+        found = (
+            Training(own, Settings(encoder=encoder)).fit(cache).predict(list(texts[test]), cache)
+        )
+        return found.soft, found.hard
+
+    true = np.concatenate([label[test] for _, test in folds])
+    encoders = (DEFAULT_ENCODER, "intfloat/e5-small-v2")
+    for name, fit in {
+        "regression": regression,
+        **{one: partial(ours, one) for one in encoders},
+    }.items():
+        soft, hard = map(np.concatenate, zip(*(fit(*fold) for fold in folds), strict=True))
+        loss = -np.log(soft[np.arange(len(true)), true]).mean()
+        print(f"{name}: {np.mean(hard == true):.1%} right, cross-entropy {loss:.3f}", flush=True)
+
+
 def growth():
     """The whole command, with our own scorer on TF-IDF."""
     from benchmarks.script import cost
@@ -173,6 +218,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["real", folder]:
             real(Path(folder))
+        case ["few", path]:
+            few_labels(path)
         case ["growth"]:
             growth()
         case others:

@@ -67,11 +67,16 @@ def _rows(path: Path, key: str, encoding: str | None) -> list[Row]:
         taken = [name for name in others if comparable(name) in OWN_FIELDS]
         if taken := taken or list(ColumnChoices().roles(others).values()):
             raise InputError(f"the items need the name {listing(taken)}. Rename that column.")
-        cells = ([as_it_was(field_text(cell)).strip() for cell in row] for row in table.to_numpy())
+        cells = ([_as_typed(cell) for cell in row] for row in table.to_numpy())
         rows = list(_distinct((dict(zip(table.columns, row, strict=True)) for row in cells), key))
         if not rows:
             raise InputError(f"it has no {key}. Write one in each row.")
     return rows
+
+
+def _as_typed(cell: object) -> str:
+    """A model would read a no-break space as another word."""
+    return as_it_was(field_text(cell)).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _distinct(rows: Iterator[Row], key: str) -> Iterator[Row]:

@@ -63,7 +63,7 @@ class Reader:
 
     def __init__(self, lewidi, monkeypatch, stack):
         self._lewidi, self._monkeypatch, self._stack = lewidi, monkeypatch, stack
-        self._own_words = {}
+        self._own_words = {"distilbert/distilgpt2": "chat:local"}
         self._is_serving = False
         self.project = None
 
@@ -74,7 +74,7 @@ class Reader:
             own["data"]["demographic"] = ["Velmari", "Oskari"][number % 2]
         project = studio.project(*tasks, overlap=2)
         self.project = project.id
-        self._own_words = {
+        self._own_words |= {
             "http://localhost:8080": studio.url,
             "--item 17": f"--item {project.ids[0]}",
             "--label negative": "--label Negative",

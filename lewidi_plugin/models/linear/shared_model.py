@@ -26,6 +26,11 @@ NGRAM_STRENGTH = 2.5
 #: only.
 EXPECTED_SCALES = (1.25, 1.1)
 STACKING_FIRMNESS = 3.0
+#: With fewer items, each layer of the encoder is a view of its own, with this strength and scale.
+#: One regression cannot then find the layer that tells most among all their columns.
+FEW_ITEMS = 1_000
+LAYER_STRENGTH = 12.0
+EXPECTED_LAYER_SCALE = 1.5
 #: An n-gram's label rates begin from this many items with the overall rates.
 PRIOR_ITEMS = 2.0
 
@@ -54,19 +59,22 @@ class _View:
 def fit_shared(data: TrainingData, learn_from: Targets, calibrate_on: Targets) -> SharedModel:
     fields = len(data.ngram_fields)
     fit_view = partial(_fit_view, targets=learn_from, fold=data.examples.fold, link=data.link)
-    views = [fit_view(x, EMBEDDING_STRENGTH) for x in np.hsplit(data.features.dense, fields)]
+    parts, strength, scale = fields, EMBEDDING_STRENGTH, EXPECTED_SCALES[0]
+    if len(data.examples.items) < FEW_ITEMS and (layers := data.features.layers.shape[2]) > 1:
+        parts, strength, scale = fields * layers, LAYER_STRENGTH, EXPECTED_LAYER_SCALE
+    views = [fit_view(x, strength) for x in np.hsplit(data.features.dense, parts)]
     make_room(len(data.examples.items))
     tfidf = data.features.tfidf
     for own in data.ngram_fields:
         views.append(fit_view(tfidf[:, own] if fields > 1 else tfidf, NGRAM_STRENGTH))
 
-    expected = np.repeat(EXPECTED_SCALES, fields) / fields
+    expected = [scale / parts] * parts + [EXPECTED_SCALES[1] / fields] * fields
     held_out = [view.held_out for view in views]
-    scales, bias = calibrate(held_out, calibrate_on, data.link, list(expected), STACKING_FIRMNESS)
-    slopes = [view.slopes * np.float32(scale) for view, scale in zip(views, scales, strict=True)]
+    scales, bias = calibrate(held_out, calibrate_on, data.link, expected, STACKING_FIRMNESS)
+    slopes = [view.slopes * np.float32(own) for view, own in zip(views, scales, strict=True)]
     return SharedModel(
-        dense=np.concatenate(slopes[:fields], axis=1),
-        sparse=np.concatenate(slopes[fields:], axis=1),
+        dense=np.concatenate(slopes[:parts], axis=1),
+        sparse=np.concatenate(slopes[parts:], axis=1),
         bias=bias.astype(np.float32),
         logits=bias + np.tensordot(scales, [view.logits for view in views], 1),
     )
