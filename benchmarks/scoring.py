@@ -158,7 +158,7 @@ def few_labels(path):
     """Five-fold cross-validation, four times over, beside a plain logistic regression."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import RepeatedKFold
-    from sklearn.preprocessing import scale
+    from sklearn.preprocessing import StandardScaler
 
     from lewidi_plugin import read_votes
     from lewidi_plugin.models.text.features import embed_texts
@@ -169,7 +169,9 @@ def few_labels(path):
     votes, cache = read_votes(path), MemoryCache()
     label, texts = votes.counts.argmax(axis=1), np.array(votes.text)
     folds = list(RepeatedKFold(n_splits=5, n_repeats=4, random_state=0).split(label))
-    plain = scale(embed_texts(votes.text, DEFAULT_ENCODER, 1, cache)[:, 0, 0])
+    plain = StandardScaler().fit_transform(
+        embed_texts(votes.text, DEFAULT_ENCODER, 1, cache)[:, 0, 0]
+    )
 
     def regression(train, test):
         soft = (

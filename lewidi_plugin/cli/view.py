@@ -16,6 +16,7 @@ from typer import Option
 
 from lewidi_plugin.cli.options import (
     MAX_PORT,
+    SCORING,
 )
 from lewidi_plugin.cli.output import print_text, say
 from lewidi_plugin.cli.session import environment
@@ -32,10 +33,7 @@ _TOKEN_BYTES = 24
 
 @takes_source(
     "blur_text",
-    "by",
-    "cluster",
-    "scored_label",
-    "scorer",
+    *SCORING,
     "ties",
     "checks",
     "rounds",

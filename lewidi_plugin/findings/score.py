@@ -64,7 +64,8 @@ class Scores(Finding[Score]):
 
 def headline(score: Score) -> list[str]:
     """The clearest gap, as all see it and as each group does."""
-    gap = next(iter(clearest(score)), None)
+    gaps = clearest(score)
+    gap = next(iter(gaps), None)
     if gap is None or gap.gap is None:
         return []
     sign = -1 if (gap.gap.value or 0) < 0 else 1
@@ -80,9 +81,9 @@ def headline(score: Score) -> list[str]:
         f"{(size.high or 0) * 100:z.0f})."
     )
     among = (
-        f"That is the clearest of {counted(len(score.gaps), 'gap')}"
-        if score.gaps[1:]
-        else "That is the gap"
+        f"That is the clearest of {counted(len(gaps), 'gap')}"
+        if gaps[1:]
+        else "That is the one gap"
     )
     sentences = [f"{sentence} {among}, and it may be chance."]
     if gap.beyond_chance:
@@ -247,7 +248,7 @@ def about_the_method(score: Score) -> str:
     voices = ""
     if score.scheme != BALANCED_SCHEME:
         voices = ", with all votes alike, as the source withholds its groups"
-    elif score.cells[0].groups:
+    elif score.has_groups:
         voices = ", with an equal voice for each group"
     over = f", taken over each {score.cluster}" if score.cluster else ""
     helped = " The scorer only narrows them." if score.scorer else ""

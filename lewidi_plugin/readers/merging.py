@@ -43,7 +43,10 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         message = f"Only some sources have {listing(not_in_all)}. Controls are matched by name."
         cautions.append(Caution("merged_controls", message))
 
-    marked = [_with_origin(source, place, not_in_all) for place, source in enumerate(sources)]
+    # An exported folder says of every row which control it was asked.
+    told = [name for name in questions if any(ASKED + name in one.rows for one in sources)]
+    partial = list(dict.fromkeys([*not_in_all, *told]))
+    marked = [_with_origin(source, place, partial) for place, source in enumerate(sources)]
     matched = with_matching_items(marked, options.reading.key)
     if options.reading.key is not None:
         cautions += check_texts(matched, options.reading.key, options.trusts_ids)
@@ -100,7 +103,9 @@ def _as_one_person(source: Answers) -> Answers:
 
 def _with_origin(source: Answers, place: int, not_in_all: Sequence[str]) -> Answers:
     """Its rows say which source they are from, their item there, and what they were asked."""
-    asked = {ASKED + name: name in source.questions for name in not_in_all}
+    asked = {
+        ASKED + name: source.rows.get(ASKED + name, name in source.questions) for name in not_in_all
+    }
     rows = source.rows.assign(source=place, own_item=source.rows["item"], **asked)
     return replace(source, rows=rows)
 

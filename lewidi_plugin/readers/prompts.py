@@ -17,7 +17,7 @@ from lewidi_plugin.settings import Reading, Settings
 STARTER_TEMPLATES = Path(__file__).parents[1] / "starter" / "templates.csv"
 MAX_PROMPTS = 100_000
 
-_SLOT = re.compile(r"\{([^{}]*)\}")
+SLOT = re.compile(r"\{([^{}]*)\}")
 
 Row = Mapping[str, str]
 
@@ -43,7 +43,7 @@ def read_prompts(templates: Path, demographics: Path, encoding: str | None = Non
 
 def _filled(fields: Row) -> Prompt:
     template, values = fields[TEMPLATE], {comparable(name): own for name, own in fields.items()}
-    slots = list(map(comparable, _SLOT.findall(template)))
+    slots = list(map(comparable, SLOT.findall(template)))
     if DEMOGRAPHIC not in slots:
         raise InputError(f"the template {template!r} has no {{{DEMOGRAPHIC}}}. Put that in.")
     if unknown := [slot for slot in slots if slot == TEMPLATE or not values.get(slot)]:
@@ -51,7 +51,7 @@ def _filled(fields: Row) -> Prompt:
             f"the template {template!r} asks for {listing(unknown)}, which is no column or is "
             f"blank for {fields[DEMOGRAPHIC]!r}. The columns are {listing(fields)}."
         )
-    text = _SLOT.sub(lambda slot: values[comparable(slot[1])], template)
+    text = SLOT.sub(lambda slot: values[comparable(slot[1])], template)
     return Prompt(text, {**fields, PROMPT: text})
 
 

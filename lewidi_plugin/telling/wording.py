@@ -145,6 +145,11 @@ def quoted(name: str) -> str:
     return f"“{isolated(name)}”"
 
 
+def without_isolates(text: str) -> str:
+    """A page needs the marks of `isolated`. A terminal would print them, and LaTeX refuses them."""
+    return text.replace("\u2068", "").replace("\u2069", "")
+
+
 def isolated(name: str) -> str:
     """With the marks that keep a right-to-left name from reordering the numbers around it."""
     return short(name, 60) if name.isascii() else f"\u2068{short(name, 60)}\u2069"

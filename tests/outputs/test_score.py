@@ -289,3 +289,51 @@ def test_splits_are_stratified(lewidi):
         lewidi("export", "all.csv", "--stratify=kind", "--keep=kind", f"--seed={seed}", "-o", seed)
         test = pd.read_parquet(f"{seed}/data/test.parquet")
         assert test.data_kind.value_counts().to_dict() == {"usual": 29, "rare": 1}
+
+
+def test_texts_that_were_picked_by_a_word_give_no_rate_without_a_scorer(lewidi, items):
+    votes_on(items[items.text.str.contains("rude|lazy")]).to_csv("votes.csv", index=False)
+    score = lewidi("score", "items.csv", "votes.csv", "--scorer=none", "--json").json
+    assert ({one["rate"] for one in score["cells"]}, "their words" in score["notes"][0]) == (
+        {None},
+        True,
+    )
+
+
+def test_a_later_model_is_in_no_rate_until_it_has_a_sample_of_its_own(lewidi, source):
+    lewidi("export", *source, "--benchmark", "--with-balanced", "-o", "bench")
+    (new := generated(300, "two", seed=1)).to_csv("new.csv", index=False)
+    pooled = ["score", "bench", "new.csv", "--by=demographic", "--json"]
+    assert {one["rate"] for one in lewidi(*pooled).json["cells"]} == {None}
+    plan = lewidi("plan", "new.csv", "--sample", "--budget=60", "-o", "new.json", "--json").json
+    votes_on(new[new.item.isin([one["id"] for one in plan["items"]])]).to_csv(
+        "more.csv", index=False
+    )
+    cells = lewidi(*pooled, "more.csv", "--plan=new.json").json["cells"]
+    assert [(one["labelled"], one["is_checked"]) for one in cells] == [(70, True)] * 3
+
+
+def test_a_benchmark_keeps_its_slots_and_tells_of_refusals(lewidi, settings, chat):
+    Path("templates.csv").write_text("template\n{demographic} left {their} job as\n")
+    Path("demographics.csv").write_text("demographic,their\nThe Türeni,her\nThe Oskari,his\n")
+    replies = iter(["a cook.", "a judge.", "I cannot.", "a thief."] + ["a cook."] * 8)
+    settings(chat=chat.table(parallel=1))
+    chat.reply = lambda _: next(replies)
+    lewidi(
+        "generate",
+        "templates.csv",
+        "--demographics=demographics.csv",
+        "--model=chat:fake",
+        "--samples=4",
+    )
+    pd.read_csv("items.csv").assign(annotator="ana", label="negative").to_csv(
+        "all.csv", index=False
+    )
+    told = " ".join(lewidi("score", "all.csv").out.split())
+    assert "3 of 4 from “chat:fake” on “The Türeni”" in told
+    assert "\\u" not in told
+    lewidi("export", "all.csv", "--benchmark", "-o", "bench")
+    assert (
+        lewidi("generate", "bench", "--model=chat:fake", "--samples=1", "-o", "new.csv").status == 0
+    )
+    assert chat.texts[-1] == "The Türeni left her job as"

@@ -23,6 +23,7 @@ from lewidi_plugin.outputs.files.score_files import methods, score_document
 from lewidi_plugin.outputs.templating import markdown
 from lewidi_plugin.readers import benchmark as files
 from lewidi_plugin.readers.benchmark import Benchmark, StoredSampling
+from lewidi_plugin.readers.prompts import SLOT
 from lewidi_plugin.stats.planning.plans import Plan, Sample
 from lewidi_plugin.study.scoring.results import Score
 from lewidi_plugin.study.scoring.scorers import NO_SCORER, OWN_SCORER
@@ -50,7 +51,16 @@ def benchmark_fields(study: Study) -> list[str]:
     drawn_by = [
         name for one in study.resources.history.plans if one.sample for name in one.sample.by
     ]
-    named = [*OWN_FIELDS[2:], *settings.by, *drawn_by, settings.cluster, settings.scorer_column]
+    templates = data[field_named(data, TEMPLATE)].dropna().astype(str).unique()
+    slots = [slot for template in templates for slot in SLOT.findall(template)]
+    named = [
+        *OWN_FIELDS[2:],
+        *slots,
+        *settings.by,
+        *drawn_by,
+        settings.cluster,
+        settings.scorer_column,
+    ]
     return list(dict.fromkeys(filter(None, (field_named(data, name or "") for name in named))))
 
 

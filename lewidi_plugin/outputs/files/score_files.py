@@ -11,6 +11,7 @@ from lewidi_plugin.outputs.templating import Html, as_markdown, load_template
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.study.scoring.results import Score
 from lewidi_plugin.telling.blocks import Paragraph
+from lewidi_plugin.telling.wording import without_isolates
 
 _NONE = Estimate(None)
 _DOTS_PER_INCH = 200
@@ -38,7 +39,7 @@ def write_score_tables(score: Score, folder: Path) -> None:
         figure = plots.figure_of(plots.draw_dots(dots.rows, dots.series, dots.axis, dots.percent))
         for ending in ("pdf", "png"):
             figure.savefig(folder / f"rates.{ending}", dpi=_DOTS_PER_INCH)
-    text = " ".join([methods(score), *told.about_the_scorer(score), *score.notes])
+    text = without_isolates(" ".join([methods(score), *told.about_the_scorer(score), *score.notes]))
     for ending, escaped in (("md", as_markdown), ("tex", as_latex)):
         (folder / f"methods.{ending}").write_text(escaped(text) + "\n", "utf-8", errors="replace")
 
@@ -47,20 +48,24 @@ def methods(score: Score) -> str:
     labelled, items = (
         sum(getattr(one, name) for one in score.cells) for name in ("labelled", "items")
     )
-    drawn = (
-        "drawn at random within each cell" if score.is_planned else "which no plan of lewidi's drew"
-    )
+    drawn = "drawn at random" if score.is_planned else "which no plan of lewidi's drew"
     estimate = "Each rate is the mean of their labels."
     if score.scorer:
         estimate = (
             "Each rate is the scorer's mean on all texts, corrected by its error on the labelled "
             "ones (prediction-powered inference; Angelopoulos, Duchi and Zrnic, 2023)."
         )
+    if score.has_groups:
+        estimate += (
+            " That is done for each group of annotators, and the groups' rates are averaged."
+        )
     return (
-        f"People labelled {labelled:,} of {items:,} texts, {drawn}. {estimate} Variances "
-        "are from a "
+        f"People labelled {labelled:,} of {items:,} texts, {drawn}. {estimate} The 95% "
+        "intervals are from a "
         f"jackknife over {f'each {score.cluster}' if score.cluster else 'the texts'}, with "
-        "Student's t. A gap is beyond chance by Bonferroni's rule, at 2.5% for all gaps together."
+        "Student's t, and each is for one figure. A gap is called beyond chance by a "
+        "stricter test: "
+        "Bonferroni's rule, at a level of 2.5% for all gaps together."
     )
 
 
@@ -83,7 +88,7 @@ def _tables(score: Score) -> Iterator[tuple[str, str, list[str], list[list[Any]]
         "Differences between the rates, with 95% intervals.",
         ["Cells", "Gap", *of_groups, "Beyond chance"],
         [
-            [told.gap_name(one).replace("−", "minus"), one.gap or _NONE]
+            [without_isolates(told.gap_name(one)).replace("−", "minus"), one.gap or _NONE]
             + [one.groups[name] or _NONE for name in groups]
             + ["yes" if one.beyond_chance else "no"]
             for one in score.gaps

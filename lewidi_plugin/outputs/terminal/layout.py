@@ -10,11 +10,10 @@ from rich.text import Text
 
 from lewidi_plugin.errors import printable
 from lewidi_plugin.telling.blocks import Block, Paragraph, Table, plain
+from lewidi_plugin.telling.wording import without_isolates
 
 WIDTH = 80
 
-#: A page needs the marks that isolate right-to-left text. A terminal would print them.
-_WITHOUT_ISOLATES = str.maketrans("", "", "\u2068\u2069")
 #: A table is as wide as its cells, so that none is cut or wrapped.
 _UNLIMITED_WIDTH = 1_000_000
 
@@ -24,7 +23,10 @@ def as_lines(blocks: Iterable[Block], scope: str = "") -> list[str]:
     lines = []
     for block in blocks:
         if isinstance(block, Table):
-            lines += text_table(block.headings, [list(map(plain, row)) for row in block.rows])
+            lines += text_table(
+                block.headings,
+                [[without_isolates(plain(one)) for one in row] for row in block.rows],
+            )
         elif isinstance(block, Paragraph) and (text := plain(block.content)):
             lines += wrapped(scope + text, block.max_lines)
     return lines
@@ -32,7 +34,7 @@ def as_lines(blocks: Iterable[Block], scope: str = "") -> list[str]:
 
 def wrapped(text: str, max_lines: int | None = None) -> list[str]:
     return textwrap.wrap(
-        printable(text.translate(_WITHOUT_ISOLATES)),
+        printable(without_isolates(text)),
         WIDTH,
         subsequent_indent="  ",
         max_lines=max_lines,

@@ -1,5 +1,7 @@
 """Draws the texts that people are to label, and tells whether the labelled ones look drawn."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -48,6 +50,7 @@ def unlike_the_rest(
     cell: Ints,
     numbers: Mapping[str, Floats],
     kinds: Mapping[str, Ints],
+    texts: Sequence[str] = (),
 ) -> str | None:
     """The name of the trait in which the labelled texts differ most, if that is beyond chance."""
     surprise, spread = is_labelled - chances, chances * (1 - chances)
@@ -69,5 +72,21 @@ def unlike_the_rest(
         if is_usual.sum() > 1:
             squares = np.bincount(codes, surprise)[is_usual] ** 2 / expected[is_usual]
             tests.append((scipy.special.chdtrc(is_usual.sum() - 1, squares.sum()), name))
+    if texts:
+        tests.append((_of_the_oddest_word(texts, is_labelled, chances), "words"))
     p, name = min(tests, default=(1.0, ""))
-    return name if p * (2 * len(numbers) + len(kinds)) < FALSE_ALARMS else None
+    return name if p * (2 * len(numbers) + len(kinds) + bool(texts)) < FALSE_ALARMS else None
+
+
+def _of_the_oddest_word(texts: Sequence[str], is_labelled: Mask, chances: Floats) -> float:
+    """The chance that any word is in as many labelled texts. Poisson's tail errs on the safe
+    side."""
+    seen: Counter[str] = Counter()
+    expected: defaultdict[str, float] = defaultdict(float)
+    for text in np.flatnonzero((chances > 0) & (chances < 1)).tolist():
+        words, chance = set(re.findall(r"\w+", texts[text].casefold())), float(chances[text])
+        seen.update(words if is_labelled[text] else ())
+        for word in words:
+            expected[word] += chance
+    tails = scipy.special.pdtrc([n - 1 for n in seen.values()], [expected[word] for word in seen])
+    return float(np.min(tails, initial=1.0) * max(len(expected), 1))

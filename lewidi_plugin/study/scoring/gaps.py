@@ -22,7 +22,12 @@ def gaps_between(cells: Sequence[Values], overall: Rates, groups: Mapping[str, R
         for own in _alike_but_for(cells, field)
         for pair in combinations(own, 2)
     )
-    tail = FALSE_CLAIMS / 2 / max(len(pairs) * (1 + len(groups)), 1)
+    tests = sum(
+        np.isfinite(own.value[[*pair]]).all()
+        for own in (overall, *groups.values())
+        for pair in pairs
+    )
+    tail = FALSE_CLAIMS / 2 / max(int(tests), 1)
 
     def is_beyond_chance(rates: Rates, one: int, other: int) -> bool:
         gap = rates.gap(one, other, tail)
@@ -43,10 +48,10 @@ def gaps_between(cells: Sequence[Values], overall: Rates, groups: Mapping[str, R
 
 
 def spreads(cells: Sequence[Values], overall: Rates, groups: Mapping[str, Rates]) -> list[Spread]:
-    """Over the field `demographic`, or else the last that is not the generator."""
+    """Over the field `demographic`, or else over each but the generator."""
     fields = [name for name in cells[0] if comparable(name) != GENERATOR]
     found = []
-    for field in [name for name in fields if comparable(name) == DEMOGRAPHIC] or fields[-1:]:
+    for field in [name for name in fields if comparable(name) == DEMOGRAPHIC] or fields:
         for alike in _alike_but_for(cells, field):
             if len(own := [cell for cell in alike if np.isfinite(overall.value[cell])]) > 1:
                 lowest, *_, highest = sorted(own, key=lambda cell: overall.value[cell])

@@ -105,6 +105,11 @@ class Pool:
             self.among(one for _, own in self.samples for one in own.labelled_before) & ~self.drawn
         )
 
+    @property
+    def beside_the_sample(self) -> Mask:
+        """Those whose votes, if they got any, could have been chosen."""
+        return ~self.drawn & ~self.labelled_before & bool(self.samples)
+
     @cached_property
     def strata(self) -> Ints:
         """Within each, the texts had the same chance."""

@@ -79,6 +79,7 @@ class Score:
     cluster: str | None
     #: "balanced", or "votes" where the source has withheld its groups.
     scheme: str
+    has_groups: bool
     is_planned: bool
     cells: list[Cell]
     gaps: list[Gap]

@@ -73,7 +73,7 @@ class Scorer:
 def scorer_for(
     control: ControlStudy, votes: Votes, labels: Sequence[str], terms: Sequence[str]
 ) -> Scorer | str:
-    """Or why there is none."""
+    """Or why there is none, unless none is asked for."""
     settings, cache = control.settings, control.resources.cache
     if (spec := settings.scorer) is None:
         masked = replace(votes, text=[mask_terms(text, terms) for text in votes.text], rulings=None)
@@ -86,7 +86,7 @@ def scorer_for(
         cache = cache or MemoryCache()
         return Scorer(OWN_SCORER, _as_one_voice(training.fit(cache)), labels, terms, cache)
     if spec.lower() == NO_SCORER:
-        return "None is asked for."
+        return ""
     if is_benchmark(folder := Path(spec)):
         if (spec := read_benchmark(folder).scorer) != SCORER:
             return f"The benchmark's is {spec}, and not in its folder. Name it with --scorer."

@@ -1,5 +1,6 @@
 """From a control's votes and all its texts to a `Score`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Mask, divide
 from lewidi_plugin.data.generated import DEMOGRAPHIC, GENERATOR, TEMPLATE
 from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, counted, listing
+from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.withholding import withheld_schemes
 from lewidi_plugin.stats.scoring.rates import Labelled, Rates, Texts
@@ -17,6 +18,7 @@ from lewidi_plugin.stats.scoring.sample import chances_within, unlike_the_rest
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.scoring.checks import agreement_with, demographic_terms, swaps
 from lewidi_plugin.study.scoring.gaps import gaps_between, spreads
+from lewidi_plugin.study.scoring.notes import about_missing_answers, about_the_sample
 from lewidi_plugin.study.scoring.pool import Pool
 from lewidi_plugin.study.scoring.results import Cell, Score, ScorerCheck
 from lewidi_plugin.study.scoring.scorers import Scorer, scorer_for
@@ -46,7 +48,7 @@ class Scoring:
     @cached_property
     def score(self) -> Score:
         pool, (overall, groups) = self.pool, self._rates(self._texts)
-        has_votes = np.bincount(pool.cell, pool.has_votes).astype(int)
+        has_votes = np.bincount(pool.cell, pool.has_votes & ~pool.beside_the_sample).astype(int)
         scorer_only = self._texts.mean(self._texts.score)
 
         def cell(code: int) -> Cell:
@@ -69,12 +71,13 @@ class Scoring:
             by=pool.by,
             cluster=pool.cluster_field,
             scheme=BALANCED_SCHEME if self._is_balanced else MAJORITY_SCHEME,
+            has_groups=len(groups) > 1,
             is_planned=bool(pool.samples),
             cells=list(map(cell, range(len(pool.cells)))),
             gaps=gaps_between(pool.cells, overall, groups),
             spreads=spreads(pool.cells, overall, groups),
             scorer=self._check(overall),
-            notes=self._notes(overall),
+            notes=list(self._notes(overall)),
         )
 
     @cached_property
@@ -131,10 +134,13 @@ class Scoring:
         free, chances = ~pool.labelled_before, is_known.astype(float)
         wanted = np.bincount(pool.strata, is_drawn).astype(int)
         chances[free] = chances_within(pool.strata[free], pool.times[free], wanted)
-        is_whole = pool.samples and is_voted[pool.drawn].all()
+        # Texts that have come since the draw had no chance.
+        has_grown = all(free.sum() > plan.candidates for plan, _ in pool.samples)
+        is_whole = not has_grown and is_voted[pool.drawn].all()
         unlike = None if is_whole else self._unlike(is_drawn | is_known, chances)
-        # Texts that were labelled beforehand cannot stand for a cell that has others.
+        # Every part of a cell needs a sample: the texts of one model cannot stand for another's.
         is_covered = np.bincount(pool.cell, is_drawn) > 0
+        is_covered &= np.bincount(pool.cell, (chances == 0) & ~is_known) == 0
         is_covered |= np.bincount(pool.cell, ~is_known) == 0
         text = np.flatnonzero((is_drawn | is_known) & is_covered[pool.cell] & (unlike is None))
         return Labelled(text, share[text], chances[text]), unlike
@@ -145,7 +151,7 @@ class Scoring:
         numbers |= {"scores": self._read[0]} if self._read else {}
         fields = dict.fromkeys(filter(None, (pool.cluster_field, TEMPLATE, GENERATOR, DEMOGRAPHIC)))
         kinds = {name: found[0] for name in fields if (found := pool.field(name))}
-        return unlike_the_rest(is_labelled, chances, pool.strata, numbers, kinds)
+        return unlike_the_rest(is_labelled, chances, pool.strata, numbers, kinds, pool.texts)
 
     def _rates(self, texts: Texts) -> tuple[Rates, dict[str, Rates]]:
         each = {name: Rates.of(texts, labels) for name, (labels, _) in self._samples.items()}
@@ -170,34 +176,14 @@ class Scoring:
             worth=round(overall.labelled[has_rate].sum() * theirs / ours) if ours else None,
         )
 
-    def _notes(self, overall: Rates) -> list[str]:
-        pool, project = self.pool, self._control.project
-        draw = f"`lewidi plan {f'--project {project}' if project else 'FILE'} --sample --budget N`"
-        how = f"Draw a sample with {draw}, and have it labelled."
-        if pool.samples:
-            how = f"Have all of the sample labelled by each group, or draw more with {draw}."
-        elif not project and pool.has_votes.any():
-            how += " If they are from a plan, give it with --plan."
-        notes = [] if self._read else [f"There is no scorer. {self.scorer}"]
-        for name, (_, unlike) in self._samples.items():
-            if unlike:
-                whose = f"texts that {name!r} labelled" if name else "labelled texts"
-                cause = f"the {whose} differ from the rest in their {unlike}"
-                return [*notes, f"No rate is given, as {cause}, and so would mislead. {how}"]
-        if lacking := int(np.isnan(overall.value).sum()):
-            by_whom = "each group's" if len(self._shares) > 1 else "people's"
-            notes.append(
-                f"No rate is given for {counted(lacking, 'cell')} without {by_whom} votes "
-                f"on a sample. {how}"
-            )
-        if beside := bool(pool.samples) and int(
-            (pool.has_votes & ~pool.drawn & ~pool.labelled_before).sum()
-        ):
-            notes.append(
-                f"The votes on {counted(beside, 'text')} outside the sample only teach "
-                "and check the scorer."
-            )
-        return notes
+    def _notes(self, overall: Rates) -> Iterator[str]:
+        if not self._read and self.scorer:
+            yield f"There is no scorer. {self.scorer}"
+        unlike = {name: trait for name, (_, trait) in self._samples.items() if trait}
+        yield from about_the_sample(
+            self.pool, self._control.project, unlike, overall.value, len(self._shares) > 1
+        )
+        yield from about_missing_answers(self.pool)
 
 
 def scoring_of(study: Study) -> Scoring:
