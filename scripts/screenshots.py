@@ -20,7 +20,7 @@ PAGES = {
     "annotator?name=simulated-2@example.com": ("annotator", 760),
     "items?state=unsettled": ("items", 740),
     "review": ("review", 760),
-    "score": ("score", 900),
+    "score": ("score", 1_010),
 }
 
 

@@ -115,7 +115,7 @@ class Outvoting(RoutineFinding):
             lost = groups[name].overruled[MAJORITY_SCHEME]
             sentence += f" By majority vote it would lose {lost:,}."
         if rates(other := max(groups, key=lambda one: rates(one)[1]))[1] > rates(name)[1]:
-            sentence += f" In those labels, {quoted(other)} loses {self._losses(other)}."
+            sentence += f" In the export, {quoted(other)} loses {self._losses(other)}."
         return sentence
 
     def _losses(self, name: str) -> str:

@@ -125,7 +125,7 @@ def test_no_option_of_any_command_replaces_itself():
 
 @pytest.mark.parametrize(
     "options",
-    ["--by=a --by b", "-o a.csv --output=b.csv", "--weight=p0=1 --weight=p0=2"],
+    ["--cluster=a --cluster b", "-o a.csv --output=b.csv", "--weight=p0=1 --weight=p0=2"],
 )
 def test_a_second_value_is_refused(lewidi, options):
     assert "Give it on" in lewidi("aggregate", "votes.csv", *options.split()).refusal()
