@@ -33,7 +33,7 @@ def test_every_module_is_listed(package, names):
     assert sorted(module.name for module in iter_modules(package.__path__)) == sorted(names)
 
 
-@pytest.mark.parametrize("name", SCHEME_NAMES)
+@pytest.mark.parametrize("name", [name for name in SCHEME_NAMES if name != schemes.TEXT_SCHEME])
 def test_a_scheme_gives_each_item_probabilities_that_add_up_to_one(name):
     votes = Votes.from_frame(simulated_frame(80, people=4, per_item=3), adjudicators=["p3"])
     model_labels = dict.fromkeys(votes.items, "1")

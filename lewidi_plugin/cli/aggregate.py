@@ -52,8 +52,8 @@ def aggregate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="How votes become the label to write: balanced (the default), votes, "
-            "dawid_skene and others. With rulings, the default is final. Repeatable.",
+            help="How votes become the label to write: balanced (the default), expected, "
+            "consensus and others. With rulings, the default is final. Repeatable.",
         ),
     ] = None,
     min_votes: Annotated[

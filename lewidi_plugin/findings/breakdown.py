@@ -9,9 +9,9 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Mask
 from lewidi_plugin.data.fields import CROSSED, items_by_value
-from lewidi_plugin.errors import counted
+from lewidi_plugin.errors import InputError, counted
 from lewidi_plugin.findings.finding import NO_COUNTED_LABELS, Finding, Records
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, scheme_named
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.bias.breakdown import MAX_BREAKDOWN_LABELS, breakdown
 from lewidi_plugin.stats.bias.contrasts import Clusters, clusters_of
@@ -98,6 +98,8 @@ class ByField(Finding[Breakdown]):
 
     def records(self, by: Breakdown, table: str, scheme: str | None) -> Records:
         scheme = scheme or self.analysis.share_scheme
+        if scheme_named(scheme).shrinks:
+            raise InputError(f"{scheme!r} would shrink the gaps. Take them from another scheme.")
         if table == "breakdown":
             return {
                 value: {"items": own.items, "share": own.schemes.get(scheme, {}), **own.agreement}

@@ -19,6 +19,7 @@ from lewidi_plugin.kinds.kind import Kind
 from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.schemes import TEXT_SCHEME
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated
 from lewidi_plugin.stats.model_annotators import ModelVotes
@@ -175,8 +176,8 @@ class ControlStudy:
 
     @cached_property
     def from_text(self) -> Floats | None:
-        """Items × labels: the stored model's soft labels, each from a fit without the item."""
-        model, votes = self._stored_model, self.counted
+        """Items × labels: a model's soft labels, each from a fit without the item."""
+        model, votes = self._stored_model or self._model_for_the_scheme(), self.counted
         if model is None or votes.label_set.is_multiple:
             return None
         row_of = {item: row for row, item in enumerate(model.header.items)}
@@ -228,6 +229,15 @@ class ControlStudy:
         from lewidi_plugin.models.trained_model import suits
 
         return model if suits(model, self.counted.label_set) else None
+
+    def _model_for_the_scheme(self) -> TrainedModel | None:
+        """A project's is trained by a job of its own, so that no result waits for it."""
+        if TEXT_SCHEME not in self.settings.schemes or self.project or not self.counted.are_labels:
+            return None
+        from lewidi_plugin.models.training import Training
+
+        training = Training(self.counted, self.settings.overridden(predictor=DEFAULT_PREDICTOR))
+        return None if training.shortfall() else training.fit(self.resources.cache)
 
     @cached_property
     def _quick_training(self) -> Training | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
-from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME, TEXT_SCHEME
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.stats.planning.plans import Plan
 
@@ -44,6 +44,8 @@ class History:
     @classmethod
     def for_results(cls, store: Store, snapshot: Snapshot) -> Self:
         """For a sync, which loads the models only if its results can depend on them."""
-        if IMPUTED_SCHEME in snapshot.settings.schemes or store.plans.count(snapshot.project.id):
+        if {IMPUTED_SCHEME, TEXT_SCHEME} & {*snapshot.settings.schemes} or store.plans.count(
+            snapshot.project.id
+        ):
             return cls.of(store, snapshot)
         return cls()

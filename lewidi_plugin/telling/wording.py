@@ -57,6 +57,9 @@ _SCHEME_TITLES = {
     "final": "Final",
     "dawid_skene": "By reliability",
     "balanced_dawid_skene": "Equal voice, by reliability",
+    "expected": "With many more votes",
+    "expected_with_text": "With many more votes, and the text",
+    "consensus": "Likely to be right",
     "balanced_imputed": "Equal voice, with predictions",
 }
 

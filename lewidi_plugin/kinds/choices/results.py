@@ -9,7 +9,12 @@ import numpy as np
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, named_values, side_by_side
 from lewidi_plugin.data.labels import Answer, WrittenLabel, as_ticks
 from lewidi_plugin.kinds.analysis import Agreement, Analysis, ItemResult
-from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, IMPUTED_SCHEME, MAJORITY_SCHEME
+from lewidi_plugin.stats.aggregation.schemes import (
+    BALANCED_SCHEME,
+    IMPUTED_SCHEME,
+    MAJORITY_SCHEME,
+    scheme_named,
+)
 from lewidi_plugin.stats.aggregation.summaries import vote_spread
 from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
@@ -121,7 +126,7 @@ class ChoiceAnalysis(Analysis):
         }
 
     def label_shares(self) -> Mapping[str, Labels]:
-        return self.schemes
+        return {name: own for name, own in self.schemes.items() if not scheme_named(name).shrinks}
 
     def with_ties_unbroken(self) -> Self:
         return replace(self, schemes={name: own.unbroken() for name, own in self.schemes.items()})

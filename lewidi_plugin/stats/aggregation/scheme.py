@@ -9,6 +9,10 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.dawid_skene import fit_dawid_skene
 from lewidi_plugin.stats.planning.foresight import Foresight, foresee
 
+#: Of a scheme that fits a model. A scale, whose labels share one, can have more.
+MAX_MODELLED_LABELS = 50
+MAX_MODELLED_STEPS = 200
+
 
 @dataclass(frozen=True)
 class SchemeOptions:
@@ -80,11 +84,23 @@ class Scheme:
     #: Whether its labels, beside the votes, show who is in which group. Such labels are withheld
     #: where groups are.
     reveals_groups: bool = False
+    #: Whether it draws items towards the usual. That would shrink gaps, so no rate is given for it.
+    shrinks: bool = False
 
 
 PRETRAINED_LABELS = Requirement(
     is_met=lambda given: given.votes.pretrained is not None,
     advice=lambda name, _: (
         f"{name!r} needs texts and a model that loads. Name one with --pretrained."
+    ),
+)
+FEW_LABELS = Requirement(
+    is_met=lambda given: (
+        given.votes.label_set.is_multiple
+        or len(given.votes.labels)
+        <= (MAX_MODELLED_STEPS if given.votes.label_set.is_ordered else MAX_MODELLED_LABELS)
+    ),
+    advice=lambda name, _: (
+        f"{name!r} takes {MAX_MODELLED_LABELS} labels, or a scale of {MAX_MODELLED_STEPS} steps."
     ),
 )

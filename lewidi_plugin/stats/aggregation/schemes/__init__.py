@@ -17,6 +17,9 @@ SCHEME_NAMES = (
     "threshold",
     "final",
     "balanced_imputed",
+    "expected",
+    "expected_with_text",
+    "consensus",
 )
 
 #: Outputs measure the others against these two: the majority vote, and equal voices.
@@ -24,6 +27,7 @@ MAJORITY_SCHEME = "votes"
 BALANCED_SCHEME = "balanced"
 FINAL_SCHEME = "final"
 IMPUTED_SCHEME = "balanced_imputed"
+TEXT_SCHEME = "expected_with_text"
 #: The first of these that there is gives the items their labels, unless the user names another.
 MAIN_SCHEMES = (FINAL_SCHEME, BALANCED_SCHEME, MAJORITY_SCHEME)
 

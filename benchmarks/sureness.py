@@ -1,0 +1,115 @@
+"""How well `expected` foretells votes that are hidden from it, and `consensus` the right answers.
+
+python -m benchmarks.sureness opinions SEMEVAL_FOLDER POPQUORN.csv
+python -m benchmarks.sureness facts FOLDER
+
+FOLDER holds NAME.csv with a crowd's votes, and NAME_gold.csv with the columns item and gold.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+from scipy.stats import dirichlet_multinomial
+
+from benchmarks.corpora import corpus
+from lewidi_plugin import read_votes
+from lewidi_plugin.data.arrays import shares
+from lewidi_plugin.models.training import Training
+from lewidi_plugin.settings import Settings
+from lewidi_plugin.stats.aggregation.aggregator import Aggregator
+from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
+
+DRAWS = 3
+
+
+def first(votes, count, seed):
+    """Which votes are among each item's first, in a random order."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(votes)), votes.item))
+    return np.argsort(order) - votes.starts[votes.item] < count
+
+
+def soft(votes, scheme, from_text=None):
+    return Aggregator(votes, SchemeOptions(from_text=from_text)).labels(scheme).soft
+
+
+def dirichlet(votes, prior):
+    """The posterior mean, under a prior of the strength that fits best."""
+    counts, sizes = votes.counts.astype(int), votes.sizes.astype(int)
+    best = minimize_scalar(
+        lambda log: -dirichlet_multinomial.logpmf(counts, np.exp(log) * prior, sizes).sum(),
+        bounds=(-3, 6),
+    )
+    return shares(counts + np.exp(best.x) * prior)
+
+
+def brier(found, hidden):
+    return float(
+        ((found[hidden.item] - np.eye(found.shape[1])[hidden.label]) ** 2).sum(axis=1).mean()
+    )
+
+
+def opinions(folder, popquorn):
+    corpora = {name: corpus(folder, name, "train")[0] for name in ("MD-Agreement", "HS-Brexit")}
+    for name, votes in (corpora | {"POPQUORN": read_votes(popquorn, scale="ordinal")}).items():
+        scores = []
+        for seed in range(DRAWS):
+            two, hidden = votes.where(kept := first(votes, 2, seed)), votes.where(~kept)
+            model = Training(two, Settings(encoder="tfidf")).fit()
+            text = model.predict(two.text, unseen_as=two.items).soft
+            found = {
+                "two as counted": shares(two.counts),
+                "a Dirichlet prior": dirichlet(two, shares(two.counts.sum(axis=0, keepdims=True))),
+                "that from TF-IDF": dirichlet(two, text),
+                "expected": soft(two, "expected"),
+                "expected_with_text": soft(two, "expected_with_text", text),
+            }
+            scores.append({title: brier(own, hidden) for title, own in found.items()})
+        means = pd.DataFrame(scores).mean()
+        # The shares of n votes score d · (1 + 1/n), where d is how often two votes differ.
+        differing = means["two as counted"] / 1.5
+        worth = differing / (means["expected"] - differing)
+        print(name, means.round(3).to_dict(), f"worth {worth:.1f} counted votes", flush=True)
+
+
+def peers(votes):
+    from crowdkit.aggregation import GLAD
+
+    frame = pd.DataFrame({"task": votes.item, "worker": votes.annotator, "label": votes.label})
+    glad = GLAD().fit_predict_proba(frame).sort_index().sort_index(axis=1).to_numpy()
+    return {"GLAD": glad, "MACE": soft(votes, "mace")}
+
+
+def facts(folder, with_peers=True):
+    for answers in sorted(Path(folder).glob("*_gold.csv")):
+        votes = read_votes(answers.with_name(answers.name.replace("_gold", "")))
+        gold = pd.read_csv(answers, dtype=str).set_index("item").gold[list(votes.items)]
+        right = np.array([votes.labels.index(label) for label in gold])
+        schemes = ("votes", "dawid_skene", "consensus")
+        found = {name: soft(votes, name) for name in schemes} | (peers(votes) if with_peers else {})
+        for name, own in found.items():
+            is_sure = own.max(axis=1) > 0.99
+            print(
+                f"{answers.stem:10} {name:12} {accuracy(own, right):.3f}, log-loss "
+                f"{-np.log(own[np.arange(len(right)), right].clip(1e-9)).mean():.2f}, wrong "
+                f"{np.sum(own.argmax(axis=1)[is_sure] != right[is_sure])} of "
+                f"{is_sure.sum()} above 99%"
+            )
+        few = [votes.where(first(votes, 3, seed)) for seed in range(10)]
+        means = {
+            name: np.mean([accuracy(soft(one, name), right) for one in few]) for name in schemes
+        }
+        print("  with three votes:", pd.Series(means).round(3).to_dict(), flush=True)
+
+
+def accuracy(found, right):
+    """A tie counts in part."""
+    return shares(np.isclose(found, found.max(axis=1, keepdims=True)) * 1.0)[
+        np.arange(len(right)), right
+    ].mean()
+
+
+if __name__ == "__main__":
+    {"opinions": opinions, "facts": facts}[sys.argv[1]](*sys.argv[2:])
