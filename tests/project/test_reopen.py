@@ -69,7 +69,7 @@ def test_the_overruled_tab_is_opt_in(studio, lewidi, settings):
     project = studio.project("pos pos neg", "pos neg neg", "pos neg neu")
     titles = []
     for wanted in (False, True, False):
-        settings(groups=GROUPS, overruled_tab=wanted)
+        settings(groups=GROUPS, overruled_tab=wanted, ties="none")
         lewidi("sync", project.id)
         titles.append([view["data"]["title"] for view in project.views()][2:])
         assert not wanted or project.contested("Overruled") == project.ids[:1]

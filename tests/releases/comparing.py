@@ -44,7 +44,7 @@ def _upgraded(recorded, found):
     """As the changelog says: lost ties are counted now, and a person's κ on a scale is weighted."""
     if ties := "overruled_in_ties" not in recorded and found.get("overruled_in_ties"):
         found = found | {"overruled": {one: n - ties[one] for one, n in found["overruled"].items()}}
-    if recorded.get("scale", "nominal") != "nominal" and "annotators" in recorded:
+    if recorded.get("scale") in ("ordinal", "interval", "ratio") and "annotators" in recorded:
         people = {
             name: {key: value for key, value in own.items() if not key.startswith("kappa_with")}
             for name, own in recorded["annotators"].items()

@@ -135,7 +135,8 @@ def test_the_settings_file_means_the_same(release):
     written = tomllib.loads(Path("lewidi.toml").read_text())
     del written["format"]
     for project, own in written.pop("projects").items():
-        assert_kept(written | own, load_settings(Environment.read(), int(project)).model_dump())
+        found = load_settings(Environment.read(), int(project)).model_dump()
+        assert_kept(written | own, found | {"by": ",".join(found["by"])})
 
 
 @pytest.mark.slow
