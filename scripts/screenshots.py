@@ -19,7 +19,7 @@ PAGES = {
     "": ("overview", 790),
     "annotator?name=simulated-2@example.com": ("annotator", 760),
     "items?state=unsettled": ("items", 740),
-    "review": ("review", 760),
+    "review": ("review", 748),
     "score": ("score", 1_010),
 }
 

@@ -245,6 +245,12 @@ def about_the_scorer(score: Score) -> Iterator[str]:
 
 
 def about_the_method(score: Score) -> str:
+    if not any(cell.is_checked for cell in score.cells):
+        return (
+            "The scorer's figures are unchecked, and may be far from the people's."
+            if score.scorer
+            else ""
+        )
     voices = ""
     if score.scheme != BALANCED_SCHEME:
         voices = ", with all votes alike, as the source withholds its groups"

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from lewidi_plugin import load
+from lewidi_plugin.demo.simulation import ANNOTATORS, simulated_tasks
 from tests.support.pages import Site
 
 NAMES = ["Velmari", "Oskari", "Tirune"]
@@ -337,3 +338,12 @@ def test_a_benchmark_keeps_its_slots_and_tells_of_refusals(lewidi, settings, cha
         lewidi("generate", "bench", "--model=chat:fake", "--samples=1", "-o", "new.csv").status == 0
     )
     assert chat.texts[-1] == "The Türeni left her job as"
+
+
+def test_spans_are_scored_by_the_labels_that_they_use(lewidi, settings):
+    settings(encoder="tfidf")
+    tasks = simulated_tasks({name: number for number, name in enumerate(ANNOTATORS, start=1)})
+    Path("demo.json").write_text(json.dumps([task | {"id": n + 1} for n, task in enumerate(tasks)]))
+    score = lewidi("score", "demo.json", "--label=demeans", "--json").json
+    assert (score["control"], score["spreads"][0]["highest"]) == ("words", "Velmari")
+    assert score["scorer"]["overall"]["kappa"] > 0.3

@@ -183,9 +183,11 @@ class ChoiceTelling(Telling[ChoiceAnalysis]):
             return ""
         rates = named_values(labels.columns, counts @ labels.outcomes / len(given))
         named = sorted(rates, key=lambda label: -rates[label])[:_MAX_NAMED_RATES]
-        if labels.is_ordered and len(rates) > _MAX_NAMED_RATES:
+        if labels.is_ordered and len(labels.names) > _MAX_NAMED_RATES:
             mean = Styled(f"Mean {counts @ labels.numbers / len(given):.3g}", "note")
-            return self._bars(rates, {}), mean
+            # The bar of all votes is the key to everyone's colours.
+            is_key = votes is None and len(rates) <= MAX_SHOWN_ROWS
+            return self._bars(rates, {one: f" {rates[one]:.0%}" for one in rates if is_key}), mean
         return self._bars(rates, {label: f" {rates[label]:.0%}" for label in named})
 
     def person_notes(self, name: str) -> list[str]:

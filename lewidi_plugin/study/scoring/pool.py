@@ -10,6 +10,7 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.data.fields import FieldValues, field_named
 from lewidi_plugin.data.generated import DEMOGRAPHIC, GENERATOR, TIMES
 from lewidi_plugin.data.names import as_name, as_number
+from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.stats.bias.contrasts import clusters_of
 from lewidi_plugin.stats.planning.plans import Plan, Sample
@@ -37,8 +38,10 @@ class Pool:
         if clusters and len({*zip(cell, clusters.codes, strict=True)}) == len(self.cells):
             clusters = None
         texts = answers.text(control.name, settings.text_fields)
-        texts = (data.get("text", pd.Series()) if texts is None else texts).reindex(data.index)
-        texts = texts.fillna("").astype(str).str.strip()
+        # A control for spans has its text in each answer, which most items lack.
+        if texts is None or not texts.fillna("").any():
+            texts = data.get("text", pd.Series()).dropna().map(field_text)
+        texts = texts.reindex(data.index).fillna("").astype(str).str.strip()
         self.each_items_text: list[str] = texts.tolist()
         self.samples: list[tuple[Plan, Sample]] = [
             (plan, plan.sample) for plan in control.resources.history.plans if plan.sample
