@@ -23,7 +23,9 @@ def draw_sample(control: ControlStudy, budget: int, seed: int) -> Plan:
     pool = Pool(control, is_for_a_sample=True)
     if pool.samples and control.project:
         last, _ = pool.samples[-1]
-        if (pool.among(one.id for one in last.items) & ~pool.has_votes).any():
+        waiting = pool.among(control.answers.open_items.intersection(one.id for one in last.items))
+        # A text that everyone has skipped will never have a vote.
+        if (waiting & ~pool.has_votes).any():
             return last
     before = pool.labelled_before if pool.samples else pool.has_votes
     # Texts that got votes beside a sample stay in the draw: without them, the rest is not typical.
