@@ -33,7 +33,7 @@ def score(
     from lewidi_plugin.outputs.files.results import check_report_file
     from lewidi_plugin.outputs.report import Origin
     from lewidi_plugin.outputs.terminal.layout import as_lines
-    from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
+    from lewidi_plugin.stats.aggregation.withholding import other_cautions
     from lewidi_plugin.study.scoring.scoring import scoring_of
 
     source = source.as_its_scorer_has_it()
@@ -47,7 +47,7 @@ def score(
             score_files.write_score_tables(found, folder)
     cautions = study[found.control].counted.cautions
     # The score says itself where all votes count alike.
-    warn(one.message for one in cautions if one not in withholding_cautions(cautions))
+    warn(one.message for one in other_cautions(cautions))
     if report:
         score_files.write_score_report(found, Origin.of(source, study).title, report)
     show("\n".join(as_lines(in_brief(found))), score_files.score_document(found), as_json)

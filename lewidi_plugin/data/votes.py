@@ -225,6 +225,10 @@ class Votes(VoteTable):
         written = self.details["reason"].iloc[vote] if "reason" in self.details else ""
         return written.strip() if isinstance(written, str) else ""
 
+    def places_on(self, item: int) -> range:
+        """As `on_item`, to go through one by one."""
+        return range(*self.starts[item : item + 2])
+
     def on_item(self, item: int) -> slice:
         """Which of the votes are that item's."""
         return slice(self.starts[item], self.starts[item + 1])

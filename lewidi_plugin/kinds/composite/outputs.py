@@ -128,7 +128,7 @@ class CompositeTelling(Telling[CompositeT], ABC):
         return offers + ([Offer("none", "None", [])] if kind.has_regions else [])
 
     def answer_named(self, named: Sequence[str], item: int) -> Any:
-        votes, own = self.analysis.votes, range(*self.analysis.votes.starts[item : item + 2])
+        votes, own = self.analysis.votes, self.analysis.votes.places_on(item)
         answers = {str(votes.voter(vote)): self._kind.written(votes.answers[vote]) for vote in own}
         answers |= {offer.name: offer.answer for offer in self.offers(item)}
         name = votes.team.known_names.get(named[0], named[0]) if len(named) == 1 else ""

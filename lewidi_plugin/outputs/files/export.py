@@ -15,7 +15,7 @@ from lewidi_plugin.outputs.files.benchmark import benchmark_fields, write_benchm
 from lewidi_plugin.outputs.files.data_card import data_card
 from lewidi_plugin.outputs.files.dataset import DataSet
 from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
-from lewidi_plugin.stats.aggregation.withholding import withholding_cautions
+from lewidi_plugin.stats.aggregation.withholding import other_cautions
 from lewidi_plugin.study.anonymity import LeftOut, anonymise, shapes_labels
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.scoring.scoring import scoring_of
@@ -137,7 +137,7 @@ class Export:
             *(one for own in dataset.analyses for one in own.votes.cautions),
         ]
         # What is left out is listed apart.
-        cautions = [one for one in cautions if not withholding_cautions([one])]
+        cautions = other_cautions(cautions)
         warnings = list(dict.fromkeys(anonymous.message(one.message, files) for one in cautions))
         warnings += [_SHOWS_A_GROUPS_VOTES] if self.with_balanced else anonymous.warnings
         splits = dict(Counter(dataset.split_of.values()))

@@ -19,9 +19,6 @@ from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS, LabelTable
 
 _PARQUET_ROWS_AT_ONCE = 50_000
-#: What makes a spreadsheet run a cell as a formula, in full-width characters too.
-
-
 #: The columns of the label table that every entry has under `other_info`.
 OTHER_INFO = ("scheme", "finished", "tied", "entropy")
 _KEYS = {

@@ -7,14 +7,13 @@ from typing import Any
 from lewidi_plugin.findings import score as told
 from lewidi_plugin.kinds.analysis import as_plain_data
 from lewidi_plugin.outputs.files.atomic import replacing
-from lewidi_plugin.outputs.templating import Html, as_markdown, load_template
+from lewidi_plugin.outputs.templating import Html, load_template
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.study.scoring.results import Score
 from lewidi_plugin.telling.blocks import Paragraph
 from lewidi_plugin.telling.wording import without_isolates
 
 _NONE = Estimate(None)
-_DOTS_PER_INCH = 200
 
 
 def score_document(score: Score) -> dict[str, Any]:
@@ -30,18 +29,17 @@ def write_score_report(score: Score, title: str, path: Path) -> None:
 
 def write_score_tables(score: Score, folder: Path) -> None:
     from lewidi_plugin.outputs import plots
-    from lewidi_plugin.outputs.paper.tables import PaperTable, as_latex
+    from lewidi_plugin.outputs.paper.saving import save_figure, save_methods
+    from lewidi_plugin.outputs.paper.tables import PaperTable
 
     for table in _tables(score):
         PaperTable(*table).write(folder)
     dots = told.plot(score)
     with plots.style():
         figure = plots.figure_of(plots.draw_dots(dots.rows, dots.series, dots.axis, dots.percent))
-        for ending in ("pdf", "png"):
-            figure.savefig(folder / f"rates.{ending}", dpi=_DOTS_PER_INCH)
-    text = without_isolates(" ".join([methods(score), *told.about_the_scorer(score), *score.notes]))
-    for ending, escaped in (("md", as_markdown), ("tex", as_latex)):
-        (folder / f"methods.{ending}").write_text(escaped(text) + "\n", "utf-8", errors="replace")
+        save_figure(folder, "rates", figure)
+    sentences = [methods(score), *told.about_the_scorer(score), *score.notes]
+    save_methods(folder, [without_isolates(" ".join(sentences))])
 
 
 def methods(score: Score) -> str:
@@ -59,13 +57,12 @@ def methods(score: Score) -> str:
         estimate += (
             " That is done for each group of annotators, and the groups' rates are averaged."
         )
+    units = f"each {score.cluster}" if score.cluster else "the texts"
     return (
-        f"People labelled {labelled:,} of {items:,} texts, {drawn}. {estimate} The 95% "
-        "intervals are from a "
-        f"jackknife over {f'each {score.cluster}' if score.cluster else 'the texts'}, with "
-        "Student's t, and each is for one figure. A gap is called beyond chance by a "
-        "stricter test: "
-        "Bonferroni's rule, at a level of 2.5% for all gaps together."
+        f"People labelled {labelled:,} of {items:,} texts, {drawn}. {estimate} The 95% intervals "
+        f"are from a jackknife over {units}, with Student's t, and each is for one figure. A gap "
+        "is called beyond chance by a stricter test: Bonferroni's rule, at a level of 2.5% for "
+        "all gaps together."
     )
 
 

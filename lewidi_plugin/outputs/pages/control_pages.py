@@ -131,11 +131,11 @@ class ControlPages:
         analysis, votes, telling = self._analysis, self._votes, self._control.telling
 
         def each_vote(item: int) -> str:
-            own = range(*votes.starts[item : item + 2])
+            own = votes.places_on(item)
             return "; ".join(f"{votes.voter(one) or '?'}: {telling.vote_name(one)}" for one in own)
 
         def group_label(code: int, item: int) -> str:
-            own = range(*votes.starts[item : item + 2])
+            own = votes.places_on(item)
             given = Counter(
                 telling.vote_name(one)
                 for one in own

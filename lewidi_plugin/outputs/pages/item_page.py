@@ -45,7 +45,7 @@ _MAX_REASON_CHARACTERS = 2_000
 def shown_fields(votes: Votes, item: int) -> dict[str, str]:
     """The data fields that are not blank, no part of the text, and nobody's reason."""
     parts = {"", *split_fields(votes.text[item], _MAX_TEXT_FIELDS)}
-    parts.update(map(votes.reason, range(*votes.starts[item : item + 2])))
+    parts.update(map(votes.reason, votes.places_on(item)))
     written = {str(name): _as_text(cell) for name, cell in votes.data.iloc[item].items()}
     return {name: text for name, text in written.items() if text.strip() not in parts}
 
@@ -140,10 +140,7 @@ class ItemResults:
 
     def _times(self, item: int) -> Block:
         votes = self._votes
-        timed = (
-            (votes.voter(one), votes.time[one].item())
-            for one in range(*votes.starts[item : item + 2])
-        )
+        timed = ((votes.voter(one), votes.time[one].item()) for one in votes.places_on(item))
         return Facts([(name or "A deleted user", moment(time)) for name, time in timed if time])
 
     def _labels(self, item: int) -> list[Block]:

@@ -18,9 +18,9 @@ from lewidi_plugin.models.pretrained import chosen_pretrained
 from lewidi_plugin.outputs import plots
 from lewidi_plugin.outputs.files.data_card import model_name
 from lewidi_plugin.outputs.paper import tables
-from lewidi_plugin.outputs.paper.tables import as_latex
+from lewidi_plugin.outputs.paper.saving import save_figure, save_methods
 from lewidi_plugin.outputs.plots import rank_figure
-from lewidi_plugin.outputs.templating import as_markdown, load_template
+from lewidi_plugin.outputs.templating import load_template
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
@@ -28,8 +28,6 @@ from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated
 from lewidi_plugin.telling.wording import SCORES
 
-_FORMATS = ("pdf", "png")
-_DOTS_PER_INCH = 200
 _MAX_SHOWN_LABELS = 6
 
 
@@ -52,10 +50,7 @@ def write_paper(
         table.write(folder)
     tables.fold_table_by_scheme(evaluation).write_csv(folder)
     write_figures(folder, analysis, pairs, evaluation)
-    paragraphs = _methods(analysis, evaluation, settings, estimated).split("\n\n")
-    for ending, escaped in (("md", as_markdown), ("tex", as_latex)):
-        text = "\n\n".join(map(escaped, paragraphs)) + "\n"
-        (folder / f"methods.{ending}").write_text(text, "utf-8", errors="replace")
+    save_methods(folder, _methods(analysis, evaluation, settings, estimated).split("\n\n"))
 
 
 def _methods(
@@ -93,8 +88,7 @@ def write_figures(
 ) -> None:
     with plots.style():
         for name, figure in _figures(analysis, pairs, evaluation):
-            for ending in _FORMATS:
-                figure.savefig(folder / f"{name}.{ending}", dpi=_DOTS_PER_INCH)
+            save_figure(folder, name, figure)
 
 
 def _figures(

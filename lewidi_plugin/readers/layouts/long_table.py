@@ -31,10 +31,11 @@ def read(file: SourceFile) -> Answers:
     roles, person = table.roles, named.get("annotator")
     if missing := [role for role in ("item", "label") if role not in roles]:
         questions = list(filter(is_question, table.unused))
-        others = [*table.as_survey(questions), *table.as_ticks()] if "label" in missing else []
+        as_ticks = table.as_ticks()
+        others = [*table.as_survey(questions), *as_ticks] if "label" in missing else []
         as_votes = list(table.as_votes(person))
         # A box on its own is no vote, unless nothing else could be one.
-        remedies = others if len(table.as_ticks()) > 1 else [*others, *as_votes]
+        remedies = others if len(as_ticks) > 1 else [*others, *as_votes]
         raise table.refusal(f"no column is called {' or '.join(map(repr, missing))}", remedies)
     if "item" not in named and file.options.reading.annotator_per_file:
         _refuse_repeated_texts(table, file)

@@ -12,6 +12,7 @@ from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME, SCHEME_NAMES, 
 
 GROUPS_LEFT_OUT = "groups_left_out"
 GROUPS_POOLED = "groups_pooled"
+_WITHHOLDING = (GROUPS_LEFT_OUT, GROUPS_POOLED)
 
 
 def withholding_caution(is_pooled: bool, remedy: str) -> Caution:
@@ -21,7 +22,11 @@ def withholding_caution(is_pooled: bool, remedy: str) -> Caution:
 
 
 def withholding_cautions(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
-    return tuple(one for one in cautions if one.kind in (GROUPS_LEFT_OUT, GROUPS_POOLED))
+    return tuple(one for one in cautions if one.kind in _WITHHOLDING)
+
+
+def other_cautions(cautions: Iterable[Caution]) -> list[Caution]:
+    return [one for one in cautions if one.kind not in _WITHHOLDING]
 
 
 def withheld_schemes(votes: Votes) -> frozenset[str]:
