@@ -142,7 +142,8 @@ class ByField(Finding[Breakdown]):
 
     @cached_property
     def _shares(self) -> Mapping[str, Labels]:
-        return self.analysis.label_shares()
+        shares = self.analysis.label_shares()
+        return {name: own for name, own in shares.items() if not scheme_named(name).shrinks}
 
     @cached_property
     def _tests(self) -> GapTests:

@@ -16,16 +16,18 @@ from lewidi_plugin.settings import Settings
 def checked_rulings(
     entries: Sequence[KeptRuling], answers: Answers, settings: Settings
 ) -> list[KeptRuling]:
-    """Those that hold, with their labels spelt as the votes have them."""
-    holding = {(one.control, one.item): one for one in entries}
+    """All of them, and those that hold with their labels spelt as the votes have them."""
+    checked = list(entries)
+    holding = {(one.control, one.item): number for number, one in enumerate(entries)}
     for name, question in answers.label_questions.items():
         own = settings.for_control(name)
         labels = sorted(own.labels or question.labels or labels_seen(answers, name))
         labels += [*own.renamed_labels, *own.renamed_labels.values(), *own.dropped_labels]
         known = _Labels([*labels, *question.aliases], bool(question.multiple or own.multiple))
-        ruled = [one for one in holding.values() if one.control == name and one.answer is not None]
-        holding |= {(name, one.item): known.spelt(one) for one in ruled}
-    return list(holding.values())
+        for (control, _), number in holding.items():
+            if control == name and entries[number].answer is not None:
+                checked[number] = known.spelt(entries[number])
+    return checked
 
 
 class _Labels:

@@ -377,3 +377,11 @@ def test_a_refusal_keeps_the_note_and_shows_the_item_that_it_is_about(lead):
     lead.press(label="b")
     assert other.press(action="undo") == 409
     assert (other.fields["id"], "lead ruled b" in other.words) == ("tie", True)
+
+
+@pytest.mark.parametrize("second", [["--label=b"], ["--withdraw"]])
+def test_pages_on_a_file_with_replaced_rulings_are_not_behind_it(lead, lewidi, second):
+    for given in (["--label=a"], second):
+        lewidi("rule", "votes.csv", BOOK, "--item=tie", *given)
+    assert len(Path("rulings.csv").read_text().splitlines()) == 3
+    assert not Lead("votes.csv").site.pages.has_new_rulings()

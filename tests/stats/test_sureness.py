@@ -129,3 +129,13 @@ def test_without_texts_the_scheme_that_needs_them_says_so(lewidi):
         "use `expected`"
         in lewidi("aggregate", "votes.csv", "--scheme=expected_with_text").refusal()
     )
+
+
+@pytest.mark.parametrize("scheme", NEW)
+def test_soft_labels_come_as_a_frame(scheme):
+    frame = pd.DataFrame(
+        {"item": list("112233"), "annotator": list("xy") * 3, "label": list("aaabbb")}
+    )
+    found = load(frame, schemes=[scheme])["label"].to_frame("soft", scheme=scheme)
+    assert found.sum(axis=1).tolist() == approx([1, 1, 1])
+    assert found["a"].is_monotonic_decreasing

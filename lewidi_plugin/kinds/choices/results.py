@@ -13,7 +13,6 @@ from lewidi_plugin.stats.aggregation.schemes import (
     BALANCED_SCHEME,
     IMPUTED_SCHEME,
     MAJORITY_SCHEME,
-    scheme_named,
 )
 from lewidi_plugin.stats.aggregation.summaries import vote_spread
 from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
@@ -126,7 +125,7 @@ class ChoiceAnalysis(Analysis):
         }
 
     def label_shares(self) -> Mapping[str, Labels]:
-        return {name: own for name, own in self.schemes.items() if not scheme_named(name).shrinks}
+        return self.schemes
 
     def with_ties_unbroken(self) -> Self:
         return replace(self, schemes={name: own.unbroken() for name, own in self.schemes.items()})
