@@ -47,12 +47,16 @@ VERDICTS = {
     "soft_labels_only": lambda alpha: 0 < alpha < 0.8,
     "near_chance": lambda alpha: alpha < 0.4,
 }
+#: With a rare label, few votes can show that someone does not read.
+_WITH_COMMON_LABELS = tuple(sort for sort in CUTS if sort != "rare")
 #: By kind of claim, what a team needs for it, and what makes the effect plain.
 PLAIN = {
     "gap": {},
     "gap_depends_on_who_labels": {},
     "outvoted": {"least_people": 3},
     "careless": {"least_people": 3, "has_groups": False},
+    "agrees_less": {"least_people": 3, "has_groups": False, "sorts": _WITH_COMMON_LABELS},
+    "drift": {"least_people": 3, "has_groups": False, "sorts": _WITH_COMMON_LABELS},
     "rates_differently": {"sorts": ("ratings", "slider"), "least_people": 3},
     "favours_side": {"sorts": ("sides",)},
     "agreement_changed": {},
@@ -161,8 +165,14 @@ def simulate(team, effect):
     }.get(effect, np.zeros(len(item)))
     scores = hidden[item] + noise[:, None] * random.normal(size=(len(item), 3)) + shift[:, None]
     scores /= np.hypot(1, team.noise)
-    if effect == "careless":
-        scores[person == 0] = random.normal(size=(np.count_nonzero(person == 0), 3))
+    at_random = {
+        "careless": 1.0,
+        "agrees_less": 1 / 2 if team.seed % 2 else 1 / 3,
+        "drift": item >= team.items / 2,
+    }.get(effect)
+    if at_random is not None:
+        is_random = (person == 0) & (random.random(len(item)) < at_random)
+        scores[is_random] = random.normal(size=(np.count_nonzero(is_random), 3))
     is_blind = random.random(team.items) < 0.3
     guess = random.normal(size=hidden.shape)
     if effect == "sway":

@@ -23,7 +23,7 @@ def team(odd_one, seed, items=300):
 
     Each item has a hidden score, which everyone sees with their own noise and cuts into two to
     four labels. A "clicker" ignores it, a "shifter" moves the cuts by 0.5 to 1 standard
-    deviations, and a "swapper" exchanges two labels.
+    deviations, and a "swapper" exchanges two labels. Others answer a part at random.
     """
     random = np.random.default_rng(seed)
     people, labels = random.integers(3, 7), random.integers(2, 5)
@@ -41,6 +41,14 @@ def team(odd_one, seed, items=300):
     if odd_one == "clicker":
         # Half click evenly, and half imitate the team's label rates.
         given[0] = random.choice(labels, items, p=rates if seed % 2 else None)
+    is_random = {
+        "a third at random": random.random(items) < 1 / 3,
+        "half at random": random.random(items) < 1 / 2,
+        "tires half way": np.arange(items) >= items / 2,
+    }.get(odd_one, False)
+    given[0] = np.where(
+        is_random, random.choice(labels, items, p=rates if seed % 2 else None), given[0]
+    )
     names = ["odd", *(f"colleague{n}" for n in range(1, people))]
     return pd.DataFrame(
         {

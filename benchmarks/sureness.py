@@ -1,7 +1,10 @@
-"""How well `expected` foretells votes that are hidden from it, and `consensus` the right answers.
+"""How well `expected` foretells votes that are hidden from it, and `consensus` the right answers,
+and whether labels stand as often as their certainty says.
 
 python -m benchmarks.sureness opinions SEMEVAL_FOLDER POPQUORN.csv
 python -m benchmarks.sureness facts FOLDER
+python -m benchmarks.sureness texts SEMEVAL_FOLDER
+python -m benchmarks.sureness certainty FOLDER SEMEVAL_FOLDER POPQUORN.csv
 
 FOLDER holds NAME.csv with a crowd's votes, and NAME_gold.csv with the columns item and gold.
 """
@@ -14,6 +17,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.stats import dirichlet_multinomial
 
+from benchmarks.campaigns import simulated
 from benchmarks.corpora import corpus
 from lewidi_plugin import read_votes
 from lewidi_plugin.data.arrays import shares
@@ -21,6 +25,8 @@ from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
+from lewidi_plugin.stats.aggregation.ties import leaders
+from lewidi_plugin.stats.certainty import certainty
 
 DRAWS = 3
 
@@ -104,6 +110,72 @@ def facts(folder, with_peers=True):
         print("  with three votes:", pd.Series(means).round(3).to_dict(), flush=True)
 
 
+def texts(folder):
+    """No crowd here has both texts and right answers, so the hidden votes' majority stands in."""
+    from cleanlab.multiannotator import get_label_quality_multiannotator
+
+    for name, kept in (("HS-Brexit", 3), ("MD-Agreement", 2)):
+        votes, scores = corpus(folder, name, "train")[0], []
+        for seed in range(DRAWS):
+            few, hidden = votes.where(is_kept := first(votes, kept, seed)), votes.where(~is_kept)
+            model = Training(few, Settings(encoder="tfidf")).fit()
+            text, right = (
+                model.predict(few.text, unseen_as=few.items).soft,
+                hidden.counts.argmax(axis=1),
+            )
+            frame = pd.DataFrame({"item": few.item, "person": few.annotator, "label": few.label})
+            wide = frame.pivot_table("label", "item", "person")
+            theirs = get_label_quality_multiannotator(
+                wide,
+                text,
+                return_detailed_quality=False,
+                return_annotator_stats=False,
+                verbose=False,
+            )["label_quality"]
+            label, sure = (
+                theirs.consensus_label.to_numpy(),
+                theirs.consensus_quality_score.to_numpy(),
+            )
+            of_one = np.where(label == 1, sure, 1 - sure)
+            found = {
+                one: soft(few, one, text) for one in ("votes", "consensus", "expected_with_text")
+            }
+            found["CROWDLAB"] = np.column_stack([1 - of_one, of_one])
+            scores.append(
+                {(one, "accuracy"): accuracy(own, right) for one, own in found.items()}
+                | {(one, "Brier"): brier(own, hidden) for one, own in found.items()}
+            )
+        print(name, pd.DataFrame(scores).mean().round(3).to_dict(), flush=True)
+
+
+def standing(votes, kept, draws=5):
+    """Each label's certainty from a few votes, and whether it is that of all votes."""
+    of_all = shares(leaders(soft(votes, "balanced")) * 1.0)
+    found = []
+    for seed in range(draws):
+        few = votes.where(first(votes, kept, seed))
+        hard = Aggregator(few, SchemeOptions()).labels("balanced").hard
+        found.append((certainty(few, hard), of_all[np.arange(len(hard)), hard]))
+    return np.hstack(found)
+
+
+def calibration(gold, folder, popquorn):
+    random = np.random.default_rng(0)
+    sets = {name: read_votes(Path(gold, f"{name}.csv")) for name in ("duck", "dog", "rte")}
+    sets["POPQUORN"] = read_votes(popquorn, scale="ordinal")
+    sets["MD-Agreement"] = corpus(folder, "MD-Agreement", "train")[0]
+    sets["simulated"] = simulated(random, 1_500, 100, 60)
+    sets["in two groups"] = sets["simulated"].grouped({"some": list(map(str, range(25)))}, {})
+    sets["on a scale"] = simulated(random, 1_500, 100, 60, cuts=(-0.6, 0.3, 1.1))
+    for name, votes in sets.items():
+        said, stood = standing(votes, 3)
+        band = np.digitize(said, [0.7, 0.9])
+        both = (
+            f"{said[band == one].mean():.2f}, {stood[band == one].mean():.2f}" for one in set(band)
+        )
+        print(f"{name}: said and stood", " | ".join(both), flush=True)
+
+
 def accuracy(found, right):
     """A tie counts in part."""
     return shares(np.isclose(found, found.max(axis=1, keepdims=True)) * 1.0)[
@@ -112,4 +184,6 @@ def accuracy(found, right):
 
 
 if __name__ == "__main__":
-    {"opinions": opinions, "facts": facts}[sys.argv[1]](*sys.argv[2:])
+    {"opinions": opinions, "facts": facts, "texts": texts, "certainty": calibration}[sys.argv[1]](
+        *sys.argv[2:]
+    )

@@ -262,6 +262,16 @@ class Settings(ControlSettings):
             Form.EACH,
         ),
     ] = Field([], max_length=MAX_MODEL_ANNOTATORS)
+    pass_mark: Annotated[
+        float, Option("The share of check items to get right. Default: 0.8.", "--pass-mark P")
+    ] = Field(0.8, ge=0.5, le=0.95)
+    probabilities: Annotated[
+        Path | None,
+        Option(
+            "A table of your own model's probabilities, to find slips among single votes.",
+            "--probabilities FILE",
+        ),
+    ] = None
     epsilon: Annotated[
         float, Option("How much worse than a person a model may be. Default: 0.1.", "--epsilon E")
     ] = Field(0.1, ge=0, le=1)
@@ -537,6 +547,7 @@ def _parsed(toml: str, project: int | None, folder: Path) -> Settings:
     for table, key in (
         (values, "people"),
         (values, "rulings"),
+        (values, "probabilities"),
         (values.get("reading", {}), "label_config"),
     ):
         if table.get(key):

@@ -139,6 +139,7 @@ class Analysis:
         scheme: str | None = None,
         by: str | Sequence[str] | None = None,
         keep: Sequence[str] = (),
+        probabilities: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """A part of the results as a data frame. Ids and labels have the types of your own frame.
 
@@ -147,8 +148,8 @@ class Analysis:
         table : str, default="items"
             "items" has a row for each item, with its `label`, `votes` and `tied`. "soft" is items
             × labels, and "votes" has a row for each vote. Others are "agreement", "annotators",
-            "groups", "breakdown", "gaps", "rounds" and "model_annotators". An unknown name is
-            answered with all that there are.
+            "groups", "suspects", "breakdown", "gaps", "rounds" and "model_annotators". An unknown
+            name is answered with all that there are.
         scheme : str, optional
             How votes become labels, such as "votes" or "dawid_skene". By default it is
             "balanced", or "final" where there are rulings.
@@ -156,6 +157,9 @@ class Analysis:
             The data fields that "breakdown" and "gaps" split the results by. Several cross.
         keep : list of str, default=()
             Data fields to add to "items" or "labels".
+        probabilities : pandas.DataFrame, optional
+            For "suspects": your own model's, from a fit without the item. It is indexed by the
+            items' ids, and has a column for each label.
 
         Returns
         -------
@@ -180,7 +184,13 @@ class Analysis:
         """
         from lewidi_plugin.api.frames import Frames
 
-        return Frames(self._control, scheme, names_of(by or ()), names_of(keep)).table(table)
+        control = self._control
+        if probabilities is not None:
+            if table != "suspects" or not isinstance(probabilities, pd.DataFrame):
+                raise InputError('Give "suspects" its probabilities as a frame of items × labels.')
+            resources = replace(control.resources, probabilities=probabilities)
+            control = replace(control, resources=resources, given=self._figures)
+        return Frames(control, scheme, names_of(by or ()), names_of(keep)).table(table)
 
     @speaks_python
     def plan(
@@ -190,6 +200,7 @@ class Analysis:
         missing_group: str | None = None,
         adaptive: int | None = None,
         sample: bool = False,
+        new: bool = False,
         seed: int = 0,
     ) -> "Plan":
         """Choose the items on which another vote is worth most.
@@ -204,6 +215,8 @@ class Analysis:
             In place of a budget: a vote on each unsettled item that has fewer than so many.
         sample : bool, default=False
             With `budget`: draw so many texts at random for `score`, spread over the cells of `by`.
+        new : bool, default=False
+            With `budget`: choose among the items without votes, by a model's doubt and for variety.
         seed : int, default=0
             Another seed draws other items.
 
@@ -219,16 +232,14 @@ class Analysis:
         """
         from lewidi_plugin.api.plan import Plan
         from lewidi_plugin.findings.plans import about_plans
-        from lewidi_plugin.project.reopen import tasks_left_for
-        from lewidi_plugin.study.planning import PlanRequest, make_plan
+        from lewidi_plugin.project.reopen import plan_on
+        from lewidi_plugin.study.planning import PlanRequest
 
-        control, snapshot = self._control, self._results.study.snapshot
-        request = PlanRequest(budget, missing_group, adaptive, seed, sample)
+        control = self._control
+        request = PlanRequest(budget, missing_group, adaptive, seed, sample, new)
         if adaptive:
             control = replace(control, settings=control.settings.overridden(adaptive=adaptive))
-        made = make_plan(
-            control, request, tasks_left_for(snapshot, missing_group) if snapshot else None
-        )
+        made = plan_on(control, request, self._results.study.snapshot)
         warn(about_plans(control))
         return Plan(made, control.counted, self._results.source.input_files)
 

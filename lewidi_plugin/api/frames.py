@@ -75,7 +75,9 @@ class Frames:
                     f"There is no table {name!r}. {finding.asked_for_by}"
                 )
             return self._frame(
-                finding.records(finding.result, name, self._chosen_scheme), finding.tables[name]
+                finding.records(finding.result, name, self._chosen_scheme),
+                finding.tables[name],
+                finding.columns.get(name),
             )
         document = self._analysis.to_dict(items=False)
         parts = [key for key in _OF_THE_ANALYSIS if key in document]
@@ -99,6 +101,8 @@ class Frames:
             "contention": analysis.contention,
             "finished": analysis.finished(self._control.settings.min_votes),
         }
+        if analysis.certainty is not None:
+            columns["certainty"] = analysis.certainty
         if votes.rulings and self._scheme == analysis.main_scheme:
             columns["decided_by"] = analysis.decided_by
         if any(votes.text):
@@ -164,9 +168,30 @@ class Frames:
         ]
         return pd.Series(lists, dtype=object).to_numpy()
 
-    def _frame(self, records: Records, index: str | None) -> pd.DataFrame:
+    def _with_own_values(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """For a table whose rows are about single items."""
+        votes = self._votes
+        own = {
+            "item": self._index.to_flat_index()[
+                pd.Index(votes.items).get_indexer(pd.Index(frame["item"]))
+            ]
+        }
+        if "annotator" in frame:
+            people = pd.Index(votes.annotators, dtype=object).get_indexer(
+                pd.Index(frame["annotator"])
+            )
+            own["annotator"] = taken(votes.own_values.of("annotator", votes.annotators), people)
+        for column in {"label", "likelier"}.intersection(frame.columns):
+            own[column] = self._own_labels(frame[column].tolist())
+        return frame.assign(**own)
+
+    def _frame(
+        self, records: Records, index: str | None, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame:
         plain = self._analysis.as_plain_data(records)
         frame = pd.DataFrame(map(flat, plain.values() if isinstance(plain, dict) else plain))
+        if columns:
+            frame = self._with_own_values(frame.reindex(columns=list(columns)))
         if isinstance(plain, dict) and index:
             role = FIELD + CROSSED.join(self._control.settings.by) if index == "value" else index
             named = self._votes.own_values.of(role, list(plain))

@@ -161,6 +161,7 @@ class Study(Mapping[str, Analysis]):
         *,
         scheme: str | Sequence[str] = (),
         min_votes: int = 1,
+        min_certainty: float = 0.0,
         keep: Sequence[str] = (),
         with_names: bool = False,
         force: bool = False,
@@ -175,6 +176,8 @@ class Study(Mapping[str, Analysis]):
             By default "balanced", or "final" where there are rulings.
         min_votes : int, default=1
             Write only items with so many votes.
+        min_certainty : float, default=0
+            Leave out items whose label has less chance to stand. A warning says whose votes go.
         keep : list of str, default=()
             Data fields to write too.
         with_names : bool, default=False
@@ -197,11 +200,9 @@ class Study(Mapping[str, Analysis]):
                 study=replace(self._study, settings=self._study.settings.overridden(schemes=named)),
             )
         schemes = schemes_to_write(results.study, named, None) if named else results.schemes()
+        fields = names_of(keep)
         warn(
-            filter(
-                None,
-                [results.write_labels(Path(path), schemes, min_votes, names_of(keep), with_names)],
-            )
+            results.write_labels(Path(path), schemes, min_votes, fields, with_names, min_certainty)
         )
 
     @speaks_python
@@ -214,6 +215,7 @@ class Study(Mapping[str, Analysis]):
         without_groups: bool = False,
         keep: Sequence[str] = (),
         min_votes: int = 1,
+        min_certainty: float = 0.0,
         test_min_votes: int = 1,
         splits: Sequence[float] = (80, 10, 10),
         seed: int = 0,
@@ -236,6 +238,8 @@ class Study(Mapping[str, Analysis]):
             Data fields to write too.
         min_votes : int, default=1
             Leave out items with fewer votes.
+        min_certainty : float, default=0
+            Leave out items whose label has less chance to stand. A warning says whose votes go.
         test_min_votes : int, default=1
             Draw the test split from items with so many votes.
         splits : three numbers, default=(80, 10, 10)
@@ -271,13 +275,17 @@ class Study(Mapping[str, Analysis]):
             seed,
             stratify,
             benchmark,
+            min_certainty,
         )
         results = self._results
         with new_folder(Path(folder)) as written:
             done = chosen.write(
                 results.as_loaded, written, Path(folder).resolve().name, results.source.input_files
             )
-        left_out, warnings = (list(map(in_keywords, own)) for own in (done.left_out, done.warnings))
+        left_out, warnings = (
+            list(map(in_keywords, own)) for own in (done.left_out, done.warnings + done.dropped)
+        )
+        warn(done.dropped)
         return {"splits": done.splits, "left_out": left_out, "warnings": warnings}
 
     @property

@@ -10,6 +10,7 @@ from lewidi_plugin.cli.options import (
     Force,
     Json,
     Keep,
+    MinCertainty,
     WithGroups,
     WithNames,
     WithoutGroups,
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     "threshold",
     "positive",
     "checks",
+    "pass_mark",
+    "probabilities",
     "anchor",
     "pretrained",
     "epsilon",
@@ -59,6 +62,7 @@ def aggregate(
     min_votes: Annotated[
         int | None, Option(metavar="N", help="Write only items with this many votes.")
     ] = None,
+    min_certainty: MinCertainty = 0.0,
     keep: Keep = None,
     report: Annotated[
         Path | None,
@@ -76,6 +80,7 @@ def aggregate(
     from lewidi_plugin.outputs.files.results import Results, check_labels_file, check_report_file
 
     _check_disclosure(anonymise, with_names, with_groups, without_groups)
+    _check_choice_of_items(min_certainty, output)
     source = source.with_options(schemes=scheme or None, min_votes=min_votes)
     if output:
         check_labels_file(output, source)
@@ -95,12 +100,9 @@ def aggregate(
         say(f"Left out: {'; '.join(map(str, results.anonymous.left_out))}.")
 
     results.refuse_wrong_options()
-    if output and (
-        lack := results.write_labels(
-            output, results.schemes(), min_votes or 1, keep or (), with_names
-        )
-    ):
-        say(lack)
+    if output:
+        chosen = results.schemes(), min_votes or 1, keep or ()
+        say("\n".join(results.write_labels(output, *chosen, with_names, min_certainty)))
     if report:
         results.write_report(report)
         say(f"Wrote the report to {report}.")
@@ -108,6 +110,11 @@ def aggregate(
     if output:
         say(f"Wrote the labels of {', '.join(results.schemes())} to {output}.")
     return results.told(results.as_loaded.answers.reading)
+
+
+def _check_choice_of_items(min_certainty: float, output: Path | None) -> None:
+    if min_certainty and not output:
+        raise InputError("--min-certainty chooses the items that -o writes. Add -o FILE.")
 
 
 def _check_disclosure(

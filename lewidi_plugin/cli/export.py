@@ -9,6 +9,7 @@ from lewidi_plugin.cli.options import (
     SCORING,
     Json,
     Keep,
+    MinCertainty,
     WithGroups,
     WithoutGroups,
 )
@@ -34,6 +35,7 @@ def export(
     min_votes: Annotated[
         int, Option(min=1, metavar="N", help="Leave out items with fewer votes.")
     ] = 1,
+    min_certainty: MinCertainty = 0.0,
     test_min_votes: Annotated[
         int, Option(min=1, metavar="N", help="Draw the test split from items with this many votes.")
     ] = 1,
@@ -66,18 +68,20 @@ def export(
         seed,
         stratify,
         benchmark,
+        min_certainty,
     )
     if not benchmark and (set(SCORING) - {"cluster"}) & source.options.keys():
         raise InputError("The options of a score go with --benchmark. Add that.")
     with new_folder(output) as folder:
         study = source.load(data_fields=chosen.keep, may_lack_votes=benchmark)
         done = chosen.write(study, folder, output.resolve().name, source.input_files)
-    warn(done.warnings)
+    warnings = done.warnings + done.dropped
+    warn(warnings)
     lines = [
         f"Wrote {counted(sum(done.splits.values()), 'item')} to {output}. Left out:",
         *(f"  - {part}" for part in done.left_out),
         "Fill in the licence and the annotators' consent in its README.md.",
     ]
-    document = {"splits": done.splits, "left_out": done.left_out, "warnings": done.warnings}
+    document = {"splits": done.splits, "left_out": done.left_out, "warnings": warnings}
     show("\n".join(lines), document, as_json)
     return done.reading

@@ -55,6 +55,9 @@ STEPS = {
         "prelabel": About("Give all open tasks a pre-label at once.", "lewidi prelabel 3"),
     },
     "Settle contested items (`view` has a queue of them)": {
+        "suspects": About(
+            "List the votes that are most likely to be slips.", "lewidi suspects votes.csv"
+        ),
         "rule": About(
             "Decide an item's label, or take that back.",
             "lewidi rule --project 3 --item 17 --label negative",

@@ -35,6 +35,15 @@ PlanAdaptively = Annotated[
     ),
 ]
 PlanSeed = Annotated[int, Option("--seed", metavar="N", help="Another seed draws other items.")]
+MinCertainty = Annotated[
+    float,
+    Option(
+        "--min-certainty",
+        metavar="P",
+        show_default=False,
+        help="Leave out items whose label has less chance to stand, such as 0.8.",
+    ),
+]
 WithGroups = Annotated[
     bool, Option("--with-groups", help="Keep the groups, although that can identify people.")
 ]

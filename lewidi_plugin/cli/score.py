@@ -41,7 +41,7 @@ def score(
         check_report_file(report, source, force)
     with ExitStack() as stack:
         folder = stack.enter_context(new_folder(paper)) if paper else None
-        study = source.load(may_lack_votes=True)
+        study = source.load(may_lack_votes=True, reads_texts=True)
         found = scoring_of(study).score
         if folder:
             score_files.write_score_tables(found, folder)

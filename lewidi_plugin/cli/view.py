@@ -36,6 +36,8 @@ _TOKEN_BYTES = 24
     *SCORING,
     "ties",
     "checks",
+    "pass_mark",
+    "probabilities",
     "rounds",
     PLANS,
     "adaptive",

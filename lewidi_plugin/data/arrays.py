@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -62,6 +63,19 @@ def distinct(keys: Ints) -> tuple[Ints, Ints]:
     used[keys] = True
     place_of = np.cumsum(used, dtype=np.int32) - 1
     return np.flatnonzero(used), place_of[keys]
+
+
+def distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The different rows, and each row's place among them. Hashing is far quicker than sorting."""
+    bits = np.ascontiguousarray(table + 0.0, dtype=float).view(np.uint64)
+    salts = scramble(np.arange(1, table.shape[1] + 1, dtype=np.uint64))
+    keys = np.zeros(len(table), dtype=np.uint64)
+    for column, salt in zip(bits.T, salts, strict=True):
+        keys += scramble(column + salt)
+    place, different = pd.factorize(keys)
+    first = np.empty(len(different), dtype=int)
+    first[place] = np.arange(len(table))
+    return table[first], place
 
 
 def named_values(names: Sequence[str], values: Floats) -> dict[str, float]:

@@ -204,17 +204,12 @@ class Votes(VoteTable):
         """The votes as a choice of labels, for the figures that count labels."""
         return self
 
-    @property
-    def leading_counts(self) -> tuple[Floats, Floats]:
-        """Each item's votes for the leader and for the runner-up: one column, or one for each
-        option."""
-        if self.label_set.is_multiple:
-            ticks = self.counts @ self.label_set.outcomes
-            unticked = self.sizes[:, None] - ticks
-            return np.maximum(ticks, unticked), np.minimum(ticks, unticked)
-        # Two columns of zeros stand in where there are fewer than two labels.
-        rising = np.sort(np.pad(self.counts, ((0, 0), (2, 0))), axis=1)
-        return rising[:, -1:], rising[:, -2:-1]
+    @cached_property
+    def decisions(self) -> list["Decisions"]:
+        """The single choices that the items' labels are made of: one, or one for each option."""
+        options = self.label_set.options
+        parts = [self] if options is None else map(self.option, options)
+        return [Decisions(own, np.arange(len(self.items)), np.arange(len(self))) for own in parts]
 
     def voter(self, vote: int) -> str | None:
         """None for a deleted user."""
@@ -288,6 +283,10 @@ class Votes(VoteTable):
         has_deleted_user = bool((self.annotator == MISSING).any())
         return replace(self, team=self.team.grouped(groups, weights, needs_rest=has_deleted_user))
 
+    def ungrouped(self) -> Self:
+        """With everyone in one group, and at one weight."""
+        return self.grouped({}, {})
+
     def with_model(self, name: str, label_by_item: Mapping[str, str]) -> Self:
         """With one more row in the team: a model, which gave these labels."""
         if self.label_set.is_multiple:
@@ -328,6 +327,48 @@ class Votes(VoteTable):
             rulings=None,
             details=pd.DataFrame(index=range(len(self) + len(items))),
         )
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Single choices that are parts of a control's answers, such as the words of a text."""
+
+    #: Its items are the parts.
+    votes: Votes
+    #: The control's item of each part, and the control's vote of each vote on a part.
+    item: Ints
+    vote: Ints
+    #: Whether a label means the same on every part. If not, none is likelier from the start.
+    has_names: bool = True
+    #: By label. The one whose share is the largest multiple of this wins.
+    needed: Floats | float = 1.0
+
+    @classmethod
+    def of_parts(
+        cls, whole: Votes, item: Ints, label: Ints, labels: LabelSet, **further: Any
+    ) -> Self:
+        """`label` has an entry for each part in turn, and for each vote on its item."""
+        sizes = np.diff(whole.starts)[item]
+        part = np.repeat(np.arange(len(item)), sizes)
+        vote = np.arange(len(part)) + (whole.starts[item] - np.cumsum(sizes) + sizes)[part]
+        votes = Votes(
+            item=part,
+            annotator=whole.annotator[vote],
+            label=label,
+            # Named as their items are, so that a random tie goes the same way throughout one.
+            items=tuple(map(whole.items.__getitem__, item.tolist())),
+            former_ids=whole.former_ids,
+            team=whole.team,
+            label_set=labels,
+            details=pd.DataFrame(index=range(len(part))),
+            data=pd.DataFrame(index=range(len(item))),
+            text=(),
+            closed=whole.closed[item],
+            check=np.full(len(item), MISSING),
+            repeated=np.zeros((0, 2), dtype=int),
+            name=whole.name,
+        )
+        return cls(votes, item, vote, **further)
 
 
 def require_votes(votes: object) -> None:

@@ -17,12 +17,17 @@ FINDING_NAMES = (
     "agreement",
     "rounds",
     "annotators",
+    "attention",
+    "aptitude",
     "groups",
+    "certainty",
+    "advice",
     "rulings",
     "score",
     "breakdown",
     "people",
     "contested",
+    "suspects",
     "model_annotators",
     "imputation",
     "model",
@@ -59,7 +64,7 @@ def not_applied(control: ControlStudy) -> dict[str, str]:
     """For each setting that asks for something which this control cannot have, why not."""
     reasons = control.kind.unusable(control.settings.for_control(control.name))
     for finding in findings_of(control).values():
-        if finding.setting and finding.refusal:
+        if finding.setting and finding.is_asked_for and finding.refusal:
             reasons[finding.setting] = finding.why_not
     return reasons
 
@@ -94,6 +99,6 @@ def refuse_misfits(study: Study) -> None:
     for finding in (
         one for control in study.controls.values() for one in findings_of(control).values()
     ):
-        refusal = finding.refusal if finding.setting else None
+        refusal = finding.refusal if finding.is_asked_for else None
         if refusal and not isinstance(refusal, NotApplicableError):
             raise refusal

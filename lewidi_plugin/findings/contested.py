@@ -77,6 +77,8 @@ def badges(telling: Telling[Analysis], item: int) -> Inline:
         found.append(Styled("The groups tie", "badge"))
     elif analysis.overrules_a_group[item]:
         found.append(Styled("A group is overruled", "badge"))
+    if analysis.certainty is not None and not votes.is_ruled[item]:
+        found.append(Styled(f"{min(analysis.certainty[item], 0.99):.0%} sure", "chip"))
     if IMPUTED_SCHEME in analysis.shown_schemes:
         absent = [name for name, own in votes.by_group.items() if not own.sizes[item]]
         found += [Styled(f"Predicted for {quoted(name)}", "chip") for name in absent]

@@ -8,6 +8,7 @@ from lewidi_plugin.data.arrays import divide
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import Finding
+from lewidi_plugin.findings.plans import about_picking
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.cautions import about_coverage
 from lewidi_plugin.stats.estimation.estimated import Estimated
@@ -89,7 +90,7 @@ class WithAllVotes(Finding[Estimated]):
 def about_collection(control: ControlStudy) -> list[str]:
     """For the readers of a data set. It names no group."""
     collection, estimated = control.collection, control.estimated
-    sentences = []
+    sentences = about_picking(control)
     if collection.most_votes:
         sentences.append(
             f"Items got votes until those settled them, up to {collection.most_votes}. At random, "

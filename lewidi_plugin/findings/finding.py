@@ -39,6 +39,8 @@ class Finding(ABC, Generic[Result]):
     page: ClassVar[str | None] = ""
     #: Its data frames by name, each with what its rows are, unless they are only numbered.
     tables: ClassVar[Mapping[str, str | None]] = {}
+    #: The columns of those whose rows are about single items, and which can be empty.
+    columns: ClassVar[Mapping[str, Sequence[str]]] = {}
     #: For a caller who wants one of them, where there is no result.
     asked_for_by: ClassVar[str] = "It needs votes."
 
@@ -76,6 +78,11 @@ class Finding(ABC, Generic[Result]):
     @property
     def telling(self) -> Telling[Analysis]:
         return self.control.telling
+
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether a setting may have asked for it, so that a refusal must be told."""
+        return self.setting is not None
 
     @property
     def result(self) -> Result | None:

@@ -1,14 +1,25 @@
 """Whom a model annotator can stand in for, and whom it cannot."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import islice
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from lewidi_plugin.errors import counted
+from lewidi_plugin.findings.contested import item_card
 from lewidi_plugin.findings.finding import Finding, Records
 from lewidi_plugin.settings import ModelKind
 from lewidi_plugin.stats.claims import Claim, is_beyond_chance
-from lewidi_plugin.stats.model_annotators import ONE_PERSON, AltTest, Assessment, WithGroup, assess
+from lewidi_plugin.stats.model_annotators import (
+    ONE_PERSON,
+    AltTest,
+    Assessment,
+    Errors,
+    WithGroup,
+    assess,
+)
 from lewidi_plugin.study.model_annotators import can_answer, without_labels
 from lewidi_plugin.telling.blocks import (
     MAX_BRIEF_GROUPS,
@@ -16,31 +27,41 @@ from lewidi_plugin.telling.blocks import (
     MAX_SHOWN_ROWS,
     Block,
     Command,
+    Folded,
     Heading,
+    Inline,
     Paragraph,
     Table,
+    chip,
     note,
     strong,
     with_code,
     with_note,
 )
-from lewidi_plugin.telling.wording import interval, number, percent, quoted, told_apart
+from lewidi_plugin.telling.wording import interval, number, percent, quoted, short, told_apart
 
 Models = Mapping[str, Assessment]
+
+_MAX_SHOWN_MISSES = 25
 
 
 class ModelsAsAnnotators(Finding[Models]):
     key = "model_annotators"
     question = "Can a model stand in for people?"
     page = "model"
-    tables: ClassVar = {"model_annotators": "model"}
+    tables: ClassVar = {"model_annotators": "model", "model_confusion": None, "model_misses": None}
+    columns: ClassVar = {"model_misses": ["model", "item", "label", "given"]}
     asked_for_by = "Name a model with --model-annotator."
 
     def compute(self) -> Models | None:
         control, given = self.control, self.control.model_votes
         assessed = {
             source.name: assess(
-                str(source), control.counted, given[source.name], control.settings.epsilon
+                str(source),
+                control.counted,
+                given[source.name],
+                control.settings.epsilon,
+                Errors.of(control.counted, given[source.name], self._labels, self.analysis.labels),
             )
             for source in control.settings.model_sources
             if source.name in given
@@ -71,6 +92,18 @@ class ModelsAsAnnotators(Finding[Models]):
         return [table, Paragraph(more), *super().in_brief(models)]
 
     def records(self, models: Models, table: str, scheme: str | None) -> Records:
+        if table == "model_misses":
+            return [
+                {"model": name, **vars(one)} for name, own in models.items() for one in own.misses
+            ]
+        if table == "model_confusion":
+            return [
+                {"model": name, "label": label, "recall": recall}
+                | {"given": (own.confusion or {}).get(label, {})}
+                for name, own in models.items()
+                for label, recall in own.recall.items()
+            ]
+
         def figures(own: Assessment | WithGroup) -> dict[str, object]:
             return {
                 "pairwise": own.agreement.pairwise,
@@ -106,7 +139,7 @@ class ModelsAsAnnotators(Finding[Models]):
         for name, model in models.items():
             blocks.append(Heading(f"{name}, on {counted(model.items, 'item')}", is_minor=True))
             blocks.append(Paragraph(_about_model(name, model, self._measure)))
-            blocks += self._tables(model) if model.items else []
+            blocks += self._tables(model) + self._errors(model) if model.items else []
         return blocks
 
     def invitation(self) -> list[Block]:
@@ -138,6 +171,51 @@ class ModelsAsAnnotators(Finding[Models]):
     @property
     def _measure(self) -> str:
         return next(iter(self.control.model_votes.values())).measure
+
+    @cached_property
+    def _labels(self) -> list[Any]:
+        """Each item's, or None for a tie."""
+        scheme = self.analysis.main_scheme
+        both = zip(self.analysis.hard_labels(scheme), self.analysis.tied(scheme), strict=True)
+        return [None if is_tied else label for label, is_tied in both]
+
+    def _errors(self, model: Assessment) -> list[Block]:
+        labels, confusion = (
+            [one for one in self.telling.labels if one in model.recall],
+            model.confusion,
+        )
+        given = Counter[str]()
+        for label in labels:
+            given.update((confusion or {}).get(label, {}))
+        others = [name for name, _ in given.most_common() if name not in labels]
+        columns = [*labels, *others][:MAX_SHOWN_ROWS] if confusion else []
+        rows: list[Sequence[Inline]] = [
+            (
+                label,
+                strong(percent(model.recall[label])),
+                *(f"{(confusion or {})[label].get(one, 0):,}" for one in columns),
+            )
+            for label in labels
+        ]
+        table = Table(
+            ("The item's label", "It finds", *(f"It says {one}" for one in columns)), rows
+        )
+        votes = self.analysis.votes
+        place_of = {item: place for place, item in enumerate(votes.items)}
+        shown = (one for one in model.misses if votes.closed[place_of[one.item]])
+        cards = [
+            replace(
+                item_card(self.telling, place_of[one.item]),
+                state=chip("The model: ", strong(short(one.given, 60))),
+            )
+            for one in islice(shown, _MAX_SHOWN_MISSES)
+        ]
+        first = f"; the first {len(cards)}" if len(model.misses) > len(cards) else ""
+        return [
+            note("Against the labels that you export, without the ties:"),
+            *([table] if rows else []),
+            *([Folded(f"Its misses: {len(model.misses):,}{first}", cards)] if cards else []),
+        ]
 
     def _tables(self, model: Assessment) -> list[Block]:
         same = (f"Same {self.telling.noun}", self._measure)

@@ -16,10 +16,21 @@ class PlansUnderWay(Finding[list[Progress]]):
     page = None
 
     def compute(self) -> list[Progress] | None:
-        return self.control.plan_progress or None
+        progress = self.control.plan_progress
+        return progress if progress or self.control.picked else None
 
     def answer(self, plans: list[Progress]) -> list[str]:
-        return about_plans(self.control)
+        return about_plans(self.control) + about_picking(self.control)
+
+
+def about_picking(control: ControlStudy) -> list[str]:
+    if not control.picked:
+        return []
+    return [
+        f"A plan picked {len(control.picked):,} of the items by their texts, so the "
+        "labels' rates and "
+        "the agreement here need not hold for other texts."
+    ]
 
 
 def about_plans(control: ControlStudy) -> list[str]:

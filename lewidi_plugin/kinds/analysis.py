@@ -16,9 +16,16 @@ from lewidi_plugin.errors import Caution
 from lewidi_plugin.stats.aggregation.imputation import Imputation
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAIN_SCHEMES, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.ties import Labels
-from lewidi_plugin.stats.aggregation.withholding import given_out, hiding_groups, withheld_schemes
+from lewidi_plugin.stats.aggregation.withholding import (
+    given_out,
+    has_unequal_voices,
+    hiding_groups,
+    withheld_schemes,
+)
 from lewidi_plugin.stats.annotators.carelessness import Checks, Flag, Pace
+from lewidi_plugin.stats.annotators.checks import CheckResults
 from lewidi_plugin.stats.bootstrap import Estimate
+from lewidi_plugin.stats.certainty import certainty
 
 #: Each measure's key → its value. Every kind has "krippendorff_alpha".
 Agreement = dict[str, Estimate]
@@ -27,6 +34,10 @@ ItemResult = dict[str, Any]
 
 #: The keys of the JSON under which figures stand by scheme.
 _BY_SCHEME = ("schemes", "scheme_shifts", "ties", "overruled", "overruled_in_ties", "support")
+
+CERTAINTY_DECIMALS = 3
+#: Only a ruling is certain.
+_SUREST = 0.999
 
 
 class Person(Protocol):
@@ -90,6 +101,10 @@ class Analysis(ABC):
     def contention(self) -> Floats:
         """How contested each item is, from 0 where all votes are the same to 1."""
 
+    @property
+    @abstractmethod
+    def check_results(self) -> CheckResults: ...
+
     @abstractmethod
     def tied(self, scheme: str) -> Mask:
         """The items on which the rule for ties decided anything."""
@@ -114,6 +129,11 @@ class Analysis(ABC):
     @abstractmethod
     def stands_alone(self, person: int) -> Mask:
         """The items on which colleagues voted, and none did as the person did."""
+
+    def has_an_ally(self, name: str) -> bool:
+        """Whether some colleague agrees with the person as well as the others do with each
+        other."""
+        return False
 
     @abstractmethod
     def agreement_on(self, items: Mapping[str, Mask]) -> dict[str, Agreement]:
@@ -171,6 +191,27 @@ class Analysis(ABC):
             BALANCED_SCHEME if BALANCED_SCHEME in self.shown_schemes else MAJORITY_SCHEME,
         )
 
+    @cached_property
+    def certainty(self) -> Floats | None:
+        """For each item, the chance that its label would stand with many more votes. A ruling does.
+
+        It is None wherever the balanced labels are withheld, as it shows the groups as they do.
+        """
+        is_hidden = BALANCED_SCHEME not in self.schemes and has_unequal_voices(self.votes)
+        if is_hidden or self.withheld_schemes:
+            return None
+        chances = certainty(self.votes, self._hard_codes()).round(CERTAINTY_DECIMALS)
+        return np.where(self.votes.is_ruled, 1.0, chances.clip(max=_SUREST))
+
+    def _hard_codes(self) -> Ints | None:
+        """What the votes decide on each of `votes.decisions`, if a tie can go either way."""
+        return None
+
+    @property
+    def doubt(self) -> Floats:
+        """How much each item needs a ruling, as far as its votes go."""
+        return self.contention
+
     def finished(self, min_votes: int) -> Mask:
         """Items with enough votes that the label stream will not serve again."""
         return self.votes.closed & (self.votes.sizes >= min_votes)
@@ -181,11 +222,12 @@ class Analysis(ABC):
         return np.lexsort((-self.votes.sizes, -contention))
 
     def most_pressing_first(self) -> Ints:
-        """As `most_contested_first`, but led by the ties between groups, and then by the items on
-        which a group is overruled. Rulings do not change it."""
-        order = self.most_contested_first()
-        urgency = (2 * self.ties_between_groups + self.overrules_a_group) * self.votes.closed
-        return order[np.argsort(-urgency[order], kind="stable")]
+        """Ties between groups, items on which a group is overruled, and the others, each with the
+        most doubtful first. Rulings do not change it."""
+        order, closed = self.most_contested_first(), self.votes.closed
+        urgency = (2 * self.ties_between_groups + self.overrules_a_group) * closed
+        doubt = np.where(closed, self.doubt.round(9), -1)
+        return order[np.lexsort((-doubt[order], -urgency[order]))]
 
     @cached_property
     def ties_between_groups(self) -> Mask:
@@ -224,6 +266,8 @@ class Analysis(ABC):
         votes = self.votes
         result = {"id": votes.items[index], "votes": int(votes.sizes[index])}
         result |= self._about_item(index)
+        if self.certainty is not None:
+            result["certainty"] = float(self.certainty[index])
         if votes.rulings and not self.withheld_schemes:
             result["decided_by"] = str(self.decided_by[index])
         if ruling := self.ruling(index):

@@ -1,8 +1,8 @@
 """From a source's answers to one control's votes, in the same way for every kind of answer."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -80,15 +80,13 @@ def with_asking_settled(answers: Answers, name: str, settings: Settings) -> Answ
     return replace(answers, rows=answers.rows.assign(**settled))
 
 
-def with_least_votes(answers: Answers, least: int, settings: Settings) -> Answers:
-    """Each control only on the items that have that many votes for it."""
-    counted = [count(answers, name, settings) for name in answers.chosen(settings.control)]
-    for votes in counted:
-        answers = with_asking_settled(answers, votes.name, settings)
+def only_on(answers: Answers, items: Mapping[str, Iterable[str]], settings: Settings) -> Answers:
+    """With each of these controls asked only on its items."""
+    for name in items:
+        answers = with_asking_settled(answers, name, settings)
     rows = answers.rows.copy()
-    for votes in counted:
-        has_enough = rows["item"].isin(list(compress(votes.items, votes.sizes >= least)))
-        rows[ASKED + votes.name] = has_enough & rows.get(ASKED + votes.name, True)
+    for name, own in items.items():
+        rows[ASKED + name] = rows["item"].isin(list(own)) & rows.get(ASKED + name, True)
     return replace(answers, rows=rows)
 
 

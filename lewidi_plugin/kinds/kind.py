@@ -18,6 +18,7 @@ from lewidi_plugin.kinds.tabulation import Tabulation
 from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
+from lewidi_plugin.stats.annotators.attention import Accord
 from lewidi_plugin.stats.estimation.estimated import Estimated
 from lewidi_plugin.stats.model_annotators import ModelVotes
 from lewidi_plugin.stats.planning.plans import CollectionDesign
@@ -130,6 +131,10 @@ class Kind(ABC):
     @abstractmethod
     def outvoted(self, votes: Votes) -> Mask:
         """The votes that are further from the others on their item than its typical vote is."""
+
+    @abstractmethod
+    def accord(self, votes: Votes) -> Accord:
+        """How far each vote agrees with the others of its group on its item, beyond chance."""
 
     @abstractmethod
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement: ...

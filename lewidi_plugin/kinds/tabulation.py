@@ -16,6 +16,7 @@ from lewidi_plugin.kinds.analysis import Analysis, ItemResult
 #: The columns of the label table that are filled in the same way for every kind.
 ITEM_COLUMNS = {"item": pa.string(), "control": pa.string(), "scheme": pa.string()}
 STATE_COLUMNS = {"votes": pa.int64(), "finished": pa.bool_()}
+CERTAINTY_COLUMN = "certainty"
 #: Further ones: the groups whose label is predicted, and the prefix of each label's share.
 IMPUTED_COLUMN = "imputed"
 PROBABILITY = "p_"

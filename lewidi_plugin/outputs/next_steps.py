@@ -7,9 +7,10 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.agreement import Need, Trust
 from lewidi_plugin.findings.anchoring import Sway
 from lewidi_plugin.findings.annotators import EachAnnotator
+from lewidi_plugin.findings.attention import WhoAgreesLess
 from lewidi_plugin.findings.plans import about_plans
 from lewidi_plugin.stats.cautions import MIN_SHARED_ITEMS
-from lewidi_plugin.stats.claims import is_beyond_chance
+from lewidi_plugin.stats.claims import Claim, is_beyond_chance
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.telling.wording import first_names, number, quoted
 
@@ -70,10 +71,15 @@ def _share_items(control: ControlStudy, which: str) -> Step:
 def _careless(control: ControlStudy) -> tuple[list[Step], list[Step]]:
     """What comes first, as it weighs on the agreement, and what can wait."""
     people, alpha = control.finding(EachAnnotator), control.analysis.alpha
-    if (claim := people.careless) is None:
+    attention = control.finding(WhoAgreesLess)
+    claims = [people.careless, *attention.answer(attention.result or {})]
+    if (claim := next((one for one in claims if isinstance(one, Claim)), None)) is None:
         return [], []
-    look, without = f"Look at the work of {first_names(claim.about)}", people.alpha_of_the_others
+    look = f"Look at the work of {first_names(claim.about)}"
     step = Step(f"{look}.", "See their work", "annotator", {"name": claim.about[0]})
+    if claim.kind != "careless":
+        return [], [step]
+    without = people.alpha_of_the_others
     if (without.value or 0) - (alpha.value or 0) < _TELLING_GAIN:
         return [], [step]
     gain = f"Without those votes, α goes from {number(alpha)} to {number(without)}."

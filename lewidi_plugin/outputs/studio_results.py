@@ -11,7 +11,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.stats.cautions import PARTIAL_COVERAGE
 from lewidi_plugin.studio.description import Keeper
-from lewidi_plugin.studio.task_meta import ALIAS, RULED_AT
+from lewidi_plugin.studio.task_meta import ALIAS, CERTAINTY, RULED_AT
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.study import Study
 
@@ -20,7 +20,7 @@ TaskResult = dict[str, Any]
 
 DECIMALS = 4
 
-_OF_EVERY_KIND = ("votes", "soft", "hard", "tied", "decided_by")
+_OF_EVERY_KIND = ("votes", "soft", "hard", "tied", "decided_by", CERTAINTY)
 
 MAX_SUMMARISED_CONTROLS = 3
 

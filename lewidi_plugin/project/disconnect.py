@@ -18,7 +18,7 @@ from lewidi_plugin.studio.description import has_summary, remove_summary
 from lewidi_plugin.studio.records import Backend, Project, View, Webhook
 from lewidi_plugin.studio.registration import is_our_version, is_our_webhook, is_ours
 from lewidi_plugin.studio.tabs import our_tabs, read_views, without_lost_columns
-from lewidi_plugin.studio.task_data import SAMPLE_FIELD
+from lewidi_plugin.studio.task_data import TURN_FIELDS
 from lewidi_plugin.studio.tasks import LiveTask
 from lewidi_plugin.study.ownership import refuse_to_overwrite
 
@@ -113,7 +113,7 @@ def _clear_tasks(studio: Studio, store: Store, project: Project, settings: Setti
 
 
 def _unmarking(tasks: Iterable[LiveTask]) -> list[TaskChange]:
-    return FieldChange.where_needed(tasks, lambda _: {SAMPLE_FIELD: None})
+    return FieldChange.where_needed(tasks, lambda _: dict.fromkeys(TURN_FIELDS))
 
 
 def _delete_predictions(studio: Studio, predictions: Sequence[int]) -> None:

@@ -9,7 +9,7 @@ from lewidi_plugin.project.sync.changes import TaskChange, has_our_columns, with
 from lewidi_plugin.project.sync.pull import pull
 from lewidi_plugin.project.sync.task_writer import TaskWriter
 from lewidi_plugin.settings import Settings
-from lewidi_plugin.stats.planning.planners import WITHOUT_VOTES, Doubt, item_doubts
+from lewidi_plugin.stats.planning.planners import item_doubts
 from lewidi_plugin.stats.planning.plans import Plan
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
 from lewidi_plugin.store.store import Store
@@ -17,7 +17,7 @@ from lewidi_plugin.studio.api.client import Studio
 from lewidi_plugin.studio.description import write_keeper
 from lewidi_plugin.studio.tabs import drop_from_tabs, read_views
 from lewidi_plugin.studio.tasks import Annotation, LiveTask
-from lewidi_plugin.study.control import Resources
+from lewidi_plugin.study.control import ControlStudy, Resources
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.ownership import as_keeper
 from lewidi_plugin.study.planning import PlanRequest, make_plan
@@ -32,11 +32,11 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
     """
     names = snapshot.names
     wanted = _voters(snapshot, group)
-    doubts: dict[int, Doubt] = {}
+    doubts: dict[int, float] = {}
     study = Study(snapshot.answers, snapshot.settings)
     study.require_a_control()
     for votes in (control.counted for control in study.leading):
-        for item, doubt in zip(votes.items, item_doubts(votes), strict=True):
+        for item, doubt in zip(votes.items, item_doubts(votes).tolist(), strict=True):
             doubts[int(item)] = max(doubt, doubts.get(int(item), doubt))
 
     takes_silence = study.leading[0].kind.has_regions
@@ -45,13 +45,13 @@ def tasks_to_reopen(snapshot: Snapshot, group: str | None, most: int | None) -> 
         if not is_closed(snapshot, task) or wanted <= _authors(task.annotations, names):
             return False
         if not group:
-            return task.id in doubts and doubts[task.id].chance > 0
+            return doubts.get(task.id, 0) > 0
         submitted = [one for one in task.annotations if not one.was_cancelled]
         answered = [one for one in submitted if one.result or takes_silence]
         return wanted.isdisjoint(_authors(answered, names))
 
     found = sorted(task.id for task in snapshot.tasks.values() if qualifies(task))
-    return sorted(found, key=lambda task: doubts.get(task, WITHOUT_VOTES), reverse=True)[:most]
+    return sorted(found, key=lambda task: doubts.get(task, 1.0), reverse=True)[:most]
 
 
 def is_closed(snapshot: Snapshot, task: LiveTask) -> bool:
@@ -67,6 +67,13 @@ def tasks_left_for(snapshot: Snapshot, group: str | None) -> set[str]:
         for task in snapshot.tasks.values()
         if not voters <= _authors(task.annotations, names)
     }
+
+
+def plan_on(control: ControlStudy, request: PlanRequest, snapshot: Snapshot | None) -> Plan:
+    """In a project, only tasks that someone is left to label are planned."""
+    return make_plan(
+        control, request, tasks_left_for(snapshot, request.group) if snapshot else None
+    )
 
 
 def open_to_others(snapshot: Snapshot, tasks: Collection[int], group: str) -> list[int]:

@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy
@@ -57,6 +59,10 @@ class ModelVotes(ABC):
         """Its answer in a few words."""
 
     @abstractmethod
+    def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator["Outcome"]:
+        """On each item that it answered and that has one of `labels`, as the kind writes them."""
+
+    @abstractmethod
     def unused(self, votes: Votes) -> Mask:
         """The items on which it gave a label that no person used."""
 
@@ -79,6 +85,58 @@ class ModelVotes(ABC):
     def sides(self, votes: Votes) -> tuple[int, dict[str, Mask]]:
         """On how many items the groups differ, and for each group on which of those it is
         backed."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    item: int
+    #: The labels that the item's answer uses, and those that the model's does.
+    right: Collection[str]
+    given: Collection[str]
+    is_miss: bool
+
+
+@dataclass(frozen=True)
+class Miss:
+    item: str
+    label: Any
+    #: The model's answer, in words.
+    given: str
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Against the items' own labels. Ties are left out."""
+
+    #: For a single choice: the item's label → the model's → items.
+    confusion: dict[str, dict[str, int]] | None
+    #: Of the items with each label, the share on which the model gave it.
+    recall: dict[str, float]
+    misses: list[Miss]
+
+    @classmethod
+    def of(
+        cls, votes: Votes, model: ModelVotes, labels: Sequence[Any], order: Sequence[str]
+    ) -> Self:
+        outcomes = list(model.against(votes, labels))
+        having = Counter(label for one in outcomes for label in one.right)
+        found = Counter(label for one in outcomes for label in one.right if label in one.given)
+        confusion: dict[str, dict[str, int]] | None = None
+        if votes.are_labels and not votes.label_set.is_multiple:
+            confusion = {label: {} for label in order if having[label]}
+            for (label, given), items in Counter(
+                (*one.right, *one.given) for one in outcomes
+            ).items():
+                confusion[label][given] = items
+        return cls(
+            confusion,
+            {label: found[label] / having[label] for label in order if having[label]},
+            [
+                Miss(votes.items[one.item], labels[one.item], model.name_on(one.item))
+                for one in outcomes
+                if one.is_miss
+            ],
+        )
 
 
 @dataclass(frozen=True)
@@ -182,7 +240,7 @@ class Siding:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Assessment(Errors):
     #: As in "column:gpt".
     source: str
     #: Of the items with votes: how many it labelled, how many of those with a label that no person
@@ -197,7 +255,9 @@ class Assessment:
     alt_test: AltTest
 
 
-def assess(source: str, votes: Votes, model: ModelVotes, epsilon: float) -> Assessment:
+def assess(
+    source: str, votes: Votes, model: ModelVotes, epsilon: float, errors: Errors
+) -> Assessment:
     bootstrap = Bootstrap(votes, least_votes=1)
 
     def agreement_of(names: tuple[str, ...], voice: Ints) -> dict[str, ModelAgreement]:
@@ -211,6 +271,7 @@ def assess(source: str, votes: Votes, model: ModelVotes, epsilon: float) -> Asse
     with_groups = agreement_of(votes.team.groups, votes.team.group_codes[votes.annotator])
     contested, sided = model.sides(votes)
     return Assessment(
+        **vars(errors),
         source=source,
         items=int(model.is_given.sum()),
         unused_labels=int(model.unused(votes).sum()),

@@ -18,10 +18,11 @@ from lewidi_plugin.studio.tasks import LiveTask
 CONTESTED = "Contested"
 OVERRULED = "Overruled"
 SAMPLE = "Sample"
+NEXT = "Label next"
 MAX_LISTED_TASKS = 100
 
 # A filter that lets every task through tells our tab from the user's. The page drops custom keys.
-_SIGNATURES = {CONTESTED: -1, OVERRULED: -2, SAMPLE: -3}
+_SIGNATURES = {CONTESTED: -1, OVERRULED: -2, SAMPLE: -3, NEXT: -4}
 _ID = "filter:tasks:id"
 _ANNOTATION_IDS = "filter:tasks:annotations_ids"
 
@@ -252,7 +253,7 @@ def _showing_the_order(data: Mapping[str, Any], tab: Tab) -> dict[str, Any]:
 def _new_tab(title: str) -> dict[str, Any]:
     widths = {"columnsWidth": {"tasks:data.text": _TEXT_WIDTH}}
     # Without this, a browser that has once pressed "Label All Tasks" drops the filter.
-    queue = {"selected": {"all": True, "list": []}} if title == SAMPLE else {}
+    queue = {"selected": {"all": True, "list": []}} if title in (SAMPLE, NEXT) else {}
     return _tab(title, (*_HIDDEN, *_BOOKKEEPING)) | widths | queue
 
 

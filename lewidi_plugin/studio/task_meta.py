@@ -9,6 +9,9 @@ KEY = "lewidi"
 FORMAT = 1
 #: A probability that moves by no more than this is not worth a write.
 MATERIAL_CHANGE = 0.01
+#: Every vote in the project moves it a little, so it is given more room.
+CERTAINTY = "certainty"
+MATERIAL_CERTAINTY_CHANGE = 0.05
 
 #: In a ruling that lewidi keeps: its time, and its label as annotations hold it, if that differs.
 RULED_AT = "ruled_at"
@@ -90,6 +93,8 @@ def _differs(stored: Any, wanted: Any, path: tuple[str, ...] = ()) -> bool:
     match path:
         case (_, _, "soft", _, *_) if _are_numbers(wanted):
             return _moved(stored, wanted)
+        case (_, _, key) if key == CERTAINTY:
+            return certainty_moved(stored, wanted)
         case (_, _, "hard", _, "support"):
             return _moved({"support": stored}, {"support": wanted})
     if isinstance(wanted, dict) and isinstance(stored, dict) and stored.keys() == wanted.keys():
@@ -97,6 +102,12 @@ def _differs(stored: Any, wanted: Any, path: tuple[str, ...] = ()) -> bool:
     if isinstance(wanted, list) and isinstance(stored, list) and len(stored) == len(wanted):
         return any(_differs(one, other, path) for one, other in zip(stored, wanted, strict=True))
     return True
+
+
+def certainty_moved(stored: object, wanted: object) -> bool:
+    if isinstance(stored, int | float) and isinstance(wanted, int | float):
+        return abs(stored - wanted) > MATERIAL_CERTAINTY_CHANGE
+    return stored != wanted
 
 
 def _are_numbers(shares: object) -> bool:

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import InputError, ModelError
 from lewidi_plugin.kinds import kind_named
@@ -23,7 +25,7 @@ from lewidi_plugin.stats.aggregation.schemes import TEXT_SCHEME
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated
 from lewidi_plugin.stats.model_annotators import ModelVotes
-from lewidi_plugin.stats.planning.plans import CollectionDesign
+from lewidi_plugin.stats.planning.plans import CollectionDesign, Reason
 from lewidi_plugin.stats.planning.progress import Progress, progress
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.model_annotators import (
@@ -61,6 +63,8 @@ class Resources:
     with_quick_model: bool = False
     #: Whether a chat model is asked for the labels that the cache lacks.
     may_ask: bool = True
+    #: The caller's own, by item and label. They come before the setting `probabilities`.
+    probabilities: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +148,9 @@ class ControlStudy:
 
     @cached_property
     def collection(self) -> CollectionDesign:
-        """A sample takes no notice of the votes, and so biases no figure."""
-        plans = [plan for plan in self.resources.history.plans if plan.sample is None]
+        """A plan for items without votes takes no notice of their votes, and so needs no
+        estimate."""
+        plans = [plan for plan in self.resources.history.plans if not plan.is_for_new_items]
         return CollectionDesign(self.settings.adaptive, plans)
 
     @cached_property
@@ -177,12 +182,33 @@ class ControlStudy:
     @cached_property
     def from_text(self) -> Floats | None:
         """Items × labels: a model's soft labels, each from a fit without the item."""
-        model, votes = self._stored_model or self._model_for_the_scheme(), self.counted
-        if model is None or votes.label_set.is_multiple:
+        model = self.stored_model or self._model_for_the_scheme()
+        return None if model is None else self.out_of_fold(model, model.header.rates)
+
+    def out_of_fold(self, model: TrainedModel, otherwise: Sequence[float]) -> Floats | None:
+        """Items × labels, for a single choice. `otherwise` is for an item that it has not seen."""
+        if self.counted.label_set.is_multiple:
             return None
         row_of = {item: row for row, item in enumerate(model.header.items)}
-        soft = np.vstack([model.out_of_fold, model.header.rates])
-        return soft[[row_of.get(item, -1) for item in votes.items]]
+        soft = np.vstack([model.out_of_fold, otherwise])
+        return soft[[row_of.get(item, -1) for item in self.counted.items]]
+
+    @cached_property
+    def all_texts(self) -> pd.Series[str]:
+        """By item, with those that have no vote."""
+        data, fields = self.answers.data, self.settings.for_control(self.name).text_fields
+        texts = self.answers.text(self.name, fields)
+        # A control for spans has its text in each answer, which most items lack.
+        if texts is None or not texts.fillna("").any():
+            texts = data.get("text", pd.Series()).dropna().map(field_text)
+        return texts.reindex(data.index).fillna("").astype(str).str.strip()
+
+    @cached_property
+    def picked(self) -> list[str]:
+        """The items with votes that a plan for new items chose, and not by lot."""
+        plans = (plan for plan in self.resources.history.plans if plan.new)
+        chosen = {one.id for plan in plans for one in plan.items if one.reason != Reason.RANDOM}
+        return [item for item in self.counted.items if item in chosen] if chosen else []
 
     @cached_property
     def model_votes(self) -> dict[str, ModelVotes]:
@@ -202,7 +228,7 @@ class ControlStudy:
         """The stored one, or else a quick one if the resources ask for that."""
         if self._quick_training and not self._quick_training.shortfall():
             return self._quick_training.fit()
-        return self._stored_model
+        return self.stored_model
 
     @property
     def model_note(self) -> str | None:
@@ -222,7 +248,7 @@ class ControlStudy:
         return pretrained_annotator(self.counted, self.settings) if is_wanted else None
 
     @cached_property
-    def _stored_model(self) -> TrainedModel | None:
+    def stored_model(self) -> TrainedModel | None:
         model = self.resources.history.models.get(self.counted.name)
         if model is None or not self.counted.are_labels:
             return None
@@ -243,7 +269,7 @@ class ControlStudy:
     def _quick_training(self) -> Training | None:
         votes = self.counted
         is_wanted = self.resources.with_quick_model and votes.are_labels
-        if not is_wanted or self._stored_model or not len(votes):
+        if not is_wanted or self.stored_model or not len(votes):
             return None
         from lewidi_plugin.models.training import Training
 

@@ -107,7 +107,8 @@ class Source:
     @property
     def input_files(self) -> list[Path]:
         """All that are read, also those without votes."""
-        others = [self.settings.people, self.settings.rulings, self.settings.reading.label_config]
+        own = self.settings
+        others = [own.people, own.rulings, own.probabilities, own.reading.label_config]
         return [one for one in (*self.paths, *self.plans, *others) if isinstance(one, Path)]
 
     def load(
@@ -117,11 +118,13 @@ class Source:
         with_quick_model: bool = False,
         may_rule: bool = False,
         may_lack_votes: bool = False,
+        reads_texts: bool = False,
     ) -> Study:
         """A project's draws on its stored models, its plans and its record of pre-labels.
 
         `data_fields` are columns that the caller has been told are data. If it `may_rule`, the
-        file of rulings need not be there yet.
+        file of rulings need not be there yet. If it `reads_texts`, what models make of them is
+        kept.
         """
         answers, settings, snapshots = self._read(
             ReadOptions(self.settings, False, data_fields, may_lack_votes)
@@ -142,9 +145,10 @@ class Source:
             # A plan that is named twice was still carried out once.
             once = {plan.model_dump_json(): plan for plan in plans}
             history = replace(history, plans=list(once.values()))
+        is_slow = reads_texts or settings.chat or settings.scored_label
         resources = Resources(
             # The database is opened for files only to keep what takes long to get again.
-            cache=self.session.store.vectors if settings.chat or settings.scored_label else None,
+            cache=self.session.store.vectors if is_slow else None,
             history=history,
             pretrained_controls=list(answers.questions) if "pretrained" in self.options else None,
             with_quick_model=with_quick_model,

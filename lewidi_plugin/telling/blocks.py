@@ -35,6 +35,8 @@ class Link:
     text: str
     page: str
     query: Mapping[str, str] = field(default_factory=dict)
+    #: Whether it is something to do, and so is left out where there are no pages.
+    is_action: bool = False
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.ties import leaders
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
+from lewidi_plugin.stats.annotators.attention import Accord, accord_of_labels
 from lewidi_plugin.stats.annotators.profiles import profiles
 from lewidi_plugin.stats.annotators.standing_out import above_its_item
 from lewidi_plugin.stats.bootstrap import Bootstrap
@@ -144,6 +145,9 @@ class ChoiceKind(Kind):
         else:
             return np.asarray(~leaders(votes.counts)[item, votes.label])
         return above_its_item(distance, item)
+
+    def accord(self, votes: Votes) -> Accord:
+        return accord_of_labels(votes)
 
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement:
         bootstrap = Bootstrap(votes)

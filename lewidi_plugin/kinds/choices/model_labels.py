@@ -1,6 +1,6 @@
 """A model annotator's labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, distinct, divide
-from lewidi_plugin.data.labels import Answer, label_name
+from lewidi_plugin.data.labels import Answer, WrittenLabel, as_answer, as_ticks, label_name
 from lewidi_plugin.data.names import as_number
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.aggregation.ties import sole_leader
@@ -18,6 +18,7 @@ from lewidi_plugin.stats.model_annotators import (
     NO_SHARED_ITEM,
     ModelAgreement,
     ModelVotes,
+    Outcome,
 )
 
 
@@ -54,6 +55,13 @@ class ModelLabels(ModelVotes):
 
     def name_on(self, item: int) -> str:
         return self.names[int(self.label[item])]
+
+    def against(self, votes: Votes, labels: Sequence[WrittenLabel | None]) -> Iterator[Outcome]:
+        written = [*votes.label_set.written, *self.names[len(votes.labels) :]]
+        for item, (right, code) in enumerate(zip(labels, self.label.tolist(), strict=True)):
+            if right is not None and code != MISSING:
+                ours, theirs = as_ticks(as_answer(right)), as_ticks(as_answer(written[code]))
+                yield Outcome(item, ours, theirs, ours != theirs)
 
     def unused(self, votes: Votes) -> Mask:
         return self.is_given & ~np.isin(self.label, votes.label)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,17 @@ from lewidi_plugin.stats.aggregation.ties import Labels, sole_leader
 from lewidi_plugin.stats.agreement.annotator_pairs import PairAgreement
 from lewidi_plugin.stats.agreement.coefficients import Confusion, LabelAgreement, SharedItems
 from lewidi_plugin.stats.agreement.groups import Group, GroupPair, overruled_items
+from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES
+from lewidi_plugin.stats.annotators.checks import CheckResults
 from lewidi_plugin.stats.annotators.profiles import Profile
 from lewidi_plugin.stats.annotators.sides import SidePreference
 from lewidi_plugin.stats.bootstrap import Bootstrap
+from lewidi_plugin.stats.certainty import certainty
 
 #: Two ratings are near each other if they are at most this share of the scale apart.
 NEAR_SHARE = 0.2
+#: In a larger one, somebody is an ally by chance.
+_MAX_TEAM = 30
 _REPORTED_FOR_OPTIONS = ("agreement", "by_label", "groups", "group_pairs")
 
 
@@ -74,6 +80,14 @@ class ChoiceAnalysis(Analysis):
             return self.entropy
         return vote_spread(self.votes)
 
+    @property
+    def doubt(self) -> Floats:
+        """On a scale, two neighbouring steps are a close call, but no matter for a ruling."""
+        return self.contention if self.votes.label_set.is_ordered else 1 - certainty(self.votes)
+
+    def _hard_codes(self) -> Ints:
+        return self.schemes.get(BALANCED_SCHEME, self.majority).hard
+
     def tied(self, scheme: str) -> Mask:
         return self.schemes[scheme].tied
 
@@ -116,6 +130,20 @@ class ChoiceAnalysis(Analysis):
         is_alone = np.zeros(len(votes.items), dtype=bool)
         is_alone[own.item[by_others == 0]] = True
         return is_alone & (votes.sizes > own.sizes)
+
+    def has_an_ally(self, name: str) -> bool:
+        measure = "weighted_kappa_quadratic" if self.votes.label_set.is_ordered else "cohen_kappa"
+        group = self.annotators[name].group
+        peers = {one for one, own in self.annotators.items() if own.group == group}
+        kappas: dict[bool, list[float]] = {True: [], False: []}
+        for pair in self.annotator_pairs if len(peers) <= _MAX_TEAM else ():
+            if pair.items >= 2 * MIN_JUDGED_VOTES and peers.issuperset(pair.annotators):
+                kappas[name in pair.annotators].append(pair.agreement[measure].value or 0)
+        return all(kappas.values()) and bool(max(kappas[True]) >= np.quantile(kappas[False], 0.75))
+
+    @cached_property
+    def check_results(self) -> CheckResults:
+        return CheckResults.of_labels(self.votes)
 
     def agreement_on(self, items: Mapping[str, Mask]) -> dict[str, Agreement]:
         votes, bootstrap = self.votes, Bootstrap(self.votes)

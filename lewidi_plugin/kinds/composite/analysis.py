@@ -4,25 +4,26 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Ints, Mask, divide
+from lewidi_plugin.data.arrays import Floats, Ints, Mask, divide
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.analysis import Agreement, Analysis
-from lewidi_plugin.kinds.composite.model_answers import Distance
+from lewidi_plugin.kinds.composite.model_answers import NEAR_ENOUGH
 from lewidi_plugin.kinds.composite.votes import CompositeVotes
-from lewidi_plugin.settings import GROUND_TRUTH
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, FINAL_SCHEME, MAJORITY_SCHEME
 from lewidi_plugin.stats.aggregation.ties import Labels
 from lewidi_plugin.stats.agreement.groups import overruling
 from lewidi_plugin.stats.annotators.carelessness import Checks, Flag, Pace
+from lewidi_plugin.stats.annotators.checks import CheckResults
 from lewidi_plugin.stats.annotators.profiles import votes_by_annotator
 from lewidi_plugin.stats.annotators.work_patterns import WorkPatterns
 from lewidi_plugin.stats.bootstrap import Estimate
@@ -34,7 +35,7 @@ _SHARE_SCHEMES = (MAJORITY_SCHEME, BALANCED_SCHEME, FINAL_SCHEME)
 
 @dataclass(frozen=True)
 class CloseChecks(Checks):
-    """An answer is correct only if it is the very same as the right one."""
+    """An answer is correct if it is near enough to the right one."""
 
     #: 1 − the mean distance from the right answers.
     closeness: float
@@ -90,6 +91,10 @@ class CompositeAnalysis(Analysis, ABC):
         aggregator = Aggregator(self.votes.as_choice, SchemeOptions())
         return {name: aggregator.labels(name) for name in _SHARE_SCHEMES if name in self.schemes}
 
+    @cached_property
+    def check_results(self) -> CheckResults:
+        return check_distances(self.votes)[0]
+
     def alpha_by_label(self) -> dict[str, Estimate]:
         return {}
 
@@ -123,32 +128,32 @@ class CompositeAnalysis(Analysis, ABC):
         return replace(self, groups=groups, group_pairs=pairs)
 
 
-def work_of_each(votes: CompositeVotes, distance: Distance) -> list[dict[str, Any]]:
+def check_distances(votes: CompositeVotes) -> tuple[CheckResults, Floats]:
+    """With the results comes each vote's distance from the right answer, or NaN."""
+    right = [votes.right.get(votes.items[item]) for item in votes.item.tolist()]
+    pairs = zip(votes.answers, right, strict=True)
+    distances = np.array(
+        [math.nan if one is None else votes.distance(own, one) for own, one in pairs]
+    )
+    return CheckResults(votes, np.isfinite(distances), distances <= NEAR_ENOUGH), distances
+
+
+def work_of_each(votes: CompositeVotes) -> list[dict[str, Any]]:
     """For each annotator, the fields of `CompositePerson`."""
-    patterns = WorkPatterns(votes)
-    is_checked = np.array([item in votes.right for item in votes.items], dtype=bool)[votes.item]
-    if GROUND_TRUTH in votes.details:
-        # Whoever set the right answer is not tested on it.
-        is_checked &= ~votes.details[GROUND_TRUTH].eq(True).to_numpy()
+    patterns, (results, distances) = WorkPatterns(votes), check_distances(votes)
 
     def checks(rows: Ints) -> CloseChecks | None:
-        distances = np.array(
-            [
-                distance(votes.answers[row], votes.right[votes.items[votes.item[row]]])
-                for row in rows
-            ]
-        )
-        if not len(distances):
+        if (own := results.of_person(rows)) is None:
             return None
-        correct, closeness = int(np.count_nonzero(distances == 0)), float(1 - distances.mean())
-        return CloseChecks(len(rows), correct, correct / len(rows), math.nan, closeness)
+        closeness = float(1 - distances[rows[results.is_tested[rows]]].mean())
+        return CloseChecks(**vars(own), closeness=closeness)
 
     return [
         {
             "votes": len(rows),
             "group": person.group,
             "time": patterns.pace(rows),
-            "checks": checks(rows[is_checked[rows]]),
+            "checks": checks(rows),
         }
         for person, rows in zip(votes.team.rows, votes_by_annotator(votes), strict=False)
     ]

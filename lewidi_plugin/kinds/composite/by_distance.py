@@ -84,9 +84,7 @@ class MergingKind(CompositeKind, ABC):
     ) -> "DistanceAnalysis":
         assert isinstance(votes, CompositeVotes)
         pairs, merger = _Pairs(votes, self), _Merger(votes, self, settings.ties)
-        people = zip(
-            votes.annotators, work_of_each(votes, self.distance), pairs.by_annotator(), strict=True
-        )
+        people = zip(votes.annotators, work_of_each(votes), pairs.by_annotator(), strict=True)
         return DistanceAnalysis(
             votes=votes,
             agreement=pairs.among(np.ones(len(votes), dtype=bool)),
@@ -191,7 +189,6 @@ class _Pairs:
         self._different = sorted(set(votes.answers))
         code_of = {answer: code for code, answer in enumerate(self._different)}
         self._code = np.array([code_of[answer] for answer in votes.answers], dtype=np.int64)
-        self._known: dict[int, float] = {}
         later = votes.starts[votes.item + 1] - np.arange(len(votes)) - 1
         if later.sum() > MAX_PAIRS:
             raise InputError(f"There are more than {MAX_PAIRS:,} pairs of votes. Split the data.")
@@ -261,16 +258,14 @@ class _Pairs:
         return np.asarray(means[place])
 
     def _between_codes(self, one: Ints, other: Ints) -> Floats:
-        size, known = len(self._different), self._known
+        size, answers = len(self._different), self._different
         keys, place = np.unique(
             np.minimum(one, other) * size + np.maximum(one, other), return_inverse=True
         )
-        for key in keys.tolist():
-            if key not in known:
-                known[key] = self._kind.distance(
-                    *map(self._different.__getitem__, divmod(key, size))
-                )
-        return np.array([known[key] for key in keys.tolist()], dtype=float)[place]
+        pairs = (divmod(key, size) for key in keys.tolist())
+        return np.array([self._votes.distance(answers[a], answers[b]) for a, b in pairs], float)[
+            place
+        ]
 
 
 class _Merger:

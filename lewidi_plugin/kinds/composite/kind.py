@@ -3,15 +3,14 @@
 import json
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.arrays import Floats, Mask
+from lewidi_plugin.data.arrays import Floats, Ints, Mask, divide
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.data.votes import Votes
@@ -23,6 +22,7 @@ from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED, Kind
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
 from lewidi_plugin.stats.agreement.rounds import RoundAgreement
+from lewidi_plugin.stats.annotators.attention import Accord, cells_of
 from lewidi_plugin.stats.annotators.standing_out import above_its_item
 from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.estimation.estimated import Estimated, corrected_figures
@@ -32,14 +32,17 @@ from lewidi_plugin.stats.planning.progress import PlanArrays
 
 #: Under the adaptive rule, every item gets this many votes whatever they say.
 _SURE_VOTES = 2
-#: To tell whether a vote is outvoted, it is compared with this many of its item's answers.
+#: A vote is compared with this many of its item's answers.
 _MAX_COMPARED_ANSWERS = 20
+_PAIRS_BY_CHANCE = 200
 
 
 class CompositeKind(Kind, ABC):
     """Its answers can be sorted, too."""
 
     schemes: ClassVar[tuple[str, ...]]
+    #: If an answer has a part (1) or lacks it (0): the share of the votes that a merged one takes.
+    needed_for_a_part: ClassVar[float | None] = None
 
     @abstractmethod
     def distance(self, one: Any, other: Any) -> float:
@@ -52,6 +55,15 @@ class CompositeKind(Kind, ABC):
     def analyse(
         self, votes: Votes, settings: Settings, from_text: Floats | None = None
     ) -> CompositeAnalysis: ...
+
+    def parts(self, answers: Sequence[Any]) -> Ints:
+        """Parts × answers: what one item's answers decide on each thing that they can differ in.
+
+        By default that is one thing, the whole answer. The codes need mean nothing elsewhere.
+        """
+        ranked = Counter(sorted(answers)).most_common(_MAX_COMPARED_ANSWERS)
+        code_of = {answer: code for code, (answer, _) in enumerate(ranked)}
+        return np.array([[code_of.get(answer, len(ranked) - 1) for answer in answers]])
 
     def is_blank(self, answer: Any) -> bool:
         """Whether it is what a control that was left untouched gives."""
@@ -118,21 +130,21 @@ class CompositeKind(Kind, ABC):
             self.fitted(answers[item], votes, place) if item in answers else None
             for place, item in enumerate(votes.items)
         ]
-        return ModelAnswers(given, cache(self.distance), self.in_words)
+        return ModelAnswers(given, votes.distance, self.in_words)
 
     def outvoted(self, votes: Votes) -> Mask:
         assert isinstance(votes, CompositeVotes)
-        between, distances = cache(self.distance), np.zeros(len(votes))
-        for item in np.flatnonzero(~votes.is_unanimous & (votes.sizes > 2)).tolist():
-            given = votes.answers[votes.on_item(item)]
-            usual = Counter(given).most_common(_MAX_COMPARED_ANSWERS)
-            distances[votes.on_item(item)] = [
-                sum(
-                    count * between(*sorted((one, other))) for other, count in usual if other != one
-                )
-                for one in given
-            ]
-        return above_its_item(distances, votes.item)
+        return above_its_item(_from_colleagues(votes, votes.item), votes.item)
+
+    def accord(self, votes: Votes) -> Accord:
+        assert isinstance(votes, CompositeVotes)
+        cell = cells_of(votes)
+        # Pairs from all over the data, in an order that no name changes.
+        answers = sorted(votes.answers)
+        drawn = np.random.default_rng(0).integers(len(answers), size=(_PAIRS_BY_CHANCE, 2))
+        by_chance = np.mean([votes.distance(answers[one], answers[other]) for one, other in drawn])
+        apart = divide(_from_colleagues(votes, cell), np.bincount(cell)[cell] - 1, 0.0)
+        return Accord(cell, by_chance - apart, np.ones(len(votes.annotators)))
 
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement:
         analysis = self.analyse(votes, Settings())
@@ -181,6 +193,29 @@ class CompositeKind(Kind, ABC):
                 f"{self.name}, put them in a data field and use column:FIELD."
             )
         return reasons
+
+
+def _from_colleagues(votes: CompositeVotes, cell: Ints) -> Floats:
+    """Each vote's total distance from the other votes with the same code in `cell`."""
+    given = defaultdict(list)
+    for own, answer in zip(cell.tolist(), votes.answers, strict=True):
+        given[own].append(answer)
+    usual = {
+        own: Counter(sorted(answers)).most_common(_MAX_COMPARED_ANSWERS)
+        for own, answers in given.items()
+    }
+    return np.array(
+        [
+            np.average(
+                [votes.distance(answer, other) for other, _ in usual[own]],
+                weights=[count for _, count in usual[own]],
+            )
+            * len(given[own])
+            if len(usual[own]) > 1
+            else 0.0
+            for own, answer in zip(cell.tolist(), votes.answers, strict=True)
+        ]
+    )
 
 
 def _unplanned(votes: Votes, collection: CollectionDesign) -> Mask:

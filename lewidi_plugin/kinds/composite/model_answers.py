@@ -1,6 +1,6 @@
 """A model annotator's answers, compared with people's by their distance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,9 +17,13 @@ from lewidi_plugin.stats.model_annotators import (
     NO_SHARED_ITEM,
     ModelAgreement,
     ModelVotes,
+    Outcome,
 )
 
 Distance = Callable[[Any, Any], float]
+
+#: Up to this distance from the right answer, one counts as right.
+NEAR_ENOUGH = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,14 @@ class ModelAnswers(ModelVotes):
 
     def name_on(self, item: int) -> str:
         return self.in_words(self.answers[item])
+
+    def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator[Outcome]:
+        kind = kind_named(votes.kind)
+        for item, (written, given) in enumerate(zip(labels, self.answers, strict=True)):
+            if written is not None and given is not None:
+                right = kind.read(written, votes.text[item])
+                used = set(kind.labels_in(right)), set(kind.labels_in(given))
+                yield Outcome(item, *used, self.distance(right, given) > NEAR_ENOUGH)
 
     def unused(self, votes: Votes) -> Mask:
         labels_in = kind_named(votes.kind).labels_in

@@ -1,20 +1,22 @@
 """The votes on a control whose answers are more than labels."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Mask
-from lewidi_plugin.data.labels import build_label_set
+from lewidi_plugin.data.arrays import MISSING, Mask
+from lewidi_plugin.data.labels import LabelSet, build_label_set
 from lewidi_plugin.data.questions import CHOICES
 from lewidi_plugin.data.vote_table import COMPOSITE
-from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.data.votes import Decisions, Votes
 from lewidi_plugin.kinds import kind_named
+
+if TYPE_CHECKING:
+    from lewidi_plugin.kinds.composite.kind import CompositeKind
 
 #: The labels of such votes: whether a vote is the first of its item's different answers. That
 #: tells which items are unanimous, and no more.
@@ -58,7 +60,7 @@ class CompositeVotes(Votes):
         """Each vote as a multiple choice of the labels that it uses."""
         if not 0 < len(self.part_labels) <= MAX_COUNTED_LABELS:
             return None
-        labels_in = kind_named(self.kind).labels_in
+        labels_in = self._kind.labels_in
         used = [frozenset(labels_in(one)) for one in (*self.answers, *self.ruled.values())]
         label_set = build_label_set(list(set(used)), self.part_labels, "nominal", multiple=True)
         codes = np.array(label_set.codes(used), dtype=np.int32)
@@ -73,14 +75,30 @@ class CompositeVotes(Votes):
             )
         )
 
+    @cached_property
+    def distance(self) -> Callable[[Any, Any], float]:
+        """The kind's, which is worked out only once for any two answers."""
+        between = cache(self._kind.distance)
+        return lambda one, other: 0.0 if one == other else between(*sorted((one, other)))
+
+    @cached_property
+    def decisions(self) -> list[Decisions]:
+        by_item = [
+            self._kind.parts(self.answers[self.on_item(one)]) for one in range(len(self.items))
+        ]
+        item = np.repeat(np.arange(len(by_item)), list(map(len, by_item))).astype(int)
+        label = np.concatenate([np.zeros(0, dtype=int), *(own.ravel() for own in by_item)])
+        names = tuple(map(str, range(max(label.max(initial=0) + 1, 2))))
+        labels, needed = LabelSet(names, names, declared=True), self._kind.needed_for_a_part
+        if needed is None:
+            return [Decisions.of_parts(self, item, label, labels, has_names=False)]
+        return [
+            Decisions.of_parts(self, item, label, labels, needed=np.array([1 - needed, needed]))
+        ]
+
     @property
-    def leading_counts(self) -> tuple[Floats, Floats]:
-        """Of whole answers."""
-        leading = np.zeros((len(self.items), 2))
-        for item in range(len(self.items)):
-            counts = sorted(Counter(self.answers[self.on_item(item)]).values(), reverse=True)
-            leading[item] = [*counts, 0][:2]
-        return leading[:, :1], leading[:, 1:]
+    def _kind(self) -> "CompositeKind":
+        return cast("CompositeKind", kind_named(self.kind))
 
     @property
     def has_checks(self) -> bool:
@@ -92,7 +110,7 @@ class CompositeVotes(Votes):
 
     def having(self, label: str) -> Mask:
         """The votes that use that label."""
-        labels_in = kind_named(self.kind).labels_in
+        labels_in = self._kind.labels_in
         return np.array([label in labels_in(answer) for answer in self.answers], dtype=bool)
 
     def items_with(self, votes: Mask) -> Mask:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.votes import Votes
@@ -123,6 +123,13 @@ class RankingKind(MergingKind):
             soft={ids[one]: round(float(means[one]), 9) for tier in tiers for one in sorted(tier)},
             is_tied=is_tied,
         )
+
+    def parts(self, answers: Sequence[Ranking]) -> Ints:
+        """For each two ids that follow each other in the mean order, which comes first."""
+        ids = list(self.merge(answers, np.full(len(answers), 1 / len(answers))).soft)
+        places = np.array([[own.places[one] for own in answers] for one in ids])
+        steps = np.diff(places.reshape(len(ids), len(answers)), axis=0)
+        return np.select([steps > 0, steps < 0], [0, 1], 2)
 
     def unusable(self, settings: Settings) -> dict[str, str]:
         return super().unusable(settings) | {

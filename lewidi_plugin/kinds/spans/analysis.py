@@ -250,7 +250,7 @@ class SpanAnalysis(CompositeAnalysis):
 
 def analyse_spans(votes: SpanVotes, ties: str = "random") -> SpanAnalysis:
     spans = Spans(votes)
-    stretches = Stretches.of(spans)
+    stretches = votes.stretches
     measured = SpanAgreement(spans, stretches)
     agreement = measured.among()
     exact, overlap = agreement["exact_f1"].value, agreement["overlap_f1"].value
@@ -296,7 +296,7 @@ def _annotators(spans: Spans, measured: SpanAgreement) -> dict[str, SpanAnnotato
     author = votes.annotator[spans.vote]
     shape = (len(votes.annotators), len(spans.labels))
     given = cross_tabulate(author[author != MISSING], spans.label[author != MISSING], shape)
-    work, scores = work_of_each(votes, Marking.distance), measured.by_annotator()
+    work, scores = work_of_each(votes), measured.by_annotator()
     return {
         name: SpanAnnotator(
             spans=int(given[code].sum()),

@@ -4,18 +4,17 @@ Working on stretches, each weighted by its tokens, gives what working on tokens 
 of the time and the memory.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import regex
 
 from lewidi_plugin.data.arrays import MISSING, Ints, Mask
 from lewidi_plugin.data.labels import LabelSet
 from lewidi_plugin.data.rulings import Rulings
-from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.data.votes import Decisions, Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.spans.arrays import Spans
 
@@ -98,12 +97,14 @@ class Stretches:
             rulings = Rulings(
                 by_ruling, texts.rulings.adjudicator[item], texts.rulings.staleness[item]
             )
+        names = (_NO_SPAN_NAME, *spans.labels)
+        parts = Decisions.of_parts(texts, item, label, LabelSet(names, names, declared=True))
         return cls(
             item=item,
             start=in_item[edges[:-1], 0],
             end=in_item[edges[1:] - 1, 1],
             tokens=np.diff(edges),
-            votes=_as_votes(spans, item, stretch, texts.annotator[vote], label, rulings),
+            votes=replace(parts.votes, rulings=rulings),
             vote=vote,
             previous=previous,
             begins=begins,
@@ -147,30 +148,6 @@ def _ruled_spans(spans: Spans) -> Ints:
         for start, end, label in own
     ]
     return np.array(rows, dtype=np.int64).reshape(-1, 4).T
-
-
-def _as_votes(
-    spans: Spans, item: Ints, stretch: Ints, annotator: Ints, label: Ints, rulings: Rulings | None
-) -> Votes:
-    names = (_NO_SPAN_NAME, *spans.labels)
-    return Votes(
-        item=stretch,
-        annotator=annotator,
-        label=label,
-        # Named as their texts are, so that a tie drawn at random goes the same way throughout one.
-        items=tuple(map(spans.votes.items.__getitem__, item.tolist())),
-        former_ids=spans.votes.former_ids,
-        team=spans.votes.team,
-        label_set=LabelSet(names, names, declared=True),
-        details=pd.DataFrame(index=range(len(stretch))),
-        data=pd.DataFrame(index=range(len(item))),
-        text=(),
-        closed=spans.votes.closed[item],
-        check=np.full(len(item), MISSING),
-        repeated=np.zeros((0, 2), dtype=int),
-        name=spans.votes.name,
-        rulings=rulings,
-    )
 
 
 def _refuse_too_many(cells: int) -> None:

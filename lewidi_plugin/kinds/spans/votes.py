@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-import numpy as np
-
-from lewidi_plugin.data.arrays import MISSING, Floats
+from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.labels import MAX_LABELS
 from lewidi_plugin.data.names import Spelling, natural_order
-from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.data.votes import Decisions, Votes
 from lewidi_plugin.errors import Caution, InputError, counted, listing
 from lewidi_plugin.kinds.composite.votes import CompositeVotes, answers_given, items_answered
 from lewidi_plugin.kinds.spans.arrays import Spans
@@ -59,17 +58,14 @@ class SpanVotes(CompositeVotes):
         spans = sum(len(marking.spans) for marking in self.answers)
         return super().totals | {"spans": spans, "repaired_spans": self.repaired}
 
-    @property
-    def leading_counts(self) -> tuple[Floats, Floats]:
-        """Those on the stretch where they are closest. People who differ only in where one span
-        ends and the next begins agree on every stretch."""
-        stretches = Stretches.of(Spans(self))
-        leader, runner_up = stretches.votes.leading_counts
-        # Of an item's stretches, the one that is assigned last stays.
-        order = np.lexsort((runner_up[:, 0], (runner_up - leader)[:, 0]))
-        leading = np.column_stack([self.sizes, np.zeros(len(self.items))])
-        leading[stretches.item[order]] = np.hstack([leader, runner_up])[order]
-        return leading[:, :1], leading[:, 1:]
+    @cached_property
+    def stretches(self) -> Stretches:
+        return Stretches.of(Spans(self))
+
+    @cached_property
+    def decisions(self) -> list[Decisions]:
+        """People who differ only in where one span ends and the next begins agree on them all."""
+        return [Decisions(self.stretches.votes, self.stretches.item, self.stretches.vote)]
 
 
 def _cautions(repaired: int, misplaced: int, unknown_labels: Counter[str]) -> list[Caution]:

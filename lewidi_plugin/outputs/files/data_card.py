@@ -74,6 +74,10 @@ def _section(
         yield Paragraph("Under each group are the items on which a scheme overrules it.")
     yield schemes_table(analysis, groups)
     yield from telling.about_columns()
+    if analysis.certainty is not None:
+        yield with_code(
+            "`certainty` is the chance that an item's label would stand with many more votes."
+        )
     if votes.rulings:
         yield Paragraph(" ".join(about_rulings(analysis, dataset.names_voters)))
         yield with_code(_about_ruling_columns(analysis))

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from lewidi_plugin.data.texts import encodable
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.kinds import all_kinds, kind_named
 from lewidi_plugin.kinds.analysis import Analysis
-from lewidi_plugin.kinds.tabulation import CHECK_COLUMN, Tabulation, decoded_array
+from lewidi_plugin.kinds.tabulation import CERTAINTY_COLUMN, CHECK_COLUMN, Tabulation, decoded_array
 from lewidi_plugin.outputs.files.label_table import check_kept
 from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
 from lewidi_plugin.readers.manifest import (
@@ -48,6 +48,8 @@ class DataSet:
     names_voters: bool = True
     #: Whether ids were changed. Ties are drawn by the old ones, which the folder does not have.
     has_new_ids: bool = False
+    #: By control of which some items are left out, the analysis of all. Certainties are from it.
+    wholes: Mapping[str, Analysis] = field(default_factory=dict)
 
     @cached_property
     def split_of(self) -> dict[str, str]:
@@ -146,6 +148,10 @@ class DataSet:
                 columns["decided_by"] = pa.array(analysis.decided_by.tolist(), pa.string())
             columns[ADJUDICATOR_COLUMN] = decoded_array(rulings.adjudicator, names, pa.string())
             columns[STALE_RULING_COLUMN] = pa.array(stale, pa.bool_())
+        whole = self.wholes.get(votes.name, analysis)
+        if analysis.certainty is not None and whole.certainty is not None:
+            places = pd.Index(whole.votes.seeds).get_indexer(pd.Index(votes.seeds))
+            columns[CERTAINTY_COLUMN] = pa.array(whole.certainty[places])
         columns["finished"] = pa.array(analysis.finished(self.settings.min_votes))
         for column, name in self.kept_columns.items():
             columns[column] = pa.array(map(as_text, votes.data[name]), pa.string())

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 from lewidi_plugin.findings.anchoring import Sway
+from lewidi_plugin.findings.certainty import about_dropped, sure_enough
 from lewidi_plugin.findings.estimated import about_collection
 from lewidi_plugin.kinds.analysis import Analysis
-from lewidi_plugin.kinds.counting import with_least_votes
+from lewidi_plugin.kinds.counting import only_on
 from lewidi_plugin.outputs.files.benchmark import benchmark_fields, write_benchmark
 from lewidi_plugin.outputs.files.data_card import data_card
 from lewidi_plugin.outputs.files.dataset import DataSet
@@ -20,6 +22,7 @@ from lewidi_plugin.study.anonymity import LeftOut, anonymise, shapes_labels
 from lewidi_plugin.study.history import History
 from lewidi_plugin.study.scoring.scoring import scoring_of
 from lewidi_plugin.study.study import Study
+from lewidi_plugin.telling.wording import interval
 
 _SHOWS_A_GROUPS_VOTES = (
     "The balanced labels still show how a small group voted, though not who is in it. Whoever "
@@ -52,6 +55,8 @@ class Exported:
     warnings: list[str]
     #: The line on how the source was read, without anyone's name.
     reading: str
+    #: Whose votes --min-certainty has left out.
+    dropped: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ class Export:
     seed: int
     stratify: str | None = None
     is_benchmark: bool = False
+    min_certainty: float = 0.0
 
     def __post_init__(self) -> None:
         if self.with_groups + self.with_balanced + self.without_groups > 1:
@@ -88,10 +94,15 @@ class Export:
             _require_no_choice(as_collected)
         if self.with_balanced and not shapes_labels(settings):
             raise InputError("--with-balanced needs groups. Name them with --group.")
-        if self.is_benchmark and self.min_votes > 1:
-            raise InputError("A benchmark keeps every vote of its sample. Drop --min-votes.")
-        if self.min_votes > 1:
-            answers = with_least_votes(answers, self.min_votes, settings)
+        if self.is_benchmark and (self.min_votes > 1 or self.min_certainty):
+            raise InputError(
+                "A benchmark keeps every vote of its sample. Drop --min-votes and --min-certainty."
+            )
+        wholes: list[Analysis] = []
+        if self.min_votes > 1 or self.min_certainty:
+            wholes = _analyses(as_collected, keeps_balanced)
+            chosen = {own.votes.name: self._chosen_items(own) for own in wholes}
+            answers = only_on(answers, chosen, settings)
         anonymous = anonymise(
             answers,
             settings,
@@ -102,7 +113,9 @@ class Export:
         for_scoring = benchmark_fields(as_collected) if self.is_benchmark else []
         kept = anonymous.kept(dict.fromkeys([*self.keep, *for_scoring]))
         study = anonymous.in_place_of(as_collected)
-        samples = History(plans=[plan for plan in study.resources.history.plans if plan.sample])
+        samples = History(
+            plans=[plan for plan in study.resources.history.plans if plan.is_for_new_items]
+        )
         study = replace(study, resources=replace(study.resources, history=samples))
         scoring = scoring_of(study) if self.is_benchmark else None
         cluster = scoring.pool.cluster_field if scoring else study.settings.cluster
@@ -120,14 +133,24 @@ class Export:
             keep=kept,
             names_voters=not self.with_balanced,
             has_new_ids=bool(anonymous.items),
+            wholes={own.votes.name: own for own in wholes},
         )
         left_out = anonymous.left_out + _also_left_out(
             study, kept, self.min_votes, self.with_balanced, self.is_benchmark
         )
+        collection = _collection(as_collected)
+        if self.min_certainty:
+            left_out.append(LeftOut(f"items with a certainty under {self.min_certainty:.0%}"))
+            for own in wholes:
+                collection[own.votes.name].append(
+                    "Doubtful items are left out, which raises the agreement below and can change "
+                    f"the labels' rates. On all {len(own.votes.items):,}, α is "
+                    f"{interval(own.alpha)}."
+                )
         manifest = dataset.write(folder)
         for_readers = [part.what for part in left_out]
         title = anonymous.names.in_name(title)
-        card = data_card(title, dataset, manifest, for_readers, _collection(as_collected))
+        card = data_card(title, dataset, manifest, for_readers, collection)
         if scoring:
             card += write_benchmark(folder, study, scoring, kept, self.with_groups)
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
@@ -141,8 +164,16 @@ class Export:
         warnings = list(dict.fromkeys(anonymous.message(one.message, files) for one in cautions))
         warnings += [_SHOWS_A_GROUPS_VOTES] if self.with_balanced else anonymous.warnings
         splits = dict(Counter(dataset.split_of.values()))
+        dropped = [about_dropped(own, self.min_certainty) for own in wholes]
+        reading = anonymous.message(answers.reading, files)
         return Exported(
-            splits, list(map(str, left_out)), warnings, anonymous.message(answers.reading, files)
+            splits, list(map(str, left_out)), warnings, reading, list(filter(None, dropped))
+        )
+
+    def _chosen_items(self, analysis: Analysis) -> list[str]:
+        is_chosen = analysis.votes.sizes >= self.min_votes
+        return list(
+            compress(analysis.votes.items, is_chosen & sure_enough(analysis, self.min_certainty))
         )
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from lewidi_plugin.data.texts import without_formula
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.analysis import Analysis
-from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
+from lewidi_plugin.kinds.tabulation import CERTAINTY_COLUMN, IMPUTED_COLUMN
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS, LabelTable
 
@@ -95,7 +95,7 @@ def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
     if others or len(table.schemes) > 1:
         raise InputError("LeWiDi JSON holds one label an item. Choose one --control and --scheme.")
     optional = [name for name in (*RULING_COLUMNS, IMPUTED_COLUMN) if name in table.own_columns]
-    extra = [*OTHER_INFO, *optional, *table.kept_columns]
+    extra = [*OTHER_INFO, CERTAINTY_COLUMN, *optional, *table.kept_columns]
     document = {
         row["item"]: lewidi_entry(control.analysis, item, row, extra)
         for item, row in zip(table.items_of(control).tolist(), table.rows(), strict=True)

@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from lewidi_plugin.data.arrays import MISSING, Ints
 from lewidi_plugin.errors import InputError, listing
-from lewidi_plugin.kinds.tabulation import Column, Rows
+from lewidi_plugin.findings.certainty import sure_enough
+from lewidi_plugin.kinds.tabulation import CERTAINTY_COLUMN, Column, Rows
 from lewidi_plugin.stats.aggregation.schemes import FINAL_SCHEME
 from lewidi_plugin.study.control import ControlStudy
 
@@ -46,6 +47,8 @@ class LabelTable:
     #: Further columns, each with a text for any item of that control.
     further: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
 
+    least_certainty: float = 0.0
+
     def __post_init__(self) -> None:
         for control in self.controls:
             if len(control.counted):
@@ -58,7 +61,7 @@ class LabelTable:
             columns |= RULING_COLUMNS
         for control in self.controls:
             columns |= control.kind.tabulation(control.analysis).further_columns(self.schemes)
-        return columns
+        return columns | {CERTAINTY_COLUMN: pa.float64()}
 
     @cached_property
     def kept_columns(self) -> dict[str, str]:
@@ -90,7 +93,8 @@ class LabelTable:
     def items_of(self, control: ControlStudy) -> Ints:
         if self.only is not None:
             return self.only
-        return np.flatnonzero(control.counted.sizes >= self.least_votes)
+        has_votes = control.counted.sizes >= self.least_votes
+        return np.flatnonzero(has_votes & sure_enough(control.analysis, self.least_certainty))
 
     def _part(self, control: ControlStudy, scheme: str, items: Ints) -> Rows:
         analysis, votes = control.analysis, control.counted
@@ -107,6 +111,8 @@ class LabelTable:
             votes=Column.of(votes.sizes[items].astype(int)),
             finished=Column.of(analysis.finished(control.settings.min_votes)[items]),
         )
+        if analysis.certainty is not None:
+            rows[CERTAINTY_COLUMN] = Column.of(analysis.certainty[items])
         if votes.rulings and scheme == FINAL_SCHEME:
             rows["decided_by"] = Column.of(analysis.decided_by[items])
             rows["stale"] = Column.listing(list(map(votes.rulings.stale, items.tolist())))

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -98,14 +98,24 @@ def is_predictions(path: Path) -> bool:
     return all(isinstance(row, dict) and _ends_in_predictions(row) for row in rows)
 
 
+def has_columns(path: Path, columns: Sequence[str]) -> bool:
+    return all(isinstance(row, dict) and list(row) == list(columns) for row in _telling_rows(path))
+
+
 def is_label_table(path: Path, fields: Collection[str]) -> bool:
     """Whether it has only columns that `-o` writes. `fields` are those that `--keep` can add."""
     from lewidi_plugin.kinds import all_kinds
-    from lewidi_plugin.kinds.tabulation import IMPUTED_COLUMN
+    from lewidi_plugin.kinds.tabulation import CERTAINTY_COLUMN, IMPUTED_COLUMN
     from lewidi_plugin.outputs.files.label_formats import is_our_entry
     from lewidi_plugin.outputs.files.label_table import RULING_COLUMNS
 
-    optional = {*RULING_COLUMNS, IMPUTED_COLUMN, *fields, *(f"data.{name}" for name in fields)}
+    optional = {
+        *RULING_COLUMNS,
+        CERTAINTY_COLUMN,
+        IMPUTED_COLUMN,
+        *fields,
+        *(f"data.{name}" for name in fields),
+    }
     layouts = [{*kind.tabulation.columns, *optional} for kind in all_kinds()]
 
     def is_our_row(row: object) -> bool:

@@ -25,10 +25,10 @@ def check_table_ending(path: Path) -> None:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as file:
-        _write(table, file, path.suffix.lower())
+        write_as(table, file, path.suffix.lower())
 
 
-def _write(table: pd.DataFrame, file: BinaryIO, suffix: str) -> None:
+def write_as(table: pd.DataFrame, file: BinaryIO, suffix: str) -> None:
     if suffix == ".parquet":
         import pyarrow.parquet as pq
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from lewidi_plugin.errors import AmbiguousError, InputError, Remedy, listing
 from lewidi_plugin.findings import refuse_misfits
+from lewidi_plugin.findings.certainty import about_dropped
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.label_formats import check_table_format, write_labels
@@ -103,7 +104,8 @@ class Results:
         least_votes: int,
         keep: Sequence[str],
         with_names: bool,
-    ) -> str:
+        least_certainty: float = 0.0,
+    ) -> list[str]:
         """Returns what it lacks, if anything."""
         study, renamed = self.study, self.anonymous
         study.refuse_withheld(study.answers.leading(study.settings.control))
@@ -118,10 +120,13 @@ class Results:
         if others and study.settings.control:
             kinds = f"{kind} or {study[others[0]].kind.name}"
             raise InputError(f"-o writes {kinds}, not both. Choose with --control.")
-        write_labels(path, LabelTable(controls, schemes, least_votes, fields))
-        return (
-            f"-o has the {kind}. For {listing(others)}, name it with --control." if others else ""
-        )
+        table = LabelTable(controls, schemes, least_votes, fields, least_certainty=least_certainty)
+        shown = (self.study[own.name].analysis for own in controls)
+        lacks = [about_dropped(analysis, least_certainty) for analysis in shown]
+        write_labels(path, table)
+        if others:
+            lacks.append(f"-o has the {kind}. For {listing(others)}, name it with --control.")
+        return list(filter(None, lacks))
 
     def write_report(self, path: Path) -> None:
         from lewidi_plugin.outputs.report import Origin, report_page

@@ -1,10 +1,8 @@
 """One control's pages, without the frame around them."""
 
-import io
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from http import HTTPStatus
 from urllib.parse import urlencode
 
@@ -16,12 +14,13 @@ from lewidi_plugin.data.fields import fields_with_few_values
 from lewidi_plugin.errors import InputError, LewidiError, listing
 from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
+from lewidi_plugin.findings.attention import WhoAgreesLess
 from lewidi_plugin.findings.breakdown import ByField
 from lewidi_plugin.findings.contested import LISTED_CHARACTERS, item_card, item_title
 from lewidi_plugin.findings.score import Scores
+from lewidi_plugin.findings.suspects import LikelySlips
 from lewidi_plugin.kinds.telling import plain_text
-from lewidi_plugin.outputs.files.label_formats import write_csv
-from lewidi_plugin.outputs.files.label_table import LabelTable
+from lewidi_plugin.outputs.pages import downloads
 from lewidi_plugin.outputs.pages.item_index import ORDERS, STATES, ItemFilter, ItemIndex
 from lewidi_plugin.outputs.pages.item_page import ItemResults, hidden_votes, shown_fields
 from lewidi_plugin.outputs.pages.overview import overview_values
@@ -29,10 +28,9 @@ from lewidi_plugin.outputs.pages.paging import Paging
 from lewidi_plugin.outputs.pages.people_page import PeopleList
 from lewidi_plugin.outputs.pages.plan_offers import plan_offers
 from lewidi_plugin.outputs.pages.replies import Form, NoSuchPageError, Query
-from lewidi_plugin.outputs.pages.review_page import Desk, ReviewPage
+from lewidi_plugin.outputs.pages.review_page import OF_SUSPECTS, Desk, ReviewPage
 from lewidi_plugin.outputs.report import Origin
 from lewidi_plugin.outputs.templating import Html, load_template
-from lewidi_plugin.stats.aggregation.schemes import IMPUTED_SCHEME
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.telling.blocks import (
     METHOD,
@@ -50,6 +48,7 @@ MAX_SHOWN_ALONE = 5
 MENU = {
     "": "Overview",
     "review": "Settle",
+    "suspects": "Slips",
     "items": "Items",
     "annotators": "Annotators",
     "groups": "Groups",
@@ -95,6 +94,7 @@ class ControlPages:
         self._pages: dict[str, Callable[[Query], Content]] = {
             "": lambda _: self._kept(self._overview),
             "review": self._queue,
+            "suspects": self._suspects,
             "items": self._items,
             "item": self._item,
             "annotators": lambda query: self._kept(
@@ -125,44 +125,12 @@ class ControlPages:
             again = self._review.after_refusal(form)
             return replace(self._queue(again, str(error)), status=error.status)
 
-    def selection_as_csv(self, query: Query) -> bytes:
-        """The label table of the items that the filter selects, with their votes and data
-        fields."""
-        analysis, votes, telling = self._analysis, self._votes, self._control.telling
-
-        def each_vote(item: int) -> str:
-            own = votes.places_on(item)
-            return "; ".join(f"{votes.voter(one) or '?'}: {telling.vote_name(one)}" for one in own)
-
-        def group_label(code: int, item: int) -> str:
-            own = votes.places_on(item)
-            given = Counter(
-                telling.vote_name(one)
-                for one in own
-                if votes.team.group_codes[votes.annotator[one]] == code
-            )
-            return " / ".join(name for name, count in given.items() if count == max(given.values()))
-
-        further: dict[str, Callable[[int], str]] = {"each_vote": each_vote}
-        further |= {
-            f"group_{name}": partial(group_label, code)
-            for code, name in enumerate(votes.team.groups)
-        }
-        if IMPUTED_SCHEME in analysis.shown_schemes:
-            predicted = analysis.hard_labels(IMPUTED_SCHEME)
-            lacking = STATES["predicted"].items(votes)
-            further["with_predictions"] = lambda item: (
-                telling.answer_in_words(predicted[item] or "") if lacking[item] else ""
-            )
-        only = self._index.select(self._index.filter_in(query))
-        file = io.BytesIO()
-        write_csv(
-            file,
-            LabelTable(
-                [self._control], [analysis.main_scheme], 1, list(votes.data.columns), only, further
-            ),
+    def download(self, name: str, query: Query) -> bytes:
+        if name == downloads.SUSPECTS:
+            return downloads.suspects_as_csv(self._control)
+        return downloads.items_as_csv(
+            self._control, self._index.select(self._index.filter_in(query))
         )
-        return file.getvalue()
 
     def link(self, page: str = "", /, **query: object) -> str:
         """Relative, so that the pages work under any prefix."""
@@ -180,7 +148,19 @@ class ControlPages:
 
     def _queue(self, query: Query, refusal: str = "") -> Content:
         html = self._render("review", **self._review.values(query), refusal=refusal)
+        if query.get("queue") == OF_SUSPECTS:
+            return Content("Settle likely slips", "suspects", html)
         return Content("Settle contested items", "review", html)
+
+    def _suspects(self, query: Query) -> Content:
+        finding = self._control.finding(LikelySlips)
+        if finding.result is None:
+            blocks = finding.on_its_page() or [Paragraph(finding.asked_for_by)]
+            return Content("Likely slips", "suspects", self._html(blocks))
+        paging = Paging.asked(query, ITEMS_A_PAGE, len(finding.result))
+        cards = finding.cards(paging.rows)
+        html = self._render("suspects", summary=finding.summary(), cards=cards, paging=paging)
+        return Content("Likely slips", "suspects", html)
 
     def _items(self, query: Query) -> Content:
         wanted, refusal = self._index.filter_in(query), ""
@@ -252,6 +232,8 @@ class ControlPages:
         alone = self._index.select(ItemFilter(annotator=name, alone="1"))
         people = self._control.finding(EachAnnotator)
         blocks = people.one(name, self._people.last_votes.get(name), len(alone))
+        claims = self._control.finding(WhoAgreesLess).about(name)
+        blocks[1:1] = [Paragraph(claim, "alert") for claim in claims]
         return Content(
             name, "annotators", self._html([*blocks, *self._cards(alone[:MAX_SHOWN_ALONE])])
         )

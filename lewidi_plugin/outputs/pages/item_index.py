@@ -82,6 +82,7 @@ STATES = {
 ORDERS = {
     "": "open ones first",
     "contested": "the most contested first",
+    "certainty": "the least sure first",
     "votes": "the fewest votes first",
     "id": "by id",
 }
@@ -154,6 +155,9 @@ class ItemIndex:
         _place(sort, list(ORDERS), "order")
         if sort == "contested":
             return self._analysis.most_contested_first()
+        if sort == "certainty" and (chances := self._analysis.certainty) is not None:
+            # The place of an open task says nothing of its votes.
+            return np.argsort(np.where(votes.closed, chances, 2), kind="stable")
         if sort:
             return np.argsort(votes.sizes * (sort == "votes"), kind="stable")
         return pressing[np.argsort(~votes.is_unsettled[pressing], kind="stable")]

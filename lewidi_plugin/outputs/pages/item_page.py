@@ -115,14 +115,19 @@ class ItemResults:
         if ruling and not self._votes.are_labels:
             ruling.append(Paragraph(telling.ruling(item)))
         hard, soft = telling.merged(scheme, item)
-        why = note(f"This is what you export, as {DECIDED_BY[str(analysis.decided_by[item])]}.")
+        why = f"This is what you export, as {DECIDED_BY[str(analysis.decided_by[item])]}."
+        if analysis.certainty is not None and not self._votes.is_ruled[item]:
+            chance = min(analysis.certainty[item], 0.99)
+            why += (
+                f" Its certainty, the chance that it stands with many more votes, is {chance:.0%}."
+            )
         return [
             *ruling,
             ballots(telling, item),
             Heading(f"Its {telling.noun}"),
             Paragraph(hard),
             Paragraph(soft),
-            why,
+            note(why),
             *self._predicted(item),
             Folded(
                 "Other ways to merge the votes, the models, and the times",

@@ -20,7 +20,7 @@ from lewidi_plugin.telling.blocks import (
 from lewidi_plugin.telling.wording import number
 
 #: By finding without a page of its own, where its details are.
-_DETAILS = {"annotators": "annotators", "rulings": "review"}
+_DETAILS = {"annotators": "annotators", "attention": "annotators", "rulings": "review"}
 
 
 def overview_values(control: ControlStudy, all_items: int) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from lewidi_plugin.data.annotators import Role
 from lewidi_plugin.data.arrays import MISSING
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import InputError, counted, listing
+from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
+from lewidi_plugin.findings.aptitude import AptitudeTest
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.telling.blocks import (
     METHOD,
@@ -87,10 +89,13 @@ class PeopleList:
         return [replace(table, sorting=sorting) if names else Paragraph("Nobody has that name.")]
 
     def opening(self) -> list[Block]:
-        return [Paragraph(" ".join(self._finding.answer(self._control.analysis)), "verdict")]
+        findings = findings_of(self._control).values()
+        on_people = [one for one in findings if one.question == self._finding.question]
+        sentences = (own for one in on_people if one.result for own in one.answer(one.result))
+        return [Paragraph(" ".join(sentences), "verdict")]
 
     def closing(self) -> list[Block]:
-        votes, blocks = self._control.counted, list[Block]()
+        votes, blocks = self._control.counted, self._control.finding(AptitudeTest).on_its_page()
         if votes.annotators:
             blocks += [
                 note(self._control.telling.about_people),

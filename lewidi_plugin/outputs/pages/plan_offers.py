@@ -55,12 +55,12 @@ def plan_offers(control: ControlStudy, project: int | None, names_control: bool)
 
 def _offers(control: ControlStudy, project: int | None, names_control: bool) -> list[list[Block]]:
     votes = control.counted
+    named = ["--control", votes.name] if names_control else []
 
     def offer(
         title: str, why: str, count: int, *options: str, group: str | None = None
     ) -> list[Block]:
         start = ["reopen", str(project)] if project else ["plan", "SOURCE", "-o", "plan.json"]
-        named = ["--control", votes.name] if names_control else []
         explanation = f"{why} {time_needed(count, seconds_a_vote(votes, group))}"
         return [
             Heading(title),
@@ -79,7 +79,18 @@ def _offers(control: ControlStudy, project: int | None, names_control: bool) -> 
             )
             options = ("--budget", str(budget), "--missing-group", name)
             found.append(offer(f"Ask {quoted(name)}", why, budget, *options, group=name))
-    if in_doubt := sum(doubt.chance > 0 for doubt in item_doubts(votes)):
+    texts = control.all_texts
+    if unlabelled := int((texts.ne("") & ~texts.index.isin(list(votes.items))).sum()):
+        source = ["--project", str(project)] if project else ["SOURCE", "-o", "plan.json"]
+        why = (
+            f"{counted(unlabelled, 'text')} {'has' if unlabelled == 1 else 'have'} no vote. This "
+            "chooses varied ones that a model is unsure of, to train on. For a rate or a gap, draw "
+            "a --sample instead."
+        )
+        for_new = ["--new", "--budget", str(_budget(unlabelled)), *named]
+        command = Command(shlex.join(["lewidi", "plan", *source, *for_new]))
+        found.append([Heading("Choose what to label next"), Paragraph(why), command])
+    if in_doubt := int(np.count_nonzero(item_doubts(votes))):
         budget = _budget(in_doubt)
         why = (
             f"The majority is in doubt on {counted(in_doubt, 'item')}. This asks anyone for "

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
+import numpy as np
+
+from lewidi_plugin.data.arrays import Ints
 from lewidi_plugin.data.rulings import KeptRuling
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.findings.contested import badges, item_title
+from lewidi_plugin.findings.suspects import LikelySlips
 from lewidi_plugin.kinds.kept_rulings import votes_digest
 from lewidi_plugin.kinds.telling import Offer
 from lewidi_plugin.outputs.pages.item_index import ItemIndex
@@ -18,6 +23,7 @@ from lewidi_plugin.outputs.pages.review_queue import ReviewQueue
 from lewidi_plugin.study.books import NO_ENTRY, Book, RuledMeanwhileError
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.study.ruling import NO_BOOK, now, ruling_for
+from lewidi_plugin.telling.blocks import Inline
 
 #: One for each offer. S skips, U undoes and N opens the note.
 KEYS = "1234567890abcdefghijklmopqrtvwxyz"
@@ -26,7 +32,9 @@ MAX_TRAIL = 50
 
 #: A step is a ruling by its number in the book, or a skip by its item's place.
 _STEP = re.compile(r"[rs][0-9]{1,9}")
-_SHOWN_AGAIN = ("id", "trail", "author", "note")
+#: The parameter `queue` for the items with a suspect vote, in place of the contested ones.
+OF_SUSPECTS = "suspects"
+_SHOWN_AGAIN = ("id", "queue", "trail", "author", "note")
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,10 @@ class ReviewPage:
         """For the template."""
         votes, progress, trail = self._votes, self.queue.progress, _trail(query)
         after = self._index.find(query["after"]) if query.get("after") in self._index else None
-        item = self._index.find(query["id"]) if "id" in query else self.queue.following(after)
+        item, left = self.queue.following(after), int(progress.is_open.sum())
+        if queue := _queue(query):
+            item, left = self.queue.following_among(self._with_suspects, after)
+        item = self._index.find(query["id"]) if "id" in query else item
         tally = {
             name: (
                 int(own.sum()),
@@ -62,14 +73,16 @@ class ReviewPage:
             for name, own in progress.against.items()
         }
         return {
-            "left": int(progress.is_open.sum()),
+            "left": left,
+            "queue": queue,
             "ruled": int((progress.is_ruled & ~progress.is_open).sum()),
             "tally": tally,
             "last_step": "Undone." if "undone" in query else trail and self._told(trail[-1]),
             "can_undo": bool(trail),
             "note": query.get("note", ""),
             "can_rule": self._desk.book is not None,
-            "carried": {"key": self._desk.form_key, "trail": ".".join(trail)},
+            "carried": {"key": self._desk.form_key, "trail": ".".join(trail)} | queue,
+            "suspicion": self._suspicion(item) if queue else "",
             "author": query.get("author") or self._desk.author,
             "item": None if item is None else self._about(item, shows_votes="votes" in query),
         }
@@ -80,6 +93,7 @@ class ReviewPage:
         trail, action = _trail(fields), fields.get("action", "rule")
         author = fields.get("author", "").strip()
         kept = {"author": author} if author and author != self._desk.author else {}
+        kept |= _queue(fields)
         if action == "undo":
             undone = self._undo(trail.pop(), author) if trail else None
             return (
@@ -100,6 +114,16 @@ class ReviewPage:
             entry = self._entry(int(trail.pop()[1:]))
             query |= {"trail": ".".join(trail), "note": ""} | ({"id": entry.item} if entry else {})
         return query
+
+    @cached_property
+    def _with_suspects(self) -> Ints:
+        finding = self._control.finding(LikelySlips)
+        return np.array(list(dict.fromkeys(finding.suspects.places if finding.result else ())), int)
+
+    def _suspicion(self, item: int | None) -> Inline:
+        finding = self._control.finding(LikelySlips)
+        name = None if item is None else self._votes.items[item]
+        return finding.told([one for one in finding.result or () if one.item == name])
 
     def _rule(self, item: int, form: Form, fields: Mapping[str, str]) -> int:
         control, author = self._control, fields.get("author", "").strip() or self._desk.author
@@ -190,6 +214,10 @@ def _as_told(entry: KeptRuling | None, answer_key: str) -> dict[str, Any] | None
     if entry is None:
         return None
     return {answer_key: entry.answer, "stale": False, "by": entry.author, "note": entry.note}
+
+
+def _queue(fields: Query) -> dict[str, str]:
+    return {"queue": OF_SUSPECTS} if fields.get("queue") == OF_SUSPECTS else {}
 
 
 def _trail(fields: Query) -> list[str]:

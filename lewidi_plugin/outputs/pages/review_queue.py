@@ -51,6 +51,14 @@ class ReviewQueue:
         is_open = self.progress.is_open[later]
         return int(later[is_open.argmax()]) if is_open.any() else None
 
+    def following_among(self, order: Ints, item: int | None) -> tuple[int | None, int]:
+        """The next of these items that has no ruling, and how many have none."""
+        is_open = ~self.progress.is_ruled[order]
+        passed = np.flatnonzero(order == item)
+        start = passed[0] + 1 if len(passed) else 0
+        later = order[start:][is_open[start:]]
+        return int(later[0]) if len(later) else None, int(is_open.sum())
+
     @cached_property
     def _turn_of(self) -> Ints:
         return np.argsort(self._index.most_pressing_first)

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from lewidi_plugin.errors import LewidiError, listing
 from lewidi_plugin.findings import refuse_misfits
+from lewidi_plugin.outputs.pages import downloads
 from lewidi_plugin.outputs.pages.control_pages import MENU, Content, ControlPages
 from lewidi_plugin.outputs.pages.replies import (
     ForeignFormError,
@@ -30,7 +31,6 @@ from lewidi_plugin.study.study import Study
 
 REPORT = "report"
 REVIEW = "review"
-DOWNLOAD = "items.csv"
 RULINGS = "rulings.csv"
 _KEPT_REPORTS = 4
 
@@ -124,8 +124,8 @@ class SourcePages:
                 if isinstance(following, str)
                 else following
             )
-        if page == DOWNLOAD:
-            return _download(page, pages.selection_as_csv(query))
+        if page in (downloads.ITEMS, downloads.SUSPECTS):
+            return _download(page, pages.download(page, query))
         if page == RULINGS:
             return _download(page, as_csv(self._desk.book.entries if self._desk.book else []))
         if page == REPORT:

@@ -16,6 +16,11 @@ _REASONS = {
     Reason.UNSETTLED: "unsettled",
     Reason.RANDOM: "at random, which keeps the estimates right",
 }
+_FOR_NEW = {
+    Reason.MODEL_UNSURE: "that the model is unsure of and that differ from each other",
+    Reason.VARIETY: "that differ from each other, as there is no model yet",
+    Reason.RANDOM: "at random",
+}
 
 
 def plan_preview(plan: Plan, seconds_a_vote: float | None) -> str:
@@ -27,6 +32,11 @@ def plan_preview(plan: Plan, seconds_a_vote: float | None) -> str:
             f"A random sample of {len(plan.items):,} of {counted(plan.candidates, 'text')}{within}."
         )
     counts = Counter(item.reason for item in plan.items)
+    if plan.new:
+        reasons = ", ".join(
+            f"{counts[why]:,} {own}" for why, own in _FOR_NEW.items() if counts[why]
+        )
+        return f"Label {len(plan.items):,} of {counted(plan.candidates, 'new text')}: {reasons}."
     reasons = ", ".join(f"{counts[why]:,} {_REASONS[why]}" for why in _REASONS if counts[why])
     voter = f"by {quoted(plan.group)} " if plan.group else ""
     return (

@@ -22,7 +22,7 @@ from lewidi_plugin.studio.tabs import (
     read_views,
     without_lost_columns,
 )
-from lewidi_plugin.studio.task_data import TaskColumns, our_columns, with_columns
+from lewidi_plugin.studio.task_data import TaskColumns, columns_differ, our_columns, with_columns
 from lewidi_plugin.studio.task_meta import (
     Results,
     has_room,
@@ -80,7 +80,7 @@ class TaskChange:
     def is_needed(self, task: LiveTask) -> bool:
         return (
             needs_writing(task.meta, self.results)
-            or self._columns_differ(task)
+            or (self.columns is not None and columns_differ(our_columns(task.data), self.columns))
             or (self.overlap is not None and self.overlap.places != task.overlap)
         )
 
@@ -89,14 +89,11 @@ class TaskChange:
         fields: dict[str, object] = {}
         if has_room(task.meta):
             fields["meta"] = with_results(task.meta, self.results)
-        if self._columns_differ(task):
-            fields["data"] = with_columns(task.data, self.columns or {})
+        if self.columns is not None and our_columns(task.data) != self.columns:
+            fields["data"] = with_columns(task.data, self.columns)
         if self.overlap is not None:
             fields |= self.overlap.fields
         return fields
-
-    def _columns_differ(self, task: LiveTask) -> bool:
-        return self.columns is not None and our_columns(task.data) != self.columns
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ from lewidi_plugin.studio.task_data import (
     TaskColumns,
     column_prefixes,
 )
-from lewidi_plugin.studio.task_meta import Place, Results
+from lewidi_plugin.studio.task_meta import CERTAINTY, Place, Results
 from lewidi_plugin.study.study import Study
 
 #: Tasks whose contention is equal to this many decimals go by their ids.
@@ -132,6 +132,8 @@ def _results_and_columns(
             if study.settings.columns:
                 for column, value in control.kind.tabulation.task_columns(result).items():
                     columns[task][prefix + column] = value
+                if CERTAINTY in result:
+                    columns[task][prefix + CERTAINTY] = round(result[CERTAINTY], COLUMN_DECIMALS)
     return results, columns
 
 

@@ -45,10 +45,14 @@ def given_out(schemes: Iterable[str], votes: Votes) -> list[str]:
 def hiding_groups(schemes: Iterable[str], votes: Votes) -> list[str]:
     """Those that show no group or weight. With either, `final` is `balanced` on most items."""
     hidden = [*_of_groups(), FINAL_SCHEME]
-    if len(votes.team.groups) < 2 and (votes.team.weights == 1).all():
+    if not has_unequal_voices(votes):
         # These only repeat the schemes that count all votes alike.
         hidden = [name for name in _of_groups() if not scheme_named(name).shrinks]
     return [name for name in given_out(schemes, votes) if name not in hidden]
+
+
+def has_unequal_voices(votes: Votes) -> bool:
+    return len(votes.team.groups) > 1 or bool((votes.team.weights != 1).any())
 
 
 def _of_groups() -> list[str]:

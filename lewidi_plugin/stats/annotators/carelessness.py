@@ -4,7 +4,7 @@ Disagreeing is not a sign: a person whose labels follow the items in their own w
 every flag that looks at colleagues' labels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
@@ -54,6 +54,8 @@ class Checks:
     accuracy: float
     #: The accuracy of guessing with the person's own label rates.
     chance: float
+    #: How many more are not counted, as the person's whole group differs on them.
+    questioned: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,8 @@ def notes_on(person: Conduct) -> list[str]:
     if person.alone_in_group:
         return [
             "A group of one: nobody shares this point of view, "
-            "so low agreement with the others is not held against it."
+            "so low agreement with the others is not held against it. Only check items "
+            "can show carelessness."
         ]
     return []
 

@@ -21,6 +21,7 @@ from lewidi_plugin.stats.annotators.carelessness import (
     carelessness_flags,
     notes_on,
 )
+from lewidi_plugin.stats.annotators.checks import CheckResults
 from lewidi_plugin.stats.annotators.comparison import Association, Comparison
 from lewidi_plugin.stats.annotators.work_patterns import Consistency, WorkPatterns
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
@@ -136,7 +137,7 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
         return {}
     rows_of = votes_by_annotator(votes)
     group_sizes = Counter(person.group for person in people)
-    patterns = WorkPatterns(votes)
+    patterns, checks = WorkPatterns(votes), CheckResults.of_labels(votes)
     tests = IndependenceTests(votes)
     numbers = votes.label_set.numbers if votes.label_set.is_ordered else None
     kappas_with_others, kappas_with_group = _Kappas(numbers), _Kappas(numbers)
@@ -158,7 +159,7 @@ def profiles(votes: Votes, bootstrap: Bootstrap) -> dict[str, Profile]:
             with_others=kappa,
             follows_items=tests.follows_items(rows, association, group),
             pace=patterns.pace(rows),
-            checks=patterns.checks(rows, own_rates),
+            checks=checks.of_person(rows, own_rates),
             alone_in_group=person.group is not None and group_sizes[person.group] == 1,
         )
         conducts.append(conduct)

@@ -1,4 +1,4 @@
-"""How an annotator worked: their pace, check items, repeats and pre-labels."""
+"""How an annotator worked: their pace, repeats and pre-labels."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, cross_tabulate, divide
+from lewidi_plugin.data.arrays import Floats, Ints, cross_tabulate, divide
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES, Checks, Pace
+from lewidi_plugin.stats.annotators.carelessness import MIN_JUDGED_VOTES, Pace
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,9 @@ class WorkPatterns:
 
     def __init__(self, votes: Votes) -> None:
         details = votes.details
-        self._label = votes.label
         self._seconds = timed_seconds(details["lead_time"]) if "lead_time" in details else None
         self._relative = None if self._seconds is None else _relative_times(votes, self._seconds)
         self._origin = details["origin"].to_numpy() if "origin" in details else None
-        self._right_label = votes.check[votes.item]
-        if "ground_truth" in details:
-            # Whoever set the right answer is not tested on it.
-            self._right_label[details["ground_truth"].eq(True).to_numpy()] = MISSING
         annotator, was_same = votes.repeated.T
         self._repeats = cross_tabulate(annotator, was_same, (len(votes.annotators), 2))
 
@@ -48,19 +43,6 @@ class WorkPatterns:
             timed=len(seconds),
             median_seconds=float(np.median(seconds)),
             relative=float(np.median(relative)) if can_compare else None,
-        )
-
-    def checks(self, rows: Ints, label_rates: Floats) -> Checks | None:
-        rows = rows[self._right_label[rows] != MISSING]
-        if not len(rows):
-            return None
-        right = self._right_label[rows]
-        correct = int(np.count_nonzero(self._label[rows] == right))
-        return Checks(
-            items=len(rows),
-            correct=correct,
-            accuracy=correct / len(rows),
-            chance=float(label_rates[right].mean()),
         )
 
     def consistency(self, annotator: int) -> Consistency | None:

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats, Mask, shares
+from lewidi_plugin.data.arrays import Floats, Mask
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.certainty import chance_to_stand
 from lewidi_plugin.stats.planning.sampling import lots
 
-#: A label that is this many votes ahead settles an item.
-SETTLING_LEAD = 2
-#: One vote settles an item if its label has this share of the votes, on at least so many items.
-USUAL_SHARE = 0.6
-MIN_ITEMS_FOR_USUAL = 100
+#: A majority with this certainty settles an item.
+SETTLING_CERTAINTY = 0.8
+#: On fewer items, the rates of the labels are too unsure for one vote to settle anything.
+MIN_ITEMS_FOR_ONE_VOTE = 100
+
 #: Whatever their votes say, these shares of the items get two votes, and all their votes.
 SECOND_VOTE_CHANCE = 0.3
-ALL_VOTES_CHANCE = 0.05
+ALL_VOTES_CHANCE = 0.025
 
 
 def needs_another_vote(votes: Votes, most: int, least: int = 1) -> Mask:
@@ -29,12 +30,19 @@ def needs_another_vote(votes: Votes, most: int, least: int = 1) -> Mask:
     -------
     ndarray of shape (n_items,)
     """
-    leader, runner_up = votes.leading_counts
-    lead = (leader - runner_up).min(axis=1, initial=most)
-    is_settled = (lead >= SETTLING_LEAD) | (lead > most - votes.sizes) | _has_one_usual_vote(votes)
+    is_one_label = votes.are_labels and not votes.label_set.is_multiple
+    if not is_one_label or len(votes.items) < MIN_ITEMS_FOR_ONE_VOTE:
+        least = max(least, 2)
+    is_open = votes.sizes < least
+    for part in votes.ungrouped().decisions:
+        # Two columns of zeros stand in where there are fewer than two labels.
+        runner_up, leader = np.sort(np.pad(part.votes.counts, ((0, 0), (2, 0))), axis=1).T[-2:]
+        can_be_caught = leader - runner_up <= most - part.votes.sizes
+        is_unsure = (chance_to_stand(part) < SETTLING_CERTAINTY) | (leader == runner_up)
+        is_open[part.item[can_be_caught & is_unsure]] = True
     for group in votes.by_group.values():
-        is_settled &= group.sizes > 0
-    return np.asarray((~is_settled | (votes.sizes < least)) & _has_room(votes, most))
+        is_open |= group.sizes == 0
+    return np.asarray(is_open & _has_room(votes, most))
 
 
 def chance_by_lot(votes: Votes, most: int) -> Floats:
@@ -49,11 +57,3 @@ def wants_a_vote(votes: Votes, most: int, least: int) -> Mask:
 
 def _has_room(votes: Votes, most: int) -> Mask:
     return (votes.sizes < most) & ~votes.is_ruled
-
-
-def _has_one_usual_vote(votes: Votes) -> Mask:
-    is_one_label = votes.are_labels and not votes.label_set.is_multiple
-    if len(votes.items) < MIN_ITEMS_FOR_USUAL or not is_one_label:
-        return np.zeros(len(votes.items), dtype=bool)
-    is_usual = shares(votes.counts).mean(axis=0) >= USUAL_SHARE
-    return np.asarray((votes.sizes == 1) & (votes.counts @ is_usual > 0))

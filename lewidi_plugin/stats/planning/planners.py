@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.stats.certainty import certainty
 from lewidi_plugin.stats.planning.adaptive import chance_by_lot, needs_another_vote
 from lewidi_plugin.stats.planning.foresight import MAX_FORESEEN_LABELS, foresee, votes_of_group
 from lewidi_plugin.stats.planning.plans import Plan, PlannedItem, Reason
@@ -18,40 +17,16 @@ from lewidi_plugin.stats.planning.sampling import chances_by_size, draw, lots
 RANDOM_SHARE = 0.25
 
 
-@dataclass(frozen=True, order=True)
-class Doubt:
-    """Of two, the larger is where one more vote would settle more."""
+def item_doubts(votes: Votes) -> Floats:
+    """For each item, the chance that its majority would not stand.
 
-    chance: float
-    #: Minus the number of votes. At equal chances, one more vote moves the item with fewer more.
-    fewer_votes: float
-
-
-WITHOUT_VOTES = Doubt(chance=1.0, fewer_votes=0.0)
-
-
-def item_doubts(votes: Votes) -> list[Doubt]:
-    """For each item, the chance that the runner-up would lead among many more voters.
-
-    With a votes for the leader, b for the runner-up and a flat prior, it is P(Beta(a + 1, b + 1)
-    < ½). It counts as 0 where several votes all agree, or a ruling settles the item. A multiple
-    choice has the chance of its most doubtful option.
-
-    Parameters
-    ----------
-    votes : Votes
-
-    Returns
-    -------
-    list of Doubt
+    It counts as 0 where several votes all agree, or a ruling settles the item. Groups do not
+    count, as anyone may give the next vote.
     """
-    leader, runner_up = votes.leading_counts
-    is_open = (runner_up > 0) | (votes.sizes[:, None] == 1)
+    is_open = ~votes.is_unanimous | (votes.sizes == 1)
     if votes.rulings:
-        is_open &= ~votes.rulings.settles[:, None]
-    chances = scipy.special.betainc(leader + 1, runner_up + 1, 0.5) * is_open
-    highest = chances.max(axis=1, initial=0).round(9)
-    return list(map(Doubt, highest.tolist(), (-votes.sizes).tolist()))
+        is_open &= ~votes.rulings.settles
+    return np.asarray((1 - certainty(votes.ungrouped())).round(9).clip(min=1e-9) * is_open)
 
 
 def plan_for_group(
@@ -86,9 +61,7 @@ def plan_for_anyone(votes: Votes, budget: int, is_available: Mask, seed: int = 0
     candidates.sort(key=lambda item: (doubts[item], lot[item]), reverse=True)
     most_in_doubt = candidates[: budget - math.ceil(budget * RANDOM_SHARE)]
     items = [
-        _planned(votes, item, Reason.IN_DOUBT, 1.0)
-        for item in most_in_doubt
-        if doubts[item].chance > 0
+        _planned(votes, item, Reason.IN_DOUBT, 1.0) for item in most_in_doubt if doubts[item] > 0
     ]
     others = np.array(candidates[len(items) :], dtype=int)
     chances = chances_by_size(np.ones(len(others)), budget - len(items))

@@ -19,6 +19,9 @@ class Reason(StrEnum):
     UNSETTLED = "unsettled"
     #: It is one of the texts that stand for all in a score.
     SAMPLE = "sample"
+    #: Of items without votes: a model is unsure of it, or it is unlike those chosen before it.
+    MODEL_UNSURE = "model_unsure"
+    VARIETY = "variety"
 
 
 class PlannedItem(BaseModel):
@@ -49,6 +52,15 @@ class Sample(BaseModel):
         return self.model_copy(update={"by": by, "labelled_before": before})
 
 
+class NewItems(BaseModel):
+    """Marks a plan that chose among the items without votes, and has them in the order to label."""
+
+    model_config = ConfigDict(frozen=True)
+
+    #: As in `Sample`.
+    of_tasks: bool = False
+
+
 class Plan(BaseModel):
     """As `lewidi plan -o` saves it, and as a project's plans are stored."""
 
@@ -64,6 +76,11 @@ class Plan(BaseModel):
     candidates: int = 0
     items: list[PlannedItem]
     sample: Sample | None = None
+    new: NewItems | None = None
+
+    @property
+    def is_for_new_items(self) -> bool:
+        return bool(self.sample or self.new)
 
 
 def read_plan(path: Path) -> Plan:

@@ -10,7 +10,6 @@ from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.data.fields import FieldValues, field_named
 from lewidi_plugin.data.generated import DEMOGRAPHIC, GENERATOR, TIMES
 from lewidi_plugin.data.names import as_name, as_number
-from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.stats.bias.contrasts import clusters_of
 from lewidi_plugin.stats.planning.plans import Plan, Sample
@@ -37,11 +36,7 @@ class Pool:
         # Where each cell has one template, its rate is of that template.
         if clusters and len({*zip(cell, clusters.codes, strict=True)}) == len(self.cells):
             clusters = None
-        texts = answers.text(control.name, settings.text_fields)
-        # A control for spans has its text in each answer, which most items lack.
-        if texts is None or not texts.fillna("").any():
-            texts = data.get("text", pd.Series()).dropna().map(field_text)
-        texts = texts.reindex(data.index).fillna("").astype(str).str.strip()
+        texts = control.all_texts
         self.each_items_text: list[str] = texts.tolist()
         self.samples: list[tuple[Plan, Sample]] = [
             (plan, plan.sample) for plan in control.resources.history.plans if plan.sample
@@ -64,6 +59,7 @@ class Pool:
         self.cluster_field = clusters.field if clusters else None
         self.cluster = clusters.codes[self._first] if clusters else None
         self.has_votes = self.among(control.counted.items)
+        self._picked = self.among(control.picked)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -104,9 +100,11 @@ class Pool:
 
     @cached_property
     def labelled_before(self) -> Mask:
-        return (
-            self.among(one for _, own in self.samples for one in own.labelled_before) & ~self.drawn
-        )
+        """They stand for themselves alone, as do those that `plan --new` picked."""
+        if not self.samples:
+            return self._picked
+        before = self.among(one for _, own in self.samples for one in own.labelled_before)
+        return before & ~self.drawn
 
     @property
     def beside_the_sample(self) -> Mask:

@@ -130,7 +130,7 @@ class Scoring:
     def _sample(self, share: Floats) -> tuple[Labelled, str | None]:
         pool, is_voted = self.pool, ~np.isnan(share)
         is_known = is_voted & pool.labelled_before
-        is_drawn = is_voted & pool.drawn if pool.samples else is_voted
+        is_drawn = is_voted & (pool.drawn if pool.samples else ~is_known)
         free, chances = ~pool.labelled_before, is_known.astype(float)
         wanted = np.bincount(pool.strata, is_drawn).astype(int)
         chances[free] = chances_within(pool.strata[free], pool.times[free], wanted)
