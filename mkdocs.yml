@@ -19,6 +19,7 @@ nav:
       - how-to/improve-the-pre-labels.md
       - how-to/test-a-language-model.md
       - how-to/settle-contested-items.md
+      - how-to/find-doubtful-labels.md
       - how-to/change-a-running-project.md
       - how-to/publish.md
       - how-to/run-it-for-a-team.md
@@ -38,6 +39,7 @@ nav:
       - reference/pages.md
       - reference/statistics.md
       - reference/claims.md
+      - reference/certainty.md
       - reference/scores.md
       - reference/kinds.md
       - reference/spans.md

@@ -12,6 +12,7 @@ from lewidi_plugin.findings.finding import Finding
 from lewidi_plugin.stats.annotators.attention import Attention, attention, order_in_time
 from lewidi_plugin.stats.annotators.checks import Outcome
 from lewidi_plugin.stats.claims import Claim
+from lewidi_plugin.telling.blocks import Block
 from lewidi_plugin.telling.wording import first_names, quoted
 
 People = Mapping[str, Attention]
@@ -28,6 +29,7 @@ class WhoAgreesLess(Finding[People]):
     key = "attention"
     question = EachAnnotator.question
     page = None
+    is_routine = True
     tables: ClassVar = {"attention": "annotator"}
     asked_for_by = "It needs someone who shares 50 items with colleagues of their group."
 
@@ -45,6 +47,13 @@ class WhoAgreesLess(Finding[People]):
 
     def answer(self, people: People) -> list[str]:
         return [claim for claim in (self._agrees_less(people), self._drift(people)) if claim]
+
+    def in_brief(self, people: People) -> list[Block]:
+        """Someone's flag says it already."""
+        others = {
+            name: own for name, own in people.items() if not self.analysis.annotators[name].flags
+        }
+        return super().in_brief(others)
 
     def about(self, name: str) -> list[str]:
         """The same of one person."""

@@ -62,6 +62,14 @@ class HowSure(Finding[Sureness]):
             f"{doubtful if sure.doubtful else 'none has'} a certainty under {FIRM:.0%}."
         ]
 
+    def in_brief(self, sure: Sureness) -> list[Block]:
+        if not self.analysis.votes.shared_items:
+            return super().in_brief(sure)
+        stand = (
+            f"{min(sure.mean, 0.99):.0%} of the {self.telling.noun}s would stand with more votes"
+        )
+        return [Paragraph(f"Certainty: {stand}; {sure.doubtful:,} under {FIRM:.0%}.")]
+
     def in_detail(self, sure: Sureness) -> list[Block]:
         chances = self.analysis.certainty
         assert chances is not None

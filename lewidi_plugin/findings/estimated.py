@@ -94,7 +94,7 @@ def about_collection(control: ControlStudy) -> list[str]:
     if collection.most_votes:
         sentences.append(
             f"Items got votes until those settled them, up to {collection.most_votes}. At random, "
-            f"{SECOND_VOTE_CHANCE:.0%} got two in any case, and {ALL_VOTES_CHANCE:.0%} got all."
+            f"{SECOND_VOTE_CHANCE:.0%} got two in any case, and {ALL_VOTES_CHANCE:.1%} got all."
         )
     if votes := sum(len(plan.items) for plan in collection.for_anyone):
         sentences.append(

@@ -19,8 +19,9 @@ from lewidi_plugin.data.votes import Decisions, Votes
 
 #: The values that are tried, each with its weight before any vote. The first is how alike two
 #: votes on an item are, much as α has it.
-_LIKENESS = scipy.special.expit(np.linspace(-4, 5, 28))
-_LIKENESS_PRIOR = scipy.special.softmax(-(np.linspace(-4, 5, 28) ** 2) / 4.5)
+_LOG_ODDS = np.linspace(-4, 5, 28)
+_LIKENESS = 1 / (1 + np.exp(-_LOG_ODDS))
+_LIKENESS_PRIOR = np.exp(-(_LOG_ODDS**2) / 4.5)
 #: The part of that which comes from the item's type: its one best label, or its place on a scale.
 _BY_TYPE = np.array([0.0, 0.35, 0.65, 0.85, 0.97])
 _BY_TYPE_PRIOR = np.array([0.4, 0.25, 0.2, 0.1, 0.05])

@@ -192,6 +192,20 @@ def test_a_plan_goes_to_items_that_can_use_a_vote(lewidi, figures, example, opti
     assert "estimated" in figures(source, TEAM[0], "--plan=plan.json")
 
 
+def test_certainty_slips_and_inattention(figures, example):
+    chance = random.Random(0)
+    given = [
+        [number % 3] * 3 + [chance.randrange(3) if number >= 60 else number % 3]
+        for number in range(120)
+    ]
+    given[4][0] = 0
+    found = figures(export("e.json", *(task_of(example, n, own) for n, own in enumerate(given))))
+    assert found["items"][4]["certainty"] < found["items"][1]["certainty"] < 1
+    assert ("5", "1") in [(one["item"], one["annotator"]) for one in found["suspects"]]
+    claims = {one["kind"]: one["about"] for one in found["claims"]}
+    assert claims["drift"] == claims["agrees_less"] == ["4"]
+
+
 def test_every_item_is_in_the_table_and_in_the_download(lewidi, source):
     assert lewidi("aggregate", *source, *TEAM, "-o", "all.csv", "--keep=side").status == 0
     rows = rows_of(Path("all.csv").read_text())

@@ -43,7 +43,7 @@ def rows(path="out.csv"):
 
 def test_csv_is_safe_in_a_spreadsheet(lewidi):
     lewidi("aggregate", "votes.csv", "-o", "out.csv", "--keep", "text", "--ties", "none")
-    assert list(rows()[0]) == [*FIXED, "text"]
+    assert list(rows()[0]) == [*FIXED, "certainty", "text"]
     assert [[row[c] for c in ("label", "votes", "finished", "tied", "text")] for row in rows()] == [
         ["-1", "3", "true", "false", "'=1+1"],
         ["", "2", "true", "true", "whānau"],
@@ -62,7 +62,14 @@ def test_the_columns_do_not_depend_on_the_votes(lewidi):
                 ).status
                 == 0
             )
-        assert list(pd.read_csv(f"out-{source}.csv")) == [*FIXED, "p_-1", "p_@x", "p_z", "text"]
+        assert list(pd.read_csv(f"out-{source}.csv")) == [
+            *FIXED,
+            "p_-1",
+            "p_@x",
+            "p_z",
+            "certainty",
+            "text",
+        ]
     assert pd.read_parquet("out-none.parquet").dtypes.equals(
         pd.read_parquet("out-votes.parquet").dtypes
     )
@@ -153,7 +160,7 @@ def test_wrong_options(lewidi, options, advice):
 def test_the_summary_fits_a_screen_and_names_the_annotators(lewidi, frame, options):
     frame.to_csv("many.csv", index=False)
     summary = lewidi("aggregate", "many.csv", *options).out
-    assert len(summary.splitlines()) <= 30
+    assert len(summary.splitlines()) <= 32
     assert max(map(len, summary.splitlines())) <= 80
     assert every(name in summary for name in read_votes("many.csv").annotators[:20])
 

@@ -276,7 +276,7 @@ def test_a_text_box_beside_a_choice_is_that_persons_reason():
 def test_all_outputs_agree_on_every_count(lewidi):
     example_votes().to_csv("votes.csv", index=False)
     lead = Lead("votes.csv", groups={"community": ["cai"]})
-    for label in ("fine", "fine", "harsh"):
+    for label in ("fine", "harsh", "fine"):
         lead.press(label=label)
     flags = ["votes.csv", BOOK, "--group=community=cai"]
     printed = lewidi("aggregate", *flags, "-o", "labels.csv", "--report=report.html").out

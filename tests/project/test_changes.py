@@ -170,6 +170,7 @@ class TestColumns:
             "lewidi_label": "Positive",
             "lewidi_confidence": 0.67,
             "lewidi_entropy": 0.46,
+            "lewidi_certainty": 0.73,
         }
 
     def test_they_go_when_they_are_turned_off(self):

@@ -91,7 +91,11 @@ def test_the_stored_project_keeps_its_results_and_needs_no_training(release, sto
     assert changes.blocked == []
     for change in changes.tasks:
         task = snapshot.tasks[change.task]
-        assert not needs_writing(task.meta, change.results)
+        as_it_was = {
+            place: {key: own for key, own in result.items() if key != "certainty"}
+            for place, result in change.results.items()
+        }
+        assert not needs_writing(task.meta, as_it_was)
         assert_kept(task.data, change.fields(task)["data"])
     assert update_models(store, snapshot.project, findings, store.vectors).trained == []
 

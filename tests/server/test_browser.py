@@ -352,3 +352,25 @@ def test_from_prompts_to_a_score_through_the_samples_link(studio, lewidi, settin
     assert lewidi("disconnect", project.id, "--yes").status == 0
     assert [task["id"] for task in project.tasks() if "lewidi_sample" in task["data"]] == []
     assert project.views() == []
+
+
+def test_the_link_of_a_plan_serves_new_tasks_in_its_order(studio, lewidi, settings, page):
+    settings(encoder="tfidf")
+    project = studio.project(*["pos", "neg"] * 6, *[""] * 10, overlap=1)
+    choose = ["plan", "--project", project.id, "--new", "--budget=3", "--json"]
+    plan = lewidi(*choose).json
+    assert lewidi(*choose, "--seed=1").json == plan
+    page.goto(plan["link"])
+    served = []
+    for _ in plan["items"]:
+        expect(page.locator("input[name=Negative]")).not_to_be_checked()
+        page.locator("input[name=Negative]").check()
+        with page.expect_response("**/annotations*") as response:
+            page.get_by_test_id("bottombar-submit-button").click()
+        served.append(str(response.value.json()["task"]))
+    assert served == [one["id"] for one in plan["items"]]
+    later = lewidi(*choose).json
+    assert later["link"] == plan["link"]
+    assert {one["id"] for one in later["items"]}.isdisjoint(served)
+    assert lewidi("disconnect", project.id, "--yes").status == 0
+    assert [task["id"] for task in project.tasks() if "lewidi_next" in task["data"]] == []

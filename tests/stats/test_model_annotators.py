@@ -9,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from lewidi_plugin import Votes
 from lewidi_plugin.kinds.choices.model_labels import ModelLabels
-from lewidi_plugin.stats.model_annotators import alt_test, assess
+from lewidi_plugin.stats.model_annotators import Errors, alt_test, assess
 from tests.support.texts import simulated_frame
 
 MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]
@@ -81,7 +81,7 @@ def test_it_is_the_test_as_its_authors_state_it(seed, scale):
 @pytest.mark.parametrize("seed", range(3))
 def test_kappa_with_each_person_is_scikit_learns(seed):
     frame, given, votes, model = ragged_votes_and_a_model(seed)
-    found = assess("column:x", votes, model, 0.1)
+    found = assess("column:x", votes, model, 0.1, Errors(None, {}, []))
     for person, own in frame[frame.item.isin(given)].groupby("annotator"):
         theirs = cohen_kappa_score(own.label, own.item.map(given))
         assert found.annotators[person].cohen_kappa.value == approx(theirs)

@@ -57,12 +57,15 @@ def test_a_lead_of_two_settles_an_item(labels, is_open):
     assert needs_another_vote(votes_of(labels), most=5).tolist() == [is_open]
 
 
-def test_one_vote_settles_an_item_only_for_a_label_that_most_votes_have():
-    assert (
-        needs_another_vote(votes_of(*"a" * 70, *"b" * 30), 5).tolist() == [False] * 70 + [True] * 30
-    )
-    assert needs_another_vote(votes_of(*"a" * 55, *"b" * 45), 5).all()
-    assert needs_another_vote(votes_of(*"a" * 70, *"b" * 30), 5, least=2).all()
+def test_one_vote_settles_an_item_only_where_a_second_would_mostly_agree():
+    def open_singles(*shared, least=1):
+        votes = votes_of(*"ab" * 30, *shared * 20)
+        return needs_another_vote(votes, 5, least)[:2].tolist()
+
+    assert open_singles("aa", "aa", "aa", "aa", "ab", "bb") == [False, True]
+    assert open_singles("aa", "ab", "ab", "bb") == [True, True]
+    assert open_singles("aa", "bb", "aa", "bb") == [False, False]
+    assert open_singles("aa", "bb", "aa", "bb", least=2) == [True, True]
 
 
 def test_agreement_within_one_group_settles_nothing():
@@ -73,7 +76,7 @@ def test_agreement_within_one_group_settles_nothing():
 def test_some_settled_items_go_on_by_lot():
     once, twice = (chance_by_lot(votes_of(*[labels] * 2_000), 5) > 0 for labels in ("a", "aa"))
     assert once.mean() == approx(0.3, abs=0.03)
-    assert twice.mean() == approx(0.05, abs=0.015)
+    assert twice.mean() == approx(0.025, abs=0.01)
     assert once[twice].all()
 
 

@@ -7,6 +7,7 @@ The evidence is the votes of colleagues in their own group or, for an item's onl
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -21,8 +22,11 @@ LEAST_CHANCE = 0.15
 LEAST_BY_A_MODEL = 0.08
 #: Votes cannot tell how much of the rarest kind of dissent is slips. Half is the best guess.
 SLIPS_IN_DISSENT = 0.5
+#: Even the most careful team slips on this share of its votes.
+LEAST_SLIPS = 0.005
 #: A label is ruled out if at most this share of the colleagues gave it, or one near it.
 _MOST_BACKING = 0.1
+_OUTSIDE_BACKING = 0.3
 #: On a scale, labels are near each other within this share of it.
 _NEAR = 0.34
 #: A person's rate of dissent starts from this many occasions at the usual rate.
@@ -30,6 +34,8 @@ _USUAL_OCCASIONS = 30
 _LEAST_OCCASIONS = 10
 #: A model is judged on at least this many votes.
 MIN_SINGLE_VOTES = 30
+#: Of those that colleagues rule out, in each group and on each option.
+MAX_LISTED = 10_000
 _USUAL_SLIPS = 0.1
 _MOST_CHANCE = 0.99
 
@@ -117,14 +123,26 @@ def _against_colleagues(part: Decisions) -> Iterator[Slip]:
         is_ruled_out = (backing <= _MOST_BACKING) & (backing.max(axis=1, keepdims=True) > 0.5)
         likeliest = (others + expected).argmax(axis=1)
         evidence = _Evidence(judged, case, expected, is_ruled_out, likeliest)
-        for vote, label, chance in _judged(votes, evidence, part.has_names):
-            if chance < LEAST_CHANCE:
-                continue
-            on_part = votes.on_item(votes.item[vote])
-            colleague = (
-                on_part.start + (members[on_part] & (votes.label[on_part] == label)).argmax()
-            )
-            yield Slip(int(part.vote[vote]), chance, likelier_vote=int(part.vote[colleague]))
+        vote, label, chance = _judged(votes, evidence, part.has_names)
+        listed = np.flatnonzero((chance >= LEAST_CHANCE) & ~_is_backed(votes, ~members, vote))
+        listed = listed[:MAX_LISTED]
+        vote, label, chance = vote[listed], label[listed], chance[listed]
+        # The first vote in the group for each label on each part.
+        keys, first = np.unique(
+            votes.item[judged].astype(np.int64) * len(votes.labels) + votes.label[judged],
+            return_index=True,
+        )
+        wanted = votes.item[vote].astype(np.int64) * len(votes.labels) + label
+        colleague = judged[first[np.searchsorted(keys, wanted)]]
+        rows = (own.tolist() for own in (part.vote[vote], chance, part.vote[colleague]))
+        yield from map(Slip, *rows)
+
+
+def _is_backed(votes: Votes, outsiders: Mask, chosen: Ints) -> Mask:
+    """Other groups cannot rule a vote out, but one that many of them share is hardly blind."""
+    counts = votes.tally(outsiders * 1.0)[votes.item[chosen]]
+    backing = (counts * _are_near(votes)[votes.label[chosen]]).sum(axis=1)
+    return np.asarray(backing > _OUTSIDE_BACKING * counts.sum(axis=1))
 
 
 def _against_the_model(votes: Votes, from_text: Floats) -> Iterator[Slip]:
@@ -137,15 +155,24 @@ def _against_the_model(votes: Votes, from_text: Floats) -> Iterator[Slip]:
         expected, rate = _with_slips(guess, votes.label[judged])
         likeliest = expected.argmax(axis=1)
         is_ruled_out = ~_are_near(votes)[likeliest]
+        if len(votes.team.groups) > 1:
+            # A label that a group gives far more often than the model does is a view that it lacks.
+            given, foreseen = (
+                np.bincount(votes.label[judged], None, len(votes.labels)),
+                guess.sum(axis=0),
+            )
+            is_ruled_out &= given < 1.1 * foreseen + 2 * np.sqrt(foreseen)
         evidence = _Evidence(
             judged, np.arange(len(judged)), expected, is_ruled_out, likeliest, rate
         )
-        found = list(_judged(votes, evidence, has_names=True))
-        # To cut at half the chance of a clear case gives about the best F1.
-        least = max(LEAST_BY_A_MODEL, np.quantile([0, *(own for *_, own in found)], 0.6) / 2)
-        yield from (
-            Slip(vote, own, likelier_label=label) for vote, label, own in found if own >= least
-        )
+        vote, label, chance = _judged(votes, evidence, has_names=True)
+        # To cut at half the chance of a clear case gives about the best F1. The bar is lower while
+        # the list is shorter than the slips are thought to be many.
+        least = np.quantile([0, *chance], 0.6) / 2
+        has_room = np.arange(len(vote)) < 1.25 * rate * (len(votes.labels) - 1) * len(judged)
+        is_listed = chance >= np.where(has_room, least / 2, least).clip(min=LEAST_BY_A_MODEL)
+        for at in np.flatnonzero(is_listed).tolist():
+            yield Slip(int(vote[at]), float(chance[at]), likelier_label=int(label[at]))
 
 
 def _are_near(votes: Votes) -> Mask:
@@ -182,48 +209,91 @@ def _with_slips(guess: Floats, given: Ints) -> tuple[Floats, float]:
     return (1 - rate) * meant + rate / labels, rate / labels
 
 
-def _judged(votes: Votes, evidence: _Evidence, has_names: bool) -> Iterator[tuple[int, int, float]]:
-    """Each suspect vote, with the likelier label and the chance that it is a slip."""
-    person, label, case = (
-        votes.annotator[evidence.votes] + 1,
-        votes.label[evidence.votes],
-        evidence.case,
-    )
+def _judged(votes: Votes, evidence: _Evidence, has_names: bool) -> tuple[Ints, Ints, Floats]:
+    """The votes that are ruled out and no steady view, the likeliest slip first. With them come the
+    likelier labels, and their chances."""
+    person, label = votes.annotator[evidence.votes] + 1, votes.label[evidence.votes]
+    case, is_odd = evidence.case, evidence.is_ruled_out[evidence.case, label]
     shape = (len(votes.annotators) + 1, len(votes.labels))
     met = sparse.csr_array((np.ones(len(case)), (person, case)), (shape[0], len(evidence.expected)))
-    is_odd = evidence.is_ruled_out[case, label]
-    if not is_odd.any():
-        return
-    # People × labels: how often it was ruled out, would still be given then, and was.
-    occasions = met @ evidence.is_ruled_out.astype(float)
-    foreseen = met @ (evidence.expected * evidence.is_ruled_out)
-    given = cross_tabulate(person[is_odd], label[is_odd], shape)
-    # Someone's view raises the team's rate, so each label's is scaled to a typical person's.
-    typical = _low((given + 1) / (foreseen + 1), occasions, 0.5).clip(max=1)
-    usual = foreseen * typical
-    excess = (given - usual) / (occasions + _USUAL_OCCASIONS)
-    # Only what they surely do more often in every direction is carelessness.
-    surely = excess - 2 * np.sqrt(given) / (occasions + _USUAL_OCCASIONS)
-    has_directions = (occasions >= _LEAST_OCCASIONS).sum(axis=1) > 1
-    careless = (_low(surely.T, occasions.T, 0.25).clip(min=0) * has_directions * has_names)[:, None]
-    view = (excess - careless - np.sqrt(usual) / (occasions + _USUAL_OCCASIONS)).clip(min=0)
-    blameless = usual + careless * occasions
-    # A model errs by itself on some people's items, so it takes more to call that a view.
-    is_steady = (given > (1.5 if evidence.slip_rate is None else 3) * blameless) & (given >= 4)
-    is_steady &= scipy.special.pdtrc(np.maximum(given - 1, 0), blameless) < 0.05
-    by_label = occasions.sum(axis=0)[:, None]
-    if evidence.slip_rate is None:
-        rates = divide(usual.sum(axis=0)[:, None] + 0.1, by_label, 1.0)
-        slip_rate = SLIPS_IN_DISSENT * _low(rates, by_label, 0.25)[0]
-    else:
-        slip_rate = evidence.slip_rate * _low(typical[:, None], by_label, 0.25)[0]
-    ordinary = evidence.expected[case, label] * typical[label] + view[person, label]
-    chance = (slip_rate + careless[person, 0]) / (
-        np.maximum(ordinary, slip_rate) + careless[person, 0]
+    habits = _Habits(
+        occasions=met @ evidence.is_ruled_out.astype(float),
+        foreseen=met @ (evidence.expected * evidence.is_ruled_out),
+        given=cross_tabulate(person[is_odd], label[is_odd], shape),
+        slip_rate=evidence.slip_rate,
+        has_names=has_names,
     )
-    for at in np.flatnonzero(is_odd & ~is_steady[person, label]).tolist():
-        likelier = int(evidence.likeliest[case[at]])
-        yield int(evidence.votes[at]), likelier, round(_MOST_CHANCE * float(chance[at]), 4)
+    ordinary = evidence.expected[case, label] * habits.typical[label] + habits.view[person, label]
+    slips, careless = habits.usual_slips, habits.careless[person]
+    chance = (slips + careless) / (np.maximum(ordinary, slips) + careless)
+    found = np.flatnonzero(is_odd & ~habits.is_steady[person, label])
+    found = found[np.argsort(-chance[found], kind="stable")]
+    return (
+        evidence.votes[found],
+        evidence.likeliest[case[found]],
+        (_MOST_CHANCE * chance[found]).round(4),
+    )
+
+
+@dataclass(frozen=True)
+class _Habits:
+    #: People × labels: how often it was ruled out, would still be given then, and was.
+    occasions: Floats
+    foreseen: Floats
+    given: Floats
+    #: As in `_Evidence`.
+    slip_rate: float | None
+    has_names: bool
+
+    @cached_property
+    def typical(self) -> Floats:
+        """By label, a typical person's rate ÷ the team's, which someone's view may have raised."""
+        ratios = (self.given + self._noise(self.foreseen) + 1) / (self.foreseen + 1)
+        return _low(ratios, self.occasions, 0.5).clip(max=1)
+
+    @cached_property
+    def careless(self) -> Floats:
+        """By person, how much more often they surely dissent in every direction."""
+        surely = self._excess(2 * np.sqrt(self.given))
+        has_directions = (self.occasions >= _LEAST_OCCASIONS).sum(axis=1) > 1
+        least = _low(surely.T, self.occasions.T, 0.25).clip(min=0)
+        return np.where(has_directions & self.has_names, least, 0.0)
+
+    @property
+    def view(self) -> Floats:
+        """People × labels: how much more often than that they do so in this one."""
+        return (self._excess(self._noise(self._usual)) - self.careless[:, None]).clip(min=0)
+
+    @property
+    def is_steady(self) -> Mask:
+        """A model errs by itself on some people's items, so there it takes more to show a view."""
+        blameless = self._usual + self.careless[:, None] * self.occasions
+        is_often = self.given > np.maximum((1.5 if self.slip_rate is None else 3) * blameless, 3)
+        return np.asarray(
+            is_often & (scipy.special.pdtrc((self.given - 1).clip(0), blameless) < 0.05)
+        )
+
+    @property
+    def usual_slips(self) -> float:
+        """How often one gives any one label."""
+        if self.slip_rate is not None:
+            return self.slip_rate * self._of_rare_labels(self.typical)
+        rates = divide(self._usual.sum(axis=0), self.occasions.sum(axis=0), 1.0)
+        return max(SLIPS_IN_DISSENT * self._of_rare_labels(rates), LEAST_SLIPS / len(rates))
+
+    @property
+    def _usual(self) -> Floats:
+        return self.foreseen * self.typical
+
+    def _excess(self, allowed: Floats) -> Floats:
+        return (self.given - self._usual - allowed) / (self.occasions + _USUAL_OCCASIONS)
+
+    def _noise(self, counts: Floats) -> Floats:
+        """A model's order of the votes is good as it is, and must not be shuffled by chance."""
+        return np.sqrt(counts) * (0.5 if self.slip_rate is None else 2)
+
+    def _of_rare_labels(self, values: Floats) -> float:
+        return float(_low(values[:, None], self.occasions.sum(axis=0)[:, None], 0.25)[0])
 
 
 def _low(values: Floats, occasions: Floats, share: float) -> Floats:

@@ -1,0 +1,143 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+from benchmarks.campaigns import simulated
+from benchmarks.sureness import standing
+from lewidi_plugin import example_votes, load, read_votes
+from lewidi_plugin.project.sync.changes import Cause
+from lewidi_plugin.stats.certainty import Prior, certainty
+from tests.project.test_changes import changes_for, snapshot_of, synced_tasks
+from tests.support.tables import random_frame, votes_of
+
+COMMUNITY = "--group=community=cai"
+
+
+@pytest.fixture
+def source():
+    example_votes().to_csv("votes.csv", index=False)
+    return "votes.csv"
+
+
+@pytest.mark.parametrize(
+    ("counts", "tolerance"),
+    [([2, 1], 1e-9), ([0, 4], 1e-9), ([2, 1, 0], 0.03), ([3, 2, 2, 0], 0.04)],
+)
+def test_the_chance_to_lead_is_that_of_scipys_dirichlet(counts, tolerance):
+    labels = len(counts)
+    rates = np.full(labels, 1 / labels)
+    prior = Prior(votes_of("abcd"[:labels]).decisions[0], rates, rates[None], likeness=0.4)
+    posterior = counts + 1.5 * rates
+    exact = stats.beta(*posterior[:2]).sf(0.5)
+    if labels > 2:
+        exact = (stats.dirichlet(posterior).rvs(100_000, random_state=0).argmax(axis=1) == 0).mean()
+    assert prior.stands(np.array([[counts]], float), np.array([0])) == approx(
+        [exact], abs=tolerance
+    )
+
+
+@pytest.mark.parametrize(
+    ("team", "groups"), [({}, {}), ({}, {"few": list("012345")}), ({"cuts": (-0.5, 0.5)}, {})]
+)
+def test_labels_stand_as_often_as_it_says(team, groups):
+    votes = simulated(np.random.default_rng(1), 800, 40, 39, **team).grouped(groups, {})
+    said, stood = standing(votes, 3, draws=2)
+    assert said.mean() == approx(stood.mean(), abs=0.035)
+    assert said[said < 0.85].mean() == approx(stood[said < 0.85].mean(), abs=0.06)
+
+
+@pytest.mark.parametrize("crowd", ["duck", "rte"])
+def test_of_real_labels_near_80_percent_about_as_many_stand(shared, crowd):
+    said, stood = standing(read_votes(shared / "gold" / f"{crowd}.csv"), 3)
+    assert stood[(said > 0.7) & (said < 0.9)].mean() == approx(0.8, abs=0.05)
+
+
+def test_the_same_votes_are_surer_in_a_team_that_agrees():
+    def of_three_alike(*others):
+        return certainty(votes_of("aaa", *others * 30))[0]
+
+    assert (
+        of_three_alike("aab", "abb", "aab", "bbb", "aaa") < 0.95 < of_three_alike("aaa", "bbb") < 1
+    )
+
+
+def test_many_votes_of_one_group_do_not_settle_another_groups_view():
+    usual = [["a"] * 9, ["b"] * 9, [*"aaaaaaaa", "b"]] * 20
+    votes = votes_of(*usual)
+    assert certainty(votes)[2] > 0.95
+    assert certainty(votes.grouped({"community": ["Ann9"]}, {}))[2] < 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_names_and_row_order_change_nothing(seed):
+    frame = random_frame(seed)
+    renamed = frame.assign(label=100 - frame.label, annotator=9 - frame.annotator).sample(frac=1)
+    first, second = (load(own, ties="none")["label"].to_frame() for own in (frame, renamed))
+    assert first.certainty.tolist() == approx(second.certainty[first.index].tolist(), abs=0.002)
+
+
+def test_every_output_has_the_same_and_a_ruling_is_certain(lewidi, source):
+    flags = [source, COMMUNITY, "--rulings=book.csv"]
+    assert lewidi("rule", *flags, "--item=5", "--label=harsh").status == 0
+    found = lewidi("aggregate", *flags, "--json", "-o", "labels.csv").json["controls"]["label"]
+    by_item = {int(item["id"]): item["certainty"] for item in found["items"]}
+    assert by_item.pop(5) == 1
+    assert 0 < min(by_item.values()) < max(by_item.values()) < 1
+    assert pd.read_csv("labels.csv", index_col="item").certainty.drop(5).to_dict() == by_item
+    lewidi("export", *flags, "--with-groups", "--splits=1,0,0", "-o", "set")
+    exported = pd.read_parquet("set/data/train.parquet").astype({"item": int}).set_index("item")
+    assert exported.certainty.drop(5).to_dict() == by_item
+    assert found["certainty"]["doubtful"] == sum(own < 0.8 for own in by_item.values())
+
+
+def test_leaving_out_doubtful_items_says_whose_votes_go(lewidi, source):
+    whole = load(source, groups={"community": ["cai"]})["label"].to_frame()
+    kept = whole.certainty[whole.certainty >= 0.8]
+    assert 0 < len(kept) < len(whole)
+    run = lewidi("aggregate", source, COMMUNITY, "--min-certainty=0.8", "-o", "labels.csv")
+    assert pd.read_csv("labels.csv", dtype=str).item.tolist() == kept.index.tolist()
+    assert f"“community” loses {120 - len(kept)} of 120 votes, and" in run.err
+
+    flags = [source, COMMUNITY, "--min-certainty=0.8", "--splits=1,0,0", "-o", "set"]
+    assert "would show them" in lewidi("export", *flags, "--without-groups").refusal()
+    assert "“community” loses" in lewidi("export", *flags, "--with-balanced").err
+    exported = pd.read_parquet("set/data/train.parquet").set_index("item")
+    assert exported.certainty.to_dict() == kept.to_dict()
+    card = Path("set/README.md").read_text()
+    assert "Doubtful items are left out" in card
+    assert "community" not in card
+
+
+@pytest.mark.parametrize("value", ["80", "-1", "nan", "1"])
+def test_a_bar_that_no_item_can_meet_is_refused(lewidi, source, value):
+    assert (
+        "--min-certainty"
+        in lewidi("aggregate", source, f"--min-certainty={value}", "-o", "o.csv").refusal()
+    )
+    assert not Path("o.csv").exists()
+
+
+def test_it_is_withheld_wherever_the_balanced_labels_are(lewidi, source):
+    flags = [source, COMMUNITY, "--without-groups"]
+    assert "certainty" not in lewidi("aggregate", *flags, "--anonymise", "--json").out
+    lewidi("export", *flags, "-o", "set")
+    assert "certainty" not in pd.read_parquet("set/data/train.parquet")
+    for allowed in (None, True):
+        groups = {"community": ["ann3@example.com"]}
+        snapshot = snapshot_of("pos pos neg", groups=groups, columns=True, write_balanced=allowed)
+        [task] = synced_tasks(snapshot)
+        assert ("certainty" in str(task.meta), "lewidi_certainty" in task.data) == (
+            bool(allowed),
+        ) * 2
+
+
+def test_a_certainty_that_has_hardly_moved_is_not_written_again():
+    tasks = synced_tasks(snapshot_of(*["pos pos neg", "neg neg neg"] * 5, columns=True))
+    for shift, causes in ((0.03, []), (0.1, [Cause.DRIFT])):
+        tasks[0].meta["lewidi"]["controls"]["regard"]["certainty"] -= shift
+        tasks[0].data["lewidi_certainty"] -= shift
+        assert [one.cause for one in changes_for(snapshot_of(*tasks, columns=True)).tasks] == causes
