@@ -19,7 +19,7 @@ from lewidi_plugin.stats.planning.plans import CollectionDesign
 COMMUNITY = "community"
 
 
-def simulated(random, items=600, people=5, per_item=5, cuts=(0.5,), grouped=False):
+def simulated(random, items=600, people=5, per_item=5, cuts=(0.5,), grouped=False, scale="nominal"):
     """People cut a noisy view of each item's severity at their own thresholds.
 
     That is not the model that the estimates assume. With groups, the first person also sees
@@ -37,7 +37,7 @@ def simulated(random, items=600, people=5, per_item=5, cuts=(0.5,), grouped=Fals
             "label": np.digitize(seen, cuts).ravel(),
         }
     )
-    votes = Votes.from_frame(frame, labels=range(len(cuts) + 1))
+    votes = Votes.from_frame(frame, labels=range(len(cuts) + 1), scale=scale)
     return votes.grouped({COMMUNITY: ["0"]}, {}) if grouped else votes
 
 

@@ -22,7 +22,8 @@ from lewidi_plugin.kinds.spans.analysis import analyse_spans
 from lewidi_plugin.kinds.spans.arrays import Spans
 from lewidi_plugin.kinds.spans.in_context import ITERATIONS
 from lewidi_plugin.kinds.spans.merging import MAX_ITERATIONS, Merger
-from lewidi_plugin.kinds.spans.stretches import Stretches, token_offsets
+from lewidi_plugin.kinds.spans.stretches import Stretches
+from lewidi_plugin.kinds.words import token_offsets
 from lewidi_plugin.readers.source_file import ReadOptions
 from lewidi_plugin.readers.sources import combine, read_files
 from lewidi_plugin.settings import Settings

@@ -166,7 +166,7 @@ def calibration(gold, folder, popquorn):
     sets["MD-Agreement"] = corpus(folder, "MD-Agreement", "train")[0]
     sets["simulated"] = simulated(random, 1_500, 100, 60)
     sets["in two groups"] = sets["simulated"].grouped({"some": list(map(str, range(25)))}, {})
-    sets["on a scale"] = simulated(random, 1_500, 100, 60, cuts=(-0.6, 0.3, 1.1))
+    sets["on a scale"] = simulated(random, 1_500, 100, 60, cuts=(-0.6, 0.3, 1.1), scale="ordinal")
     for name, votes in sets.items():
         said, stood = standing(votes, 3)
         band = np.digitize(said, [0.7, 0.9])

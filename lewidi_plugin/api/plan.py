@@ -8,7 +8,7 @@ import pandas as pd
 from lewidi_plugin.api.keywords import AnyPath, speaks_python
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.outputs.files.atomic import replacing
-from lewidi_plugin.outputs.files.overwriting import check_place, refuse_to_replace_a_plan
+from lewidi_plugin.outputs.files.overwriting import check_place, check_plan_file
 from lewidi_plugin.outputs.terminal.plans import plan_preview
 from lewidi_plugin.stats.planning import plans
 from lewidi_plugin.stats.planning.progress import seconds_a_vote
@@ -70,7 +70,6 @@ class Plan:
         >>> load(example_votes())["label"].plan(budget=10).save("plan.json")
         """
         check_place(Path(path), self._inputs)
-        if not force:
-            refuse_to_replace_a_plan(Path(path))
+        check_plan_file(Path(path), force)
         with replacing(Path(path)) as file:
             file.write(self.planned.model_dump_json(indent=1).encode())

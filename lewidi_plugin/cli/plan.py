@@ -46,7 +46,7 @@ def plan(
 ) -> str:
     from lewidi_plugin.findings.plans import about_plans
     from lewidi_plugin.outputs.files.atomic import replacing
-    from lewidi_plugin.outputs.files.overwriting import check_output, refuse_to_replace_a_plan
+    from lewidi_plugin.outputs.files.overwriting import check_output, check_plan_file
     from lewidi_plugin.outputs.terminal.plans import listed_items, plan_preview
     from lewidi_plugin.project.reopen import plan_on
     from lewidi_plugin.stats.planning.progress import seconds_a_vote
@@ -57,8 +57,7 @@ def plan(
     source = source.with_options(adaptive=adaptive)
     if output:
         check_output(output, source)
-        if not force:
-            refuse_to_replace_a_plan(output)
+        check_plan_file(output, force)
     study = source.load(may_lack_votes=sample or new, reads_texts=new)
     control = study[study.answers.the_one_chosen(study.settings.control, "--control")]
     made = plan_on(control, request, study.snapshot)

@@ -99,6 +99,8 @@ def _read(source: "Source", form_key: str) -> "Reading":
     study.require_model_labels()
     origin = replace(Origin.of(source, study), read_at=datetime.now(UTC))
     desk = Desk(source.book(study), local_user(), form_key)
+    if source.projects:
+        desk = replace(desk, upload=source.session.studio.upload)
     pages = SourcePages(study, origin, desk)
     return Reading(pages, has_changed, pages.has_new_rulings)
 

@@ -67,9 +67,13 @@ class Question:
     multiple: bool | None = None
     #: What results hold in place of a label's name → that name.
     aliases: Mapping[str, str] = field(default_factory=dict)
-    #: Whether it must be named to be read beside other controls. That keeps the results of a
-    #: project the same as before its kind could be read.
+    #: Whether it must be named to be read beside other controls of its kind. That keeps the results
+    #: of a project the same as before it could be read.
     on_request: bool = False
+    #: Whether, beside a control of any other kind, it holds people's reasons unless it is named.
+    may_be_a_reason: bool = False
+    #: What such a control is called where it is left out.
+    tag: str = ""
     #: The live project that asks it, and what its ledger knows of it.
     project: int | None = None
     history: ControlHistory | None = None
@@ -84,7 +88,6 @@ class Question:
 
 def default_questions(questions: Mapping[str, Question]) -> list[str]:
     """Those that are read if the user names none."""
-    kinds_read = {own.kind for own in questions.values() if not own.on_request}
-    return [
-        name for name, own in questions.items() if not own.on_request or own.kind not in kinds_read
-    ]
+    asked = {name: own for name, own in questions.items() if not own.may_be_a_reason} or questions
+    kinds_read = {own.kind for own in asked.values() if not own.on_request}
+    return [name for name, own in asked.items() if not own.on_request or own.kind not in kinds_read]

@@ -51,7 +51,7 @@ class WhichScheme(Finding[Advice]):
             return Advice(usual, "each group keeps its voice, and no gap shrinks")
         if votes.rulings and votes.rulings.count:
             return Advice(usual, "no other one has your rulings")
-        if (analysis.alpha.low or 0) >= RELIABLE_ALPHA:
+        if (analysis.alpha.low or 0) >= RELIABLE_ALPHA or votes.is_unanimous.all():
             return Advice(usual, "people agree so well that all schemes give much the same")
         if np.median(votes.sizes) >= MANY_VOTES:
             return Advice(usual, f"the votes are many (for facts, `{_FOR_FACTS}`)")

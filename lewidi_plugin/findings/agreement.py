@@ -130,7 +130,7 @@ class Trust(RoutineFinding):
             and (low > 0 or alpha.value < SLIGHT_ALPHA)
         ):
             sentence = (
-                f"As soft labels, yes. People differ too much for one {one} to stand for an item."
+                f"As soft labels, yes. People differ often, and a single {one} would hide that."
             )
             return Verdict("In part", Claim(sentence, "soft_labels_only"))
         sentence = (

@@ -12,6 +12,7 @@ from lewidi_plugin.errors import counted
 from lewidi_plugin.findings.finding import RoutineFinding
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
+from lewidi_plugin.stats.annotators.carelessness import Checks
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate
 from lewidi_plugin.stats.claims import Claim
 from lewidi_plugin.telling.blocks import (
@@ -84,7 +85,7 @@ class EachAnnotator(RoutineFinding):
                 "Votes": f"{person.votes:,}",
                 **self.telling.person_cells(name, in_brief=True),
                 "Secs": f"{person.time.median_seconds:.1f}" if person.time else "",
-                "Checks": f"{person.checks.correct}/{person.checks.items}" if person.checks else "",
+                "Checks": _checks_in_brief(person.checks),
             }
             for name, person in people.items()
         }
@@ -120,8 +121,13 @@ class EachAnnotator(RoutineFinding):
         return self.telling.people_plot("Each annotator's agreement with colleagues")
 
     def table(
-        self, names: Sequence[str], last_votes: Mapping[str, datetime] | None = None
+        self,
+        names: Sequence[str],
+        last_votes: Mapping[str, datetime] | None = None,
+        remarks: Mapping[str, str] | None = None,
     ) -> Table:
+        """`remarks` has what other findings say of some people."""
+
         def row(name: str) -> tuple[Inline, dict[str, Inline]]:
             person, checks = self.analysis.annotators[name], self.analysis.annotators[name].checks
             flags = ((strong("Flag:"), f" {flag.evidence}. ") for flag in person.flags)
@@ -131,8 +137,12 @@ class EachAnnotator(RoutineFinding):
                 **self.telling.person_cells(name, in_brief=False),
                 "Seconds a vote": number(person.time.median_seconds, 1) if person.time else "",
                 "Last vote": moment(last_votes.get(name)) if last_votes else "",
-                "Checks right": f"{checks.correct} of {checks.items}" if checks else "",
-                "Flags and notes": (*flags, *(Styled(one, "note") for one in notes)),
+                "Checks right": checks.tally if checks else "",
+                "Flags and notes": (
+                    *flags,
+                    (remarks or {}).get(name, ""),
+                    *(Styled(one, "note") for one in notes),
+                ),
             }
 
         return Table.of("Annotator", map(row, names), wordy=["Flags and notes"])
@@ -150,10 +160,9 @@ class EachAnnotator(RoutineFinding):
             relative = f", {number(time.relative, 1)} times as long as colleagues take"
             meaning = f"for a typical vote{relative if time.relative else ''}"
             figures.append((f"{time.median_seconds:.1f} s", meaning))
-        if person.checks:
-            figures.append(
-                (f"{person.checks.correct} of {person.checks.items}", "check items right")
-            )
+        if checks := person.checks:
+            more = f", and {checks.questioned} more in question" if checks.questioned else ""
+            figures.append((f"{checks.correct} of {checks.items}", f"check items right{more}"))
         where: Inline = f"There is no item on which {telling.standing_alone}."
         if alone:
             items = Link(counted(alone, "item"), "items", {"annotator": name, "alone": "1"})
@@ -177,6 +186,14 @@ class EachAnnotator(RoutineFinding):
     def _items_of(self, name: str) -> Ints:
         votes = self.analysis.votes
         return np.compress(votes.annotator == votes.annotators.index(name), votes.item)
+
+
+def _checks_in_brief(checks: Checks | None) -> str:
+    if checks is None:
+        return ""
+    return f"{checks.correct}/{checks.items}" + (
+        f" +{checks.questioned}?" if checks.questioned else ""
+    )
 
 
 def names_line(names: Iterable[str]) -> Paragraph:

@@ -49,11 +49,10 @@ class WhoAgreesLess(Finding[People]):
         return [claim for claim in (self._agrees_less(people), self._drift(people)) if claim]
 
     def in_brief(self, people: People) -> list[Block]:
-        """Someone's flag says it already."""
-        others = {
-            name: own for name, own in people.items() if not self.analysis.annotators[name].flags
-        }
-        return super().in_brief(others)
+        """Where all who are named have a flag, that says it already."""
+        named = (name for name, own in people.items() if own.agrees_less or own.drift)
+        is_said = all(self.analysis.annotators[name].flags for name in named)
+        return [] if is_said else super().in_brief(people)
 
     def about(self, name: str) -> list[str]:
         """The same of one person."""
@@ -78,15 +77,15 @@ class WhoAgreesLess(Finding[People]):
         if not declines:
             return None
         names = sorted(declines, key=lambda name: declines[name].later)
-        worst, whose = declines[names[0]], f", for {quoted(names[0])}" if names[1:] else ""
+        worst, whose = declines[names[0]], f", most of all {quoted(names[0])}" if names[1:] else ""
         part = f"last {1 - worst.after:.0%} of their {'votes' if self._order[1] else 'items by id'}"
-        return Claim(
-            f"{first_names(names)} {'have' if names[1:] else 'has'} drifted from colleagues: "
-            f"agreement went from {worst.earlier:.0%} of theirs to {worst.later:.0%} in the "
-            f"{part}{whose}. Ask what changed.",
-            "drift",
-            names,
+        sentence = (
+            f"{first_names(names)} {'have' if names[1:] else 'has'} drifted from colleagues"
+            f"{whose}: in the {part}, they agree with them "
+            f"{max(worst.later / worst.earlier, 0):.0%} "
+            "as well as before. Ask what changed."
         )
+        return Claim(sentence, "drift", names)
 
     def _cause(self, names: list[str]) -> str:
         if (tested := self.control.finding(AptitudeTest).result) is None:

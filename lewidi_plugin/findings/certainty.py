@@ -1,13 +1,13 @@
 """How sure the labels are, and whose votes go where only the sure ones are kept."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Mask, divide
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, counted
+from lewidi_plugin.errors import InputError, counted, listing
 from lewidi_plugin.findings.finding import Finding
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.telling.blocks import (
@@ -91,27 +91,34 @@ class HowSure(Finding[Sureness]):
         ]
 
 
-def sure_enough(analysis: Analysis, least: float) -> Mask:
+def sure_enough(analysis: Analysis, least: float, scheme: str | None = None) -> Mask:
+    """Under a scheme, only the items on which it gives the label that is so sure."""
     if not 0 <= least <= 1:
         raise InputError("Give --min-certainty a chance from 0 to 1, such as 0.8.")
     if not least:
         return np.ones(len(analysis.votes.items), dtype=bool)
     if analysis.certainty is None:
         raise InputError(
-            "The certainty depends on the groups, and the items that it chooses would show them. "
+            "The certainty depends on groups or weights, which the chosen items would show. "
             "Keep the balanced labels, as with --with-groups, or drop --min-certainty."
+        )
+    if len(analysis.certainty) and not analysis.votes.shared_items:
+        raise InputError(
+            f"No item of {analysis.votes.name!r} has two votes, so --min-certainty would only keep "
+            "the most common labels. Look for slips with `lewidi suspects` instead."
         )
     if len(analysis.certainty) and analysis.certainty.max() < least:
         raise InputError(
             f"No item of {analysis.votes.name!r} is that sure. Give --min-certainty at most "
             f"{analysis.certainty.max():g}."
         )
-    return np.asarray(analysis.certainty >= least)
+    own = analysis.certainty_under(scheme) if scheme in analysis.shown_schemes else None
+    return np.asarray((analysis.certainty if own is None else own) >= least)
 
 
-def about_dropped(analysis: Analysis, least: float) -> str:
+def about_dropped(analysis: Analysis, least: float, scheme: str | None = None) -> str:
     """Whose votes the doubtful items take with them. Empty if there are none."""
-    is_dropped, votes = ~sure_enough(analysis, least), analysis.votes
+    is_dropped, votes = ~sure_enough(analysis, least, scheme), analysis.votes
     if not is_dropped.any():
         return ""
     voice = votes.team.group_codes[votes.annotator] if votes.team.groups else votes.annotator
@@ -127,9 +134,18 @@ def about_dropped(analysis: Analysis, least: float) -> str:
             f"--min-certainty leaves out {is_dropped.sum():,} of "
             f"{counted(len(is_dropped), 'item')} "
             f"of {votes.name!r}.",
+            *_vanished(analysis, is_dropped),
             *islice(told, MAX_BRIEF_GROUPS),
         ]
     )
+
+
+def _vanished(analysis: Analysis, is_dropped: Mask) -> list[str]:
+    if not analysis.votes.are_labels or analysis.votes.label_set.is_multiple:
+        return []
+    labels = analysis.hard_labels(analysis.main_scheme)
+    lost = set(compress(labels, is_dropped)) - set(compress(labels, ~is_dropped)) - {None}
+    return [f"No item is left with {listing(sorted(map(str, lost)))}."] if lost else []
 
 
 def _loss(votes: Votes, is_theirs: Mask, is_lost: Mask) -> tuple[float, str]:

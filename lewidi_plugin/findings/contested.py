@@ -17,7 +17,7 @@ from lewidi_plugin.telling.blocks import (
     note,
     strong,
 )
-from lewidi_plugin.telling.wording import quoted
+from lewidi_plugin.telling.wording import quoted, short
 
 MAX_CONTESTED = 20
 _SHOWN_AT_ONCE = 5
@@ -78,11 +78,23 @@ def badges(telling: Telling[Analysis], item: int) -> Inline:
     elif analysis.overrules_a_group[item]:
         found.append(Styled("A group is overruled", "badge"))
     if analysis.certainty is not None and not votes.is_ruled[item]:
-        found.append(Styled(f"{min(analysis.certainty[item], 0.99):.0%} sure", "chip"))
+        found.append(
+            Styled(
+                f"{_leading(telling, item)}: {min(analysis.certainty[item], 0.99):.0%} sure", "chip"
+            )
+        )
     if IMPUTED_SCHEME in analysis.shown_schemes:
         absent = [name for name, own in votes.by_group.items() if not own.sizes[item]]
         found += [Styled(f"Predicted for {quoted(name)}", "chip") for name in absent]
     return tuple(found)
+
+
+def _leading(telling: Telling[Analysis], item: int) -> str:
+    analysis = telling.analysis
+    label = analysis.item(item)["hard"][analysis.main_scheme] if analysis.votes.are_labels else None
+    return (
+        f"The merged {telling.noun}" if label is None else short(telling.answer_in_words(label), 30)
+    )
 
 
 FINDING = MostContested

@@ -24,7 +24,7 @@ from lewidi_plugin.telling.blocks import (
     strong,
     with_code,
 )
-from lewidi_plugin.telling.wording import short
+from lewidi_plugin.telling.wording import first_names, short
 
 COLUMNS = [one.name for one in fields(Suspect)]
 _IN_THE_REPORT = 5
@@ -47,9 +47,8 @@ class LikelySlips(Finding[list[Suspect]]):
         is_given = self.is_asked_for or self.control.resources.probabilities is not None
         if is_given and not is_for_a_model(votes):
             raise NotApplicableError(
-                f"It is for a single choice on which {MIN_SINGLE_VOTES} items or more "
-                "have one vote, "
-                "and not that of a group of one."
+                f"Probabilities judge a single choice on which {MIN_SINGLE_VOTES} items or more "
+                "have only one vote, and not that of a group of one. Leave them out here."
             )
         return self.suspects.found
 
@@ -65,11 +64,9 @@ class LikelySlips(Finding[list[Suspect]]):
         found = self.suspects.found
         opening = "No vote looks like a slip."
         if found:
-            expected = max(round(sum(one.chance for one in found)), 1)
             opening = (
-                f"{counted(len(found), 'vote')} could be slips, and about {expected:,} would be."
+                f"{counted(len(found), 'vote')} could be {'slips' if found[1:] else 'a slip'}."
             )
-            opening = opening if found[1:] else "One vote could be a slip."
         return [
             Paragraph(opening, "verdict"),
             note(
@@ -127,10 +124,29 @@ class LikelySlips(Finding[list[Suspect]]):
                     "; the model expects " if one.judged_by == "model" else "; colleagues gave ",
                     strong(short(words(one.likelier), 60)),
                     f". Chance of a slip: {one.chance:.0%}",
+                    self._against_a_ruling(one),
                 ),
                 "badge",
             )
             for one in suspects
+        )
+
+    def _against_a_ruling(self, suspect: Suspect) -> str:
+        """A ruling settles the whole item, and so would do more than mend one vote."""
+        votes, kind = self.analysis.votes, self.control.kind
+        item = self._place_of[suspect.item]
+        answer = kind.read(suspect.likelier, votes.text[item])
+        groups = [
+            one for one in self.analysis.groups if self.analysis.goes_against(one, item, answer)
+        ]
+        if not groups:
+            return ""
+        return f". A ruling for that would overrule {first_names(groups)}: have the vote corrected"
+
+    @cached_property
+    def _place_of(self) -> dict[str, int]:
+        return dict(
+            zip((one.item for one in self.suspects.found), self.suspects.places, strict=True)
         )
 
 

@@ -14,6 +14,9 @@ KIND_NAMES = (
     "choices",
     "spans",
     "rankings",
+    "texts",
+    "boxes",
+    "ranges",
 )
 
 

@@ -203,6 +203,15 @@ class Analysis(ABC):
         chances = certainty(self.votes, self._hard_codes()).round(CERTAINTY_DECIMALS)
         return np.where(self.votes.is_ruled, 1.0, chances.clip(max=_SUREST))
 
+    def certainty_under(self, scheme: str) -> Floats | None:
+        """It is NaN where that scheme's label is not the one that the certainty is of."""
+        if self.certainty is None or scheme == self.main_scheme:
+            return self.certainty
+        return np.where(self._differs_from_main(scheme), np.nan, self.certainty)
+
+    def _differs_from_main(self, scheme: str) -> Mask:
+        return self.votes.is_ruled
+
     def _hard_codes(self) -> Ints | None:
         """What the votes decide on each of `votes.decisions`, if a tie can go either way."""
         return None

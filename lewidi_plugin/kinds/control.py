@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 from xml.etree.ElementTree import Element
 
-from lewidi_plugin.data.labels import WrittenLabel
 from lewidi_plugin.data.questions import Question
 from lewidi_plugin.data.texts import field_text, join_fields, spoken
 
@@ -94,8 +93,10 @@ class Control(ABC):
     question: Question
     #: The texts that models and pages take for the item's.
     shown: tuple[ShownText, ...] = field(default=(), kw_only=True)
-    #: If so, it must have `result` too.
+    #: If so, it must have `results` too.
     takes_prelabels: bool = field(default=False, kw_only=True)
+    #: The controls whose results say more of its regions, and so are read with them.
+    companions: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def name(self) -> str:
@@ -105,8 +106,12 @@ class Control(ABC):
     def reader(self, data: Fields) -> AnswerReader:
         """For the annotations of the task with this data."""
 
-    def result(self, label: WrittenLabel) -> dict[str, Any]:
-        """A result that gives this answer."""
+    def values(self, results: Mapping[str, Sequence[Fields]]) -> list[Fields]:
+        """What its reader is given, from all of an annotation's results by control."""
+        return [result["value"] for result in results.get(self.name, ())]
+
+    def results(self, written: Any, data: Fields) -> list[dict[str, Any]]:
+        """Those that give this answer on the task with this data."""
         raise NotImplementedError
 
     def offered(self, data: Fields) -> Collection[str]:
@@ -156,6 +161,15 @@ def only_variable(tag: Element) -> str | None:
 def shows_text(tag: Element) -> bool:
     is_address = tag.get("valuetype") == "url"
     return tag.tag.lower() in _TEXT_TAGS and not is_address and "$" in tag.get("value", "")
+
+
+def label_question(name: str, tag: Element, kind: str) -> Question:
+    """Of a control whose `Label` tags name its regions. A task can bring further ones."""
+    labels = [child.attrib for child in tag.iter() if child.tag.lower() == "label"]
+    aliases = {one.get("alias") or one["value"]: one["value"] for one in labels if "value" in one}
+    is_fixed = bool(aliases) and only_variable(tag) is None
+    names = tuple(dict.fromkeys(aliases.values())) if is_fixed else None
+    return Question(name, names, aliases=aliases, kind=kind)
 
 
 def is_on(tag: Element, attribute: str) -> bool:

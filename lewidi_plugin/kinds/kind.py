@@ -39,6 +39,8 @@ class Sample:
     examples: Sequence[tuple[Fields, Fields]]
     #: The data fields that hold words.
     with_words: Sequence[str]
+    #: The controls that have results on its regions.
+    companions: Sequence[str] = ()
 
 
 class Kind(ABC):
@@ -48,7 +50,7 @@ class Kind(ABC):
     name: ClassVar[str]
     key: ClassVar[str]
     #: Each control's tag in lower case, which is also the type of its results → the key under
-    #: which a result's value holds the answer.
+    #: which a result's value holds the answer, or nothing if other values have that key too.
     tags: ClassVar[Mapping[str, str]]
     #: Whether an answer is made of regions. Otherwise, a control for each region is left out.
     has_regions: ClassVar[bool] = False

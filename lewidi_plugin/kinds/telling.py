@@ -62,6 +62,8 @@ class Telling(ABC, Generic[AnalysisT]):
     how_to_answer: ClassVar[str]
 
     analysis: AnalysisT
+    #: Whether the pages can get the files that were uploaded to Label Studio.
+    has_uploads: bool = False
 
     @property
     def measures(self) -> dict[str, Term]:

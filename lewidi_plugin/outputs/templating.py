@@ -20,7 +20,10 @@ from lewidi_plugin.telling.wording import interval, moment, scheme_title
 _SCRIPT = (Path(__file__).parent / "templates" / "pages" / "keys.js").read_text("utf-8")
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-PAGE_POLICY = f"{CONTENT_POLICY}; script-src 'sha256-{_SCRIPT_HASH}'"
+# The pages pass on images that were uploaded to Label Studio.
+PAGE_POLICY = (
+    CONTENT_POLICY.replace("data:", "data: 'self'") + f"; script-src 'sha256-{_SCRIPT_HASH}'"
+)
 
 _LINE_FROM = -0.1
 

@@ -6,7 +6,7 @@ alike by all, or by each group in its own way. The fit is by likelihood, so it a
 item's first votes decided whether it got more.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -14,7 +14,16 @@ from typing import Self
 import numpy as np
 import scipy
 
-from lewidi_plugin.data.arrays import MISSING, Floats, Ints, distinct_rows, divide, shares
+from lewidi_plugin.data.arrays import (
+    MISSING,
+    Floats,
+    Ints,
+    cross_tabulate,
+    distinct_rows,
+    divide,
+    shares,
+)
+from lewidi_plugin.data.labels import LabelSet
 from lewidi_plugin.data.votes import Decisions, Votes
 
 #: The values that are tried, each with its weight before any vote. The first is how alike two
@@ -28,7 +37,9 @@ _BY_TYPE_PRIOR = np.array([0.4, 0.25, 0.2, 0.1, 0.05])
 #: The share of the items that the groups see alike.
 _SEEN_ALIKE = np.linspace(0.05, 0.95, 7)
 
-_PLACES_ON_A_SCALE = 7
+_PLACES_ON_A_SCALE = 15
+#: A finer scale is cut into so many bands, and a rating stands if its band does.
+_MAX_STEPS = 11
 #: With more labels than this, items have no types, and only so many rivals of a label count.
 _MAX_RIVALS = 12
 #: The fit takes about this many different patterns of votes.
@@ -62,26 +73,50 @@ def chance_to_stand(decisions: Decisions, label: Ints | None = None) -> Floats:
     votes = decisions.votes
     if len(votes.labels) < 2 or not len(votes):
         return np.ones(len(votes.items))
-    counts = _counts_by_group(votes)
+    band = _bands(votes.label_set)
+    voices, says = _voices(votes)
+    counts = [
+        cross_tabulate(own.item, band[own.label], (len(votes.items), band.max() + 1))
+        for own in voices
+    ]
     patterns, pattern = distinct_rows(np.hstack(counts))
     patterns = patterns.reshape(len(patterns), len(counts), -1)
-    prior = Prior.fitted(decisions, patterns, np.bincount(pattern))
-    leading = divide(patterns, patterns.sum(axis=2, keepdims=True), 0.0).sum(axis=1)
+    prior = replace(Prior.fitted(decisions, patterns, np.bincount(pattern)), says=says)
+    leading = says @ divide(patterns, patterns.sum(axis=2, keepdims=True), 0.0)
     chosen = (leading / decisions.needed + 1e-9 * prior.rates).argmax(axis=1)[pattern]
     if label is not None:
-        chosen = np.where(label == MISSING, chosen, label)
+        chosen = np.where(label == MISSING, chosen, band[label])
     cases, case = distinct_rows(np.column_stack([pattern, chosen]))
     step = max(1, _CELLS_AT_ONCE // (prior.types.size + patterns[0].size))
     parts = (cases[start : start + step].T for start in range(0, len(cases), step))
     return np.concatenate([prior.stands(patterns[own], labels) for own, labels in parts])[case]
 
 
-def _counts_by_group(votes: Votes) -> list[Floats]:
-    """Weights shift the say within a group, and add no votes."""
+def _bands(labels: LabelSet) -> Ints:
+    """Each label's."""
+    if not labels.is_ordered or len(labels.names) <= _MAX_STEPS:
+        return np.arange(len(labels.names))
+    along = (labels.numbers - labels.numbers.min()) / np.ptp(labels.numbers)
+    return np.unique((along * (_MAX_STEPS - 1)).round(), return_inverse=True)[1]
+
+
+def _voices(votes: Votes) -> tuple[list[Votes], Floats]:
+    """The groups, each with its share of the say.
+
+    A weight adds no votes. So those of a group who weigh more than is usual in it count as a group
+    of their own, whose view may or may not differ.
+    """
     groups = [own for own in votes.by_group.values() if len(own)] or [votes]
-    if (votes.team.weights == 1).all():
-        return [own.counts for own in groups]
-    return [(own.weighted_shares() * own.sizes[:, None]).round(6) for own in groups]
+    if np.ptp(votes.team.weights) == 0:
+        return groups, np.full(len(groups), 1 / len(groups))
+    voices, says = [], []
+    for group in groups:
+        weights = votes.team.weights[group.annotator]
+        is_heavy = np.log(weights) > np.log(weights).mean() + 1e-9
+        for side in filter(np.any, (is_heavy, ~is_heavy)):
+            voices.append(group.where(side))
+            says.append(weights[side].sum() / weights.sum() / len(groups))
+    return voices, np.array(says)
 
 
 @dataclass(frozen=True)
@@ -95,6 +130,8 @@ class Prior:
     likeness: float = 0.5
     by_type: float = 0.0
     seen_alike: float = 1.0
+    #: Each group's share of the say.
+    says: Floats = field(default_factory=lambda: np.ones(1))
 
     @classmethod
     def fitted(cls, decisions: Decisions, patterns: Floats, rows: Ints) -> Self:
@@ -135,7 +172,7 @@ class Prior:
         if patterns.shape[1] > 1:
             apart = self._apart(list(map(_Cells, patterns.swapaxes(0, 1))))
             logs = np.column_stack([logs, apart + scipy.special.logit(1 - self.seen_alike)])
-            balanced = _mean_of(patterns + self._strength * self.group_rates)
+            balanced = _mean_of(patterns + self._strength * self.group_rates, self.says)
             chances = np.hstack([chances, self._leads(balanced[:, None], label)])
         return np.asarray((scipy.special.softmax(logs, axis=1) * chances).sum(axis=1))
 
@@ -224,10 +261,10 @@ def _sampled(patterns: Floats, rows: Ints, rates: Floats) -> tuple[Floats, Ints]
     return patterns[order][taken > 0], taken[taken > 0]
 
 
-def _mean_of(posteriors: Floats) -> Floats:
+def _mean_of(posteriors: Floats, says: Floats) -> Floats:
     """The Dirichlet distribution with the mean and the variance of the groups' mean shares."""
     sizes = posteriors.sum(axis=2)
     means = posteriors / sizes[..., None]
-    variance = ((1 - (means**2).sum(axis=2)) / (sizes + 1)).mean(axis=1) / means.shape[1]
-    mean = means.mean(axis=1)
+    variance = ((1 - (means**2).sum(axis=2)) / (sizes + 1)) @ says**2
+    mean = says @ means
     return np.asarray(mean * ((1 - (mean**2).sum(axis=1)) / variance - 1)[:, None])

@@ -59,6 +59,13 @@ class ModelVotes(ABC):
         """Its answer in a few words."""
 
     @abstractmethod
+    def answer_on(self, item: int, votes: Votes) -> Any: ...
+
+    @abstractmethod
+    def is_shared(self, votes: Votes) -> Mask:
+        """The votes that give its answer."""
+
+    @abstractmethod
     def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator["Outcome"]:
         """On each item that it answered and that has one of `labels`, as the kind writes them."""
 

@@ -91,7 +91,7 @@ def with_predictions(
                 continue
             results = _by_control(prediction.result)
             for name, control in config.controls.items():
-                answer = control.reader(task.data)(_values(results.get(name, ())))
+                answer = control.reader(task.data)(control.values(results))
                 if answer is None and control.question.multiple and prediction.result:
                     answer = frozenset()
                 if answer is not None:
@@ -114,7 +114,8 @@ def controls_read(config: LabelConfig) -> str:
     """For the line on how a source was read."""
     by_kind = defaultdict(list)
     for control in config.controls.values():
-        by_kind[control.question.kind].append(control)
+        if control.name not in config.reasons:
+            by_kind[control.question.kind].append(control)
     parts = [kind_named(kind).reading(controls) for kind, controls in by_kind.items()]
     parts += [f"reasons {listing(config.reasons)}"] if parts and config.reasons else []
     return ", ".join(parts) or "no control"
@@ -162,12 +163,12 @@ def _rows(
         results = _by_control(annotation.result)
         for name, control, read in readers:
             own = results.get(name, ())
-            answer = read(_values(own))
+            answer = read(control.values(results))
             # A string for each vote would outlive the tasks, and pin their memory.
             origin = sys.intern(str(own[-1].get("origin"))) if own and answer is not None else None
             if origin == "prediction" and control.misreports_origin:
-                shown = _by_control(_prelabel(annotation, predictions)).get(name, ())
-                origin = _true_origin(answer, read(_values(shown)))
+                shown = _by_control(_prelabel(annotation, predictions))
+                origin = _true_origin(answer, read(control.values(shown)))
             row += (answer, origin)
         yield row
 
@@ -175,7 +176,7 @@ def _rows(
 def _reason(annotation: Annotation, boxes: Sequence[str]) -> str:
     """A flat export writes one line as it does a choice."""
     results = _by_control(annotation.result)
-    values = _values(result for name in boxes for result in results.get(name, ()))
+    values = (result["value"] for name in boxes for result in results.get(name, ()))
     written = (one.get("text") or one.get("choices") for one in values)
     lines = (line for own in written for line in (own if isinstance(own, list) else [own]))
     return encodable("\n".join(field_text(line) for line in lines if line))
@@ -201,7 +202,3 @@ def _by_control(results: Iterable[Fields]) -> dict[str, list[Fields]]:
         if isinstance(result.get("value"), dict):
             found.setdefault(str(result.get("from_name")), []).append(result)
     return found
-
-
-def _values(results: Iterable[Fields]) -> list[Fields]:
-    return [result["value"] for result in results]

@@ -49,7 +49,15 @@ class LabelConfig:
     @property
     def reasons(self) -> list[str]:
         """The text boxes in which people say why."""
-        return [name for name, kind in self.left_out.items() if kind.lower() in _TEXT_BOXES]
+        unread = [name for name, kind in self.left_out.items() if kind.lower() in _TEXT_BOXES]
+        asked = default_questions(self.questions)
+        boxes = (name for name, own in self.questions.items() if own.may_be_a_reason)
+        return [*unread, *(name for name in boxes if name not in asked)]
+
+    @property
+    def companions(self) -> list[str]:
+        """The controls that are read with another's regions."""
+        return [name for control in self.controls.values() for name in control.companions]
 
     def add(self, name: str, control: Control | str) -> None:
         """In place of a control that cannot be read comes what it is."""
@@ -57,6 +65,13 @@ class LabelConfig:
             self.left_out[name] = control
         else:
             self.controls[name] = control
+
+    def without_companions(self) -> "LabelConfig":
+        """They are not left out, and are no questions of their own."""
+        taken = self.companions
+        return LabelConfig(
+            self.controls, {name: own for name, own in self.left_out.items() if name not in taken}
+        )
 
     def prelabelled(self, settings: Settings) -> list[Control]:
         """The controls that the settings choose and that can be pre-labelled."""
@@ -78,7 +93,7 @@ def parse_label_config(xml: str) -> LabelConfig:
             config.add(name, _control(name, tag, interface))
     if any(tag.tag.lower() == "relations" for tag in tags):
         config.left_out.update(RELATIONS)
-    return config
+    return config.without_companions()
 
 
 def _tree(xml: str) -> Element:
@@ -140,16 +155,33 @@ def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
             on_regions.add(name)
 
     with_words = _fields_with_words(tasks)
+    companions = _on_the_same_regions(tasks) if len(on_regions) + len(config.left_out) > 1 else {}
     for name in sorted(type_of.keys() - config.left_out.keys()):
         tag = type_of[name]
         readings = (
             f"{tag} for each part of a task"
             if name in on_regions and not kind.has_regions
-            else kind.inferred_control(Sample(name, tag, examples[name], with_words))
+            else kind.inferred_control(
+                Sample(name, tag, examples[name], with_words, companions.get(name, ()))
+            )
             for kind in kinds_with_tag(tag)
         )
         config.add(name, first_control(readings) or tag)
-    return config
+    return config.without_companions()
+
+
+def _on_the_same_regions(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    """By control, the others that have a result with the id of one of its own."""
+    found = defaultdict[str, set[str]](set)
+    for annotation in (one for task in tasks for one in task.annotations):
+        by_id = defaultdict(set)
+        for result in annotation.result:
+            if isinstance(result.get("id"), str) and isinstance(result.get("from_name"), str):
+                by_id[result["id"]].add(result["from_name"])
+        for names in by_id.values():
+            for name in names:
+                found[name] |= names - {name}
+    return {name: sorted(others) for name, others in found.items()}
 
 
 def _fields_with_words(tasks: Sequence[Task]) -> list[str]:

@@ -379,7 +379,15 @@ def _without_addresses(answers: Answers) -> tuple[Answers, list[str]]:
         rows[LABEL + name] = rows[LABEL + name].map(masked, na_action="ignore").astype(object)
         if not rows[LABEL + name].equals(answers.rows[LABEL + name].astype(object)):
             left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
-    return replace(answers, rows=rows, texts=texts, data=without_addresses(answers.data)), left_out
+    # Of a ruling, only one that is a text holds any.
+    rulings = [
+        replace(one, answer=_masked(one.answer))
+        if isinstance(one.answer, str) and one.control not in answers.label_questions
+        else one
+        for one in answers.rulings
+    ]
+    data = without_addresses(answers.data)
+    return replace(answers, rows=rows, texts=texts, data=data, rulings=rulings), left_out
 
 
 def _masked(text: str) -> str:

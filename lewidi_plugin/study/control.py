@@ -136,7 +136,7 @@ class ControlStudy:
 
     @cached_property
     def telling(self) -> Telling[Analysis]:
-        return self.kind.telling(self.analysis)
+        return self.kind.telling(self.analysis, has_uploads=self.project is not None)
 
     @cached_property
     def training(self) -> Training:

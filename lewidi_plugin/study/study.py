@@ -98,7 +98,10 @@ class Study:
         """The controls that are not read unless they are named, or not at all, with their kind."""
         unread = self.answers.questions.keys() - self.chosen
         on_request = [] if self.settings.control else sorted(unread)
-        return {**self.answers.left_out, **dict.fromkeys(on_request, "Pairwise")}
+        return {
+            **self.answers.left_out,
+            **{one: self.answers.questions[one].tag for one in on_request},
+        }
 
     @cached_property
     def unsettled_items(self) -> frozenset[str]:

@@ -13,6 +13,7 @@ from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER
 from lewidi_plugin.stats.annotators.slips import (
     MIN_SINGLE_VOTES,
     Slip,
+    is_informed,
     is_judged_by_colleagues,
     is_left_to_a_model,
     slips,
@@ -21,6 +22,10 @@ from lewidi_plugin.study.control import ControlStudy
 
 #: For more items than this, no model is fitted just to find slips.
 MAX_FITTED_ITEMS = 50_000
+_NO_BETTER_THAN_CHANCE = (
+    "The model foretells their labels no better than chance. If the probabilities are your own, "
+    "see that the ids and the columns match."
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Suspects:
 
 def suspects_of(control: ControlStudy) -> Suspects:
     votes, (from_text, why_not) = control.counted, _probabilities(control)
+    if from_text is not None and not is_informed(votes, from_text):
+        from_text, why_not = None, _NO_BETTER_THAN_CHANCE
 
     def written(vote: int) -> Any:
         if votes.are_labels:

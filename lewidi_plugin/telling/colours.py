@@ -19,9 +19,13 @@ _CATEGORIES = (
 _RAMP = np.array([[33, 113, 181], [134, 190, 224], [190, 186, 176], [240, 168, 96], [204, 76, 2]])
 
 
+def category_colour(place: int) -> str:
+    return _CATEGORIES[place % len(_CATEGORIES)]
+
+
 def colours_of(labels: LabelSet) -> dict[str, str]:
     if not labels.is_ordered:
-        return {name: _CATEGORIES[at % len(_CATEGORIES)] for at, name in enumerate(labels.columns)}
+        return {name: category_colour(at) for at, name in enumerate(labels.columns)}
     numbers = labels.numbers
     places = (numbers - numbers.min()) / (np.ptp(numbers) or 1) * (len(_RAMP) - 1)
     mixed = np.column_stack([np.interp(places, range(len(_RAMP)), own) for own in _RAMP.T])

@@ -104,9 +104,21 @@ class ProjectPages:
         history = History.of(store, snapshot)
         resources = Resources(store.vectors, history, with_quick_model=True, may_ask=False)
         origin = replace(Origin.of_project(snapshot, self._environment), read_at=read_at)
-        desk = Desk(ProjectBook(store, project), self._environment.basic_auth_user, self._form_key)
+        desk = Desk(
+            ProjectBook(store, project),
+            self._environment.basic_auth_user,
+            self._form_key,
+            self._upload,
+        )
         pages = SourcePages(Study.of_project(snapshot, resources), origin, desk)
         return Reading(pages, lambda: self._version(project) != version, pages.has_new_rulings)
+
+    def _upload(self, path: str) -> bytes | None:
+        """All else on the pages is from the stored copy."""
+        from lewidi_plugin.studio.api.client import Studio
+
+        with Studio(self._environment) as studio:
+            return studio.upload(path)
 
     @cached_property
     def _form_key(self) -> str:

@@ -116,3 +116,25 @@ def test_the_scheme_that_suits(shared):
     with_checks = suited(votes.merge(gold.head(60), how="left"), checks="gold")
     assert with_checks["scheme"] == "consensus"
     assert "of 60 check items" in with_checks["why"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        (lambda right, lot: lot, "failed"),
+        (lambda right, lot: min(right + 1, 2), "undecided"),
+        (lambda right, lot: 2 if lot else right, "undecided"),
+        (lambda right, lot: right, "passed"),
+    ],
+    ids=["guesses", "is harsher by a step", "finds most items harsh", "agrees"],
+)
+def test_a_group_of_one_fails_only_by_missing_in_every_direction(answer, outcome):
+    lots = np.random.default_rng(0).integers(3, size=60)
+    rows = [
+        (item, name, answer(item % 3, lot) if name == "cai" else item % 3, item % 3)
+        for item, lot in enumerate(lots)
+        for name in ("ana", "ben", "cai")
+    ]
+    frame = pd.DataFrame(rows, columns=["item", "annotator", "label", "right"])
+    found = figures(frame, checks="right", groups={"community": ["cai"]})
+    assert found["aptitude"]["annotators"]["cai"]["outcome"] == outcome

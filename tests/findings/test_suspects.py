@@ -6,8 +6,10 @@ from scipy.special import softmax
 from benchmarks.corpora import corpus
 from benchmarks.slips import beside_cleanlab
 from lewidi_plugin import InputError, Votes, load
+from lewidi_plugin.findings.suspects import LikelySlips
 from lewidi_plugin.stats.annotators.slips import slips
 from tests.outputs.test_review import Lead
+from tests.support.snapshots import finding_on
 
 SLIPS = [7, 108, 209]
 
@@ -139,3 +141,46 @@ def test_the_queue_goes_through_them():
     assert sorted(ruled) == SLIPS
     assert "Nothing is left" in lead.words
     assert load("votes.csv", rulings="rulings.csv")["label"].to_frame("suspects").empty
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda guess: guess * 0 + 1 / 3,
+        lambda guess: guess.set_axis(np.roll(guess.index, 1)),
+        lambda guess: guess.set_axis([1, 0, 2], axis=1),
+    ],
+    ids=["even", "ids off by one", "columns swapped"],
+)
+def test_a_model_that_knows_nothing_lists_nothing(lewidi, spoil):
+    frame, _, guess = single_votes(labels=3)
+    frame.to_csv("votes.csv", index=False)
+    spoil(guess).to_csv("p.csv")
+    found = lewidi("suspects", "votes.csv", "--probabilities=p.csv", "--json").json
+    assert found["suspects"] == []
+    assert "no better than chance" in found["not_judged"][0]
+
+
+def test_probabilities_as_people_save_them(lewidi):
+    frame, _, guess = single_votes(labels=3)
+    frame.to_csv("votes.csv", index=False)
+
+    def listed(table, **saving):
+        table.to_csv("p.csv", **saving)
+        return lewidi("suspects", "votes.csv", "--probabilities=p.csv", "--json")
+
+    clean = listed(guess, index_label="item").json["suspects"]
+    assert len(clean) > 50
+    assert listed(guess).json["suspects"] == clean
+    assert listed(guess.set_axis(guess.index * 1.0), index_label="item").json["suspects"] == clean
+    assert len(listed(guess.round(1)).json["suspects"]) > 50
+    assert "all 0 or 1" in listed(pd.get_dummies(guess.idxmax(axis=1)) * 1).refusal()
+
+
+def test_it_says_where_a_ruling_would_overrule_a_group():
+    frame = careful_team(("ana", "ben", "dev", "eli", "cai"), view=[7])
+    frame.loc[(frame["item"] == 7) & (frame.annotator == "cai"), "label"] = "odd"
+    votes = Votes.from_frame(frame)
+    finding = finding_on(votes, LikelySlips, {"community": ["cai"]})
+    told = {one.item: str(finding.told([one])) for one in finding.result}
+    assert [item for item in told if "would overrule" in told[item]] == ["7"]

@@ -89,7 +89,7 @@ def test_a_group_of_one_has_an_equal_voice_and_a_ruling_decides(figures, example
     def gist(hard):
         """Without what says how much support it has."""
         is_of_parts = isinstance(hard, list) and isinstance(hard[0], dict)
-        return [(one["start"], one["label"]) for one in hard] if is_of_parts else hard
+        return [(one.get("start"), one["label"]) for one in hard] if is_of_parts else hard
 
     first, second, third = (gist(item["hard"]["final"]) for item in alike)
     assert gist(split["hard"]["votes"]) == first
@@ -107,22 +107,31 @@ def test_ruling_on_another_control_is_no_ruling_on_this_one(figures, kind, examp
         annotation["result"].append(choice("p"))
     untouched = example.results(["a", "b", "c"], "") if kind.name == "rankings" else []
     task["annotations"].append({"completed_by": 4, "result": [choice("q"), *untouched]})
-    found = figures(export("e.json", task), "--label-config=config.xml", *TEAM)
+    found = figures(
+        export("e.json", task),
+        "--label-config=config.xml",
+        "--control=words",
+        "--control=regard",
+        *TEAM,
+    )
     assert found["counts"]["rulings"] == 0
 
 
-def test_every_finding_that_is_asked_for_is_there(lewidi, figures, source):
+def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source):
+    has_labels = kind.name != "texts"
     Path("people.csv").write_text("annotator,age\n1,young\n2,young\n3,old\n")
     asked = [*source, *TEAM, "--by=side", "--rounds=round", "--checks=right", "--adaptive=3"]
     asked += ["--model-annotator=column:machine", "--people=people.csv"]
     found = figures(*asked)
-    assert "not_applied" not in found
+    assert found.get("not_applied", {}).keys() == (set() if has_labels else {"people"})
     assert {value: own["items"] for value, own in found["by"]["values"].items()} == {
         "first": 20,
         "other": 40,
     }
-    [gap] = found["by"]["gaps"]
-    assert max(abs(own["value"]) for own in gap["schemes"]["votes"].values()) > 0.4
+    if has_labels:
+        [gap] = found["by"]["gaps"]
+        assert max(abs(own["value"]) for own in gap["schemes"]["votes"].values()) > 0.4
+        assert found["people"]["age"]["young"]["people"] == 2
     assert [own["shared_items"] for own in found["rounds"]["each"]] == [30, 30]
     assert found["annotators"]["1"]["checks"]["items"] == 15
     assert found["annotators"]["1"]["checks"]["accuracy"] > 0.8
@@ -132,14 +141,9 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, source):
 
     summary = " ".join(lewidi("aggregate", *asked, "--report=r.html").out.split())
     for text in (summary, words_of(Path("r.html").read_text())):
-        for told in (
-            "Estimated",
-            "α went from",
-            "gap by side",
-            "can stand in",
-            "By “age”",
-            "Rulings decide 6",
-        ):
+        for told in ("Estimated", "α went from", "can stand in", "Rulings decide 6"):
+            assert told in text
+        for told in ("gap by side", "By “age”") if has_labels else ("only the agreement is",):
             assert told in text
 
 
@@ -256,7 +260,7 @@ def test_without_the_groups_nothing_that_follows_them_is_published(lewidi, sourc
     ]
 
 
-def test_the_pages_have_every_finding_and_no_dead_link(source):
+def test_the_pages_have_every_finding_and_no_dead_link(kind, source):
     asked = {
         "by": "side",
         "rounds": "round",
@@ -267,7 +271,7 @@ def test_the_pages_have_every_finding_and_no_dead_link(source):
     assert_no_link_is_dead(site)
     for page, told in {
         "": "Can we trust it?",
-        "breakdown": "The clearest gaps",
+        "breakdown": "only the agreement" if kind.name == "texts" else "The clearest gaps",
         "plan": "Round by round",
         "groups": "Items where a scheme overrules a group",
         "model": "Models as annotators",

@@ -81,7 +81,7 @@ def test_alpha_and_tau_are_those_of_other_libraries(figures):
 def test_with_many_different_answers_chance_is_sampled_to_the_same_end(figures, monkeypatch):
     tasks = [ranked(*own) for own in noisy_orders(60)]
     exact = figures(tasks)["agreement"]["krippendorff_alpha"]
-    monkeypatch.setattr(by_distance, "_MAX_EXACT_ANSWERS", 0)
+    monkeypatch.setattr(by_distance, "_EXACT_UP_TO", 0)
     assert figures(tasks)["agreement"]["krippendorff_alpha"] == approx(exact, abs=0.01)
 
 

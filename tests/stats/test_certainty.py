@@ -103,7 +103,7 @@ def test_leaving_out_doubtful_items_says_whose_votes_go(lewidi, source):
     assert f"“community” loses {120 - len(kept)} of 120 votes, and" in run.err
 
     flags = [source, COMMUNITY, "--min-certainty=0.8", "--splits=1,0,0", "-o", "set"]
-    assert "would show them" in lewidi("export", *flags, "--without-groups").refusal()
+    assert "would show" in lewidi("export", *flags, "--without-groups").refusal()
     assert "“community” loses" in lewidi("export", *flags, "--with-balanced").err
     exported = pd.read_parquet("set/data/train.parquet").set_index("item")
     assert exported.certainty.to_dict() == kept.to_dict()
@@ -141,3 +141,43 @@ def test_a_certainty_that_has_hardly_moved_is_not_written_again():
         tasks[0].meta["lewidi"]["controls"]["regard"]["certainty"] -= shift
         tasks[0].data["lewidi_certainty"] -= shift
         assert [one.cause for one in changes_for(snapshot_of(*tasks, columns=True)).tasks] == causes
+
+
+@pytest.mark.parametrize("weight", [3, 10])
+def test_a_weight_is_no_further_vote(weight):
+    votes = votes_of("abb", *["aaa", "bbb", "aaa", "bbb", "aab", "bab", "baa"] * 30)
+    weighed = votes.grouped({}, {"Ann1": weight})
+    assert certainty(weighed, np.zeros(len(votes.items), int))[0] < 0.5
+    assert certainty(weighed).mean() < certainty(votes).mean() + 0.01
+
+
+def test_on_a_slider_it_is_the_chance_of_the_band():
+    random = np.random.default_rng(0)
+    right = random.uniform(10, 90, 600)
+    given = (right[:, None] + random.normal(0, 3, (600, 3))).round().astype(int)
+    frame = pd.DataFrame(given).rename_axis("item").reset_index()
+    frame = frame.melt("item", var_name="annotator", value_name="label")
+    found = load(frame, scale="interval", labels=range(101))["label"].to_frame()
+    stands = (found.label.astype(int) / 10).round() == (right / 10).round()
+    assert found.certainty.mean() == approx(stands.mean(), abs=0.06)
+
+
+def test_a_label_that_a_ruling_overturned_is_not_sure(lewidi, source):
+    flags = [source, "--rulings=book.csv"]
+    before = load(source)["label"].to_frame().query("certainty > 0.9 and label != 'harsh'")
+    item = before.index[0]
+    assert lewidi("rule", *flags, f"--item={item}", "--label=harsh").status == 0
+    lewidi("aggregate", *flags, "--scheme=votes", "-o", "all.csv")
+    lewidi("aggregate", *flags, "--scheme=votes", "--min-certainty=0.8", "-o", "sure.csv")
+    assert pd.read_csv("all.csv", index_col="item").certainty.isna().loc[
+        lambda one: one
+    ].index.tolist() == [int(item)]
+    assert int(item) not in pd.read_csv("sure.csv")["item"].tolist()
+
+
+def test_single_votes_cannot_be_chosen_by_certainty(lewidi):
+    example_votes().drop_duplicates("item").to_csv("single.csv", index=False)
+    assert (
+        "has two votes"
+        in lewidi("aggregate", "single.csv", "--min-certainty=.8", "-o", "x.csv").refusal()
+    )

@@ -12,7 +12,7 @@ from pytest import approx
 from benchmarks.simulation import marked_texts
 from benchmarks.spans import crowd_kit, f1, gold_spans, merged, spans_of, token_votes, tokens_in
 from lewidi_plugin.kinds.spans.analysis import analyse_spans
-from lewidi_plugin.kinds.spans.stretches import token_offsets
+from lewidi_plugin.kinds.words import token_offsets
 from tests.support.spans import marked_task
 
 TEXT = "The Velmari are lazy, rude and loud people"

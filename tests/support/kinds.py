@@ -2,12 +2,13 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.support.spans import spans_in
 from tests.support.studio import choice, result
 
 IDS = ["a", "b", "c"]
+_ABC = '<Label value="A"/><Label value="B"/><Label value="C"/>'
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,24 @@ class Example:
     #: From an answer and the item's text to an annotation's results.
     results: Callable
 
+    #: Further data fields that its tags need.
+    data: dict = field(default_factory=dict)
+
     def written(self, which, text):
-        given = self.results(self.answers[which], text)
-        return (
-            [one["value"] for one in given] if "start" in given[0]["value"] else self.answers[which]
-        )
+        values = [one["value"] for one in self.results(self.answers[which], text)]
+        return values if {"start", "x"} & values[0].keys() else self.answers[which]
+
+
+def box(x, y=10, width=20, height=20, label="A", control="words", **further):
+    place = {"x": x, "y": y, "width": width, "height": height, "rotation": 0} | further
+    found = result(control, "rectanglelabels", None, to_name="image")
+    size = {"original_width": 640, "original_height": 480}
+    return found | size | {"value": place | {"rectanglelabels": [label]}}
+
+
+def heard(start, end, label="A", control="words"):
+    value = {"start": start, "end": end, "channel": 0, "labels": [label]}
+    return result(control, "labels", None, to_name="audio") | {"value": value}
 
 
 EXAMPLES = {
@@ -42,6 +56,28 @@ EXAMPLES = {
         '<List name="list" value="$list"/><Ranker name="words" toName="list"/>',
         [["b", "c", "a"], ["a", "c", "b"], ["c", "a", "b"]],
         lambda ids, text: [result("words", "ranker", {"words": ids}, to_name="list")],
+    ),
+    "texts": Example(
+        '<TextArea name="words" toName="text"/>',
+        [
+            "They are idle and make much noise.",
+            "Just people having fun",
+            "No comment <b>at</b> all",
+        ],
+        lambda said, text: [result("words", "textarea", None) | {"value": {"text": [said]}}],
+    ),
+    "boxes": Example(
+        '<Image name="image" value="$image"/>'
+        f'<RectangleLabels name="words" toName="image">{_ABC}</RectangleLabels>',
+        ["A", "B", "C"],
+        lambda label, text: [box(10 + len(text), label=label)],
+        {"image": "/static/samples/sample.jpg"},
+    ),
+    "ranges": Example(
+        f'<Audio name="audio" value="$audio"/><Labels name="words" toName="audio">{_ABC}</Labels>',
+        ["A", "B", "C"],
+        lambda label, text: [heard(1, len(text) / 10, label)],
+        {"audio": "/static/samples/game.wav"},
     ),
 }
 
@@ -63,7 +99,10 @@ def task_of(example, number, given, people=(1, 2, 3, 4), **data):
         if which is not None
     ]
     entries = [{"id": one, "title": one} for one in IDS]
-    return {"data": {"text": text, "list": entries, **data}, "annotations": annotations}
+    return {
+        "data": {"text": text, "list": entries, **example.data, **data},
+        "annotations": annotations,
+    }
 
 
 def simulated_team(example, items=60, noise=0.1, seed=0):

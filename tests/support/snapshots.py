@@ -1,10 +1,12 @@
 """Projects as a pull gives them, for tests that need no server."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import msgspec
 import pandas as pd
 
+from lewidi_plugin.data.questions import Question
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.records import Project, User
 from lewidi_plugin.studio.tasks import LiveTask
@@ -73,7 +75,8 @@ def finding_on(votes, finding, groups=None, **fields):
         votes.grouped(groups or {}, {}), data=pd.DataFrame(fields, range(len(votes.items)))
     )
     settings = Settings(by=next(iter(fields), None))
-    return finding(ControlStudy(votes, settings, Resources(), answers=None))
+    answers = SimpleNamespace(questions={votes.name: Question(votes.name)})
+    return finding(ControlStudy(votes, settings, Resources(), answers))
 
 
 def answer_of(votes, finding, groups=None, **fields):

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, Self
 from xml.etree.ElementTree import Element
@@ -36,6 +36,8 @@ class ChoiceControl(Control):
     to_name: str = ""
     #: The data field that holds each task's own choices.
     choices_field: str | None = None
+    #: By label as results hold it, the choices on the way to it.
+    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, tag: Element, interface: Interface) -> Self:
@@ -48,6 +50,7 @@ class ChoiceControl(Control):
             question,
             to_name=target,
             choices_field=only_variable(tag),
+            paths={PATH_SEPARATOR.join(one): one for one in _stored_paths(_choice_nodes(tag))},
             shown=tuple(shown),
             takes_prelabels=bool(shown) and cls.suits_prelabels(question, tag),
         )
@@ -59,7 +62,7 @@ class ChoiceControl(Control):
         fields = ["text"] if "text" in with_words else []
         if len(with_words) == (2 if question.labels == SIDES else 1):
             fields = list(with_words)
-        return cls(question, shown=tuple(ShownText(f"${field}") for field in fields))
+        return cls(question, shown=tuple(ShownText(f"${name}") for name in fields))
 
     @classmethod
     def question_of(cls, name: str, tag: Element | None) -> Question:
@@ -85,18 +88,15 @@ class ChoiceControl(Control):
     def offered(self, data: Fields) -> Collection[str]:
         return self._aliases(data).values() if self.choices_field else ()
 
-    def result(self, label: WrittenLabel) -> dict[str, Any]:
-        """Only the alias ticks a choice that has one."""
+    def results(self, written: WrittenLabel, data: Fields) -> list[dict[str, Any]]:
+        """Only the alias ticks a choice that has one. With nothing ticked, there is no result."""
         alias_of: dict[str, str] = {}
         for alias, shown in self.question.aliases.items():
             alias_of.setdefault(shown, alias)
-        labels = [label] if isinstance(label, str) else label
-        return {
-            "from_name": self.name,
-            "to_name": self.to_name,
-            "type": self.result_type,
-            "value": {self.value_key: self.stored([alias_of.get(one, one) for one in labels])},
-        }
+        labels = [written] if isinstance(written, str) else written
+        result = {"from_name": self.name, "to_name": self.to_name, "type": self.result_type}
+        stored = [alias_of.get(one, one) for one in labels]
+        return [result | {"value": {self.value_key: self.stored(stored)}}] if labels else []
 
     def _aliases(self, data: Fields) -> Mapping[str, str]:
         """Stored form → display value, for the config's choices and the task's own."""
@@ -170,7 +170,10 @@ class Taxonomy(Choices):
 
     @classmethod
     def suits_prelabels(cls, question: Question, tag: Element) -> bool:
-        return False
+        return len(question.labels or ()) > 1
+
+    def stored(self, labels: Sequence[str]) -> object:
+        return [list(self.paths[label]) for label in labels]
 
 
 class Rating(ChoiceControl):
@@ -223,7 +226,7 @@ class Pairwise(ChoiceControl):
 
     @classmethod
     def question_of(cls, name: str, tag: Element | None) -> Question:
-        return Question(name, SIDES, multiple=False, on_request=True)
+        return Question(name, SIDES, multiple=False, on_request=True, tag="Pairwise")
 
     @classmethod
     def suits_prelabels(cls, question: Question, tag: Element) -> bool:
@@ -254,6 +257,12 @@ def choice_paths(nodes: object, depth: int = 0) -> Iterator[tuple[str, str]]:
         yield stored, shown
         for stored_below, shown_below in choice_paths(node.get("children"), depth + 1):
             yield stored + PATH_SEPARATOR + stored_below, shown + PATH_SEPARATOR + shown_below
+
+
+def _stored_paths(nodes: Sequence[dict[str, Any]]) -> Iterator[tuple[str, ...]]:
+    for node in (one for one in nodes if "value" in one):
+        own = node.get("alias") or node["value"]
+        yield from ((own, *below) for below in [(), *_stored_paths(node["children"])])
 
 
 def _label(pick: object, aliases: Mapping[str, str]) -> str:

@@ -56,6 +56,15 @@ class ModelLabels(ModelVotes):
     def name_on(self, item: int) -> str:
         return self.names[int(self.label[item])]
 
+    def answer_on(self, item: int, votes: Votes) -> Answer:
+        code = int(self.label[item])
+        return as_answer(
+            votes.label_set.written[code] if code < len(votes.labels) else self.names[code]
+        )
+
+    def is_shared(self, votes: Votes) -> Mask:
+        return np.asarray(votes.label == self.label[votes.item])
+
     def against(self, votes: Votes, labels: Sequence[WrittenLabel | None]) -> Iterator[Outcome]:
         written = [*votes.label_set.written, *self.names[len(votes.labels) :]]
         for item, (right, code) in enumerate(zip(labels, self.label.tolist(), strict=True)):

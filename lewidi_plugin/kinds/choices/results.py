@@ -168,6 +168,10 @@ class ChoiceAnalysis(Analysis):
             return None if MISSING in code else [self.labels[n] for n in np.flatnonzero(code)]
         return None if code == MISSING else self.labels[code]
 
+    def _differs_from_main(self, scheme: str) -> Mask:
+        differs = self.schemes[scheme].hard != self.schemes[self.main_scheme].hard
+        return np.asarray(differs.reshape(len(differs), -1).any(axis=1))
+
     def hard_labels(self, scheme: str) -> list[Any]:
         return list(map(self.hard_label, self.schemes[scheme].hard))
 

@@ -15,7 +15,6 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.analysis import Agreement, Analysis
-from lewidi_plugin.kinds.composite.model_answers import NEAR_ENOUGH
 from lewidi_plugin.kinds.composite.votes import CompositeVotes
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
@@ -131,11 +130,12 @@ class CompositeAnalysis(Analysis, ABC):
 def check_distances(votes: CompositeVotes) -> tuple[CheckResults, Floats]:
     """With the results comes each vote's distance from the right answer, or NaN."""
     right = [votes.right.get(votes.items[item]) for item in votes.item.tolist()]
-    pairs = zip(votes.answers, right, strict=True)
+    pairs = list(zip(votes.answers, right, strict=True))
     distances = np.array(
         [math.nan if one is None else votes.distance(own, one) for own, one in pairs]
     )
-    return CheckResults(votes, np.isfinite(distances), distances <= NEAR_ENOUGH), distances
+    is_right = [one is not None and votes.of_kind.is_near(own, one) for own, one in pairs]
+    return CheckResults(votes, np.isfinite(distances), np.array(is_right, dtype=bool)), distances
 
 
 def work_of_each(votes: CompositeVotes) -> list[dict[str, Any]]:

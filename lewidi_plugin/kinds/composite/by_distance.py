@@ -1,9 +1,9 @@
 """The analysis of answers of which only a distance and a way to merge them are known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -29,13 +29,11 @@ from lewidi_plugin.stats.planning.sampling import lots
 
 #: Over all items, the pairs of votes that are compared.
 MAX_PAIRS = 5_000_000
-#: The distance by chance is exact for up to this many different answers. For more, it is taken
-#: from about so many pairs, and at least one for each vote.
-_MAX_EXACT_ANSWERS = 300
-_SAMPLED_PAIRS = 50_000
 #: To break a tie, the favoured votes gain this much weight, and every answer a far smaller lot.
 _FAVOUR = 1e-5
 _LOT = 1e-7
+#: Chance is exact while that takes at most so many times the pairs of a sample.
+_EXACT_UP_TO = 2
 _NO_PAIRS = "no item has two votes"
 #: Less than any of those moves a weighted mean.
 TIE_TOLERANCE = 1e-12
@@ -57,9 +55,10 @@ class MergingKind(CompositeKind, ABC):
     def merge(self, answers: Sequence[Any], weights: Floats) -> Merged:
         """The weights add up to 1."""
 
-    def plain_figure(self, mean_distance: Floats) -> Floats:
-        """The measure that the telling calls its `plain_measure`."""
-        return 1 - mean_distance
+    def plain_score(self, one: Any, other: Any) -> float | None:
+        """Of two answers, the measure that the telling calls its `plain_measure`. None if that is
+        1 − their distance."""
+        return None
 
     def labels_in(self, answer: Any) -> Iterable[str]:
         return ()
@@ -77,7 +76,7 @@ class MergingKind(CompositeKind, ABC):
     def overrules(self, merged: Merged, own: Merged) -> bool:
         """Whether a scheme goes against what a group's own votes merge to."""
         is_decided = merged.answer is not None and not own.is_tied
-        return is_decided and self.distance(merged.answer, own.answer) > 0
+        return is_decided and not self.is_near(merged.answer, own.answer)
 
     def analyse(
         self, votes: Votes, settings: Settings, from_text: Floats | None = None
@@ -122,7 +121,7 @@ class DistanceAnalysis(CompositeAnalysis):
         """The mean distance between two of the item's votes."""
         pairs, items = self.pairs, len(self.votes.items)
         return divide(
-            np.bincount(pairs.item, pairs.distance, items),
+            np.bincount(pairs.item, pairs.distance, items) * ~self.votes.is_unanimous,
             np.bincount(pairs.item, None, items),
             0.0,
         )
@@ -146,7 +145,7 @@ class DistanceAnalysis(CompositeAnalysis):
         with_others = is_theirs[pairs.one] != is_theirs[pairs.other]
         compared, same = (
             np.bincount(pairs.item[own], minlength=len(votes.items)) > 0
-            for own in (with_others, with_others & (pairs.distance == 0))
+            for own in (with_others, with_others & pairs.is_near)
         )
         return compared & ~same
 
@@ -186,9 +185,6 @@ class _Pairs:
         self._votes = votes
         self._kind = kind
         self._bootstrap = Bootstrap(votes)
-        self._different = sorted(set(votes.answers))
-        code_of = {answer: code for code, answer in enumerate(self._different)}
-        self._code = np.array([code_of[answer] for answer in votes.answers], dtype=np.int64)
         later = votes.starts[votes.item + 1] - np.arange(len(votes)) - 1
         if later.sum() > MAX_PAIRS:
             raise InputError(f"There are more than {MAX_PAIRS:,} pairs of votes. Split the data.")
@@ -197,7 +193,24 @@ class _Pairs:
             self.one + np.arange(len(self.one)) - np.repeat(np.cumsum(later) - later, later) + 1
         )
         self.item = votes.item[self.one]
-        self.distance = self._between_codes(self._code[self.one], self._code[self.other])
+        self.distance = self._of_each_pair(votes.distance)
+        scores = self._of_each_pair(cache(kind.plain_score))
+        self._score = np.where(np.isnan(scores), 1 - self.distance, scores)
+        by_chance = kind.by_chance(votes)
+        self._different = sorted(set(by_chance))
+        code_of = {answer: code for code, answer in enumerate(self._different)}
+        self._code = np.array([code_of[answer] for answer in by_chance], dtype=np.int64)
+
+    @cached_property
+    def is_near(self) -> Mask:
+        return self._of_each_pair(cache(self._kind.is_near)) > 0
+
+    def _of_each_pair(self, measure: Callable[[Any, Any], float | None]) -> Floats:
+        answers = self._votes.answers
+        pairs = zip(self.one.tolist(), self.other.tolist(), strict=True)
+        return np.array(
+            [measure(answers[one], answers[other]) for one, other in pairs], dtype=float
+        )
 
     def among(self, chosen: Mask) -> Agreement:
         """Krippendorff's (2011) α = 1 − the distance within items ÷ that between any two votes."""
@@ -236,22 +249,26 @@ class _Pairs:
         if not size:
             return []
         pair, into = np.resize(np.arange(len(self.item)), len(into))[is_counted], into[is_counted]
-        sums = self._bootstrap.totals(self.item[pair], into, size, self.distance[pair])
+        sums = self._bootstrap.totals(self.item[pair], into, size, self._score[pair])
         pairs = self._bootstrap.totals(self.item[pair], into, size)
         items = np.bincount(np.unique([into, self.item[pair]], axis=1)[0], minlength=size) * 1.0
-        figures = estimates(self._kind.plain_figure(divide(sums, pairs)), items, _NO_PAIRS)
+        figures = estimates(divide(sums, pairs), items, _NO_PAIRS)
         return [{self._kind.telling.plain_measure: own} for own in figures]
 
     def _from_any(self, votes: Ints) -> Floats:
-        """For each of these votes, its mean distance from the others, whatever their items."""
+        """For each of these votes, its mean distance from the others, whatever their items.
+
+        Where the answers are many, it is taken from a sample, of at least one pair for each vote.
+        """
+        pairs = self._kind.pairs_by_chance(self._different)
         codes, place, counts = np.unique(self._code[votes], return_inverse=True, return_counts=True)
-        if len(codes) <= _MAX_EXACT_ANSWERS:
+        if len(codes) ** 2 <= _EXACT_UP_TO * pairs:
             table = self._between_codes(np.repeat(codes, len(codes)), np.tile(codes, len(codes)))
             means = table.reshape(len(codes), -1) @ counts / (len(votes) - 1)
         else:
             # In the order of the answers, so that no name changes the draw.
             in_order = np.sort(place)
-            one = np.tile(np.arange(len(votes)), max(1, _SAMPLED_PAIRS // len(votes)))
+            one = np.tile(np.arange(len(votes)), max(1, pairs // len(votes)))
             other = (one + np.random.default_rng(0).integers(1, len(votes), len(one))) % len(votes)
             drawn = self._between_codes(codes[in_order[one]], codes[in_order[other]])
             means = np.bincount(in_order[one], drawn) / np.bincount(in_order[one])

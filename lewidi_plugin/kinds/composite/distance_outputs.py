@@ -54,7 +54,7 @@ class DistanceTelling(CompositeTelling[DistanceAnalysis]):
         name = "None" if merged.answer is None else self.analysis.kind.in_words(merged.answer)
         return strong(name), self.soft(merged.soft)
 
-    def soft(self, support: Mapping[str, float]) -> Inline:
+    def soft(self, support: Any) -> Inline:
         return ", ".join(
             f"{one} {share:.0%}" for one, share in islice(support.items(), MAX_SHOWN_ROWS)
         )
@@ -100,11 +100,14 @@ class DistanceTabulation(CompositeTabulation[DistanceAnalysis]):
         for name, merged in analysis.shown_schemes.items():
             hard = (analysis.hard(name, item) for item in range(len(merged)))
             columns[f"soft_{name}"] = pa.array(
-                [list(own.soft.items()) for own in merged], pa.list_(self.soft_type)
+                [self.soft_entries(own.soft) for own in merged], pa.list_(self.soft_type)
             )
             columns[f"hard_{name}"] = pa.array(hard, self.hard_type)
             columns[f"tied_{name}"] = pa.array(analysis.tied(name))
         return columns | {"contention": pa.array(analysis.contention)}
+
+    def soft_entries(self, soft: Any) -> list[Any]:
+        return list(soft.items())
 
     @classmethod
     def in_words(cls, result: Mapping[str, Any]) -> str:

@@ -35,13 +35,15 @@ _SURE_VOTES = 2
 #: A vote is compared with this many of its item's answers.
 _MAX_COMPARED_ANSWERS = 20
 _PAIRS_BY_CHANCE = 200
+_NEAR_ENOUGH = 0.25
 
 
 class CompositeKind(Kind, ABC):
     """Its answers can be sorted, too."""
 
     schemes: ClassVar[tuple[str, ...]]
-    #: If an answer has a part (1) or lacks it (0): the share of the votes that a merged one takes.
+    #: If the code 0 is for lacking a part: the share of the votes with which a merged answer has
+    #: it.
     needed_for_a_part: ClassVar[float | None] = None
 
     @abstractmethod
@@ -55,6 +57,22 @@ class CompositeKind(Kind, ABC):
     def analyse(
         self, votes: Votes, settings: Settings, from_text: Floats | None = None
     ) -> CompositeAnalysis: ...
+
+    def is_alike(self, one: Any, other: Any) -> bool:
+        """Whether there is nothing to settle between the two."""
+        return bool(one == other)
+
+    def is_near(self, given: Any, right: Any) -> bool:
+        """Whether it counts as the right answer."""
+        return self.distance(given, right) <= _NEAR_ENOUGH
+
+    def by_chance(self, votes: CompositeVotes) -> Sequence[Any]:
+        """Each vote's answer, in a form in which it can be compared with another item's."""
+        return votes.answers
+
+    def pairs_by_chance(self, answers: Sequence[Any]) -> int:
+        """About how many such comparisons take no more than a moment."""
+        return 50_000
 
     def parts(self, answers: Sequence[Any]) -> Ints:
         """Parts × answers: what one item's answers decide on each thing that they can differ in.
@@ -130,7 +148,7 @@ class CompositeKind(Kind, ABC):
             self.fitted(answers[item], votes, place) if item in answers else None
             for place, item in enumerate(votes.items)
         ]
-        return ModelAnswers(given, votes.distance, self.in_words)
+        return ModelAnswers(given, votes.distance, self)
 
     def outvoted(self, votes: Votes) -> Mask:
         assert isinstance(votes, CompositeVotes)
@@ -140,8 +158,9 @@ class CompositeKind(Kind, ABC):
         assert isinstance(votes, CompositeVotes)
         cell = cells_of(votes)
         # Pairs from all over the data, in an order that no name changes.
-        answers = sorted(votes.answers)
-        drawn = np.random.default_rng(0).integers(len(answers), size=(_PAIRS_BY_CHANCE, 2))
+        answers = sorted(self.by_chance(votes))
+        pairs = min(_PAIRS_BY_CHANCE, self.pairs_by_chance(answers))
+        drawn = np.random.default_rng(0).integers(len(answers), size=(pairs, 2))
         by_chance = np.mean([votes.distance(answers[one], answers[other]) for one, other in drawn])
         apart = divide(_from_colleagues(votes, cell), np.bincount(cell)[cell] - 1, 0.0)
         return Accord(cell, by_chance - apart, np.ones(len(votes.annotators)))

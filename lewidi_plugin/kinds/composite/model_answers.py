@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.stats.agreement.annotator_pairs import latest_votes
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 from lewidi_plugin.stats.model_annotators import (
@@ -20,10 +19,10 @@ from lewidi_plugin.stats.model_annotators import (
     Outcome,
 )
 
-Distance = Callable[[Any, Any], float]
+if TYPE_CHECKING:
+    from lewidi_plugin.kinds.composite.kind import CompositeKind
 
-#: Up to this distance from the right answer, one counts as right.
-NEAR_ENOUGH = 0.25
+Distance = Callable[[Any, Any], float]
 
 
 @dataclass(frozen=True)
@@ -43,25 +42,36 @@ class ModelAnswers(ModelVotes):
     #: For each item, or None.
     answers: Sequence[Any]
     distance: Distance
-    in_words: Callable[[Any], str]
+    kind: "CompositeKind"
 
     @cached_property
     def is_given(self) -> Mask:
         return np.array([answer is not None for answer in self.answers], dtype=bool)
 
     def name_on(self, item: int) -> str:
-        return self.in_words(self.answers[item])
+        return self.kind.in_words(self.answers[item])
+
+    def answer_on(self, item: int, votes: Votes) -> Any:
+        return self.answers[item]
+
+    def is_shared(self, votes: Votes) -> Mask:
+        pairs = zip(
+            votes.details[COMPOSITE], map(self.answers.__getitem__, votes.item), strict=True
+        )
+        return np.array(
+            [own is not None and self.kind.is_alike(one, own) for one, own in pairs], bool
+        )
 
     def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator[Outcome]:
-        kind = kind_named(votes.kind)
+        kind = self.kind
         for item, (written, given) in enumerate(zip(labels, self.answers, strict=True)):
             if written is not None and given is not None:
                 right = kind.read(written, votes.text[item])
                 used = set(kind.labels_in(right)), set(kind.labels_in(given))
-                yield Outcome(item, *used, self.distance(right, given) > NEAR_ENOUGH)
+                yield Outcome(item, *used, not kind.is_near(given, right))
 
     def unused(self, votes: Votes) -> Mask:
-        labels_in = kind_named(votes.kind).labels_in
+        labels_in = self.kind.labels_in
         used = {label for answer in votes.details[COMPOSITE] for label in labels_in(answer)}
         is_new = (one is not None and not used.issuperset(labels_in(one)) for one in self.answers)
         return np.asarray(np.fromiter(is_new, bool) & bool(used))
@@ -79,7 +89,10 @@ class ModelAnswers(ModelVotes):
 
         no_kappa = Estimate(None, why="it takes labels")
         figures = zip(
-            compared[:, 0], mean_of((distances == 0) * 1.0), mean_of(1 - distances), strict=True
+            compared[:, 0],
+            mean_of(self.is_shared(votes)[kept] * 1.0),
+            mean_of(1 - distances),
+            strict=True,
         )
         return [ModelCloseness(int(count), same, no_kappa, close) for count, same, close in figures]
 

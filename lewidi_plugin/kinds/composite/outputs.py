@@ -141,9 +141,7 @@ class CompositeTelling(Telling[CompositeT], ABC):
 
     @property
     def _kind(self) -> CompositeKind:
-        kind = kind_named(self.analysis.votes.kind)
-        assert isinstance(kind, CompositeKind)
-        return kind
+        return self.analysis.votes.of_kind
 
 
 class CompositeTabulation(Tabulation[CompositeT], ABC):

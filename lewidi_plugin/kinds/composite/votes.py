@@ -40,7 +40,10 @@ class CompositeVotes(Votes):
         """`answers` has that of each vote, and then those of the rulings."""
         given = answers[: len(counted)]
         firsts = [min(given[counted.on_item(item)]) for item in range(len(counted.items))]
-        differs = [own != firsts[item] for own, item in zip(given, counted.item, strict=True)]
+        is_alike = cast("CompositeKind", kind_named(counted.kind)).is_alike
+        differs = [
+            not is_alike(own, firsts[item]) for own, item in zip(given, counted.item, strict=True)
+        ]
         ruled_items = [counted.items[item] for item in items_answered(counted)[len(counted) :]]
         table = replace(
             counted,
@@ -60,7 +63,7 @@ class CompositeVotes(Votes):
         """Each vote as a multiple choice of the labels that it uses."""
         if not 0 < len(self.part_labels) <= MAX_COUNTED_LABELS:
             return None
-        labels_in = self._kind.labels_in
+        labels_in = self.of_kind.labels_in
         used = [frozenset(labels_in(one)) for one in (*self.answers, *self.ruled.values())]
         label_set = build_label_set(list(set(used)), self.part_labels, "nominal", multiple=True)
         codes = np.array(label_set.codes(used), dtype=np.int32)
@@ -78,26 +81,32 @@ class CompositeVotes(Votes):
     @cached_property
     def distance(self) -> Callable[[Any, Any], float]:
         """The kind's, which is worked out only once for any two answers."""
-        between = cache(self._kind.distance)
+        between = cache(self.of_kind.distance)
         return lambda one, other: 0.0 if one == other else between(*sorted((one, other)))
 
     @cached_property
     def decisions(self) -> list[Decisions]:
         by_item = [
-            self._kind.parts(self.answers[self.on_item(one)]) for one in range(len(self.items))
+            self.of_kind.parts(self.answers[self.on_item(one)]) for one in range(len(self.items))
         ]
         item = np.repeat(np.arange(len(by_item)), list(map(len, by_item))).astype(int)
         label = np.concatenate([np.zeros(0, dtype=int), *(own.ravel() for own in by_item)])
         names = tuple(map(str, range(max(label.max(initial=0) + 1, 2))))
-        labels, needed = LabelSet(names, names, declared=True), self._kind.needed_for_a_part
+        labels, needed = LabelSet(names, names, declared=True), self.of_kind.needed_for_a_part
         if needed is None:
             return [Decisions.of_parts(self, item, label, labels, has_names=False)]
         return [
-            Decisions.of_parts(self, item, label, labels, needed=np.array([1 - needed, needed]))
+            Decisions.of_parts(
+                self,
+                item,
+                label,
+                labels,
+                needed=np.array([1 - needed, *[needed] * (len(names) - 1)]),
+            )
         ]
 
     @property
-    def _kind(self) -> "CompositeKind":
+    def of_kind(self) -> "CompositeKind":
         return cast("CompositeKind", kind_named(self.kind))
 
     @property
@@ -110,7 +119,7 @@ class CompositeVotes(Votes):
 
     def having(self, label: str) -> Mask:
         """The votes that use that label."""
-        labels_in = self._kind.labels_in
+        labels_in = self.of_kind.labels_in
         return np.array([label in labels_in(answer) for answer in self.answers], dtype=bool)
 
     def items_with(self, votes: Mask) -> Mask:

@@ -71,8 +71,11 @@ class RankingKind(MergingKind):
     def distance(self, one: Ranking, other: Ranking) -> float:
         return one.distance(other)
 
-    def plain_figure(self, mean_distance: Floats) -> Floats:
-        return 1 - 2 * mean_distance
+    def plain_score(self, one: Ranking, other: Ranking) -> float:
+        return 1 - 2 * one.distance(other)
+
+    def is_near(self, given: Ranking, right: Ranking) -> bool:
+        return given.distance(right) == 0
 
     def in_words(self, answer: Ranking) -> str:
         return str(answer)

@@ -19,6 +19,7 @@ from lewidi_plugin.kinds.control import (
     ShownText,
     decoded,
     is_on,
+    label_question,
     lookup,
     only_variable,
     shows_text,
@@ -144,19 +145,10 @@ def configured_control(name: str, tag: Element, target: Element) -> SpanControl 
     variable = only_variable(target)
     if variable is None or not shows_text(target) or "{{" in name:
         return None
-    labels = [child.attrib for child in tag.iter() if child.tag.lower() == "label"]
-    aliases = {one.get("alias") or one["value"]: one["value"] for one in labels if "value" in one}
-    is_fixed = bool(aliases) and only_variable(tag) is None
-    question = Question(
-        name,
-        tuple(dict.fromkeys(aliases.values())) if is_fixed else None,
-        aliases=aliases,
-        kind=SPANS,
-    )
     medium = cast(Medium, target.tag.lower())
     shown = ShownText.of(target)
     return SpanControl(
-        question,
+        label_question(name, tag, SPANS),
         variable,
         medium,
         shown.text_key,

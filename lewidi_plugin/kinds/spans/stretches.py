@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import regex
 
 from lewidi_plugin.data.arrays import MISSING, Ints, Mask
 from lewidi_plugin.data.labels import LabelSet
@@ -17,10 +16,7 @@ from lewidi_plugin.data.rulings import Rulings
 from lewidi_plugin.data.votes import Decisions, Votes
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.kinds.spans.arrays import Spans
-
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# \X is a character as people see it: with its accents, or an emoji of several parts.
-_TOKEN = regex.compile(rf"[\w--[{_UNSPACED}]]+|(?=\S)\X", regex.VERSION1)
+from lewidi_plugin.kinds.words import token_offsets
 
 #: The label code of what is in no span. The control's labels follow it.
 NO_SPAN = 0
@@ -28,13 +24,6 @@ NO_SPAN = 0
 MAX_CELLS = 20_000_000
 
 _NO_SPAN_NAME = ""
-
-
-def token_offsets(text: str) -> Ints:
-    """Tokens × 2: where each begins and ends."""
-    return np.array([token.span() for token in _TOKEN.finditer(text)], dtype=np.int64).reshape(
-        -1, 2
-    )
 
 
 @dataclass(frozen=True, eq=False)

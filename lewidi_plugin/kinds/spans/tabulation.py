@@ -14,8 +14,8 @@ from lewidi_plugin.kinds.composite.outputs import CompositeTabulation
 from lewidi_plugin.kinds.spans.analysis import HardSpan, SpanAnalysis
 from lewidi_plugin.kinds.spans.control import SPANS
 from lewidi_plugin.kinds.spans.markings import Marking
-from lewidi_plugin.kinds.spans.stretches import token_offsets
 from lewidi_plugin.kinds.tabulation import ITEM_COLUMNS, STATE_COLUMNS, Column, Rows
+from lewidi_plugin.kinds.words import token_offsets
 from lewidi_plugin.telling.wording import short
 
 #: A tag of the BIO scheme: outside any span.

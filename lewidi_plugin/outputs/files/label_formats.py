@@ -98,7 +98,9 @@ def _write_lewidi(file: BinaryIO, table: LabelTable) -> None:
     extra = [*OTHER_INFO, CERTAINTY_COLUMN, *optional, *table.kept_columns]
     document = {
         row["item"]: lewidi_entry(control.analysis, item, row, extra)
-        for item, row in zip(table.items_of(control).tolist(), table.rows(), strict=True)
+        for item, row in zip(
+            table.items_of(control, table.schemes[0]).tolist(), table.rows(), strict=True
+        )
     }
     file.write(json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace"))
 

@@ -46,7 +46,6 @@ class LabelTable:
     only: Ints | None = None
     #: Further columns, each with a text for any item of that control.
     further: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
-
     least_certainty: float = 0.0
 
     def __post_init__(self) -> None:
@@ -79,9 +78,9 @@ class LabelTable:
 
     def parts(self) -> Iterator[Rows]:
         for control in self.controls:
-            items = self.items_of(control)
             size = max(1, _CELLS_AT_ONCE // (len(self.schema) + len(control.analysis.labels)))
             for scheme in filter(control.analysis.shown_schemes.__contains__, self.schemes):
+                items = self.items_of(control, scheme)
                 for start in range(0, len(items), size):
                     yield self._part(control, scheme, items[start : start + size])
 
@@ -90,11 +89,13 @@ class LabelTable:
             for cells in zip(*(column.cells() for column in part.values()), strict=True):
                 yield dict(zip(part, cells, strict=True))
 
-    def items_of(self, control: ControlStudy) -> Ints:
+    def items_of(self, control: ControlStudy, scheme: str) -> Ints:
         if self.only is not None:
             return self.only
         has_votes = control.counted.sizes >= self.least_votes
-        return np.flatnonzero(has_votes & sure_enough(control.analysis, self.least_certainty))
+        return np.flatnonzero(
+            has_votes & sure_enough(control.analysis, self.least_certainty, scheme)
+        )
 
     def _part(self, control: ControlStudy, scheme: str, items: Ints) -> Rows:
         analysis, votes = control.analysis, control.counted
@@ -111,8 +112,8 @@ class LabelTable:
             votes=Column.of(votes.sizes[items].astype(int)),
             finished=Column.of(analysis.finished(control.settings.min_votes)[items]),
         )
-        if analysis.certainty is not None:
-            rows[CERTAINTY_COLUMN] = Column.of(analysis.certainty[items])
+        if (certainty := analysis.certainty_under(scheme)) is not None:
+            rows[CERTAINTY_COLUMN] = Column.of(certainty[items])
         if votes.rulings and scheme == FINAL_SCHEME:
             rows["decided_by"] = Column.of(analysis.decided_by[items])
             rows["stale"] = Column.listing(list(map(votes.rulings.stale, items.tolist())))

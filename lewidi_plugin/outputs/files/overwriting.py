@@ -57,8 +57,10 @@ def refuse_foreign(path: Path, kind: str, is_ours: Recogniser) -> None:
     )
 
 
-def refuse_to_replace_a_plan(path: Path) -> None:
-    if has_contents(path):
+def check_plan_file(path: Path, force: bool) -> None:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"):
+        raise InputError("A plan is no table. Give it a file that ends in .json.")
+    if has_contents(path) and not force:
         raise InputError(
             f"{path} exists, and the estimates need every plan that was carried out. Name "
             "another file, or add --force to replace it."

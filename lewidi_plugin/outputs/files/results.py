@@ -122,7 +122,7 @@ class Results:
             raise InputError(f"-o writes {kinds}, not both. Choose with --control.")
         table = LabelTable(controls, schemes, least_votes, fields, least_certainty=least_certainty)
         shown = (self.study[own.name].analysis for own in controls)
-        lacks = [about_dropped(analysis, least_certainty) for analysis in shown]
+        lacks = [about_dropped(analysis, least_certainty, schemes[0]) for analysis in shown]
         write_labels(path, table)
         if others:
             lacks.append(f"-o has the {kind}. For {listing(others)}, name it with --control.")

@@ -16,6 +16,8 @@ from lewidi_plugin.errors import InputError, counted, listing
 from lewidi_plugin.findings import findings_of
 from lewidi_plugin.findings.annotators import EachAnnotator
 from lewidi_plugin.findings.aptitude import AptitudeTest
+from lewidi_plugin.findings.attention import WhoAgreesLess
+from lewidi_plugin.stats.annotators.checks import Outcome
 from lewidi_plugin.study.control import ControlStudy
 from lewidi_plugin.telling.blocks import (
     METHOD,
@@ -72,7 +74,9 @@ class PeopleList:
         analysis = self._control.analysis
         if not analysis.annotators:
             return [Paragraph("The source does not say who gave which vote.")]
-        table = self._finding.table(names, self.last_votes)
+        table = self._finding.table(
+            names, self.last_votes, {one: self._remarks(one) for one in names}
+        )
         keys = {
             "Annotator": "name",
             "Votes": "votes",
@@ -87,6 +91,16 @@ class PeopleList:
             for heading, key in keys.items()
         }
         return [replace(table, sorting=sorting) if names else Paragraph("Nobody has that name.")]
+
+    def _remarks(self, name: str) -> str:
+        own = (self._control.finding(WhoAgreesLess).result or {}).get(name)
+        test = self._control.finding(AptitudeTest).result
+        remarks = {
+            "Failed the check items. ": test and test.annotators[name].outcome is Outcome.FAILED,
+            "Agrees less than colleagues do. ": own and own.agrees_less,
+            "Has drifted. ": own and own.drift,
+        }
+        return "".join(remark for remark, holds in remarks.items() if holds)
 
     def opening(self) -> list[Block]:
         findings = findings_of(self._control).values()

@@ -1,7 +1,7 @@
 """The page on which a lead settles items, and what its form does."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
@@ -39,13 +39,15 @@ _SHOWN_AGAIN = ("id", "queue", "trail", "author", "note")
 
 @dataclass(frozen=True)
 class Desk:
-    """What the pages need to take rulings."""
+    """What the pages need to take rulings, and to show what is ruled on."""
 
     book: Book | None = None
     #: Who is taken to rule, unless they give a name.
     author: str = ""
     #: Every form carries it. Another site cannot know it.
     form_key: str = ""
+    #: From the path of a file that was uploaded to the connected Label Studio to its content.
+    upload: Callable[[str], bytes | None] = lambda _: None
 
 
 NO_DESK = Desk()

@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from http import HTTPStatus
 
 from markupsafe import Markup
 
+from lewidi_plugin.data.uploads import UPLOAD_PAGE, upload_in
 from lewidi_plugin.errors import LewidiError, listing
 from lewidi_plugin.findings import refuse_misfits
 from lewidi_plugin.outputs.pages import downloads
@@ -33,6 +34,14 @@ REPORT = "report"
 REVIEW = "review"
 RULINGS = "rulings.csv"
 _KEPT_REPORTS = 4
+#: By how its file begins, the form of a picture.
+_PICTURES = {
+    b"\x89PNG": "png",
+    b"\xff\xd8\xff": "jpeg",
+    b"GIF8": "gif",
+    b"RIFF": "webp",
+    b"BM": "bmp",
+}
 
 #: How long a request waits for newer pages while there are older ones.
 PATIENCE_SECONDS = 1.0
@@ -126,11 +135,27 @@ class SourcePages:
             )
         if page in (downloads.ITEMS, downloads.SUSPECTS):
             return _download(page, pages.download(page, query))
+        if page == UPLOAD_PAGE:
+            return self._image(query.get("path", ""))
         if page == RULINGS:
             return _download(page, as_csv(self._desk.book.entries if self._desk.book else []))
         if page == REPORT:
             return Reply(self.report(query.get("by") or None, origin))
         return pages.content(page, query)
+
+    def _image(self, path: str) -> Reply:
+        """Only a picture, which can run nothing."""
+        content = (self._desk.upload(path) if path in self._uploads else None) or b""
+        for start, form in _PICTURES.items():
+            if content.startswith(start):
+                headers = {"Content-Type": f"image/{form}", "Cache-Control": "private, max-age=600"}
+                return Reply(content, own_headers=headers)
+        raise NoSuchPageError("No item has such an uploaded image.")
+
+    @cached_property
+    def _uploads(self) -> set[str | None]:
+        texts = (text for own in self._study.controls.values() for text in own.counted.text)
+        return {upload_in(line) for text in texts if "upload/" in text for line in text.split("\n")}
 
     def _report(self, by: str | None, origin: Origin) -> bytes:
         study = self._study
@@ -173,7 +198,7 @@ class KeptPages:
             self._kept = self._timed_read()
             return self._kept.pages, None
         try:
-            is_behind = self._catch_up(for_the_queue=page in (REVIEW, RULINGS))
+            is_behind = self._catch_up(for_the_queue=page in (REVIEW, RULINGS, UPLOAD_PAGE))
         except LewidiError as error:
             return self._kept.pages, f"These pages could not be brought up to date. {error}"
         return self._kept.pages, _CATCHING_UP if is_behind and page != REVIEW else None

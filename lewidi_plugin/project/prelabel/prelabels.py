@@ -63,8 +63,11 @@ class Prelabel:
             return None
         return {
             "model_version": version,
-            # A multiple choice with nothing ticked has no result.
-            "result": [one.control.result(one.label) for one in self.suggestions if one.label],
+            "result": [
+                result
+                for one in self.suggestions
+                for result in one.control.results(one.label, self.task.data)
+            ],
             "score": min(one.score for one in self.suggestions),
         }
 

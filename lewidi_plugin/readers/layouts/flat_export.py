@@ -34,7 +34,7 @@ _ENTERPRISE_COLUMNS = ("agreement", "history")
 _MAX_CHOICES = 20
 _MAX_OFFERED = 3
 #: By the type of a result, the key under which its value holds the answer.
-_VALUE_KEYS = {tag: key for kind in all_kinds() for tag, key in kind.tags.items()}
+_VALUE_KEYS = {tag: key for kind in all_kinds() for tag, key in kind.tags.items() if key}
 #: How a cell begins that holds a result as JSON, such as [{"rating": 4}], or a list of regions.
 _RESULT_START = (
     rf"""\[?\{{\s*["'](?:{"|".join(_VALUE_KEYS.values())})["']"""
@@ -52,7 +52,7 @@ def recognises(file: SourceFile) -> bool:
 def read(file: SourceFile) -> Answers:
     config = file.config
     named = file.options.settings.control
-    declared = [*config.controls, *config.left_out] if config else named
+    declared = [*config.controls, *config.left_out, *config.companions] if config else named
     table = _without_blank_marks(_tidied(file.table, declared), file)
     if "text" in table and "text" not in declared:
         refuse_several_texts(file, table["id"], table["text"], column=None)
@@ -67,21 +67,47 @@ def read(file: SourceFile) -> Answers:
         controls, cautions = _find_controls(table, candidates, named)
     else:
         controls = [name for name in others if name in declared]
+        cautions = _about_lost_companions(
+            [name for name in config.companions if name in table], table
+        )
     for name in controls:
         _refuse_damaged_results(table[name], name)
     tasks = _tasks(table, controls, data_fields=[name for name in others if name not in controls])
     if config is None:
-        config = infer_label_config(tasks)
-        for name in list(config.controls):
-            if name not in named and _is_free_text(table[name]):
-                del config.controls[name]
-                config.left_out[name] = "free text"
-            elif any(map(_lists_several_results, table[name])):
-                del config.controls[name]
-                config.left_out[name] = "an answer for each region, or several texts"
+        config = _inferred(tasks, table, named)
     answers = _with_offered_marks(task_answers(file.name, tasks, config), config, tasks)
     reading = f"a Label Studio export: item 'id', annotator 'annotator', {controls_read(config)}"
     return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)
+
+
+def _inferred(tasks: Sequence[Task], table: pd.DataFrame, named: Sequence[str]) -> LabelConfig:
+    """A line of text is written as a choice is, and is told by how seldom it repeats."""
+    results = [result for task in tasks for one in task.annotations for result in one.result]
+    controls = {result["from_name"] for result in results}
+    free = {name for name in controls if name not in named and _is_free_text(table[name])}
+    for result in results:
+        if result["from_name"] in free:
+            result["type"] = "textarea"
+    config = infer_label_config(tasks)
+    for name in list(config.controls):
+        if any(map(_lists_several_results, table[name])):
+            del config.controls[name]
+            config.left_out[name] = "an answer for each region, or several texts"
+    return config
+
+
+def _about_lost_companions(names: Sequence[str], table: pd.DataFrame) -> list[Caution]:
+    """Bare choices and texts have lost the region that they are about."""
+    values = {
+        name: (one["value"] for cell in table[name] for one in _results(name, cell))
+        for name in names
+    }
+    lost = [name for name in names if any({"x", "start"}.isdisjoint(one) for one in values[name])]
+    message = (
+        f"Left out {listing(lost)}, as this format does not say which region an answer is about. "
+        "Export as JSON."
+    )
+    return [Caution("malformed_tasks", message)] if lost else []
 
 
 def _with_offered_marks(answers: Answers, config: LabelConfig, tasks: Sequence[Task]) -> Answers:
@@ -183,7 +209,7 @@ def _refuse_damaged_results(column: "pd.Series[Any]", name: str) -> None:
     # JSON-MIN holds results as objects, which cannot be damaged.
     cells = column[[isinstance(cell, str) for cell in column]].astype("str").str.strip()
     is_result = cells.str.match(_RESULT_START)
-    are_regions = bool((is_result & cells.str.contains('"start"', regex=False)).any())
+    are_regions = bool((is_result & cells.str.contains('"(?:start|width)"')).any())
     suspects = cells[~cells.isin(["", "[]"])] if are_regions else cells[is_result]
     for row, cell in suspects.drop_duplicates().items():
         if isinstance(_decoded(cell), str):

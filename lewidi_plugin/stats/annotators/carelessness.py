@@ -57,6 +57,11 @@ class Checks:
     #: How many more are not counted, as the person's whole group differs on them.
     questioned: int = field(default=0, kw_only=True)
 
+    @property
+    def tally(self) -> str:
+        more = f", {self.questioned} in question" if self.questioned else ""
+        return f"{self.correct} of {self.items}{more}"
+
 
 @dataclass(frozen=True)
 class Favourite:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.data.votes import Votes
@@ -23,6 +24,11 @@ _MARGIN = 2.5
 _EVIDENCE = 19.0
 #: Nobody passes who has more than this share of their check items in question.
 _MOST_QUESTIONED = 1 / 3
+#: A group of one is guessing if it surely keeps less than this share of each right answer that so
+#: many check items have.
+_KEPT_BY_A_VIEW = 0.85
+_COMMON_ANSWER = 5
+_LEVEL = 0.02
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,19 @@ class CheckResults:
         )
         all_miss = np.bincount(cell, self.is_right[tested])[cell] == 0
         found[tested] = all_miss & (np.bincount(cell)[cell] >= needed[group])
+        for alone in np.flatnonzero(members == 1).tolist():
+            own = tested[group == alone]
+            found[own] &= not self._misses_every_answer(own)
         return found
+
+    def _misses_every_answer(self, rows: Ints) -> bool:
+        """A view moves items to some label, and so keeps those that have it. Guessing keeps
+        none."""
+        _, right = np.unique(self.votes.check[self.votes.item[rows]], return_inverse=True)
+        items, correct = np.bincount(right), np.bincount(right, self.is_right[rows])
+        keeps = scipy.special.bdtr(correct, items, _KEPT_BY_A_VIEW) > _LEVEL
+        is_common = items >= _COMMON_ANSWER
+        return bool(is_common.sum() > 1 and not keeps[is_common].any())
 
     def of_person(self, rows: Ints, label_rates: Floats | None = None) -> Checks | None:
         """`rows` are the places of their votes."""

@@ -36,6 +36,8 @@ _LEAST_OCCASIONS = 10
 MIN_SINGLE_VOTES = 30
 #: Of those that colleagues rule out, in each group and on each option.
 MAX_LISTED = 10_000
+#: In standard errors. One label alone needs one more.
+_BEYOND_CHANCE = 2.5
 _USUAL_SLIPS = 0.1
 _MOST_CHANCE = 0.99
 
@@ -99,6 +101,21 @@ def is_left_to_a_model(votes: Votes) -> Mask:
     members = np.bincount(team.group_codes[:-1], minlength=len(team.groups) + 1)
     has_peers = members[team.group_codes[votes.annotator]] > (len(team.groups) > 1)
     return np.asarray((votes.sizes[votes.item] == 1) & (has_peers | (len(team.groups) < 2)))
+
+
+def is_informed(votes: Votes, from_text: Floats) -> bool:
+    """Whether the model foretells the single votes beyond chance, and no label the wrong way."""
+    judged = is_left_to_a_model(votes) & np.isfinite(from_text[votes.item, 0])
+    if judged.sum() < MIN_SINGLE_VOTES:
+        return True
+    guess, given = from_text[votes.item[judged]], np.eye(len(votes.labels))[votes.label[judged]]
+    together = (guess - guess.mean(axis=0)) * (given - given.mean(axis=0))
+    spread = np.sqrt(len(guess) * guess.var(axis=0) * given.var(axis=0)).round(9)
+    by_label = divide(together.sum(axis=0), spread, 0.0)
+    in_all = together.sum() / max(np.sqrt((together.sum(axis=1) ** 2).sum()), 1e-9)
+    return bool(
+        max(in_all, by_label.max() - 1) > _BEYOND_CHANCE and by_label.min() > -_BEYOND_CHANCE - 1
+    )
 
 
 def _groups(votes: Votes) -> list[Mask]:

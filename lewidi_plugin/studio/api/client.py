@@ -30,6 +30,7 @@ from lewidi_plugin.studio.records import (
 from lewidi_plugin.studio.tasks import Annotation, Contents, LiveTask, Stamp, stamp_of
 
 PAGE_SIZE = 1_000
+MAX_UPLOAD_BYTES = 50_000_000
 
 _PROJECTS_A_PAGE = 100
 _BULK_ACTION = "add_data_field"
@@ -59,6 +60,10 @@ class Studio:
     def project(self, project: int) -> Project:
         with self._calling(self._no_such(project)) as sdk:
             return Project.model_validate(sdk.projects.get(project))
+
+    def upload(self, path: str) -> bytes | None:
+        """A file that was uploaded to it, by the path that `upload_in` gives."""
+        return self._sdk.download(f"data/{path}", MAX_UPLOAD_BYTES)
 
     def projects(self) -> list[ListedProject]:
         """The newest first."""

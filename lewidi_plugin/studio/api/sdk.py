@@ -159,6 +159,21 @@ class Sdk:
                     raise server_failure(self.url, response.status_code)
                 time.sleep(wait)
 
+    def download(self, path: str, most_bytes: int) -> bytes | None:
+        """None if there is no such file, if it is elsewhere, or if it is larger."""
+        content = bytearray()
+        with (
+            self._translating(),
+            self._http.stream(
+                "GET", f"{self.url}/{path}", headers=self._client.get_auth_headers()
+            ) as response,
+        ):
+            for part in response.iter_bytes() if response.is_success else ():
+                content += part
+                if len(content) > most_bytes:
+                    return None
+        return bytes(content) or None
+
     def patch(self, path: str, query: Mapping[str, object], fields: Mapping[str, object]) -> Any:
         """Plain JSON, as `read` gives."""
         with self._translating():

@@ -1,0 +1,1 @@
+"""What boxes and ranges share: an answer is a set of regions, which are matched one to one."""
