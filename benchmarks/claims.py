@@ -38,6 +38,7 @@ ASKED_FOR_BY = {
     "gap": ("by", "kind"),
     "gap_depends_on_who_labels": ("by", "kind"),
     "agreement_changed": ("rounds", "round"),
+    "orders_differ": ("systems", ["left", "right"]),
     "stands_in": ("model_annotators", ["column:machine"]),
 }
 #: By verdict, whether it is true of a team whose α this is.
@@ -59,6 +60,7 @@ PLAIN = {
     "drift": {"least_people": 3, "has_groups": False, "sorts": _WITH_COMMON_LABELS},
     "rates_differently": {"sorts": ("ratings", "slider"), "least_people": 3},
     "favours_side": {"sorts": ("sides",)},
+    "orders_differ": {"sorts": ("sides",), "community": 1},
     "agreement_changed": {},
     "differs_by_attribute": {"least_people": 15},
     "sway": {"sorts": ("binary", "three", "ratings")},
@@ -155,7 +157,9 @@ def simulate(team, effect):
     is_odd, is_first = person < max(team.community, 1), value[item] == 0
     has_attribute, later = np.arange(team.people) % 2 == 0, np.arange(team.items) % 2 == 0
     noise = np.where(later[item] & (effect == "agreement_changed"), team.noise / 4, team.noise)
+    left, right = np.random.default_rng([team.seed, 2]).integers(5, size=(2, team.items))
     shift = {
+        "orders_differ": 0.3 * (left - right)[item] * np.where(is_odd, 1, -1),
         "gap": 1.3 * is_first,
         "gap_depends_on_who_labels": 1.3 * (is_first & is_odd),
         "outvoted": 1.3 * (person == 0),
@@ -182,6 +186,7 @@ def simulate(team, effect):
     field = np.array(list("ABCDEF"))[value]
     field[team.has_blanks & (random.random(team.items) < 0.03)] = ""
     about_items = {"kind": field, "round": later * 1, "machine": team.labels(machine)}
+    about_items |= {"left": left, "right": right}
     about_items |= {"template": prompt} if team.prompts else {}
     votes = pd.DataFrame({"item": item, "annotator": [f"p{one}" for one in person]})
     votes = votes.assign(label=team.labels(scores), annotation_id=np.arange(len(item)) + 1)

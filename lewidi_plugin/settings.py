@@ -206,6 +206,22 @@ class ControlSettings(BaseModel):
     text_fields: Annotated[
         list[str], Option("A data field that models read.", "--text FIELD", Form.EACH)
     ] = []
+    systems: Annotated[
+        list[str],
+        Option(
+            "For a leaderboard: the fields that name each side's system, or a ranked entry's key.",
+            "--systems LEFT,RIGHT",
+            Form.COMMAS,
+        ),
+    ] = Field([], max_length=2)
+    pairs: Annotated[
+        list[str],
+        Option(
+            "The fields with the texts of preference pairs.",
+            "--pairs PROMPT,LEFT,RIGHT",
+            Form.COMMAS,
+        ),
+    ] = Field([], max_length=3)
     #: What a chat model is told. Empty, it is a project's instructions.
     guidelines: str = ""
 

@@ -148,8 +148,8 @@ class Analysis:
         table : str, default="items"
             "items" has a row for each item, with its `label`, `votes` and `tied`. "soft" is items
             × labels, and "votes" has a row for each vote. Others are "agreement", "annotators",
-            "groups", "suspects", "breakdown", "gaps", "rounds" and "model_annotators". An unknown
-            name is answered with all that there are.
+            "groups", "suspects", "breakdown", "gaps", "leaderboard" and "pairs". An unknown name
+            is answered with all that there are.
         scheme : str, optional
             How votes become labels, such as "votes" or "dawid_skene". By default it is
             "balanced", or "final" where there are rulings.

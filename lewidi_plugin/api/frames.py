@@ -19,6 +19,7 @@ from lewidi_plugin.kinds.analysis import as_plain_data
 from lewidi_plugin.outputs.files.label_table import LabelTable, check_kept
 from lewidi_plugin.outputs.files.results import refuse_missing_scheme
 from lewidi_plugin.study.control import ControlStudy
+from lewidi_plugin.study.leaderboard import Tournament
 
 if TYPE_CHECKING:
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
@@ -62,6 +63,7 @@ class Frames:
             "soft": self._soft,
             "votes": self._each_vote,
             "labels": self._label_table,
+            "pairs": self._pairs,
         }
         if name in own:
             return own[name]()
@@ -151,6 +153,11 @@ class Frames:
         return frame.assign(label=self._own_labels(frame["label"].tolist())).set_axis(
             self._index[places]
         )
+
+    def _pairs(self) -> pd.DataFrame:
+        if isinstance(tournament := Tournament.of(self._control), str):
+            raise InputError(f"There is no table 'pairs'. {tournament}")
+        return self._with_own_values(tournament.pairs())
 
     def _own_labels(self, written: Sequence[Any]) -> Any:
         if not self._votes.are_labels:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @takes_source(
     "by",
     "cluster",
+    "systems",
     "rounds",
     PLANS,
     "adaptive",

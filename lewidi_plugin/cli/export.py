@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lewidi_plugin.study.source import Source
 
 
-@takes_source(PLANS, "adaptive", "ties", "pretrained", *SCORING)
+@takes_source(PLANS, "adaptive", "ties", "pretrained", "systems", "pairs", *SCORING)
 def export(
     source: "Source",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],

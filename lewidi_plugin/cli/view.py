@@ -34,6 +34,7 @@ _TOKEN_BYTES = 24
 @takes_source(
     "blur_text",
     *SCORING,
+    "systems",
     "ties",
     "checks",
     "pass_mark",

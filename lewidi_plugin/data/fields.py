@@ -30,11 +30,7 @@ class FieldValues:
 
     def __init__(self, data: pd.DataFrame, field: str) -> None:
         #: As the data has it.
-        self.field = field_named(data, field)
-        if self.field is None:
-            raise InputError(
-                f"No item has the field {listing([field])}. Use one of {listing(data.columns)}."
-            )
+        self.field = required_field(data, field)
         written = _written(data[self.field])
         counts = Counter(written)
         usual: dict[str, str] = {}
@@ -77,6 +73,14 @@ def field_named(data: pd.DataFrame, name: str) -> str | None:
     """In any letter case."""
     column = Spelling([str(one) for one in data.columns]).code(name)
     return None if column == MISSING else str(data.columns[column])
+
+
+def required_field(data: pd.DataFrame, name: str) -> str:
+    if (field := field_named(data, name)) is None:
+        raise InputError(
+            f"No item has the field {listing([name])}. Use one of {listing(data.columns)}."
+        )
+    return field
 
 
 def items_by_value(votes: Votes, fields: Sequence[str]) -> dict[str, Mask]:

@@ -74,6 +74,8 @@ class Question:
     may_be_a_reason: bool = False
     #: What such a control is called where it is left out.
     tag: str = ""
+    #: The data fields that a pairwise choice shows on its left and on its right.
+    compared_fields: tuple[str, ...] = ()
     #: The live project that asks it, and what its ledger knows of it.
     project: int | None = None
     history: ControlHistory | None = None

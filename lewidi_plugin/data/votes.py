@@ -238,6 +238,14 @@ class Votes(VoteTable):
             return shares(self.counts)
         return shares(self.tally(self.team.weights[self.annotator]))
 
+    def balanced_weights(self) -> Floats:
+        """For each vote, its part of its group's say on its item."""
+        weights, groups = self.team.weights[self.annotator], len(self.team.groups) + 1
+        in_group = (
+            self.item.astype(np.int64) * groups + self.team.group_codes[self.annotator] % groups
+        )
+        return np.asarray(weights / np.bincount(in_group, weights)[in_group])
+
     def where(self, keep: Mask) -> Self:
         """Some of the votes, with all codes unchanged."""
         return replace(

@@ -23,6 +23,7 @@ FINDING_NAMES = (
     "certainty",
     "advice",
     "rulings",
+    "leaderboard",
     "score",
     "breakdown",
     "people",

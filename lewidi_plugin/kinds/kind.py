@@ -14,6 +14,7 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import listing
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.control import Control, Fields, Interface
+from lewidi_plugin.kinds.lineup import Lineup
 from lewidi_plugin.kinds.tabulation import Tabulation
 from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.settings import Settings
@@ -146,6 +147,10 @@ class Kind(ABC):
         self, votes: Votes, collection: CollectionDesign, from_text: Floats | None
     ) -> Estimated:
         """The figures that the items would give with all their votes."""
+
+    def lineup(self, votes: Votes, question: Question, settings: Settings) -> Lineup | str:
+        """For a leaderboard. In place of one, why these votes can have none."""
+        return "It is for a pairwise choice or a ranking."
 
     def unusable(self, settings: Settings) -> dict[str, str]:
         """For each setting that is set and cannot apply to this kind, why."""

@@ -97,6 +97,8 @@ class ReadOptions:
             settings.cluster,
             settings.rounds,
             *settings.text_fields,
+            *settings.systems,
+            *settings.pairs,
         ]
         named += [*settings.models_of(ModelKind.COLUMN), *self.more_data_fields]
         return [name for name in named if name]

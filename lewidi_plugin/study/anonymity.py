@@ -364,6 +364,8 @@ def _renamed_fields(settings: Settings, fields: Mapping[str, str]) -> Settings:
         cluster=loose.get((settings.cluster or "").casefold()),
         rounds=loose.get((settings.rounds or "").casefold()),
         model_annotators=list(map(str, models)),
+        systems=[loose.get(name.casefold(), name) for name in settings.systems] or None,
+        pairs=[loose.get(name.casefold(), name) for name in settings.pairs] or None,
     )
 
 

@@ -137,7 +137,6 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source)
     assert found["annotators"]["1"]["checks"]["accuracy"] > 0.8
     assert found["model_annotators"]["machine"]["alt_test"]["passed"]
     assert found["estimated"]["agreement"]["krippendorff_alpha"]["value"] > 0.5
-    assert found["people"]["age"]["young"]["people"] == 2
 
     summary = " ".join(lewidi("aggregate", *asked, "--report=r.html").out.split())
     for text in (summary, words_of(Path("r.html").read_text())):

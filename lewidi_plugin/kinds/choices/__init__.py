@@ -21,10 +21,12 @@ from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.choices.analysis import analyse_as_set
 from lewidi_plugin.kinds.choices.control import CONTROLS
 from lewidi_plugin.kinds.choices.model_labels import ModelLabels
+from lewidi_plugin.kinds.choices.sides import sides_of
 from lewidi_plugin.kinds.choices.tabulation import ChoiceTabulation
 from lewidi_plugin.kinds.choices.telling import ChoiceTelling
 from lewidi_plugin.kinds.control import Control, Interface
 from lewidi_plugin.kinds.kind import SILENT, Kind, Sample
+from lewidi_plugin.kinds.lineup import Lineup
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.ties import leaders
@@ -174,6 +176,9 @@ class ChoiceKind(Kind):
         self, votes: Votes, collection: CollectionDesign, from_text: Floats | None
     ) -> Estimated:
         return corrected_figures(votes, collection, from_text)
+
+    def lineup(self, votes: Votes, question: Question, settings: Settings) -> Lineup | str:
+        return sides_of(votes, question, settings)
 
 
 def _holds_objects(cell: object) -> bool:

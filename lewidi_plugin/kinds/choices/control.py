@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 from xml.etree.ElementTree import Element
@@ -223,6 +223,14 @@ class Pairwise(ChoiceControl):
 
     result_type, value_key = "pairwise", "selected"
     misreports_origin = True
+
+    @classmethod
+    def of(cls, name: str, tag: Element, interface: Interface) -> Self:
+        control = super().of(name, tag, interface)
+        sides = (interface.tags.get(one.strip()) for one in tag.attrib["toname"].split(","))
+        fields = [field for side in sides if side is not None and (field := only_variable(side))]
+        compared = tuple(fields) if len(fields) == 2 else ()
+        return replace(control, question=replace(control.question, compared_fields=compared))
 
     @classmethod
     def question_of(cls, name: str, tag: Element | None) -> Question:

@@ -293,17 +293,14 @@ class _Merger:
         self._favoured = favoured_votes(ties, votes)
 
     def all_schemes(self) -> dict[str, list[Merged]]:
-        votes, team = self._votes, self._votes.team
-        weights = team.weights[votes.annotator]
-        in_group = votes.item * (len(team.groups) + 1) + team.group_codes[votes.annotator]
-        equal_voices = divide(weights, np.bincount(in_group, weights)[in_group])
+        votes = self._votes
         schemes = {
             name: [
                 self._decided(item, own[votes.on_item(item)]) for item in range(len(votes.items))
             ]
             for name, own in {
                 MAJORITY_SCHEME: np.ones(len(votes)),
-                BALANCED_SCHEME: equal_voices,
+                BALANCED_SCHEME: votes.balanced_weights(),
             }.items()
         }
         if votes.rulings:

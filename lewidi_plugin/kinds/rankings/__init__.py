@@ -23,6 +23,7 @@ from lewidi_plugin.kinds.composite.votes import (
 )
 from lewidi_plugin.kinds.control import Control, Interface
 from lewidi_plugin.kinds.kind import Sample
+from lewidi_plugin.kinds.lineup import Lineup
 from lewidi_plugin.kinds.rankings.control import (
     RANKER,
     RANKINGS,
@@ -30,6 +31,7 @@ from lewidi_plugin.kinds.rankings.control import (
     configured_control,
     inferred_control,
 )
+from lewidi_plugin.kinds.rankings.entries import Entries
 from lewidi_plugin.kinds.rankings.outputs import RankingTabulation, RankingTelling
 from lewidi_plugin.settings import Settings
 
@@ -133,6 +135,9 @@ class RankingKind(MergingKind):
         places = np.array([[own.places[one] for own in answers] for one in ids])
         steps = np.diff(places.reshape(len(ids), len(answers)), axis=0)
         return np.select([steps > 0, steps < 0], [0, 1], 2)
+
+    def lineup(self, votes: Votes, question: Question, settings: Settings) -> Lineup:
+        return Entries(votes, settings)
 
     def unusable(self, settings: Settings) -> dict[str, str]:
         return super().unusable(settings) | {

@@ -119,7 +119,7 @@ class DataSet:
         """Several controls of one kind have a folder each."""
         votes = tabulation.analysis.votes
         names = [own.votes.name for own in self.analyses if own.votes.kind == votes.kind]
-        own = f"{names.index(votes.name) + 1}-{_folder_name(votes.name)}"
+        own = f"{names.index(votes.name) + 1}-{folder_name(votes.name)}"
         return tabulation.folder if len(names) == 1 else f"{tabulation.folder}/{own}"
 
     def _table(self, tabulation: Tabulation[Analysis]) -> pa.Table:
@@ -168,7 +168,7 @@ def _in_order_of_content(votes: Votes, given: pa.Array) -> pa.Array:
     return _by_item(votes, given.take(np.lexsort((written, votes.item))))
 
 
-def _folder_name(control: str) -> str:
+def folder_name(control: str) -> str:
     """A control's name can be anything, and a folder's cannot."""
     return re.sub(r"[^A-Za-z]+", "", control)[:40].lower() or "control"
 

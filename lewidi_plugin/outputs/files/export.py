@@ -16,6 +16,7 @@ from lewidi_plugin.kinds.counting import only_on
 from lewidi_plugin.outputs.files.benchmark import benchmark_fields, write_benchmark
 from lewidi_plugin.outputs.files.data_card import data_card
 from lewidi_plugin.outputs.files.dataset import DataSet
+from lewidi_plugin.outputs.files.pairs import Pairs
 from lewidi_plugin.outputs.files.splits import SPLITS, Splitting
 from lewidi_plugin.stats.aggregation.withholding import other_cautions
 from lewidi_plugin.study.anonymity import LeftOut, anonymise, shapes_labels
@@ -111,12 +112,13 @@ class Export:
             numbers_groups=self.with_balanced,
         )
         for_scoring = benchmark_fields(as_collected) if self.is_benchmark else []
-        kept = anonymous.kept(dict.fromkeys([*self.keep, *for_scoring]))
         study = anonymous.in_place_of(as_collected)
         samples = History(
             plans=[plan for plan in study.resources.history.plans if plan.is_for_new_items]
         )
         study = replace(study, resources=replace(study.resources, history=samples))
+        pairs = Pairs(study)
+        kept = list(dict.fromkeys([*anonymous.kept([*self.keep, *for_scoring]), *pairs.fields]))
         scoring = scoring_of(study) if self.is_benchmark else None
         cluster = scoring.pool.cluster_field if scoring else study.settings.cluster
         [stratify] = anonymous.kept([self.stratify or ""])
@@ -151,6 +153,7 @@ class Export:
         for_readers = [part.what for part in left_out]
         title = anonymous.names.in_name(title)
         card = data_card(title, dataset, manifest, for_readers, collection)
+        card += pairs.write(folder, dataset.split_of)
         if scoring:
             card += write_benchmark(folder, study, scoring, kept, self.with_groups)
         (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
@@ -163,6 +166,7 @@ class Export:
         cautions = other_cautions(cautions)
         warnings = list(dict.fromkeys(anonymous.message(one.message, files) for one in cautions))
         warnings += [_SHOWS_A_GROUPS_VOTES] if self.with_balanced else anonymous.warnings
+        warnings += pairs.warnings
         splits = dict(Counter(dataset.split_of.values()))
         dropped = [about_dropped(own, self.min_certainty) for own in wholes]
         reading = anonymous.message(answers.reading, files)

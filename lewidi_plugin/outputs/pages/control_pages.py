@@ -47,6 +47,7 @@ MAX_SHOWN_ALONE = 5
 #: The pages in the menu → their names there.
 MENU = {
     "": "Overview",
+    "leaderboard": "Leaderboard",
     "review": "Settle",
     "suspects": "Slips",
     "items": "Items",
@@ -101,12 +102,19 @@ class ControlPages:
                 self._annotators, *(query.get(one, "") for one in ("name", "sort", "page"))
             ),
             "annotator": lambda query: self._kept(self._annotator, query.get("name", "")),
+            "leaderboard": lambda _: self._kept(self._of_findings, "leaderboard"),
             "groups": lambda _: self._kept(self._of_findings, "groups"),
             "plan": lambda _: self._kept(self._plan),
             "breakdown": lambda query: self._kept(self._breakdown, query.get("by")),
             "score": lambda query: self._kept(self._score, query.get("label"), query.get("by")),
             "model": lambda _: self._kept(self._of_findings, "model"),
         }
+
+    @property
+    def menu(self) -> dict[str, str]:
+        """Few projects compare systems."""
+        is_ranked = bool(self._control.settings.systems)
+        return {page: title for page, title in MENU.items() if is_ranked or page != "leaderboard"}
 
     def content(self, page: str, query: Query) -> Content:
         if page not in self._pages:

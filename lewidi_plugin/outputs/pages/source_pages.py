@@ -104,7 +104,7 @@ class SourcePages:
             "pages/frame.html",
             content=content,
             origin=origin.noting(*self._study.withheld.values()),
-            menu=MENU,
+            menu=pages.menu,
             link=pages.link,
             control_name=name,
             controls={
