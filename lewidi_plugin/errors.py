@@ -75,6 +75,10 @@ class ModelError(LewidiError):
     """A model could not be loaded or trained."""
 
 
+class OtherKindError(ModelError):
+    """A model for spans was asked for labels, or the reverse."""
+
+
 class LewidiWarning(UserWarning):
     """The data could be read, but in a way that the caller should know of.
 

@@ -12,6 +12,8 @@ from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.texts import field_text, join_fields
 from lewidi_plugin.errors import InputError, listing
 from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.spans.pretrained import PretrainedTagger
+from lewidi_plugin.models.spans.tagger import Tagger
 from lewidi_plugin.outputs.files.atomic import replacing
 from lewidi_plugin.outputs.files.overwriting import check_place, is_model, refuse_foreign
 from lewidi_plugin.study.shared_models import SharedModel
@@ -66,7 +68,7 @@ class Model:
         >>> model.predict_proba(["The cook was loud."], annotator="cai").columns.tolist()
         ['fine', 'harsh']
         """
-        given = self._as_series(texts)
+        given = self._as_series(texts).str.strip()
         has_text = given.ne("").to_numpy()
         found = self._prediction(given[has_text].tolist(), annotator, group)
         labels = self._own_values.of("label", found.labels)
@@ -77,7 +79,7 @@ class Model:
     def predict(
         self, texts: Texts, *, annotator: Any = None, group: str | None = None
     ) -> "pd.Series[Any]":
-        """Each text's label, or its list of ticks.
+        """Each text's label, or its list of ticks or of spans.
 
         Parameters
         ----------
@@ -99,7 +101,10 @@ class Model:
         >>> model.predict(["The cook was loud."], annotator="cai").tolist()
         ['harsh']
         """
-        given = self._as_series(texts)
+        model, given = self._shared.model, self._as_series(texts)
+        if isinstance(model, Tagger | PretrainedTagger) and annotator is None and group is None:
+            return pd.Series(model.predict(given.tolist()).spans, given.index, object, "spans")
+        given = given.str.strip()
         has_text = given.ne("").to_numpy()
         found = self._prediction(given[has_text].tolist(), annotator, group)
         own = dict(zip(found.labels, self._own_values.of("label", found.labels), strict=True))
@@ -146,19 +151,24 @@ class Model:
                 raise InputError(
                     f"The frame has no column {listing(absent)}. Give the texts alone."
                 )
-            rows = texts[fields].itertuples(index=False)
-            return pd.Series(
-                [join_fields(map(field_text, row)) for row in rows], texts.index, "str"
-            ).str.strip()
+            if fields[1:]:
+                rows = texts[fields].itertuples(index=False)
+                return pd.Series(
+                    [join_fields(map(field_text, row)) for row in rows], texts.index, "str"
+                )
+            texts = texts[fields[0]].map(field_text)
         if not isinstance(texts, pd.Series):
             texts = pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)
-        return texts.astype("str").fillna("").str.strip()
+        return texts.astype("str").fillna("")
 
     def _prediction(self, texts: list[str], annotator: Any, group: str | None) -> Prediction:
         if annotator is not None and group is not None:
             raise InputError("Give an annotator or a group, not both.")
         voice = group if annotator is None else cell_name(annotator)
-        found = self._shared.model.predict(texts, per_member=voice is not None)
+        model = self._shared.model
+        if isinstance(model, Tagger | PretrainedTagger):
+            raise InputError("This model marks spans, for the whole team. Call predict(texts).")
+        found = model.predict(texts, per_member=voice is not None)
         if voice is None or not texts:
             return found
         named = self._shared.key.named(found)

@@ -12,6 +12,7 @@ from lewidi_plugin.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
+    from lewidi_plugin.models.prediction import Prediction
     from lewidi_plugin.study.source import Source
 
 
@@ -34,6 +35,9 @@ def predict(
     force: Force = False,
     as_json: Json = False,
 ) -> str:
+    from lewidi_plugin.models.spans.pretrained import PretrainedTagger
+    from lewidi_plugin.models.spans.tagger import Tagger
+    from lewidi_plugin.models.spans.tags import SpanPrediction
     from lewidi_plugin.models.text.vectors import MemoryCache
     from lewidi_plugin.outputs.files.predictions import check_predictions_file, write_predictions
     from lewidi_plugin.outputs.json_documents import prediction_document
@@ -49,11 +53,18 @@ def predict(
     if output:
         check_predictions_file(output, source, force)
     settings, answers = source.settings, source.texts()
-    texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
-    with_text = {item: text for item, text in texts.items() if text}
-    cache = MemoryCache(source.session.store.vectors)
-    prediction = model.predict(list(with_text.values()), cache, per_member=per_annotator)
-    prediction = shared.key.named(prediction)
+    if isinstance(model, Tagger | PretrainedTagger):
+        if per_annotator:
+            raise InputError("A model for spans knows no annotators. Drop --per-annotator.")
+        texts = _texts_to_mark(answers, settings.control, settings.text_fields)
+        with_text = {item: text for item, text in texts.items() if text}
+        prediction: Prediction | SpanPrediction = model.predict(list(with_text.values()))
+    else:
+        texts = _texts(answers, [*settings.control, *trained_for], settings.text_fields)
+        with_text = {item: text for item, text in texts.items() if text}
+        cache = MemoryCache(source.session.store.vectors)
+        prediction = model.predict(list(with_text.values()), cache, per_member=per_annotator)
+        prediction = shared.key.named(prediction)
     if blank := [item for item in texts if item not in with_text]:
         warn([f"no prediction for the items without text: {listing(blank)}."])
     if output:
@@ -80,3 +91,28 @@ def _texts(answers: "Answers", controls: list[str], fields: list[str]) -> dict[s
     if len(answers.data):
         raise InputError(f"{answers.source} has no field `text`. Name the right one with --text.")
     return {}
+
+
+def _texts_to_mark(answers: "Answers", controls: list[str], fields: list[str]) -> dict[str, str]:
+    """As `_texts`, but with the white space at their ends, which offsets count."""
+    from lewidi_plugin.data.fields import required_field
+    from lewidi_plugin.data.texts import encodable, field_text
+    from lewidi_plugin.kinds.spans.control import SPANS
+
+    if fields[1:]:
+        raise InputError("Spans are marked in one text. Give --text once.")
+    marked = [
+        name
+        for name in controls or answers.questions
+        if answers.questions.get(name) and answers.questions[name].kind == SPANS
+    ]
+    if marked and not fields and marked[0] in answers.texts:
+        cells = answers.texts[marked[0]]
+    elif fields or "text" in answers.data:
+        cells = answers.data[required_field(answers.data, next(iter(fields), "text"))]
+    else:
+        return _texts(answers, [], [])
+    texts = (encodable(field_text(cell)) for cell in cells)
+    return {
+        item: text if text.strip() else "" for item, text in zip(cells.index, texts, strict=True)
+    }

@@ -28,6 +28,7 @@ def train(
     force: Force = False,
     as_json: Json = False,
 ) -> str:
+    from lewidi_plugin.models.spans.tagger import Tagger
     from lewidi_plugin.outputs.files.atomic import replacing
     from lewidi_plugin.outputs.files.overwriting import check_output, is_model, refuse_foreign
     from lewidi_plugin.study.shared_models import SharedModel
@@ -52,11 +53,16 @@ def train(
     text = f"Wrote {shared.model.version}{with_members} to {output}."
     if share is not None:
         text += f" The pretrained model has {share:.0%} of the say in it."
+    if isinstance(shared.model, Tagger):
+        f1 = shared.model.header.held_out_f1
+        text += f" On texts that it has not seen, its exact F1 with the votes is {f1:.2f}."
     if name_of:
         text += " It has pseudonyms. On this computer, `predict` shows the names."
     document = {
         "model": shared.model.version,
-        "labels": control.counted.label_set.columns,
+        "labels": control.counted.label_set.columns
+        if control.counted.are_labels
+        else control.analysis.labels,
         "members": members,
         "pseudonyms": {name: pseudonym for pseudonym, name in name_of.items()},
         "pretrained_share": share,

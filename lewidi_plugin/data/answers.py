@@ -1,6 +1,6 @@
 """What a source holds before anything is counted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -143,9 +143,8 @@ class Answers:
         rows = self.data[list(fields)].itertuples(index=False)
         return pd.Series([join_fields(map(field_text, row)) for row in rows], self.data.index)
 
-    def compacted(self, settings: Settings) -> Self:
-        """With only what models learn from, and that in arrays where it can be."""
-        learnt = self.label_questions
+    def compacted(self, settings: Settings, learnt: Collection[str]) -> Self:
+        """With only what models learn these controls from, and that in arrays where it can be."""
         per_control = [settings, *settings.controls.values()]
         fields = {name for own in per_control for name in (own.checks, *own.text_fields)}
         as_text = [

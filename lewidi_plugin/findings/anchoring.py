@@ -1,10 +1,14 @@
 """Whether pre-labels sway people."""
 
+from collections.abc import Mapping
 from itertools import islice
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from lewidi_plugin.data.arrays import Mask
+from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.findings.finding import Finding
 from lewidi_plugin.stats.bias.anchoring import Anchoring, measure_anchoring
+from lewidi_plugin.stats.bootstrap import Estimate
 from lewidi_plugin.stats.claims import Claim, is_beyond_chance
 from lewidi_plugin.telling.blocks import (
     MAX_SHOWN_ROWS,
@@ -32,7 +36,22 @@ class Sway(Finding[Anchoring]):
 
     def compute(self) -> Anchoring | None:
         records, votes = self.control.resources.history.prelabels, self.control.votes
-        return measure_anchoring(votes, records) if records and votes.are_labels else None
+        if not records:
+            return None
+        if votes.are_labels:
+            return measure_anchoring(votes, records)
+        return measure_anchoring(votes, records, self._matches, self._agreement)
+
+    def _matches(self, votes: Votes, prelabels: Mapping[str, Any]) -> Mask:
+        kind, texts = self.control.kind, zip(votes.items, votes.text, strict=True)
+        answers = {
+            item: kind.read(prelabels[item], text) for item, text in texts if item in prelabels
+        }
+        return kind.model_votes(votes, answers).is_shared(votes)
+
+    def _agreement(self, votes: Votes) -> dict[str, Estimate]:
+        own = self.control.kind.round_agreement("", votes.of_items(votes.sizes > 0))
+        return {"krippendorff_alpha": own.krippendorff_alpha}
 
     def answer(self, anchoring: Anchoring) -> list[str]:
         if anchoring.overall.effect.low is None:

@@ -62,7 +62,7 @@ class Leaderboard(Finding[list[Ranked]]):
     asked_for_by = "Say which system wrote what with --systems."
 
     def compute(self) -> list[Ranked] | None:
-        if not self.control.settings.systems:
+        if not self.control.settings.for_control(self.control.name).systems:
             return None
         tournament = self.tournament
         if tournament.unnamed_items == len(self.analysis.votes.items):

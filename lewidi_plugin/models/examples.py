@@ -1,5 +1,6 @@
 """What a predictor learns from: the votes on items that have a text."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +13,9 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.models.text.vectors import digest, text_keys
 
 FOLDS = 5
+#: The place of the fit of all votes. Those without each fold follow it.
+ALL_VOTES = 0
+MIN_TEXTS = 10
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,7 @@ class Examples:
 
     @cached_property
     def digests(self) -> list[str]:
-        """Texts that differ only in case and spacing all have the least of their digests."""
-        least: dict[str, str] = {}
-        for key, own in zip(self.keys, map(digest, self.texts), strict=True):
-            least[key] = min(own, least.get(key, own))
-        return [least[key] for key in self.keys]
+        return common_digests(self.texts)
 
     @cached_property
     def fold(self) -> Ints:
@@ -104,6 +104,30 @@ class Examples:
             group=np.append(self.group, MISSING),
             weight=np.append(self.weight, model.weight),
         )
+
+
+def common_digests(texts: Sequence[str]) -> list[str]:
+    """Texts that differ only in case and spacing all have the least of their digests."""
+    keys, least = text_keys(texts), dict[str, str]()
+    for key, own in zip(keys, map(digest, texts), strict=True):
+        least[key] = min(own, least.get(key, own))
+    return [least[key] for key in keys]
+
+
+def fits_without(
+    texts: Sequence[str],
+    items: Sequence[str],
+    learnt: Mapping[str, str],
+    spellings: Mapping[str, str],
+) -> Ints:
+    """For each text, the place of a fit that has not learnt from it. The mappings are a
+    header's."""
+    fit_of_row, digests = np.full(len(texts), ALL_VOTES), set(learnt.values())
+    for row, (item, key) in enumerate(zip(items, text_keys(texts), strict=True)):
+        text_digest = learnt.get(item) or spellings.get(key) or digest(texts[row])
+        if text_digest in digests:
+            fit_of_row[row] = fold_of(text_digest) + 1
+    return fit_of_row
 
 
 def fold_of(text_digest: str) -> int:

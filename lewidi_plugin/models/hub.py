@@ -1,6 +1,7 @@
 """Finds a model's files, and keeps what has been loaded."""
 
 import hashlib
+import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -53,6 +54,12 @@ def model_folder(
         if any(folder.glob(pattern)):
             return folder
     raise FileNotFoundError(f"it has no {' or '.join(weights)}")
+
+
+def marks_tokens(folder: Path) -> bool:
+    """A head for tokens has the shape of one for whole texts, so either would load as the other."""
+    architectures = json.loads((folder / "config.json").read_bytes()).get("architectures") or ()
+    return any(name.endswith("ForTokenClassification") for name in architectures)
 
 
 def torch_weights(folder: Path) -> list[Path]:

@@ -13,13 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from lewidi_plugin.data.arrays import MISSING, Floats, shares
 from lewidi_plugin.data.names import Spelling, comparable
 from lewidi_plugin.data.texts import split_fields
-from lewidi_plugin.errors import ModelError, listing
+from lewidi_plugin.errors import ModelError, OtherKindError, listing
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.hub import (
     TORCH_FILES,
     TORCH_WEIGHTS,
     ModelLoader,
     load_torch,
+    marks_tokens,
     model_folder,
 )
 from lewidi_plugin.models.linear.regression import probabilities
@@ -27,6 +28,8 @@ from lewidi_plugin.models.masking import mask_terms
 from lewidi_plugin.models.model_file import pack, unpacked
 from lewidi_plugin.models.prediction import Model, Prediction
 from lewidi_plugin.models.predictors import NO_TRAINING, is_trained
+from lewidi_plugin.models.spans.pretrained import PRETRAINED_TAGGER, PretrainedTagger
+from lewidi_plugin.models.spans.tagger import TAGGER, Tagger
 from lewidi_plugin.models.text.vectors import MAX_CHARACTERS, VectorCache, cached_vectors, digest
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
@@ -38,11 +41,14 @@ _TOKENS_AT_ONCE = 768
 REGARD_MODEL = "sasha/regardv3"
 REGARD_LABELS = frozenset({"negative", "neutral", "positive", "other"})
 
+#: A model that has learnt from a control's votes.
+Trained = TrainedModel | Tagger
+
 
 class Classifier:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, folder: Path) -> None:
         self.name = name
-        self._folder = model_folder(name, TORCH_FILES, TORCH_WEIGHTS)
+        self._folder = folder
         self._torch = load_torch(
             self._folder, "AutoModelForSequenceClassification", MAX_CLASSIFIED_TOKENS
         )
@@ -115,18 +121,26 @@ class Classifier:
             start = end
 
 
-def _load(name: str) -> Classifier | TrainedModel:
-    path = Path(name).expanduser()
-    if path.is_file():
-        return TrainedModel.from_bytes(path.read_bytes())
-    return Classifier(name)
+def _load(name: str) -> Classifier | TrainedModel | None:
+    """None for a model that marks spans."""
+    if (path := Path(name).expanduser()).is_file():
+        model = read_trained(path.read_bytes())
+        return model if isinstance(model, TrainedModel) else None
+    folder = model_folder(name, TORCH_FILES, TORCH_WEIGHTS)
+    return None if marks_tokens(folder) else Classifier(name, folder)
 
 
-load_pretrained = ModelLoader(
+_loaded = ModelLoader(
     "pretrained model",
     _load,
     advice='In lewidi.toml, set `pretrained` to another classifier, to its folder, or to "none".',
 )
+
+
+def load_pretrained(name: str) -> Classifier | TrainedModel:
+    if (model := _loaded(name)) is None:
+        raise OtherKindError(f"{name} marks spans. For labels, name a classifier of whole texts.")
+    return model
 
 
 class Pretrained(BaseModel):
@@ -272,9 +286,20 @@ def with_its_own_labels(
     )
 
 
-def read_model(stored: bytes) -> TrainedModel | Pretrained:
+def read_trained(stored: bytes) -> Trained:
+    with unpacked(stored) as (header, arrays):
+        return (Tagger if header["predictor"] == TAGGER else TrainedModel).from_parts(
+            header, arrays
+        )
+
+
+def read_model(stored: bytes) -> Trained | Pretrained | PretrainedTagger:
     """Whatever `lewidi train` wrote."""
     with unpacked(stored) as (header, arrays):
         if is_trained(header["predictor"]):
             return TrainedModel.from_parts(header, arrays)
+        if header["predictor"] == TAGGER:
+            return Tagger.from_parts(header, arrays)
+        if header["predictor"] == PRETRAINED_TAGGER:
+            return PretrainedTagger.model_validate(header)
         return Pretrained.model_validate(header)

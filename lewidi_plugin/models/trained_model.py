@@ -9,8 +9,7 @@ import numpy as np
 
 from lewidi_plugin.data.arrays import Floats, Ints
 from lewidi_plugin.data.labels import LabelSet
-from lewidi_plugin.errors import ModelError
-from lewidi_plugin.models.examples import FOLDS, fold_of
+from lewidi_plugin.models.examples import ALL_VOTES, FOLDS, fits_without, fold_of
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.linear.linear_fit import LinearFit
 from lewidi_plugin.models.linear.regression import Link
@@ -19,15 +18,13 @@ from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.predictor import Fit, Predictor, favouring_rare_labels
 from lewidi_plugin.models.predictors import predictor_named
 from lewidi_plugin.models.ruling_shift import RulingShift
-from lewidi_plugin.models.text.encoders import encoder_checksum
+from lewidi_plugin.models.text.encoders import require_same_encoder
 from lewidi_plugin.models.text.features import EncodedTexts, Features, Featuriser, encode_texts
 from lewidi_plugin.models.text.ngrams import count_ngrams
-from lewidi_plugin.models.text.vectors import VectorCache, digest, text_keys
+from lewidi_plugin.models.text.vectors import VectorCache
 
 #: Members × texts × labels that are in memory at once.
 _CELLS_AT_ONCE = 4_000_000
-#: The place in `fits` of the fit of all votes.
-_ALL_VOTES = 0
 
 Part = TypeVar("Part", bound=Featuriser | Fit | RulingShift)
 
@@ -57,11 +54,8 @@ class TrainedModel:
         return self.header.version
 
     def load(self) -> None:
-        if encoder_checksum(self.header.encoder) != self.header.encoder_checksum:
-            raise ModelError(
-                f"The encoder {self.header.encoder} has changed since training. Train again."
-            )
-        self.fits[_ALL_VOTES].load()
+        require_same_encoder(self.header.encoder, self.header.encoder_checksum)
+        self.fits[ALL_VOTES].load()
 
     def predict(
         self,
@@ -76,12 +70,7 @@ class TrainedModel:
 
     def fits_without(self, texts: Sequence[str], items: Sequence[str]) -> Ints:
         """For each text, the place of a fit that has not learnt from it. 0 is that of all votes."""
-        header, fit_of_row = self.header, np.full(len(texts), _ALL_VOTES)
-        for row, (item, key) in enumerate(zip(items, text_keys(texts), strict=True)):
-            text_digest = header.items.get(item) or header.spellings.get(key) or digest(texts[row])
-            if text_digest in self._learnt_digests:
-                fit_of_row[row] = fold_of(text_digest) + 1
-        return fit_of_row
+        return fits_without(texts, items, self.header.items, self.header.spellings)
 
     def predict_by(
         self,
@@ -95,13 +84,13 @@ class TrainedModel:
         if not texts:
             return Prediction.likeliest(header.labels, self.out_of_fold[:0], header.multiple)
         if fit_of_row is None:
-            fit_of_row = np.full(len(texts), _ALL_VOTES)
+            fit_of_row = np.full(len(texts), ALL_VOTES)
         encoded = encode_texts(texts, header.encoder, header.fields, cache)
         return self.apply(self.featuriser.features(encoded), fit_of_row, per_member)
 
     def predict_encoded(self, encoded: EncodedTexts) -> Prediction:
         """For new texts that the caller has encoded already."""
-        return self.apply(self.featuriser.features(encoded), np.full(len(encoded), _ALL_VOTES))
+        return self.apply(self.featuriser.features(encoded), np.full(len(encoded), ALL_VOTES))
 
     def apply(self, features: Features, fit_of_row: Ints, per_member: bool = False) -> Prediction:
         """Predict each row with the fit whose place is given for it."""
@@ -193,10 +182,6 @@ class TrainedModel:
     @cached_property
     def _member_weights(self) -> Floats:
         return np.array(self.header.shares)
-
-    @cached_property
-    def _learnt_digests(self) -> frozenset[str]:
-        return frozenset(self.header.items.values())
 
 
 def _arrays_of(prefix: str, part: Featuriser | Fit | RulingShift) -> Arrays:

@@ -15,7 +15,7 @@ from lewidi_plugin.data.texts import count_fields
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import counted
 from lewidi_plugin.models.evaluation.scores import cross_entropy
-from lewidi_plugin.models.examples import Examples, label_rates
+from lewidi_plugin.models.examples import MIN_TEXTS, Examples, label_rates
 from lewidi_plugin.models.header import Header
 from lewidi_plugin.models.linear.regression import Link
 from lewidi_plugin.models.predictor import TrainingData
@@ -32,7 +32,6 @@ from lewidi_plugin.stats.aggregation.scheme import SchemeInput, SchemeOptions
 from lewidi_plugin.stats.aggregation.schemes.balanced import balanced_shares
 from lewidi_plugin.stats.aggregation.ties import Labels
 
-MIN_TEXTS = 10
 MAX_TRAINED_LABELS = 1_000
 
 #: The parts of its full share that are tried. Of equally good ones, the first is taken.

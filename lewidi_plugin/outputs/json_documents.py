@@ -18,6 +18,9 @@ from lewidi_plugin.study.study import Study
 if TYPE_CHECKING:
     from lewidi_plugin.models.evaluation.cross_validation import Evaluation
     from lewidi_plugin.models.prediction import Prediction
+    from lewidi_plugin.models.spans.tags import SpanPrediction
+
+_NO_TEXT = "the item has no text"
 
 
 def study_json(study: Study) -> Iterator[str]:
@@ -49,17 +52,32 @@ def _control_json(place: int, name: str, figures: object, items: Iterable[object
 
 
 def prediction_document(
-    version: str, texts: Mapping[str, str], prediction: Prediction, per_annotator: bool
+    version: str,
+    texts: Mapping[str, str],
+    prediction: Prediction | SpanPrediction,
+    per_annotator: bool,
 ) -> dict[str, Any]:
     """`prediction` has a row for each text that is not empty. The other items get a reason."""
+    from lewidi_plugin.models.spans.tags import SpanPrediction
+
     row_of = {item: row for row, item in enumerate(item for item in texts if texts[item])}
+    if isinstance(prediction, SpanPrediction):
+        marked = {
+            item: {"spans": prediction.spans[row], "score": prediction.scores[row]}
+            for item, row in row_of.items()
+        }
+        unmarked = {"spans": None, "why": _NO_TEXT}
+        return {
+            "model": version,
+            "items": [{"id": item} | marked.get(item, unmarked) for item in texts],
+        }
 
     def by_label(probabilities: Floats) -> dict[str, float]:
         return dict(zip(prediction.labels, probabilities.tolist(), strict=True))
 
     def entry(item: str) -> dict[str, Any]:
         if item not in row_of:
-            return {"id": item, "soft": None, "hard": None, "why": "the item has no text"}
+            return {"id": item, "soft": None, "hard": None, "why": _NO_TEXT}
         row = row_of[item]
         result = {
             "id": item,

@@ -16,9 +16,10 @@ from lewidi_plugin.findings import unapplied_settings
 from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained, predictor_named
+from lewidi_plugin.models.spans.tags import SpanModel
 from lewidi_plugin.models.text.encoders import encoder_checksum
 from lewidi_plugin.project.connect import check_people, overlap_warnings, tasks_short_of_overlap
-from lewidi_plugin.project.prelabel.prelabels import can_prelabel, pretrained_for
+from lewidi_plugin.project.prelabel.prelabels import can_prelabel, loaded, pretrained_for
 from lewidi_plugin.settings import Settings, settings_file
 from lewidi_plugin.store.database import DamagedDatabaseError, set_aside
 from lewidi_plugin.store.store import Store
@@ -299,7 +300,7 @@ class _ProjectChecks:
         served = [f"{self._serving(control).version} for {control.name}" for control in controls]
         return f"{', '.join(served) or 'No control takes pre-labels'}."
 
-    def _serving(self, control: Control) -> Model:
+    def _serving(self, control: Control) -> Model | SpanModel:
         """Unlike the backend, it loads the pretrained model even behind a trained one."""
         trained = self._store.models.load(self._id, control.name)
         if trained is None and control.name in self._store.models.versions(self._id):
@@ -309,9 +310,7 @@ class _ProjectChecks:
                 f"{control.name} has changed since its model was trained, which is therefore "
                 f"not used. Run `lewidi sync {self._id}`."
             )
-        pretrained = pretrained_for(control, self._settings)
-        if pretrained is not None:
-            pretrained.load()
+        pretrained = loaded(pretrained_for(control, self._settings))
         serving = trained or pretrained
         if serving is None:
             raise _DoubtError(

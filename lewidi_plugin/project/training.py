@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lewidi_plugin.errors import ModelError
 from lewidi_plugin.logs import log
 from lewidi_plugin.models.predictors import is_trained
+from lewidi_plugin.models.spans.training import TaggerTraining
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.store.store import Store
@@ -63,7 +64,9 @@ def update_models(
     return TrainingResult(trained, lacks_a_model)
 
 
-def _train(store: Store, project: Project, training: Training, cache: VectorCache) -> bool:
+def _train(
+    store: Store, project: Project, training: Training | TaggerTraining, cache: VectorCache
+) -> bool:
     started = time.time()
     model = training.fit(cache)
     took = time.time() - started

@@ -9,7 +9,7 @@ from lewidi_plugin.errors import LewidiError, ModelError
 from lewidi_plugin.kinds.control import Control
 from lewidi_plugin.models.chat.chat_model import ChatModel
 from lewidi_plugin.models.predictors import is_trained
-from lewidi_plugin.models.trained_model import TrainedModel
+from lewidi_plugin.models.pretrained import Trained
 from lewidi_plugin.project.prelabel.prelabels import ServedModel, can_prelabel, serving_model
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.store.store import Store
@@ -49,7 +49,7 @@ class _Loading:
 class ServedModels:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._trained: dict[tuple[int, str], TrainedModel] = {}
+        self._trained: dict[tuple[int, str], Trained] = {}
         self._loading: dict[int, _Loading] = {}
 
     def prepare(self, setup: ProjectSetup) -> _Loading:
@@ -108,9 +108,7 @@ class ServedModels:
             return {}
         return self._store.models.versions(setup.project)
 
-    def _trained_model(
-        self, project: int, control: Control, version: str | None
-    ) -> TrainedModel | None:
+    def _trained_model(self, project: int, control: Control, version: str | None) -> Trained | None:
         """The stored model, or the last one if that is damaged."""
         key = (project, control.name)
         if version is None:

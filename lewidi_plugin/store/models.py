@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from lewidi_plugin.errors import InputError
 from lewidi_plugin.logs import warn_once
+from lewidi_plugin.models.pretrained import Trained, read_trained
 from lewidi_plugin.models.text.vectors import CHAT_REPLIES
-from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.store.database import Database
 from lewidi_plugin.store.tables import models, projects, vectors
 
@@ -34,7 +34,7 @@ class TrainedModels:
         with self._database.transaction() as connection:
             return float(connection.scalar(query) or 0)
 
-    def load(self, project: int, control: str) -> TrainedModel | None:
+    def load(self, project: int, control: str) -> Trained | None:
         """None if there is none, or if it is damaged. It is then trained again."""
         query = sa.select(models.c.model).filter_by(project=project, control=control)
         with self._database.transaction() as connection:
@@ -42,7 +42,7 @@ class TrainedModels:
         if stored is None:
             return None
         try:
-            return TrainedModel.from_bytes(stored)
+            return read_trained(stored)
         except InputError:
             warn_once(f"damaged {project}", f"Project {project}: a stored model is damaged.")
             self._forget_version(project, control, stored)
@@ -51,7 +51,7 @@ class TrainedModels:
     def save(
         self,
         project: int,
-        model: TrainedModel,
+        model: Trained,
         retrain_after: float = 0,
         identity: str | None = None,
     ) -> bool:

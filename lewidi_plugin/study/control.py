@@ -14,10 +14,12 @@ from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.texts import field_text
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.errors import InputError, ModelError
+from lewidi_plugin.errors import InputError, ModelError, OtherKindError
 from lewidi_plugin.kinds import kind_named
 from lewidi_plugin.kinds.analysis import Analysis
 from lewidi_plugin.kinds.kind import Kind
+from lewidi_plugin.kinds.spans.control import SPANS
+from lewidi_plugin.kinds.spans.votes import SpanVotes
 from lewidi_plugin.kinds.telling import Telling
 from lewidi_plugin.settings import DEFAULT_PREDICTOR, NO_ENCODER, Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
@@ -39,6 +41,7 @@ from lewidi_plugin.study.model_annotators import (
 # The models are imported on first use, as most commands need none.
 if TYPE_CHECKING:
     from lewidi_plugin.models.prediction import Model
+    from lewidi_plugin.models.spans.training import TaggerTraining
     from lewidi_plugin.models.text.vectors import VectorCache
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.models.training import Training
@@ -119,7 +122,9 @@ class ControlStudy:
             try:
                 self._pretrained.load()
             except ModelError as error:
-                raise InputError(str(error)) from None
+                kinds = {question.kind for question in self.answers.questions.values()}
+                if not (isinstance(error, OtherKindError) and SPANS in kinds):
+                    raise InputError(str(error)) from None
 
     @property
     def lacks_pretrained(self) -> bool:
@@ -139,10 +144,13 @@ class ControlStudy:
         return self.kind.telling(self.analysis, has_uploads=self.project is not None)
 
     @cached_property
-    def training(self) -> Training:
+    def training(self) -> Training | TaggerTraining:
         """Of the predictor in the settings, which must be one that is trained."""
+        from lewidi_plugin.models.spans.training import TaggerTraining
         from lewidi_plugin.models.training import Training
 
+        if isinstance(self.counted, SpanVotes):
+            return TaggerTraining(self.counted, self.settings)
         aggregator = Aggregator.as_set(self.votes, self.settings, self.from_text)
         return Training(self.votes, self.settings, aggregator)
 
@@ -198,7 +206,6 @@ class ControlStudy:
         """By item, with those that have no vote."""
         data, fields = self.answers.data, self.settings.for_control(self.name).text_fields
         texts = self.answers.text(self.name, fields)
-        # A control for spans has its text in each answer, which most items lack.
         if texts is None or not texts.fillna("").any():
             texts = data.get("text", pd.Series()).dropna().map(field_text)
         return texts.reindex(data.index).fillna("").astype(str).str.strip()
@@ -252,9 +259,13 @@ class ControlStudy:
         model = self.resources.history.models.get(self.counted.name)
         if model is None or not self.counted.are_labels:
             return None
-        from lewidi_plugin.models.trained_model import suits
+        from lewidi_plugin.models.trained_model import TrainedModel, suits
 
-        return model if suits(model, self.counted.label_set) else None
+        return (
+            model
+            if isinstance(model, TrainedModel) and suits(model, self.counted.label_set)
+            else None
+        )
 
     def _model_for_the_scheme(self) -> TrainedModel | None:
         """A project's is trained by a job of its own, so that no result waits for it."""

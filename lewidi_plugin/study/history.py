@@ -11,6 +11,7 @@ from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.stats.planning.plans import Plan
 
 if TYPE_CHECKING:
+    from lewidi_plugin.models.spans.tagger import Tagger
     from lewidi_plugin.models.trained_model import TrainedModel
     from lewidi_plugin.store.store import Store
     from lewidi_plugin.study.snapshot import Snapshot
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class History:
     #: By control. None for one that is damaged.
-    models: Mapping[str, TrainedModel | None] = field(default_factory=dict)
+    models: Mapping[str, TrainedModel | Tagger | None] = field(default_factory=dict)
     prelabels: Sequence[PrelabelRecord] = ()
     #: Those that were carried out, the oldest first.
     plans: Sequence[Plan] = ()

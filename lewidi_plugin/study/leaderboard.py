@@ -39,11 +39,12 @@ _Ballot = tuple[int, Any, float]
 class Tournament:
     def __init__(self, control: ControlStudy, lineup: Lineup) -> None:
         self._control, self._votes, self._lineup = control, control.counted, lineup
+        self._settings = control.settings.for_control(control.name)
         self._entrants = [lineup.entrants(item) for item in range(len(self._votes.items))]
         self._usual = _usual_spellings(one.system for own in self._entrants for one in own.values())
         #: By their codes in the strengths.
         self.systems = natural_order(self._usual.values())
-        if len(self.systems) > MAX_SYSTEMS and control.settings.systems:
+        if len(self.systems) > MAX_SYSTEMS and self._settings.systems:
             raise InputError(
                 f"There are {len(self.systems):,} systems, and a leaderboard takes {MAX_SYSTEMS}. "
                 "Give --systems where the systems' names are, and not their texts or ids."
@@ -53,7 +54,9 @@ class Tournament:
     def of(cls, control: ControlStudy) -> "Tournament | str":
         """In place of one, why the control has none."""
         question = control.answers.questions[control.name]
-        lineup = control.kind.lineup(control.counted, question, control.settings)
+        lineup = control.kind.lineup(
+            control.counted, question, control.settings.for_control(control.name)
+        )
         return lineup if isinstance(lineup, str) else cls(control, lineup)
 
     @property
@@ -63,7 +66,7 @@ class Tournament:
 
     @cached_property
     def clusters(self) -> Clusters | None:
-        return clusters_of(self._votes.data, self._control.settings.cluster, ())
+        return clusters_of(self._votes.data, self._settings.cluster, ())
 
     @cached_property
     def overall(self) -> Strengths:
@@ -133,7 +136,7 @@ class Tournament:
         return pd.DataFrame(rows, columns=PAIR_COLUMNS)
 
     def _prompts(self) -> list[str]:
-        data, named = self._votes.data, self._control.settings.pairs[:1]
+        data, named = self._votes.data, self._settings.pairs[:1]
         usual = filter(None, (field_named(data, name) for name in _PROMPT_FIELDS))
         if field := required_field(data, named[0]) if named else next(usual, None):
             return [field_text(cell) for cell in data[field]]

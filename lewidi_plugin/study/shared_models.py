@@ -7,10 +7,13 @@ from typing import Self
 from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.environment import Environment
 from lewidi_plugin.errors import InputError
+from lewidi_plugin.kinds.spans.control import SPANS
 from lewidi_plugin.models.name_keys import NameKey
 from lewidi_plugin.models.prediction import Model
 from lewidi_plugin.models.predictors import is_trained
 from lewidi_plugin.models.pretrained import chosen_pretrained, read_model
+from lewidi_plugin.models.spans.pretrained import PretrainedTagger
+from lewidi_plugin.models.spans.tagger import Tagger
 from lewidi_plugin.models.text.vectors import VectorCache
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.settings import Settings
@@ -23,24 +26,29 @@ from lewidi_plugin.study.study import Study
 class SharedModel:
     """It knows people by pseudonyms. The key to them stays on this computer."""
 
-    model: Model
+    model: Model | Tagger | PretrainedTagger
     key: NameKey = field(default_factory=NameKey)
 
     @classmethod
     def train(cls, study: Study, cache: VectorCache, with_names: bool) -> tuple[Self, ControlStudy]:
         """With it comes the control that it has learnt."""
-        renamed = None
         if not with_names:
-            study, renamed = under_pseudonyms(
-                replace(study, settings=_without_home(study.settings))
-            )
-        control = study.control_to_learn(cache)
+            study = replace(study, settings=_without_home(study.settings))
+        control, renamed = (
+            study[study.answers.the_one_chosen(study.settings.control, "--control")],
+            None,
+        )
+        # A tagger knows nobody.
+        if control.kind.name != SPANS:
+            if not with_names:
+                study, renamed = under_pseudonyms(study)
+            control = study.control_to_learn(cache)
         if not is_trained(study.settings.predictor):
             return cls(_pretrained(control)), control
         if shortfall := control.training.shortfall():
             raise InputError(f"Cannot train `{control.settings.predictor}`: {shortfall}.")
         model = control.training.fit(cache)
-        if renamed is None:
+        if renamed is None or isinstance(model, Tagger):
             return cls(model), control
         members = set(model.header.members)
         names = natural_order(name for name, new in renamed.people.items() if new in members)
@@ -80,11 +88,13 @@ def _without_home(settings: Settings) -> Settings:
     return settings.overridden(**shortened)
 
 
-def _pretrained(control: ControlStudy) -> Model:
-    labels = control.counted.label_set
-    model = chosen_pretrained(
-        control.settings, control.counted.name, labels.columns, labels.is_multiple
-    )
+def _pretrained(control: ControlStudy) -> Model | PretrainedTagger:
+    labels, settings = control.counted.label_set, control.settings
+    model: Model | PretrainedTagger | None
+    if control.kind.name == SPANS:
+        model = PretrainedTagger.chosen(settings, control.analysis.labels)
+    else:
+        model = chosen_pretrained(settings, control.name, labels.columns, labels.is_multiple)
     if model is None:
         raise InputError("These are not the regard labels, so name a model with --pretrained.")
     model.load()

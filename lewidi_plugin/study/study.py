@@ -113,7 +113,8 @@ class Study:
 
     def for_training(self) -> Self:
         """Holding none of the objects that came with the tasks, so that their memory is freed."""
-        return replace(self, answers=self.answers.compacted(self.settings), snapshot=None)
+        learnt = {*self.answers.label_questions, *(self.resources.pretrained_controls or ())}
+        return replace(self, answers=self.answers.compacted(self.settings, learnt), snapshot=None)
 
     def control_to_learn(self, cache: VectorCache) -> ControlStudy:
         """The one control, with the pretrained model in its team."""

@@ -130,6 +130,12 @@ class SpanKind(CompositeKind):
         assert isinstance(votes, SpanVotes)
         return analyse_spans(votes, settings.ties)
 
+    def unusable(self, settings: Settings) -> dict[str, str]:
+        """A pretrained model can give their pre-labels."""
+        return {
+            name: why for name, why in super().unusable(settings).items() if name != "pretrained"
+        }
+
 
 def _given_spans(written: Any) -> list[GivenSpan]:
     if not isinstance(written, dict):

@@ -1,6 +1,8 @@
 """A control that marks spans: the text that its offsets count in, and its results."""
 
 import math
+import zlib
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -68,6 +70,9 @@ class SpanControl(Control):
     is_inline: bool = False
     #: Whether paragraphs are shown, and so numbered, in the order of their times in a recording.
     is_in_time_order: bool = False
+    #: The control's tag in lower case, and the name of the one that it labels.
+    tag: str = SPAN_TAGS[0]
+    to_name: str = ""
 
     def reader(self, data: Fields) -> AnswerReader:
         """An annotation without a result has marked nothing."""
@@ -78,6 +83,43 @@ class SpanControl(Control):
         return lambda values: Marking.of(
             text, (span for value in values for span in self._spans(value, paragraphs))
         )
+
+    def text(self, data: Fields, fields: Sequence[str] = ()) -> str:
+        """Offsets count in it, so no other field will do."""
+        return encodable("\n".join(self._parts(data)))
+
+    def results(self, written: Sequence[Fields], data: Fields) -> list[dict[str, Any]]:
+        alias_of = {shown: alias for alias, shown in reversed(list(self.question.aliases.items()))}
+        parts = self._parts(data)
+        return [
+            {
+                "id": f"{zlib.crc32(self.name.encode()):x}-{one['start']}",
+                "from_name": self.name,
+                "to_name": self.to_name,
+                "type": self.tag,
+                "score": one["score"],
+                "value": self._place(one["start"], one["end"], parts)
+                | {"text": one["text"], self.tag: [alias_of.get(one["label"], one["label"])]},
+            }
+            for one in written
+        ]
+
+    def _place(self, start: int, end: int, parts: Sequence[str]) -> dict[str, Any]:
+        if self.medium == "text":
+            return {"start": start, "end": end}
+        if self.medium == "hypertext":
+            # Without paths to its nodes, the editor goes by the offsets in the whole text.
+            no_nodes = {"start": "", "end": "", "startOffset": 0, "endOffset": 0}
+            return no_nodes | {"globalOffsets": {"start": start, "end": end}}
+        starts, place = [0, *accumulate(len(part) + 1 for part in parts)], dict[str, Any]()
+        for side, offset in (("start", start), ("end", end)):
+            number = bisect_right(starts, offset) - 1
+            before = parts[number][: offset - starts[number]]
+            place |= {
+                side: str(number),
+                f"{side}Offset": len(before.encode("utf-16-le", "surrogatepass")) // 2,
+            }
+        return place
 
     def _parts(self, data: Mapping[str, Any]) -> list[str]:
         """The paragraphs, or else the one text."""
@@ -147,14 +189,19 @@ def configured_control(name: str, tag: Element, target: Element) -> SpanControl 
         return None
     medium = cast(Medium, target.tag.lower())
     shown = ShownText.of(target)
+    question = label_question(name, tag, SPANS)
     return SpanControl(
-        label_question(name, tag, SPANS),
+        question,
         variable,
         medium,
         shown.text_key,
         shown.encoding,
         is_inline=is_on(target, "inline"),
         is_in_time_order=is_on(target, "contextscroll"),
+        tag=tag.tag.lower(),
+        to_name=target.attrib["name"],
+        shown=(shown,),
+        takes_prelabels=bool(question.labels),
     )
 
 

@@ -83,7 +83,13 @@ class Link:
         return float(targets.weights @ losses), gradient
 
 
-def fit_slopes(x: Matrix, targets: Targets, link: Link, strength: float, offset: Floats) -> Floats:
+def fit_slopes(
+    x: "Matrix | scipy.sparse.linalg.LinearOperator",
+    targets: Targets,
+    link: Link,
+    strength: float,
+    offset: Floats,
+) -> Floats:
     """Columns × outputs, for logits of `offset + x @ slopes @ link.basis`.
 
     `strength` is scikit-learn's C: the inverse of the weight of the squared slopes.

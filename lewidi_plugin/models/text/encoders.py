@@ -6,17 +6,20 @@ Texts go through one at a time, so that an embedding does not depend on its batc
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from lewidi_plugin.data.arrays import Floats
+from lewidi_plugin.data.arrays import Floats, Ints
+from lewidi_plugin.errors import ModelError
 from lewidi_plugin.models.hub import (
     TORCH_FILES,
     TORCH_WEIGHTS,
     ModelLoader,
+    TorchModel,
     load_torch,
     model_folder,
     torch_weights,
@@ -57,9 +60,56 @@ class Encoder(ABC):
             part /= np.maximum(np.linalg.norm(part, axis=2, keepdims=True), _LEAST_LENGTH)
         return layers
 
+    def by_token(self, text: str, tokens: Ints) -> Floats:
+        """Tokens × width: the sum of the layers' vectors. It reads a text of any length."""
+        return at_tokens(self._by_piece(text, tokens), tokens, self._shape[1])
+
     @abstractmethod
     def _pooled(self, text: str) -> Floats:
         """Layers × width."""
+
+    @abstractmethod
+    def _by_piece(self, text: str, tokens: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """For each window of the text, its pieces' offsets and vectors."""
+
+
+def at_tokens(by_window: Iterable[tuple[Ints, Floats]], tokens: Ints, width: int) -> Floats:
+    """For each token, the values of the piece in which it begins. Where windows overlap, each has
+    the half that is nearer to its middle."""
+    found, reached = np.zeros((len(tokens), width), np.float32), 0
+    for offsets, values in by_window:
+        # The marks for a window's start and end stand for no text.
+        pieces = np.flatnonzero(offsets[:, 1] > offsets[:, 0])
+        if len(pieces):
+            start, ends = offsets[pieces[0], 0], np.maximum.accumulate(offsets[pieces, 1])
+            own = slice(
+                *tokens[:, 0].searchsorted([min((start + reached) // 2, reached), ends[-1]])
+            )
+            found[own] = values[pieces[ends.searchsorted(tokens[own, 0], "right")]]
+            reached = ends[-1]
+    return found
+
+
+def windows(loaded: TorchModel, text: str) -> Iterator[tuple[Ints, dict[str, Any]]]:
+    """The pieces' offsets and the model's inputs, for parts of the text that overlap."""
+    import torch
+
+    parts = loaded.tokenizer(
+        text,
+        truncation=True,
+        max_length=loaded.max_tokens,
+        stride=loaded.max_tokens // 8,
+        return_overflowing_tokens=True,
+        return_offsets_mapping=True,
+    )
+    names = [name for name in loaded.tokenizer.model_input_names if name in parts]
+    for at, offsets in enumerate(parts["offset_mapping"]):
+        yield np.array(offsets), {name: torch.tensor([parts[name][at]]) for name in names}
+
+
+def require_same_encoder(name: str, checksum: str) -> None:
+    if encoder_checksum(name) != checksum:
+        raise ModelError(f"The encoder {name} has changed since training. Train again.")
 
 
 def encoder_checksum(name: str) -> str:
@@ -79,7 +129,7 @@ class _Onnx(Encoder):
 
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_ENCODED_TOKENS)
+        self._tokenizer.enable_truncation(MAX_ENCODED_TOKENS, stride=MAX_ENCODED_TOKENS // 8)
 
         #: The runtime reads these in place, so they must live as long as it does.
         self._external_weights: list[object] = []
@@ -113,15 +163,23 @@ class _Onnx(Encoder):
         super().__init__(name, [weights, *beside])
 
     def _pooled(self, text: str) -> Floats:
-        tokens = self._tokenizer.encode(text)
+        means: Floats = self._layers(self._tokenizer.encode(text)).mean(axis=1)
+        return means
+
+    def _by_piece(self, text: str, tokens: Ints) -> Iterator[tuple[Ints, Floats]]:
+        first = self._tokenizer.encode(text)
+        for window in (first, *first.overflowing):
+            yield np.array(window.offsets), self._layers(window).sum(axis=0)
+
+    def _layers(self, tokens: Any) -> Floats:
+        """Layers × pieces × width."""
         available = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
             "token_type_ids": tokens.type_ids,
         }
         inputs = {name: np.array([available[name]], dtype=np.int64) for name in self._inputs}
-        means: Floats = np.concatenate(self._session.run(self._outputs, inputs)).mean(axis=1)
-        return means
+        return np.concatenate(self._session.run(self._outputs, inputs))
 
 
 def _as_graph_output(name: bytes) -> bytes:
@@ -143,17 +201,28 @@ class _Transformer(Encoder):
         super().__init__(name, torch_weights(folder))
 
     def _pooled(self, text: str) -> Floats:
-        import torch
-
-        with self._lock, torch.inference_mode():
+        with self._lock:
             inputs = self._torch.tokenizer(
                 text, truncation=True, max_length=self._torch.max_tokens, return_tensors="pt"
             )
+            return np.array(self._layers(inputs).mean(1).numpy())
+
+    def _by_piece(self, text: str, tokens: Ints) -> Iterator[tuple[Ints, Floats]]:
+        with self._lock:
+            for offsets, inputs in windows(self._torch, text):
+                yield offsets, self._layers(inputs).sum(0).numpy()
+
+    def _layers(self, inputs: Any) -> Any:
+        """A tensor of layers × pieces × width."""
+        import torch
+
+        with torch.inference_mode():
             _embeddings, *layers = self._torch.model(
                 **inputs, output_hidden_states=True
             ).hidden_states
-            chosen = [layers[-1], *(layers[place] for place in _early_layers(len(layers)))]
-            return np.array(torch.cat(chosen).float().mean(1).numpy())
+            return torch.cat(
+                [layers[-1], *(layers[at] for at in _early_layers(len(layers)))]
+            ).float()
 
 
 class _WordVectors(Encoder):
@@ -176,6 +245,9 @@ class _WordVectors(Encoder):
         found = [self._words[word] for word in words if word in self._words]
         mean: Floats = np.mean(found or [np.zeros(self._words.vector_size)], axis=0)
         return mean[None]
+
+    def _by_piece(self, text: str, tokens: Ints) -> Iterator[tuple[Ints, Floats]]:
+        yield tokens, np.array([self._pooled(text[start:end])[0] for start, end in tokens])
 
 
 def _load(name: str) -> Encoder:

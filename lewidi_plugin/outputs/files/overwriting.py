@@ -16,6 +16,8 @@ PLOT_CREATOR = "lewidi rank plot"
 
 #: The last columns of a table of predictions.
 PREDICTED = ("predicted_label", "predicted_score")
+#: In the place of the first.
+PREDICTED_SPANS = "spans"
 
 _REPORT_MARKS = (" · lewidi</title>".encode(), b"default-src ")
 _HEAD_BYTES = 4_096
@@ -91,7 +93,8 @@ def is_model(path: Path) -> bool:
 
 
 def _ends_in_predictions(row: dict[str, object]) -> bool:
-    return tuple(name.replace("_new", "") for name in row)[-len(PREDICTED) :] == PREDICTED
+    last = tuple(name.replace("_new", "") for name in row)[-len(PREDICTED) :]
+    return last in (PREDICTED, (PREDICTED_SPANS, PREDICTED[1]))
 
 
 def is_predictions(path: Path) -> bool:

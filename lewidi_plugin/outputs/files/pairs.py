@@ -29,7 +29,8 @@ class Pairs:
         asked = {
             name: Tournament.of(control)
             for name, control in study.controls.items()
-            if len(control.counted) and (control.settings.systems or control.settings.pairs)
+            if len(control.counted)
+            and ((own := control.settings.for_control(name)).systems or own.pairs)
         }
         self._tournaments = {name: own for name, own in asked.items() if not isinstance(own, str)}
         if asked and not self._tournaments:

@@ -8,8 +8,10 @@ import pandas as pd
 from lewidi_plugin.data.answers import Answers
 from lewidi_plugin.kinds.tabulation import PROBABILITY
 from lewidi_plugin.models.prediction import Prediction
+from lewidi_plugin.models.spans.tags import SpanPrediction
 from lewidi_plugin.outputs.files.overwriting import (
     PREDICTED,
+    PREDICTED_SPANS,
     check_output,
     is_predictions,
     refuse_foreign,
@@ -26,7 +28,7 @@ def check_predictions_file(path: Path, source: Source, force: bool) -> None:
 
 
 def write_predictions(
-    path: Path, answers: Answers, items: Sequence[str], prediction: Prediction
+    path: Path, answers: Answers, items: Sequence[str], prediction: Prediction | SpanPrediction
 ) -> int:
     """`prediction` has a row for each of `items`. Returns how many rows it wrote."""
     own = answers.as_saved
@@ -41,7 +43,14 @@ def write_predictions(
     return len(table)
 
 
-def _columns(prediction: Prediction) -> pd.DataFrame:
+def _columns(prediction: Prediction | SpanPrediction) -> pd.DataFrame:
+    if isinstance(prediction, SpanPrediction):
+        return pd.DataFrame(
+            {
+                PREDICTED_SPANS: pd.Series(list(prediction.spans), dtype=object),
+                PREDICTED[1]: prediction.scores,
+            }
+        )
     rows = range(len(prediction.soft))
     columns: dict[str, object] = {}
     for voice, soft in (*prediction.groups.items(), *prediction.members.items()):

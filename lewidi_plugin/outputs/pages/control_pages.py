@@ -113,7 +113,7 @@ class ControlPages:
     @property
     def menu(self) -> dict[str, str]:
         """Few projects compare systems."""
-        is_ranked = bool(self._control.settings.systems)
+        is_ranked = bool(self._control.settings.for_control(self._control.name).systems)
         return {page: title for page, title in MENU.items() if is_ranked or page != "leaderboard"}
 
     def content(self, page: str, query: Query) -> Content:

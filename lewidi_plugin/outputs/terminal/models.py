@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lewidi_plugin.data.labels import label_name
 from lewidi_plugin.errors import counted
+from lewidi_plugin.kinds.spans.tabulation import listed_spans
 from lewidi_plugin.models.evaluation.compared_models import PRIOR
 from lewidi_plugin.models.evaluation.cross_validation import Evaluation, Mean
 from lewidi_plugin.models.evaluation.folds import EVALUATION_FOLDS
@@ -12,6 +13,7 @@ from lewidi_plugin.models.evaluation.ranks import SIGNIFICANCE_OF_RANKS, Ranking
 from lewidi_plugin.models.evaluation.scores import HARD_SCORES, SOFT_SCORES, ScoreSheet
 from lewidi_plugin.models.prediction import Prediction
 from lewidi_plugin.models.predictors import TRAINED_PREDICTORS, predictor_named
+from lewidi_plugin.models.spans.tags import SpanPrediction
 from lewidi_plugin.outputs.terminal.layout import text_table, wrapped
 from lewidi_plugin.settings import DEFAULT_PREDICTOR
 from lewidi_plugin.stats.aggregation.schemes import BALANCED_SCHEME, MAJORITY_SCHEME
@@ -123,8 +125,14 @@ def _cell(score: Mean) -> str:
     return f"{score.mean:z.3f} ±{score.error:.3f}"
 
 
-def prediction_table(items: Sequence[str], prediction: Prediction) -> str:
+def prediction_table(items: Sequence[str], prediction: Prediction | SpanPrediction) -> str:
     """A row for each item, with a column for each group and member that the prediction has."""
+    if isinstance(prediction, SpanPrediction):
+        each = zip(items, prediction.scores, prediction.spans, strict=True)
+        marked = [
+            (item, f"{score:.2f}", short(listed_spans(spans), 60)) for item, score, spans in each
+        ]
+        return "\n".join(text_table(("Item", "Score", "Spans"), marked))
     voices = [*prediction.groups.items(), *prediction.members.items()]
     of_voices = [
         Prediction.likeliest(prediction.labels, soft, prediction.is_multiple) for _, soft in voices

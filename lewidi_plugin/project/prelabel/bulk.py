@@ -1,5 +1,6 @@
 """Pre-labels all open tasks by import, so that no request of Label Studio's can time out."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -72,11 +73,11 @@ def _models(
         with store.lock(Job.TRAINING, project.id, wait=True):
             update_models(store, project, study, store.vectors)
     models = []
-    why_not = "no control is a rating or a flat list of choices on a text"
+    why_not = "no control is a rating, a fixed list of choices or of spans' labels on a text"
     for control in snapshot.config.prelabelled(settings):
         trained = None
         if not is_trained(settings.predictor):
-            why_not = "`pretrained` names no model. Set it"
+            why_not = "`pretrained` names no model for these controls. Set it"
         else:
             training = study[control.name].training
             if shortfall := training.shortfall(settings.min_training_votes):
@@ -148,5 +149,6 @@ class _PredictionWriter:
         return "added"
 
 
-def _values(result: Sequence[dict[str, object]]) -> dict[str, object]:
-    return {str(entry.get("from_name")): entry.get("value") for entry in result}
+def _values(result: Sequence[dict[str, object]]) -> list[str]:
+    values = ([entry.get("from_name"), entry.get("value")] for entry in result)
+    return sorted(json.dumps(value, sort_keys=True) for value in values)

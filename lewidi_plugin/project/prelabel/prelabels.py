@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from lewidi_plugin.data.labels import WrittenLabel, build_label_set
+from lewidi_plugin.data.labels import build_label_set
 from lewidi_plugin.data.limits import MAX_TEXT_CHARACTERS
 from lewidi_plugin.data.names import as_name, comparable
-from lewidi_plugin.errors import InputError, ModelError
+from lewidi_plugin.errors import InputError, ModelError, OtherKindError
 from lewidi_plugin.kinds.control import Control, lookup
+from lewidi_plugin.kinds.spans.control import SPANS
 from lewidi_plugin.logs import warn_once
 from lewidi_plugin.models.prediction import Model
-from lewidi_plugin.models.pretrained import chosen_pretrained
+from lewidi_plugin.models.pretrained import Trained, chosen_pretrained
+from lewidi_plugin.models.spans.pretrained import PretrainedTagger
+from lewidi_plugin.models.spans.tagger import Tagger
+from lewidi_plugin.models.spans.tags import SpanModel
 from lewidi_plugin.models.text.vectors import VectorCache, digest
-from lewidi_plugin.models.trained_model import TrainedModel, suits
+from lewidi_plugin.models.trained_model import suits
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.bias.anchoring import PrelabelRecord
 from lewidi_plugin.studio.records import TaskToLabel
@@ -27,7 +31,7 @@ _DIGESTS = 2**128
 @dataclass(frozen=True)
 class ServedModel:
     control: Control
-    model: Model
+    model: Model | SpanModel
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Suggestion:
     """One model's answer to one control."""
 
     control: Control
-    label: WrittenLabel
+    #: As the control's kind writes it.
+    label: Any
     score: float
     model_version: str
 
@@ -122,7 +127,9 @@ def _texts(
     fields = settings.for_control(control.name).text_fields
     texts = {place: control.text(task.data, fields) for place, task in tasks.items()}
     readable = {
-        place: text for place, text in texts.items() if 0 < len(text) <= MAX_TEXT_CHARACTERS
+        place: text
+        for place, text in texts.items()
+        if text.strip() and len(text) <= MAX_TEXT_CHARACTERS
     }
     if len(readable) < len(texts):
         warn_once(
@@ -147,14 +154,16 @@ def _as_names(value: object) -> set[str]:
     return {comparable(as_name(one)) for one in values}
 
 
-def pretrained_for(control: Control, settings: Settings) -> Model | None:
+def pretrained_for(control: Control, settings: Settings) -> Model | SpanModel | None:
     question = control.question
+    if question.kind == SPANS:
+        return PretrainedTagger.chosen(settings, question.labels or ())
     return chosen_pretrained(settings, control.name, question.labels or (), bool(question.multiple))
 
 
 def serving_model(
-    control: Control, trained: TrainedModel | None, settings: Settings
-) -> Model | None:
+    control: Control, trained: Trained | None, settings: Settings
+) -> Model | SpanModel | None:
     """The trained model if there is one and it loads, or else the pretrained model, if one is set.
 
     It raises a ModelError if the last of them does not load.
@@ -169,19 +178,32 @@ def serving_model(
             report_unusable(error)
         else:
             return trained
-    if pretrained is not None:
-        pretrained.load()
+    return loaded(pretrained)
+
+
+def loaded(pretrained: Model | SpanModel | None) -> Model | SpanModel | None:
+    """One setting names the pretrained model, which serves the choices or else the spans."""
+    try:
+        if pretrained is not None:
+            pretrained.load()
+    except OtherKindError:
+        return None
     return pretrained
 
 
-def can_prelabel(model: TrainedModel, control: Control, settings: Settings) -> bool:
+def can_prelabel(model: Trained, control: Control, settings: Settings) -> bool:
     """Between a change to the control or its settings and the next training, it cannot."""
     question, own = control.question, settings.for_control(control.name)
     offered = question.labels or ()
+    if isinstance(model, Tagger) or question.kind == SPANS:
+        labels_fit = model.header.labels == tuple(own.labels or offered) and set(
+            model.header.labels
+        ) <= set(offered)
+        return labels_fit and isinstance(model, Tagger) and question.kind == SPANS
+    # Only the answers to a taxonomy tell whether it is a multiple choice.
+    multiple = model.header.multiple if question.multiple is None else question.multiple
     try:
-        labels = build_label_set(
-            (), own.labels or offered, own.scale or question.scale, bool(question.multiple)
-        )
+        labels = build_label_set((), own.labels or offered, own.scale or question.scale, multiple)
     except InputError:
         # The sync reports a scale that does not go with the labels.
         return False

@@ -1,14 +1,15 @@
 """Whether pre-labels sway people: a randomised comparison of shown and blind tasks."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, distinct, divide
-from lewidi_plugin.data.labels import WrittenLabel, as_answer
+from lewidi_plugin.data.labels import as_answer
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.agreement.coefficients import SharedItems
 from lewidi_plugin.stats.bootstrap import Z_95, Bootstrap, Estimate
@@ -21,7 +22,8 @@ MIN_TASKS_PER_ARM = 5
 class PrelabelRecord:
     task: int
     control: str
-    label: WrittenLabel
+    #: As the control's kind writes it.
+    label: Any
     model: str
     #: Whether it was withheld, and what the chance of that was.
     blind: bool
@@ -68,7 +70,21 @@ class Anchoring:
     shown_agreement: dict[str, Estimate]
 
 
-def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchoring | None:
+def _are_the_label(votes: Votes, prelabels: Mapping[str, Any]) -> Mask:
+    given = (as_answer(prelabels.get(item, "")) for item in votes.items)
+    return np.asarray(votes.label == np.array(votes.label_set.codes(given))[votes.item])
+
+
+def _of_labels(votes: Votes) -> dict[str, Estimate]:
+    return SharedItems(votes, Bootstrap(votes)).agreement()
+
+
+def measure_anchoring(
+    votes: Votes,
+    records: Iterable[PrelabelRecord],
+    matches: Callable[[Votes, Mapping[str, Any]], Mask] = _are_the_label,
+    agreement: Callable[[Votes], dict[str, Estimate]] = _of_labels,
+) -> Anchoring | None:
     """How much more often votes equal a pre-label when it is shown than when it is withheld.
 
     Tasks weigh by 1 ÷ their chance of being shown or blind. Otherwise a change of `blind_fraction`
@@ -79,6 +95,10 @@ def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchor
     votes : Votes
         Of a live project, with each vote's annotation id and origin.
     records : iterable of PrelabelRecord
+    matches : callable, optional
+        For answers that are no labels: which votes equal their item's pre-label.
+    agreement : callable, optional
+        For those too: the agreement among some votes.
 
     Returns
     -------
@@ -99,17 +119,12 @@ def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchor
     votes = votes.where(_could_be_swayed(votes, of_item, is_blind))
     if not len(votes):
         return None
-    prelabel = np.array(votes.label_set.codes(as_answer(record.label) for record in of_item))
     trial = _Trial(
         item=votes.item,
-        matches=votes.label == prelabel[votes.item],
+        matches=matches(votes, {item: one.label for item, one in drawn.items()}),
         is_blind=is_blind,
         blind_chance=np.array([record.blind_chance for record in of_item]),
     )
-
-    def agreement_on(items: Mask) -> dict[str, Estimate]:
-        own = votes.where(items[votes.item])
-        return SharedItems(own, Bootstrap(own)).agreement()
 
     group = votes.team.group_codes[votes.annotator]
     people = np.unique(votes.annotator[votes.annotator != MISSING])
@@ -119,8 +134,8 @@ def measure_anchoring(votes: Votes, records: Iterable[PrelabelRecord]) -> Anchor
         annotators={
             votes.annotators[code]: trial.effect(votes.annotator == code) for code in people
         },
-        blind_agreement=agreement_on(is_blind),
-        shown_agreement=agreement_on(~is_blind),
+        blind_agreement=agreement(votes.where(is_blind[votes.item])),
+        shown_agreement=agreement(votes.where(~is_blind[votes.item])),
     )
 
 

@@ -15,6 +15,8 @@ from lewidi_plugin.models.linear.linear_fit import LinearFit
 from lewidi_plugin.models.masking import mask_terms
 from lewidi_plugin.models.prediction import Model, Prediction
 from lewidi_plugin.models.pretrained import read_model, with_its_own_labels
+from lewidi_plugin.models.spans.pretrained import PretrainedTagger
+from lewidi_plugin.models.spans.tagger import Tagger
 from lewidi_plugin.models.text.vectors import MemoryCache, VectorCache
 from lewidi_plugin.models.trained_model import TrainedModel
 from lewidi_plugin.models.training import Training
@@ -108,7 +110,10 @@ def _named_model(spec: str, settings: Settings, votes: Votes, labels: Sequence[s
     if kind.lower() == ModelKind.CHAT:
         return ChatModel.named(name, settings, votes.name, offered, multiple)
     if (path := Path(spec).expanduser()).is_file():
-        return read_model(path.read_bytes())
+        model = read_model(path.read_bytes())
+        if isinstance(model, Tagger | PretrainedTagger):
+            raise ModelError(f"{spec} marks spans, and gives no label's probability.")
+        return model
     return with_its_own_labels(spec, settings, offered, multiple)
 
 
