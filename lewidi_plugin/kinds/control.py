@@ -29,6 +29,7 @@ _VARIABLE = re.compile(r"\$(\w+(?:\.\w+|\[\d+\])*)")
 _TEXT_TAGS = ("text", "hypertext", "paragraphs")
 _CODE = re.compile(r"<(script|style)(?=[\s>]).*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
 _AUTHOR = "author"
+_PLACE_KEYS = ("x", "y", "width", "height", "start", "end", "ranges")
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,12 @@ def label_question(name: str, tag: Element, kind: str) -> Question:
     is_fixed = bool(aliases) and only_variable(tag) is None
     names = tuple(dict.fromkeys(aliases.values())) if is_fixed else None
     return Question(name, names, aliases=aliases, kind=kind)
+
+
+def region_of(result: Fields) -> str:
+    """Equal for the results on one region, which all repeat its place. Empty for any other."""
+    place = [result["value"].get(key) for key in _PLACE_KEYS]
+    return str([result.get("item_index"), *place]) if place.count(None) < len(place) else ""
 
 
 def is_on(tag: Element, attribute: str) -> bool:

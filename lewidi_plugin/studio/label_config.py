@@ -16,7 +16,7 @@ from lewidi_plugin.data.questions import Question, default_questions
 from lewidi_plugin.data.texts import field_text, turn_keys
 from lewidi_plugin.errors import InputError, first_line
 from lewidi_plugin.kinds import kinds_with_tag
-from lewidi_plugin.kinds.control import MAX_DEPTH, Control, Fields, Interface, is_on
+from lewidi_plugin.kinds.control import MAX_DEPTH, Control, Fields, Interface, is_on, region_of
 from lewidi_plugin.kinds.kind import Sample
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.studio.task_data import user_fields
@@ -171,14 +171,14 @@ def infer_label_config(tasks: Sequence[Task]) -> LabelConfig:
 
 
 def _on_the_same_regions(tasks: Sequence[Task]) -> dict[str, list[str]]:
-    """By control, the others that have a result with the id of one of its own."""
+    """By control, the others that have a result in the place of one of its own."""
     found = defaultdict[str, set[str]](set)
     for annotation in (one for task in tasks for one in task.annotations):
-        by_id = defaultdict(set)
+        by_place = defaultdict(set)
         for result in annotation.result:
-            if isinstance(result.get("id"), str) and isinstance(result.get("from_name"), str):
-                by_id[result["id"]].add(result["from_name"])
-        for names in by_id.values():
+            if isinstance(result.get("value"), dict) and (place := region_of(result)):
+                by_place[place].add(str(result.get("from_name")))
+        for names in by_place.values():
             for name in names:
                 found[name] |= names - {name}
     return {name: sorted(others) for name, others in found.items()}

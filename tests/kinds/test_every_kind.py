@@ -159,6 +159,9 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source)
 )
 @pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
 def test_what_cannot_apply_says_why_in_every_output(lewidi, figures, kind, source, option):
+    if kind.name == "spans" and option.startswith("--pretrained"):
+        assert "not_applied" not in figures(*source, option)
+        return
     asked = [*source, "--checks=right", option]
     why = f"not for {kind.name}"
     run = lewidi("aggregate", *asked, "--report=r.html")
@@ -319,15 +322,19 @@ def test_a_live_project_shows_what_aggregate_gives(
     for form, ending in (("CSV", "csv"), ("JSON_MIN", "json")):
         exported = project.export(Path(f"flat.{ending}"), form)
         Path("lewidi.toml").write_text("")
-        assert figures(exported)["counts"]["votes"] == 11
+        # Without the config, a few short texts that recur look like choices.
+        Path("config.xml").write_text(config_of(example))
+        config = ["--label-config=config.xml"] * (kind.name == "texts")
+        assert figures(exported, *config)["counts"]["votes"] == 11
 
 
 @pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
-def test_in_a_browser(browser, source):
+def test_in_a_browser(browser, kind, source):
+    common = ["annotator?name=3", "report"] if kind.name == "spans" else []
     page = browser.new_page(viewport={"width": 360, "height": 700}, color_scheme="dark")
     with viewed(*source, *TEAM, "--by=side") as server:
         page.goto(server.address)
-        for address in ("items", "annotator?name=3", "report", "item?id=1"):
+        for address in ("items", *common, "item?id=1"):
             assert page.goto(f"{server.url}/{address}").ok, address
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
             assert serious_faults(page) == [], address

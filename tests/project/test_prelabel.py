@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.asserting import none_of
 from tests.support.services import backend
+from tests.support.spans import SPANS_ONLY, lessons_on
 from tests.support.studio import REGARD, choice, result
 
 
@@ -117,3 +118,33 @@ def test_looking_at_finished_tasks_changes_no_figure(studio, lewidi, settings, w
         for task in project.ids:
             studio.owner("GET", f"tasks/{task}/")
     assert lewidi("aggregate", "--project", project.id, "--json").json == before
+
+
+def test_spans_are_learnt_served_and_their_sway_is_measured(studio, lewidi, settings):
+    settings(encoder="tfidf", min_training_votes=20, blind_fraction=0.5)
+    people = [person.id for person in studio.people]
+    new = [{"data": {"text": f"a target here {n}"}} for n in range(24)]
+    project = studio.project(
+        *lessons_on("target", "B", 15, people[:2]), *new, config=SPANS_ONLY, overlap=2
+    )
+    outcomes = lewidi("prelabel", project.id, "--json").json
+    assert min(outcomes["added"], outcomes["blind"]) >= 5
+    assert lewidi("prelabel", project.id, "--json").json["unchanged"] == outcomes["added"]
+
+    tasks = project.tasks()[15:]
+    shown = next(task for task in tasks if task["predictions"])
+    [span] = shown["predictions"][0]["result"]
+    assert span["value"] == {"start": 2, "end": 8, "text": "target", "labels": ["B"]}
+    with backend() as server:
+        lewidi("connect", project.id, "--url", server.url, "--yes")
+        body = {"project": project.id, "label_config": SPANS_ONLY, "tasks": [shown]}
+        [served] = httpx.post(f"{server.url}/predict", json=body, timeout=60).json()["results"]
+        assert served["result"] == [span]
+        assert "tagger-" in lewidi("doctor", project.id).out
+
+    for task in tasks:
+        # A simulated annotator who copies whatever is shown, and else marks nothing.
+        copied = [one for own in task["predictions"] for one in own["result"]]
+        studio.people[0]("POST", f"tasks/{task['id']}/annotations/", {"result": copied})
+    found = lewidi("aggregate", "--project", project.id, "--json").json["spans"]["words"]
+    assert found["anchoring"]["overall"]["effect"]["value"] == 1

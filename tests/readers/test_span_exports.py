@@ -86,25 +86,14 @@ def test_the_text_is_the_field_that_the_spans_fit(lewidi):
     assert "spans 'words' on 'body'" in lewidi("aggregate", export("e.json", task)).err
 
 
-def test_boxes_audio_and_relations_are_named(lewidi):
+def test_polygons_and_relations_are_named(lewidi):
     task = marked_task("So rude.", ["rude:A"])
     task["annotations"][0]["result"] += [
-        {
-            "from_name": "box",
-            "type": "rectanglelabels",
-            "value": {"x": 1, "rectanglelabels": ["A"]},
-        },
-        {
-            "from_name": "talk",
-            "type": "labels",
-            "value": {"start": 0.5, "end": 2, "channel": 0, "labels": ["A"]},
-        },
+        {"from_name": "area", "type": "polygonlabels", "value": {"points": [[1, 2]]}},
         {"from_id": "a", "to_id": "b", "type": "relation"},
     ]
     left_out = lewidi("aggregate", export("e.json", task), "--json").json["left_out"]
-    assert left_out["box"] == "rectanglelabels"
-    assert "audio" in left_out["talk"]
-    assert left_out["relations"] == "Relations"
+    assert left_out == {"area": "polygonlabels", "relations": "Relations"}
 
 
 def pair(side):
@@ -132,7 +121,7 @@ def test_beside_a_choice_spans_and_pairs_change_no_default(lewidi):
     assert better["spans"] == {}
     both = ["--control=regard", "--control=words", "-o", "labels.csv"]
     assert "not both" in lewidi("aggregate", "e.json", *both).refusal()
-    assert "takes a choice" in lewidi("train", "e.json", "--control=words", "-o", "m").refusal()
+    assert "takes a choice" in lewidi("evaluate", "e.json", "--control=words").refusal()
 
 
 @pytest.mark.parametrize("damaged", ['[{"start": 0, "end": 2, "te', "rude"])

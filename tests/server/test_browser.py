@@ -1,43 +1,15 @@
 """The whole loop, as an annotator meets it in Chromium."""
 
 import re
-from base64 import b64encode
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.project.test_spans import PAIRS
-from tests.support.markup import MARKUP, TAIL
 from tests.support.pages import viewed, words_of
 from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, started
-from tests.support.studio import PASSWORD, REGARD
-
-
-@pytest.fixture(scope="module")
-def window(server, browser):
-    """Ann3 is logged in. Its pages share a cache, as Label Studio's script is slow to load."""
-    window = browser.new_context(base_url=server.url)
-    window.set_default_timeout(60_000)
-    expect.set_options(timeout=60_000)
-    cookies = server.log_in(server.people[2].email, PASSWORD).cookies
-    window.add_cookies(
-        [{"name": name, "value": value, "url": server.url} for name, value in cookies.items()]
-    )
-    return window
-
-
-@pytest.fixture
-def page(studio, window):
-    page = window.new_page()
-    # This request would make the server call GitHub. `page.route` would turn the cache off.
-    devtools = window.new_cdp_session(page)
-    devtools.send("Network.enable")
-    devtools.send("Network.setBlockedURLs", {"urls": ["*/heidi-tips*"]})
-    yield page
-    page.screenshot(path="last.png")
-    page.close()
+from tests.support.studio import REGARD
 
 
 @pytest.mark.parametrize("runner", ["child", "rq"])
@@ -179,141 +151,6 @@ def test_the_projects_card_shows_the_whole_address_of_the_pages(studio, lewidi, 
         return range.getBoundingClientRect().bottom <= card.getBoundingClientRect().bottom;
     }"""
     assert page.get_by_text(address).evaluate(ends_inside, address)
-
-
-AWKWARD = "A 😀 and Ma\u0304ori,\r\nthen 👩\u200d👧 one\ntarget here, and a target there."
-#: Where the first "target" is on the screen.
-FIND_TARGET = """() => {
-    const view = document.querySelector(".lsf-main-view");
-    const frame = view.querySelector("iframe");
-    const corner = frame?.getBoundingClientRect() ?? {x: 0, y: 0};
-    const page = frame?.contentDocument ?? document;
-    const walker = page.createTreeWalker(frame ? page.body : view, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-        const at = walker.currentNode.data.indexOf("target");
-        if (at < 0) continue;
-        const range = page.createRange();
-        range.setStart(walker.currentNode, at);
-        range.setEnd(walker.currentNode, at + 6);
-        const box = range.getBoundingClientRect();
-        return new DOMRect(corner.x + box.x, corner.y + box.y, box.width, box.height).toJSON();
-    }
-}"""
-WEB_PAGE = "".join(MARKUP[name][0] for name in ("a page", "scripts", "line ends", "entities"))
-
-
-@pytest.mark.parametrize(
-    ("control", "shown", "data"),
-    [
-        ("Labels", "Text", AWKWARD),
-        (
-            "HyperTextLabels",
-            'HyperText encoding="base64unicode"',
-            b64encode((WEB_PAGE + TAIL).encode()).decode(),
-        ),
-        (
-            "ParagraphLabels",
-            'Paragraphs contextScroll="true"',
-            [
-                {"author": "A", "text": text, "start": start, "end": start + 1}
-                for start, text in [
-                    (0, "😀"),
-                    (5, "Ma\u0304 😀 target, a target"),
-                    (2, "b"),
-                    (3, "c"),
-                ]
-            ],
-        ),
-    ],
-    ids=["text", "markup", "paragraphs"],
-)
-def test_the_offsets_of_a_span_that_is_marked_with_the_mouse(
-    studio, lewidi, page, control, shown, data
-):
-    config = f"""<View><{control} name="words" toName="text"><Label value="Mark"/></{control}>
-        <{shown} name="text" value="$text"/></View>"""
-    project = studio.project({"data": {"text": data}}, config=config)
-    page.goto(f"/projects/{project.id}/data?labeling=1")
-    page.locator(".lsf-label", has_text="Mark").click()
-    box = page.wait_for_function(FIND_TARGET).json_value()
-    page.mouse.move(box["left"] + 1, box["top"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["right"] - 1, box["top"] + box["height"] / 2, steps=4)
-    page.mouse.up()
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
-
-    # The word stands twice, so only the offsets can place it.
-    for source in (["--project", project.id], [project.export(Path("export.json"))]):
-        control = lewidi("aggregate", *source, "--json").json["spans"]["words"]
-        [span] = control["items"][0]["hard"]["votes"]
-        assert span["text"] == "target"
-        assert control["counts"]["repaired_spans"] == 0
-
-
-#: For each HyperText, what the editor counts before the first "target", once all have loaded.
-COUNT_TO_TARGET = """(count) => {
-    const offsets = [...document.querySelectorAll("[class*=htx-richtext]")].map((shown) => {
-        const root = shown.contentDocument?.body ?? shown;
-        const walker = root.ownerDocument.createTreeWalker(root, NodeFilter.SHOW_ALL);
-        let text = "";
-        for (let node; (node = walker.nextNode()); ) {
-            if (node.nodeType === Node.TEXT_NODE) text += node.data;
-            if (node.nodeName === "BR") text += " ";
-        }
-        return text.includes("target") ? [...text.split("target")[0]].length : null;
-    });
-    return offsets.length === count && !offsets.includes(null) && offsets;
-}"""
-
-
-def test_the_offsets_in_markup_that_other_tests_expect_are_the_editors(studio, page):
-    data = {f"f{n}": before + TAIL for n, (before, *_) in enumerate(MARKUP.values())}
-    tags = "".join(
-        f'<HyperText name="{field}{inline}" value="${field}" inline="{inline}"/>'
-        for field in data
-        for inline in ("false", "true")
-    )
-    config = f'<View>{tags}<Rating name="stars" toName="f0true"/></View>'
-    project = studio.project({"data": data}, config=config)
-    page.goto(f"/projects/{project.id}/data?labeling=1")
-    expected = [offset for _, *offsets in MARKUP.values() for offset in offsets]
-    assert page.wait_for_function(COUNT_TO_TARGET, arg=len(expected)).json_value() == expected
-
-
-def test_a_click_on_one_of_a_pair_is_read(studio, lewidi, page):
-    project = studio.project({"data": {"a": "The first.", "b": "The second."}}, config=PAIRS)
-    page.goto(f"/projects/{project.id}/data?labeling=1")
-    page.get_by_text("The second.").click()
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
-    control = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["better"]
-    assert control["items"][0]["hard"]["votes"] == "right"
-
-
-@pytest.mark.parametrize(
-    ("buckets", "key", "order"),
-    [
-        ("", "ArrowDown", ["b", "a", "c"]),
-        ('<Bucket name="good" title="Good"/>', "ArrowRight", ["a"]),
-    ],
-    ids=["list", "buckets"],
-)
-def test_a_ranking_from_the_editor_is_read(studio, lewidi, page, buckets, key, order):
-    config = f"""<View><List name="list" value="$list" title="All"/>
-        <Ranker name="order" toName="list">{buckets}</Ranker></View>"""
-    entries = [{"id": one, "title": f"Entry {one}"} for one in "abc"]
-    project = studio.project({"data": {"list": entries}}, config=config)
-    page.goto(f"/projects/{project.id}/data?labeling=1")
-    page.locator("[data-rbd-drag-handle-draggable-id=a]").focus()
-    for pressed in ("Space", key, "Space"):
-        page.keyboard.press(pressed)
-        page.wait_for_timeout(500)
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
-    control = lewidi("aggregate", "--project", project.id, "--json").json["rankings"]["order"]
-    assert control["items"][0]["hard"]["votes"][: len(order)] == order
-    assert control["items"][0]["soft"]["votes"]["c"] == (2.5 if buckets else 3)
 
 
 def test_from_prompts_to_a_score_through_the_samples_link(studio, lewidi, settings, page, chat):

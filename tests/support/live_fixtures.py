@@ -5,10 +5,11 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from lewidi_plugin.demo.servers import local_studio
 from lewidi_plugin.demo.session import BULK_WRITES
-from tests.support.studio import Server
+from tests.support.studio import PASSWORD, Server
 
 
 @pytest.fixture(scope="session")
@@ -76,3 +77,28 @@ def traffic(monkeypatch):
 
     monkeypatch.setattr(httpx.Client, "send", watched)
     return seen
+
+
+@pytest.fixture(scope="module")
+def window(server, browser):
+    """Ann3 is logged in. Its pages share a cache, as Label Studio's script is slow to load."""
+    window = browser.new_context(base_url=server.url)
+    window.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    cookies = server.log_in(server.people[2].email, PASSWORD).cookies
+    window.add_cookies(
+        [{"name": name, "value": value, "url": server.url} for name, value in cookies.items()]
+    )
+    return window
+
+
+@pytest.fixture
+def page(studio, window):
+    page = window.new_page()
+    # This request would make the server call GitHub. `page.route` would turn the cache off.
+    devtools = window.new_cdp_session(page)
+    devtools.send("Network.enable")
+    devtools.send("Network.setBlockedURLs", {"urls": ["*/heidi-tips*"]})
+    yield page
+    page.screenshot(path="last.png")
+    page.close()

@@ -8,12 +8,19 @@ from xml.etree.ElementTree import Element
 
 from lewidi_plugin.data.names import as_name
 from lewidi_plugin.data.texts import encodable, field_text
-from lewidi_plugin.kinds.control import AnswerReader, Control, Fields, Interface, is_on, lookup
+from lewidi_plugin.kinds.control import (
+    AnswerReader,
+    Control,
+    Fields,
+    Interface,
+    is_on,
+    lookup,
+    region_of,
+)
 
 #: The key of a region's value under which `values` puts what its companions say.
 DETAILS = "details"
 _BESIDE_THE_VALUE = ("original_width", "original_height", "item_index")
-_PLACE_KEYS = ("x", "y", "width", "height", "start", "end")
 _ANSWER_KEYS = ("choices", "taxonomy", "rating", "number", "text", "datetime")
 _MAX_ADDRESS = 2_000
 
@@ -35,11 +42,11 @@ class RegionControl(Control):
         beside = defaultdict(list)
         for name in self.companions:
             for result in results.get(name, ()):
-                beside[_region_of(result)].append((name, result["value"]))
+                beside[region_of(result)].append((name, result["value"]))
         return [
             {key: result[key] for key in _BESIDE_THE_VALUE if key in result}
             | dict(result["value"])
-            | self._from_companions(beside[_region_of(result)])
+            | self._from_companions(beside[region_of(result)])
             for result in results.get(self.name, ())
         ]
 
@@ -81,11 +88,6 @@ def _names(said: object) -> list[str]:
         if one is not None
     )
     return [encodable(name.strip()) for name in names if name.strip()]
-
-
-def _region_of(result: Fields) -> str:
-    """A flat export has no ids."""
-    return str(result.get("id") or [result["value"].get(key) for key in _PLACE_KEYS])
 
 
 def _without_secrets(address: object) -> str:
