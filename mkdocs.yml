@@ -14,6 +14,7 @@ nav:
       - how-to/read-my-spreadsheet.md
       - how-to/work-in-a-notebook.md
       - how-to/build-a-benchmark.md
+      - how-to/rank-language-models.md
       - how-to/run-a-pilot.md
       - how-to/spend-a-small-budget.md
       - how-to/improve-the-pre-labels.md
@@ -44,6 +45,10 @@ nav:
       - reference/kinds.md
       - reference/spans.md
       - reference/rankings.md
+      - reference/texts.md
+      - reference/regions.md
+      - reference/templates.md
+      - reference/leaderboard.md
       - reference/rulings.md
       - reference/plans.md
       - reference/models.md

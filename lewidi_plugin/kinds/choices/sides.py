@@ -65,9 +65,7 @@ def sides_of(votes: Votes, question: Question, settings: Settings) -> Sides | st
         raise InputError("Give --systems two fields, LEFT,RIGHT, for a pairwise choice.")
     systems = [required_field(votes.data, name) for name in settings.systems]
     named = settings.pairs[1:] or [one for one in question.compared_fields if one in votes.data]
-    texts = [required_field(votes.data, name) for name in named] or _text_fields(
-        votes.data, systems
-    )
+    texts = [required_field(votes.data, name) for name in named] or side_fields(votes.data, systems)
     if len(texts) == 1:
         raise InputError("Give --pairs three fields, PROMPT,LEFT,RIGHT, for a pairwise choice.")
     known = {label: score for label, score in scores.items() if score is not None}
@@ -87,7 +85,7 @@ def _score(label: str, systems: Sequence[str]) -> float | None:
     return named[0] if is_clear else None
 
 
-def _text_fields(data: pd.DataFrame, systems: Sequence[str]) -> list[str]:
+def side_fields(data: pd.DataFrame, systems: Sequence[str]) -> list[str]:
     """The only two that are called as texts, and alike but for their side, as in answer1."""
     found = []
     for two in combinations((str(one) for one in data.columns if one not in systems), 2):

@@ -8,6 +8,7 @@ import pandas as pd
 from lewidi_plugin.data.answers import TABLE_LABEL, Answers
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.errors import Caution, listing
+from lewidi_plugin.kinds.choices.sides import side_fields
 from lewidi_plugin.readers.source_file import SourceFile
 from lewidi_plugin.readers.tables.annotator_columns import authors_of, find_annotators
 from lewidi_plugin.readers.tables.cells import as_names, filled_cells
@@ -44,6 +45,8 @@ def read(file: SourceFile) -> Answers:
     adjudicators = set(map(comparable, file.options.settings.adjudicators))
     rulings = [name for name in table.columns if comparable(name) in adjudicators]
     not_people = [*file.options.data_fields, *rulings]
+    if systems := file.options.settings.systems:
+        not_people += side_fields(table, systems)
     readings = Readings(table, roles)
     people = named or find_annotators(readings, not_people)
     authors = dict(zip(people, authors_of(readings, people), strict=False))
