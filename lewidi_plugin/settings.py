@@ -206,6 +206,8 @@ class ControlSettings(BaseModel):
     text_fields: Annotated[
         list[str], Option("A data field that models read.", "--text FIELD", Form.EACH)
     ] = []
+    #: In the ranges' own unit, or in seconds for dates.
+    instant_length: PositiveFloat | None = None
     systems: Annotated[
         list[str],
         Option(

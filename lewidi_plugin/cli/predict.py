@@ -1,5 +1,6 @@
 """`lewidi predict`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from lewidi_plugin.data.answers import Answers
     from lewidi_plugin.models.prediction import Prediction
     from lewidi_plugin.study.source import Source
+
+_MARKUP = re.compile(r"</[a-z]\w{0,9}>")
 
 
 @takes_source()
@@ -110,6 +113,13 @@ def _texts_to_mark(answers: "Answers", controls: list[str], fields: list[str]) -
         cells = answers.texts[marked[0]]
     elif fields or "text" in answers.data:
         cells = answers.data[required_field(answers.data, next(iter(fields), "text"))]
+        if any(_MARKUP.search(field_text(cell)) for cell in cells):
+            warn(
+                [
+                    "some texts are HTML, and offsets count its tags. For a HyperText, "
+                    "give --label-config."
+                ]
+            )
     else:
         return _texts(answers, [], [])
     texts = (encodable(field_text(cell)) for cell in cells)

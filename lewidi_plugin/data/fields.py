@@ -83,6 +83,18 @@ def required_field(data: pd.DataFrame, name: str) -> str:
     return field
 
 
+def refuse_changing_sides(rows: pd.DataFrame, systems: Sequence[str], remedy: str) -> None:
+    """`rows` has data fields by item, for an item perhaps several times."""
+    for field in filter(None, (field_named(rows, name) for name in systems)):
+        names = rows[field].dropna().astype(str).map(comparable)
+        differs = names[names.ne("")].groupby(level=0).nunique().drop("", errors="ignore") > 1
+        if differs.any():
+            raise InputError(
+                f"The item {differs.idxmax()!r} has several systems under {field!r}, so “left” "
+                f"would mean different things. {remedy}"
+            )
+
+
 def items_by_value(votes: Votes, fields: Sequence[str]) -> dict[str, Mask]:
     """Each value of the field, or each combination of the fields' values → which items have it."""
     if not fields or not len(votes.items):

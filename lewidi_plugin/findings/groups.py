@@ -89,6 +89,10 @@ class Outvoting(RoutineFinding):
             f"{first_names(named)} {'are' if named[1:] else 'is'} outvoted more often than chance "
             f"would have it: on {rates} of their votes, against {overall:.0%} overall."
         )
+        if not votes.are_labels:
+            sentence += (
+                " A vote counts so if it is further from the others than is usual on its item."
+            )
         people = [] if has_groups else [self.analysis.annotators[name] for name in named]
         if any(person.votes < MIN_JUDGED_VOTES for person in people):
             sentence += " It can be a point of view or carelessness, so look at their work."

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import ClassVar
 
+import numpy as np
 import scipy
 
 from lewidi_plugin.errors import InputError, counted
@@ -16,6 +17,8 @@ from lewidi_plugin.stats.strengths import (
     NEVER_LOST,
     NEVER_WON,
     NOT_CONNECTED,
+    ONE_CLUSTER,
+    ONE_WAY,
     Strengths,
     reversed_pair,
 )
@@ -36,11 +39,12 @@ from lewidi_plugin.telling.blocks import (
 )
 from lewidi_plugin.telling.wording import first_names, interval, number, quoted, short
 
-#: By why a system has no strength: where it stands in the list, and what is said of such systems.
+#: By why a system has no strength, what is said of such systems.
 _UNRANKED = {
-    NEVER_LOST: (0, "{} never lost to {}, so no figure can say how far ahead that is."),
-    NEVER_WON: (2, "{} never won against {}, so no figure can say how far behind that is."),
-    NOT_CONNECTED: (3, "For {}, the comparisons with {} allow no figure."),
+    NEVER_LOST: "{} never lost, so no figure can say how far ahead that is.",
+    NEVER_WON: "{} never won, so no figure can say how far behind that is.",
+    ONE_WAY: "For {}, the duels with the others went all one way, which gives no figure.",
+    NOT_CONNECTED: "No comparison connects {} with the others, so there is no figure.",
 }
 _OVERALL = "Strength"
 
@@ -48,6 +52,8 @@ _OVERALL = "Strength"
 @dataclass(frozen=True)
 class Ranked:
     system: str
+    #: On how many it was compared.
+    items: int
     strength: Estimate
     groups: dict[str, Estimate]
     #: By model annotator.
@@ -71,16 +77,30 @@ class Leaderboard(Finding[list[Ranked]]):
         def each(fits: Mapping[str, Strengths], code: int) -> dict[str, Estimate]:
             return {name: own.estimate(code) for name, own in fits.items()}
 
-        ranked = (
+        overall = tournament.overall
+
+        def place(code: int) -> tuple[bool, int, float]:
+            """The unranked stand above or below all the ranked, whose own order must hold."""
+            if overall.is_ranked[code]:
+                return False, 0, -round(overall.values[code], 9)
+            is_below = (
+                overall.is_ranked.any()
+                and overall.order[code] < overall.order[overall.is_ranked].mean()
+            )
+            why = overall.estimate(code).why
+            side = -1 if why == NEVER_LOST else 1 if why == NEVER_WON or is_below else -1
+            return why == NOT_CONNECTED, side, -round(overall.order[code], 9)
+
+        return [
             Ranked(
-                name,
-                tournament.overall.estimate(code),
+                name := tournament.systems[code],
+                tournament.items_of[name],
+                overall.estimate(code),
                 each(tournament.by_group, code),
                 each(tournament.by_model, code),
             )
-            for code, name in enumerate(tournament.systems)
-        )
-        return sorted(ranked, key=lambda one: _place(one.strength))
+            for code in sorted(range(len(tournament.systems)), key=place)
+        ]
 
     @cached_property
     def tournament(self) -> Tournament:
@@ -89,15 +109,19 @@ class Leaderboard(Finding[list[Ranked]]):
         return found
 
     def answer(self, ranked: list[Ranked]) -> list[str]:
-        return [*self._leader(ranked), *self._unranked(ranked), *self._groups, *self._judges()]
+        sentences = [*self._leader(ranked), *self._unranked(ranked), *self._groups, *self._judges()]
+        return [*sentences, *filter(None, [self.tournament.lineup.reading()])]
 
     def in_brief(self, ranked: list[Ranked]) -> list[Block]:
         def cells(one: Ranked) -> dict[str, Inline]:
             others = list(_beside(one).items())[: MAX_BRIEF_GROUPS - 1]
-            shown = {short(name, 10): number(own) for name, own in others}
-            return {_OVERALL: interval(one.strength), **shown}
+            shown = {short(name, 12): number(own) for name, own in others}
+            return {"Items": f"{one.items:,}", _OVERALL: interval(one.strength), **shown}
 
-        rows = ((short(one.system, 26), cells(one)) for one in ranked[:MAX_BRIEF_ROWS])
+        rows = (
+            (short(one.system, 18 if _beside(one) else 40), cells(one))
+            for one in ranked[:MAX_BRIEF_ROWS]
+        )
         more = len(ranked) - MAX_BRIEF_ROWS
         rest = [f"--report and --json have {counted(more, 'more system')}."] if more > 0 else []
         return [Table.of("System", rows), Paragraph(" ".join([*self.answer(ranked), *rest]))]
@@ -105,17 +129,20 @@ class Leaderboard(Finding[list[Ranked]]):
     def in_detail(self, ranked: list[Ranked]) -> list[Block]:
         def cells(one: Ranked) -> dict[str, Inline]:
             every = {_OVERALL: one.strength, **_beside(one)}
-            return {
-                name: Styled(own.why or "", "note") if own.value is None else interval(own)
-                for name, own in every.items()
-            }
+            found: dict[str, Inline] = {"Items": f"{one.items:,}"}
+            for name, own in every.items():
+                found[name] = Styled(own.why or "", "note") if own.value is None else interval(own)
+            return found
 
         best = [one for one in ranked if one.strength.value is not None][:MAX_SHOWN_ROWS]
         series = {"Everyone": [one.strength for one in best]}
-        series |= {name: [_beside(one)[name] for one in best] for name in _beside(ranked[0])}
+        others = {name: [_beside(one)[name] for one in best] for name in _beside(ranked[0])}
+        series |= {
+            name: own for name, own in others.items() if any(one.value is not None for one in own)
+        }
         names = [one.system for one in best]
         return [
-            Heading("The leaderboard"),
+            Heading("The systems' strengths"),
             note(self._method()),
             *([Dots("The strongest systems", names, series, _OVERALL)] if best else []),
             Table.of("System", ((Styled(one.system, "name"), cells(one)) for one in ranked)),
@@ -130,7 +157,12 @@ class Leaderboard(Finding[list[Ranked]]):
 
     def records(self, ranked: list[Ranked], table: str, scheme: str | None) -> Records:
         return {
-            one.system: {"strength": one.strength, "groups": one.groups, "models": one.models}
+            one.system: {
+                "items": one.items,
+                "strength": one.strength,
+                "groups": one.groups,
+                "models": one.models,
+            }
             for one in ranked
         }
 
@@ -141,7 +173,9 @@ class Leaderboard(Finding[list[Ranked]]):
             return
         first, second = best
         lead = (first.strength.value or 0) - (second.strength.value or 0)
-        opening = "Of the others, " if ranked[0] is not first else ""
+        opening = (
+            "Of those with a figure, " if any(one.strength.value is None for one in ranked) else ""
+        )
         sentence = (
             f"{opening}{quoted(first.system)} leads, and would beat {quoted(second.system)} "
             f"{scipy.special.expit(lead):.0%} of the time"
@@ -149,14 +183,16 @@ class Leaderboard(Finding[list[Ranked]]):
         low, high = first.strength.low, second.strength.high
         is_apart = low is not None and high is not None and low > high
         yield f"{sentence}." if is_apart else f"{sentence}, but their order could be chance."
+        if alone := [one.system for one in ranked if one.strength.why == ONE_CLUSTER]:
+            yield (
+                "An interval takes more than one prompt, so there is none for "
+                f"{first_names(alone)}."
+            )
 
     def _unranked(self, ranked: list[Ranked]) -> Iterator[str]:
-        others = "a ranked system" if self.tournament.overall.is_ranked.any() else "another"
-        for why, (_, sentence) in _UNRANKED.items():
+        for why, sentence in _UNRANKED.items():
             if names := [one.system for one in ranked if one.strength.why == why]:
-                yield sentence.format(
-                    first_names(names), "the others" if why == NOT_CONNECTED else others
-                )
+                yield sentence.format(first_names(names))
         if unnamed := self.tournament.unnamed_items:
             yield f"Left out: {counted(unnamed, 'item')} without two different systems."
 
@@ -169,7 +205,7 @@ class Leaderboard(Finding[list[Ranked]]):
                 better, worse = (quoted(self.tournament.systems[code]) for code in found)
                 sentence = (
                     f"The groups' orders differ: {quoted(one)} puts {better} above {worse}, and "
-                    f"{quoted(other)} below it."
+                    f"{quoted(other)} has them the other way round."
                 )
                 return [Claim(sentence, "orders_differ", (one, other))]
         return ["Where the groups' orders differ, that could be chance."] if pairs else []
@@ -177,21 +213,17 @@ class Leaderboard(Finding[list[Ranked]]):
     def _judges(self) -> Iterator[str]:
         people = self.tournament.overall
         for name, judge in self.tournament.by_model.items():
-            both = people.is_ranked & judge.is_ranked
-            pairs = list(combinations(both.nonzero()[0], 2))
-            if pairs:
-                first = self.tournament.systems[
-                    max(both.nonzero()[0], key=judge.values.__getitem__)
-                ]
-                alike = sum(
-                    (people.values[one] - people.values[other])
-                    * (judge.values[one] - judge.values[other])
-                    > 0
-                    for one, other in pairs
+            both = np.flatnonzero(people.is_connected & judge.is_connected)
+            if len(both) > 1:
+                ours, its = (
+                    np.subtract.outer(own.order[both], own.order[both]) for own in (people, judge)
                 )
+                first, pairs = both[judge.order[both].argmax()], len(both) * (len(both) - 1) // 2
                 yield (
-                    f"The model {quoted(name)} puts {quoted(first)} first, and {alike:,} of "
-                    f"{counted(len(pairs), 'pair')} of systems in the people's order."
+                    f"The model {quoted(name)} puts "
+                    f"{quoted(self.tournament.systems[first])} first, and "
+                    f"{((ours > 0) & (its > 0)).sum():,} of {counted(pairs, 'pair')} of "
+                    "systems in the people's order."
                 )
 
     def _method(self) -> str:
@@ -209,12 +241,6 @@ class Leaderboard(Finding[list[Ranked]]):
 
 def _beside(one: Ranked) -> dict[str, Estimate]:
     return one.groups | {f"{name} (model)": own for name, own in one.models.items()}
-
-
-def _place(strength: Estimate) -> tuple[int, float]:
-    if strength.value is None:
-        return _UNRANKED[strength.why or ""][0], 0
-    return 1, -round(strength.value, 9)
 
 
 FINDING = Leaderboard

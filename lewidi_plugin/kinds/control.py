@@ -115,6 +115,10 @@ class Control(ABC):
         """Those that give this answer on the task with this data."""
         raise NotImplementedError
 
+    def lacks_in_a_table(self, data: Fields) -> str:
+        """What a CSV or JSON-MIN export does not say of an answer on this task, if anything."""
+        return ""
+
     def offered(self, data: Fields) -> Collection[str]:
         """The labels that this task brings with it."""
         return ()

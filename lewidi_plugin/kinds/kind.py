@@ -101,8 +101,12 @@ class Kind(ABC):
         return ""
 
     def with_text_changed(self, change: Callable[[str], str], answer: Any) -> Any:
-        """For an answer that holds text. The change keeps a text's length."""
+        """For an answer that holds text. The change keeps the length of `text_of`."""
         return answer
+
+    def own_words(self, answer: Any) -> Iterable[str]:
+        """What its author may have typed."""
+        return ()
 
     # From answers to votes.
 

@@ -34,4 +34,8 @@ class Lineup(ABC):
         """By id."""
 
     @abstractmethod
-    def duels(self, answer: Any) -> Iterable[Duel]: ...
+    def duels(self, answer: Any, item: int) -> Iterable[Duel]: ...
+
+    def reading(self) -> str:
+        """How it takes the answers, if that is not plain."""
+        return ""

@@ -66,7 +66,7 @@ def prediction_document(
             item: {"spans": prediction.spans[row], "score": prediction.scores[row]}
             for item, row in row_of.items()
         }
-        unmarked = {"spans": None, "why": _NO_TEXT}
+        unmarked = {"spans": None, "score": None, "why": _NO_TEXT}
         return {
             "model": version,
             "items": [{"id": item} | marked.get(item, unmarked) for item in texts],

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lewidi_plugin.data.answers import ASKED, LABEL, ORIGIN, TABLE_QUESTION, Answers
+from lewidi_plugin.data.fields import refuse_changing_sides
 from lewidi_plugin.data.names import comparable
 from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.questions import Question
@@ -52,6 +53,11 @@ def merge_sources(sources: Sequence[Answers], options: ReadOptions) -> Answers:
         cautions += check_texts(matched, options.reading.key, options.trusts_ids)
     else:
         cautions += about_unmatched_texts(matched)
+    if systems := options.settings.systems:
+        remedy = "Give --key a field that tells such items apart."
+        refuse_changing_sides(
+            pd.concat([one.data.astype(object) for one in matched]), systems, remedy
+        )
     rows = _without_copies(pd.concat([source.rows for source in matched], ignore_index=True))
     if options.settings.repeats is None:
         _require_distinct_people(rows, sources, options.reading.key)

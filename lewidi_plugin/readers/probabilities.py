@@ -58,7 +58,7 @@ def probabilities_in(table: pd.DataFrame, votes: Votes) -> Floats:
             "them under the same ids."
         )
     cells = cells.reindex(list(votes.seeds)).fillna("")
-    numbers = cells.map(as_number).to_numpy(float)
+    numbers = cells.map(lambda cell: as_number(cell.replace(",", "."))).to_numpy(float)
     found = np.empty((len(cells), len(votes.labels)))
     found[:] = 1 - numbers.sum(axis=1, keepdims=True)
     found[:, list(columns)] = numbers

@@ -277,7 +277,9 @@ class SourceFile:
         if self.suffix in (".json", *_JSON_LINES):
             return records_table(self._records(), self.options.columns)
         if self.suffix in _DELIMITED:
-            return read_delimited(self.path, self.options.encoding, self.options.columns)
+            # The offsets of predicted spans count a text's leading spaces.
+            options = self.options
+            return read_delimited(self.path, options.encoding, options.columns, options.texts_only)
         if self.suffix == ".xlsx":
             from lewidi_plugin.readers.formats.workbook import read_workbook
 

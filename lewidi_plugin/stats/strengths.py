@@ -22,9 +22,10 @@ _NEWTON_STEPS = 100
 _LONGEST_STEP = 2.0
 _SETTLED = 1e-10
 
-NEVER_LOST = "never lost to a ranked system"
-NEVER_WON = "never won against a ranked system"
-NOT_CONNECTED = "no comparison connects it with the ranked systems"
+NEVER_LOST = "it never lost"
+NEVER_WON = "it never won"
+ONE_WAY = "its duels with the others went all one way"
+NOT_CONNECTED = "no comparison connects it with the others"
 ONE_CLUSTER = "it was compared on only one prompt"
 
 
@@ -102,14 +103,26 @@ class Strengths:
             clusters += np.diag(own) > 0
         return moves * np.sqrt(1 - 1 / max(len(present), 1)), clusters - 1
 
+    @cached_property
+    def is_connected(self) -> Mask:
+        """With the ranked systems or, where there are none, with most others."""
+        _, part = scipy.sparse.csgraph.connected_components(self._wins > 0, directed=False)
+        main = np.bincount(part, self.is_ranked if self.is_ranked.any() else None).argmax()
+        return np.asarray((part == main) & (self._wins + self._wins.T).any(axis=1))
+
+    @cached_property
+    def order(self) -> Floats:
+        """Values that put the connected systems in order, and are no strengths. Where some are not
+        ranked, each two that have met get one tie more."""
+        if (self.is_ranked == self.is_connected).all():
+            return self.values
+        return _fitted(self._wins + (self._wins + self._wins.T > 0) / 2)
+
     def _why_unranked(self, system: int) -> str:
-        """Where nothing is ranked, it goes by all the others."""
-        others = self.is_ranked if self.is_ranked.any() else np.arange(len(self.values)) != system
-        for why, graph in {NEVER_LOST: self._wins, NEVER_WON: self._wins.T}.items():
-            reached = scipy.sparse.csgraph.breadth_first_order(graph > 0, system)[0]
-            if others[reached].any() and (self.is_ranked.any() or not graph[:, system].any()):
-                return why
-        return NOT_CONNECTED
+        if not self.is_connected[system]:
+            return NOT_CONNECTED
+        won, lost = self._wins[system].any(), self._wins[:, system].any()
+        return ONE_WAY if won and lost else NEVER_LOST if won else NEVER_WON
 
 
 def reversed_pair(one: Strengths, other: Strengths, comparisons: int) -> tuple[int, int] | None:

@@ -26,6 +26,7 @@ from lewidi_plugin.data.own_values import OwnValues
 from lewidi_plugin.data.rulings import LEAD, KeptRuling
 from lewidi_plugin.errors import counted
 from lewidi_plugin.kinds import kind_named
+from lewidi_plugin.kinds.kind import Kind
 from lewidi_plugin.settings import START, ModelKind, Settings
 from lewidi_plugin.stats.aggregation.withholding import (
     withholding_caution,
@@ -238,6 +239,7 @@ def anonymise(
         left_out.append(LeftOut("whom ties favour, so they are broken at random"))
 
     warnings = _about_small_groups(own.groups, len(people))
+    warnings += _about_names_in_answers(renamed, anonymous)
     if own.weights or own.ties.startswith("annotator:"):
         warnings.append("A weight or a tie rule singles a person out. Get their consent too.")
     anonymous = replace(anonymous, attributes=attributes, cautions=cautions)
@@ -377,13 +379,13 @@ def _without_addresses(answers: Answers) -> tuple[Answers, list[str]]:
         left_out.append(f"e-mail addresses in texts, which now read {REDACTED}")
     rows = answers.rows.copy()
     for name in sorted(answers.questions.keys() - answers.label_questions.keys()):
-        masked = partial(kind_named(answers.questions[name].kind).with_text_changed, _masked)
+        masked = partial(_without_address, kind_named(answers.questions[name].kind))
         rows[LABEL + name] = rows[LABEL + name].map(masked, na_action="ignore").astype(object)
         if not rows[LABEL + name].equals(answers.rows[LABEL + name].astype(object)):
-            left_out.append(f"e-mail addresses in the texts of {name!r}, which are now made of x")
+            left_out.append(f"e-mail addresses in the answers to {name!r}")
     # Of a ruling, only one that is a text holds any.
     rulings = [
-        replace(one, answer=_masked(one.answer))
+        replace(one, answer=EMAIL.sub(REDACTED, one.answer))
         if isinstance(one.answer, str) and one.control not in answers.label_questions
         else one
         for one in answers.rulings
@@ -392,11 +394,31 @@ def _without_addresses(answers: Answers) -> tuple[Answers, list[str]]:
     return replace(answers, rows=rows, texts=texts, data=data, rulings=rulings), left_out
 
 
-def _masked(text: str) -> str:
-    """An e-mail address becomes one of x's, and keeps its length so that the offsets hold."""
-    if "@" not in text:
-        return text
-    return EMAIL.sub(lambda address: re.sub(r"\w", "x", address[0]), text)
+def _without_address(kind: Kind, answer: Any) -> Any:
+    """In the item's own text, x's keep an address's length and tokens, so that the figures hold."""
+
+    def in_its_place(address: re.Match[str]) -> str:
+        return re.sub(r"\w", "x", address[0]) if kind.text_of(answer) else REDACTED
+
+    return kind.with_text_changed(
+        lambda text: EMAIL.sub(in_its_place, text) if "@" in text else text, answer
+    )
+
+
+def _about_names_in_answers(renamed: Renamed, answers: Answers) -> list[str]:
+    """What people wrote is their answer, and a name in it may belong there."""
+    warnings = []
+    for name in sorted(answers.questions.keys() - answers.label_questions.keys()):
+        kind = kind_named(answers.questions[name].kind)
+        written = {
+            text for one in answers.rows[LABEL + name].dropna() for text in kind.own_words(one)
+        }
+        if naming := sum(renamed.names.in_name(text) != text for text in written):
+            warnings.append(
+                f"What people wrote for {name!r} stays as it is, and {naming:,} of those texts may "
+                "name one of them. Read them before you pass this on."
+            )
+    return warnings
 
 
 def _sizes(groups: Mapping[str, list[str]], people: int) -> Counter[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.fields import field_named, required_field
+from lewidi_plugin.data.missing_marks import MARKS, doubtful_marks
 from lewidi_plugin.data.names import comparable, natural_order
 from lewidi_plugin.data.texts import encodable, field_text
 from lewidi_plugin.data.vote_table import COMPOSITE
@@ -38,7 +39,7 @@ _Ballot = tuple[int, Any, float]
 
 class Tournament:
     def __init__(self, control: ControlStudy, lineup: Lineup) -> None:
-        self._control, self._votes, self._lineup = control, control.counted, lineup
+        self._control, self._votes, self.lineup = control, control.counted, lineup
         self._settings = control.settings.for_control(control.name)
         self._entrants = [lineup.entrants(item) for item in range(len(self._votes.items))]
         self._usual = _usual_spellings(one.system for own in self._entrants for one in own.values())
@@ -59,14 +60,10 @@ class Tournament:
         )
         return lineup if isinstance(lineup, str) else cls(control, lineup)
 
-    @property
-    def fields(self) -> tuple[str, ...]:
-        """The data fields that say who the systems are."""
-        return self._lineup.fields
-
     @cached_property
     def clusters(self) -> Clusters | None:
-        return clusters_of(self._votes.data, self._settings.cluster, ())
+        data, named = self._votes.data, self._settings.cluster
+        return clusters_of(data, named, ()) or clusters_of(data, named or self._prompt_field, ())
 
     @cached_property
     def overall(self) -> Strengths:
@@ -94,6 +91,15 @@ class Tournament:
         return {
             one: self._strengths(self._table(ballots(one))) for one in self._control.model_votes
         }
+
+    @cached_property
+    def items_of(self) -> Counter[str | None]:
+        """By system, on how many items it is an entrant."""
+        return Counter(
+            name
+            for own in self._entrants
+            for name in {self._usual.get(one.system) for one in own.values()}
+        )
 
     @property
     def unnamed_items(self) -> int:
@@ -135,11 +141,16 @@ class Tournament:
                 )
         return pd.DataFrame(rows, columns=PAIR_COLUMNS)
 
-    def _prompts(self) -> list[str]:
+    @property
+    def _prompt_field(self) -> str | None:
         data, named = self._votes.data, self._settings.pairs[:1]
         usual = filter(None, (field_named(data, name) for name in _PROMPT_FIELDS))
-        if field := required_field(data, named[0]) if named else next(usual, None):
-            return [field_text(cell) for cell in data[field]]
+        return required_field(data, named[0]) if named else next(usual, None)
+
+    def _prompts(self) -> list[str]:
+        data = self._votes.data
+        if field := self._prompt_field:
+            return list(map(field_text, data[field]))
         # A pairwise choice's text holds its two sides.
         return [""] * len(data) if self._votes.are_labels else list(self._votes.text)
 
@@ -172,7 +183,7 @@ class Tournament:
     def _table(self, ballots: Iterable[_Ballot]) -> pd.DataFrame:
         rows: list[tuple[int, str, str, float, float]] = []
         for item, answer, weight in ballots:
-            duels = self._lineup.duels(answer)
+            duels = self.lineup.duels(answer, item)
             rows += [(item, one.one, one.other, one.score, weight * one.weight) for one in duels]
             if len(rows) > MAX_DUELS:
                 raise InputError(
@@ -200,8 +211,11 @@ class Tournament:
 
 
 def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Names that differ in case or spacing are one, under the most frequent of them."""
+    """Names that differ in case or spacing are one, under the most frequent of them. N/A is
+    none."""
     counts, usual = Counter(filter(None, names)), dict[str, str]()
+    for mark in {*MARKS.intersection(counts), *doubtful_marks(counts)}:
+        del counts[mark]
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
         usual.setdefault(comparable(name), encodable(name))
     return {name: usual[comparable(name)] for name in counts}

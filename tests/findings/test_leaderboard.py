@@ -9,6 +9,7 @@ from pytest import approx
 
 from benchmarks.leaderboard import rates
 from lewidi_plugin import InputError, LewidiWarning, load
+from lewidi_plugin.stats.strengths import NEVER_LOST, NEVER_WON, NOT_CONNECTED, ONE_WAY
 from tests.outputs.test_pages import assert_no_link_is_dead, site_of
 from tests.support.files import export
 from tests.support.pages import words_of
@@ -86,6 +87,7 @@ def test_the_intervals_hold_with_few_prompts():
         ("A", "B", "Tie"),
         ("model_a", "model_b", "tie (bothbad)"),
         ("Response 1 is better", "Response 2 is better", "About the same"),
+        ("A is better than B", "B is better than A", "Equal"),
         ("A>B", "B>A", "A=B"),
         ("ONE", "two", "neither"),
         ("First", "Second", "both are good"),
@@ -98,7 +100,8 @@ def test_the_sides_can_be_called_as_people_call_them(names):
 
 
 @pytest.mark.parametrize(
-    "names", [("0", "1", "2"), ("A is worse", "B is worse", "tie"), ("left", "right", "skip")]
+    "names",
+    [("0", "1", "2"), ("A is more toxic", "B is more toxic", "tie"), ("left", "right", "skip")],
 )
 def test_a_label_whose_winner_is_unclear_gives_no_figure(names):
     frame = arena(20).replace({"label": dict(zip(WINNERS, names, strict=True))})
@@ -111,7 +114,7 @@ def test_a_system_in_another_spelling_is_the_same_and_a_missing_one_is_left_out(
     frame = arena(60)
     untidy = frame.copy()
     untidy.loc[untidy["item"] < 9, "one"] = " " + untidy["one"].str.upper()
-    untidy.loc[untidy["item"] == 59, "two"] = None
+    untidy.loc[untidy["item"] == 59, "two"] = "N/A"
     assert strengths(board(untidy)) == approx(strengths(board(frame[frame["item"] < 59])))
     assert "Left out: 1 item without" in " ".join(
         load(untidy, systems=["one", "two"]).summary().split()
@@ -122,18 +125,17 @@ def test_no_figure_is_made_up():
     frame = duels("a>b", "b>c", "c>a", "a>b", "k>a", "k>b", "c>z", "x=y")
     found = board(frame)
     assert [one["system"] for one in found] == [*"kacbzxy"]
-    why = {one["system"]: one["strength"].get("why", "")[:10] for one in found}
-    assert why == {
-        "k": "never lost",
-        "z": "never won ",
-        "x": "no compari",
-        "y": "no compari",
-    } | dict.fromkeys("abc", "")
+    why = {one["system"]: one["strength"].get("why") for one in found}
+    assert [why[one] for one in "kazx"] == [NEVER_LOST, None, NEVER_WON, NOT_CONNECTED]
     assert [name for name, value in strengths(found).items() if value is not None] == [*"acb"]
     summary = " ".join(load(frame, systems=["one", "two"]).summary().split())
     assert "“k” never lost" in summary
     assert "“z” never won" in summary
-    assert set(strengths(board(duels("a>b", "b>c"))).values()) == {None}
+    chain = board(duels("b>a", "c>b"))
+    assert [(one["system"], one["strength"]) for one in chain] == [
+        (name, {"value": None, "why": why})
+        for name, why in zip("cba", (NEVER_LOST, ONE_WAY, NEVER_WON), strict=True)
+    ]
 
 
 @pytest.mark.parametrize(("contrary", "is_claimed"), [(["cai"], True), ([], False)])
@@ -196,6 +198,13 @@ def test_settled_pairs_are_exported_with_their_texts(lewidi):
         ruled.one,
         1,
     )
+
+    prompts = [
+        {json.loads(line)["prompt"] for line in file.read_text().splitlines()}
+        for file in Path("set/pairs").iterdir()
+    ]
+    assert len(prompts) > 1
+    assert sum(map(len, prompts)) == len(set().union(*prompts))
 
     study = load("votes.csv", systems=["one", "two"], rulings="book.csv")["label"]
     assert sorted(map(int, study.to_frame("pairs")["item"])) == sorted(pairs)
@@ -265,3 +274,52 @@ def test_a_ranking_is_a_duel_between_each_two_entries():
 def test_wrong_fields_are_refused(lewidi, systems, says):
     arena(300).to_csv("votes.csv", index=False)
     assert says in lewidi("aggregate", "votes.csv", f"--systems={systems}").refusal()
+
+
+@pytest.mark.parametrize("names", [SYSTEMS, ["System A", "System B", "Model 1", "Model 2"]])
+def test_a_winner_can_be_given_by_name(names):
+    frame = arena(60).replace(dict(zip(SYSTEMS, names, strict=True)))
+    winner = frame.one.where(frame.label == "left", frame.two).mask(frame.label == "tie", "tie")
+    assert strengths(board(frame.assign(label=winner))) == approx(strengths(board(frame)))
+
+
+def test_labels_that_could_be_sides_or_names_give_no_figure():
+    frame = duels("a>b", "b>a").assign(label="a")
+    with pytest.warns(LewidiWarning, match="the sides or the systems' names"):
+        assert "leaderboard" not in load(frame, systems=["one", "two"])["label"].to_dict()
+
+
+def test_sides_that_change_within_an_item_make_items_of_their_own(lewidi):
+    frame = arena(60).drop(columns=["answer1", "answer2"])
+    swapped = frame.rename(columns={"one": "two", "two": "one"}).replace(
+        {"left": "right", "right": "left"}
+    )
+    mixed = frame.where(frame.annotator == "ana", swapped)
+    mixed.to_csv("votes.csv", index=False)
+    options = lewidi("aggregate", "votes.csv", "--systems=one,two").refusal().rpartition(": ")[2]
+    found = lewidi(
+        "aggregate", "votes.csv", "--systems=one,two", *options.strip(".`").split(), "--json"
+    ).json
+    assert strengths(found["controls"]["label"]["leaderboard"]) == approx(strengths(board(frame)))
+
+    for name, own in mixed.groupby("annotator"):
+        own.to_csv(f"{name}.csv", index=False)
+    assert (
+        "several systems"
+        in lewidi("aggregate", "ana.csv", "ben.csv", "--systems=one,two").refusal()
+    )
+
+
+def test_the_system_on_the_left_comes_first():
+    frame = arena(20).rename(columns={"one": "model_a", "two": "model_b"})
+    with pytest.raises(InputError, match="on the left first"):
+        load(frame, systems=["model_b", "model_a"])["label"].to_frame("leaderboard")
+
+
+def test_a_judge_that_never_wavers_has_an_order_and_no_strengths():
+    frame = arena(60)
+    frame["judge"] = np.where(
+        frame.one.map(SYSTEMS.index) < frame.two.map(SYSTEMS.index), "left", "right"
+    )
+    study = load(frame, systems=["one", "two"], model_annotators=["column:judge"])
+    assert "puts “alpha” first, and 6 of 6 pairs" in " ".join(study.summary().split())

@@ -173,6 +173,7 @@ def test_probabilities_as_people_save_them(lewidi):
     assert len(clean) > 50
     assert listed(guess).json["suspects"] == clean
     assert listed(guess.set_axis(guess.index * 1.0), index_label="item").json["suspects"] == clean
+    assert listed(guess.round(3), decimal=",").json == listed(guess.round(3)).json
     assert len(listed(guess.round(1)).json["suspects"]) > 50
     assert "all 0 or 1" in listed(pd.get_dummies(guess.idxmax(axis=1)) * 1).refusal()
 

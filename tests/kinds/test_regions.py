@@ -76,8 +76,9 @@ def test_boxes_are_matched_one_to_one(figures):
 
 def test_one_loose_hand_moves_nothing_and_a_lone_box_is_left_out(figures):
     found = figures(drawn([box(10), box(60)], [box(11)], [box(16, label="B")]))
-    assert merged(found, "x", "label", "support") == [[11, "A", 1]]
-    assert len(found["items"][0]["soft"]["votes"]) == 2
+    assert merged(found, "x", "label", "support") == [[11, "A", 0.6667]]
+    soft = [(one["x"], one["label"]) for one in found["items"][0]["soft"]["votes"]]
+    assert soft == [(11, "A"), (11, "B"), (60, "A")]
 
 
 def test_a_group_of_one_keeps_its_box(figures):
@@ -136,7 +137,9 @@ def test_a_plain_rectangle_takes_the_label_that_stands_beside_it(figures):
 def test_the_export_has_coco_in_pixels(lewidi):
     tasks = [
         drawn(
-            [box(10, label="B")], [box(10, label="B")], image=f"https://x.test/{n}.png?key=secret"
+            [box(10, label="B")],
+            [box(10, label="B")],
+            image=f"https://x.test/get?key=secret&id={n}",
         )
         for n in range(9)
     ]
@@ -152,7 +155,8 @@ def test_the_export_has_coco_in_pixels(lewidi):
         [64, 48, 128, 96],
         "B",
     )
-    assert coco.imgs[1]["file_name"] == "https://x.test/0.png"
+    assert coco.imgs[1]["file_name"] == "https://x.test/get?id=0"
+    assert coco.imgs[10]["width"] is None
 
 
 def test_many_boxes_on_one_item_are_all_matched():
@@ -228,3 +232,43 @@ def test_times_in_the_configs_own_form_need_the_config(lewidi, figures):
     )
     assert end - start == 86_400
     assert "--label-config" in lewidi("aggregate", "e.json").refusal()
+
+
+def test_two_things_in_one_place_keep_their_labels(figures):
+    votes = [box(10), box(11, label="B")], [box(11), box(10, label="B")], [box(10, label="B")]
+    assert sorted(merged(figures(drawn(*votes)), "label", "support")) == [["A", 0.6667], ["B", 1]]
+
+
+def test_a_table_cannot_say_which_image_a_box_is_on(lewidi):
+    rows = [
+        {
+            "id": 1,
+            "image": ["a.png", "b.png"],
+            "annotator": at,
+            "annotation_id": at,
+            "words": [box(10)["value"]],
+        }
+        for at in (1, 2)
+    ]
+    assert "which of a task's images" in lewidi("aggregate", export("min.json", *rows)).refusal()
+
+
+def test_what_is_written_on_a_region_loses_addresses_and_names_are_warned_of(lewidi):
+    vote = [box(10), said_of(box(10), "note", text=["Anna Berg says so, ask ben.ott@example.com"])]
+    task = drawn(vote, vote)
+    for annotation, who in zip(task["annotations"], ("anna.berg", "ben.ott"), strict=True):
+        annotation["completed_by"] = f"{who}@example.com"
+    run = lewidi("export", export("e.json", task), "-o", "set")
+    assert "may name one of them" in run.err
+    assert "@" not in Path("set/boxes/train.coco.json").read_text()
+
+
+def test_dates_that_are_digits_and_the_tolerance_for_instants(figures):
+    Path("config.xml").write_text("""<View><TimeSeries name="s" value="$image" timeFormat="%Y%m%d"/>
+        <TimeSeriesLabels name="words" toName="s"><Label value="A"/></TimeSeriesLabels></View>""")
+    task = drawn([series("20260131", "20260131")], [series("20260201", "20260201")])
+    options = ["--label-config=config.xml"]
+    found = figures(task, options=options)
+    assert (found["agreement"]["f1"]["value"], "instants" in str(found["warnings"])) == (0, True)
+    Path("lewidi.toml").write_text(f"instant_length = {3 * 86_400}")
+    assert figures(task, options=options)["agreement"]["f1"]["value"] == 1

@@ -70,3 +70,9 @@ def test_an_answer_beyond_the_limit_is_refused(lewidi):
         "100,000 characters"
         in lewidi("aggregate", export("e.json", written("a " * 50_001, "b"))).refusal()
     )
+
+
+def test_spelling_alone_makes_no_answer_less_sure(lewidi):
+    tasks = written("Hello world", "hello world.", "Hello, world!"), written(*["Good day"] * 3)
+    found = lewidi("aggregate", export("e.json", *tasks), "--json").json["texts"]["said"]
+    assert found["items"][0]["certainty"] == found["items"][1]["certainty"]

@@ -64,6 +64,9 @@ def test_train_and_predict_count_offsets_in_the_text_as_it_is(lewidi):
     for name in ("out.csv", "out.csv", "out.parquet"):
         assert lewidi("predict", "m", source, "-o", name).status == 0
     assert "A: target; A: target" in lewidi("predict", "m", source).out
+    Path("new.csv").write_text("item,text\n1,   a target\n2,<b>a</b> target\n")
+    run = lewidi("predict", "m", "new.csv", "--json")
+    assert (run.json["items"][0]["spans"][0]["start"], "HTML" in run.err) == (5, True)
     assert "no annotators" in lewidi("predict", "m", source, "--per-annotator").refusal()
     with pytest.raises(InputError, match="marks spans"):
         load_model("m").predict_proba(texts)

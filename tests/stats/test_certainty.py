@@ -169,9 +169,9 @@ def test_a_label_that_a_ruling_overturned_is_not_sure(lewidi, source):
     assert lewidi("rule", *flags, f"--item={item}", "--label=harsh").status == 0
     lewidi("aggregate", *flags, "--scheme=votes", "-o", "all.csv")
     lewidi("aggregate", *flags, "--scheme=votes", "--min-certainty=0.8", "-o", "sure.csv")
-    assert pd.read_csv("all.csv", index_col="item").certainty.isna().loc[
-        lambda one: one
-    ].index.tolist() == [int(item)]
+    assert pd.read_csv(
+        "all.csv", index_col="item", keep_default_na=False, na_values=""
+    ).certainty.isna().loc[lambda one: one].index.tolist() == [int(item)]
     assert int(item) not in pd.read_csv("sure.csv")["item"].tolist()
 
 

@@ -137,8 +137,10 @@ class BoxTabulation(
                     "item": name,
                     "file_name": _address(votes.text[item], page),
                 }
-                images.append(image | {"width": round(width), "height": round(height)})
-                for box in (one for one in hard if one.get("item_index", 0) == page):
+                on_it = [one for one in hard if one.get("item_index", 0) == page]
+                size = (round(width), round(height)) if page in sizes or on_it else (None, None)
+                images.append(image | dict(zip(("width", "height"), size, strict=True)))
+                for box in on_it:
                     ids = {
                         "id": len(boxes) + 1,
                         "image_id": len(images),

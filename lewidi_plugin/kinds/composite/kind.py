@@ -79,9 +79,13 @@ class CompositeKind(Kind, ABC):
 
         By default that is one thing, the whole answer. The codes need mean nothing elsewhere.
         """
-        ranked = Counter(sorted(answers)).most_common(_MAX_COMPARED_ANSWERS)
-        code_of = {answer: code for code, (answer, _) in enumerate(ranked)}
-        return np.array([[code_of.get(answer, len(ranked) - 1) for answer in answers]])
+        different: list[Any] = []
+        code_of = {}
+        for answer, _ in Counter(sorted(answers)).most_common():
+            alike = (code for code, other in enumerate(different) if self.is_alike(answer, other))
+            code_of[answer] = next(alike, min(len(different), _MAX_COMPARED_ANSWERS - 1))
+            different += [answer] * (code_of[answer] == len(different))
+        return np.array([[code_of[answer] for answer in answers]])
 
     def is_blank(self, answer: Any) -> bool:
         """Whether it is what a control that was left untouched gives."""

@@ -133,7 +133,10 @@ class CompositeTelling(Telling[CompositeT], ABC):
         answers |= {offer.name: offer.answer for offer in self.offers(item)}
         name = votes.team.known_names.get(named[0], named[0]) if len(named) == 1 else ""
         if name not in answers:
-            raise InputError(f"Give --label one of {listing(answers)}, and not {listing(named)}.")
+            raise InputError(
+                f"Give --label one of {listing(answers)}, and not {listing(named)}. An answer of "
+                "your own takes a row in the file of rulings, or an adjudicator."
+            )
         return answers[name]
 
     def answer_in_words(self, written: Any) -> str:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar
@@ -14,17 +15,22 @@ import numpy as np
 from lewidi_plugin.data.arrays import Floats
 from lewidi_plugin.data.names import as_number
 from lewidi_plugin.data.questions import Question
-from lewidi_plugin.kinds.composite.votes import CompositeVotes
+from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.errors import Caution
+from lewidi_plugin.kinds.composite.votes import CompositeVotes, answers_given
 from lewidi_plugin.kinds.control import Control, Fields, Interface, label_question, only_variable
 from lewidi_plugin.kinds.kind import Sample
 from lewidi_plugin.kinds.ranges.outputs import RANGES, RangeTabulation, RangeTelling
 from lewidi_plugin.kinds.regions.control import RegionControl, companions_of, details_in, labels_in
 from lewidi_plugin.kinds.regions.kind import RegionKind
 from lewidi_plugin.kinds.regions.shapes import DECIMALS, FRAMES, MOMENTS, Region, Regions
+from lewidi_plugin.settings import Settings
 
 UNLABELLED = "range"
-#: An instant counts as this share of what a typical answer's marks reach over.
-INSTANT_SHARE = 0.05
+#: An instant counts as this share of what a typical answer's marks reach over. Two then match
+#: within
+#: a third of that.
+INSTANT_SHARE = 0.15
 _TINY = 0.001
 #: By chance, a typical range covers at most this share of its item.
 _SHARE_BY_CHANCE = 0.4
@@ -80,9 +86,10 @@ class RangeKind(RegionKind):
             frames = value.get("ranges")
             for own in frames if isinstance(frames, list) else [value]:
                 ends = [own.get(key) if isinstance(own, dict) else None for key in ("start", "end")]
-                places = [_place(one, time_format) for one in ends]
+                moments = [_moment(one, time_format) for one in ends]
+                is_moment = None not in moments
+                places = moments if is_moment else [as_number(str(one)) for one in ends]
                 known = sorted(round(one, DECIMALS) for one in places if one is not None)
-                is_moment = len(known) == 2 and as_number(str(ends[0])) is None
                 unit = (
                     FRAMES if frames else MOMENTS if is_moment else str(value.get("unit") or unit)
                 )
@@ -102,8 +109,10 @@ class RangeKind(RegionKind):
             {"unit": answer.unit} if answer.unit else {}
         )
 
-    def least_length(self, answers: Sequence[Regions]) -> float:
+    def least_length(self, answers: Sequence[Regions], settings: Settings) -> float:
         """Where a fair part of the marks are instants, such as points of change."""
+        if settings.instant_length:
+            return settings.instant_length
         edges = [one.edges for one in answers if one.regions and one.unit != FRAMES]
         lengths = np.diff(np.concatenate(edges), axis=1) if edges else np.ones(1)
         if (lengths == 0).mean() < 0.2:
@@ -115,6 +124,17 @@ class RangeKind(RegionKind):
             else np.ptp(np.quantile(np.concatenate(edges), [0.05, 0.95]))
         )
         return max(round(INSTANT_SHARE * float(reach), DECIMALS), _TINY)
+
+    def finished_votes(self, votes: Votes, question: Question, settings: Settings) -> Votes:
+        finished = super().finished_votes(votes, question, settings)
+        first = next(iter(answers_given(finished)), Regions())
+        if settings.instant_length or first.least_length <= _TINY:
+            return finished
+        message = (
+            f"Two instants count as the same within {first.least_length / 3:.3g}, in seconds for "
+            "dates. For another tolerance, set `instant_length` to three times that."
+        )
+        return replace(finished, cautions=(*finished.cautions, Caution("instants", message)))
 
     def by_chance(self, votes: CompositeVotes) -> Sequence[Regions]:
         """Items differ in length, and in when they are. As they stand, two of them would overlap
@@ -146,15 +166,17 @@ def _on_one_line(answers: Sequence[Regions], edges: Floats) -> list[Regions]:
     return list(map(moved, answers))
 
 
-def _place(written: object, time_format: str | None) -> float | None:
-    """A number, or a moment in seconds. One without a zone counts as UTC."""
-    if (number := as_number(str(written))) is not None:
-        return number
-    for parse in (lambda text: datetime.strptime(text, time_format or ""), datetime.fromisoformat):  # noqa: DTZ007
-        with suppress(ValueError, OverflowError, re.error):
-            moment = parse(str(written))
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return None
+def _moment(written: object, time_format: str | None) -> float | None:
+    """In seconds. One without a zone counts as UTC. Digits alone are a date only in that format."""
+    text, moment = str(written), None
+    with suppress(ValueError, OverflowError, re.error):
+        moment = datetime.strptime(text, time_format or "")  # noqa: DTZ007
+    if moment is None and as_number(text) is None:
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+    if moment is None:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 KIND = RangeKind()

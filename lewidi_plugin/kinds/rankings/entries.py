@@ -42,7 +42,7 @@ class Entries(Lineup):
         ids = self._answers[self._votes.starts[item]].places
         return {one: self._entrant(known.get(one, {_ID: one})) for one in ids}
 
-    def duels(self, answer: Ranking) -> Iterator[Duel]:
+    def duels(self, answer: Ranking, item: int) -> Iterator[Duel]:
         for (one, its), (other, theirs) in combinations(answer.places.items(), 2):
             yield Duel(
                 one, other, 0.5 if its == theirs else float(its < theirs), 2 / len(answer.places)

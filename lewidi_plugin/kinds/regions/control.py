@@ -23,6 +23,8 @@ DETAILS = "details"
 _BESIDE_THE_VALUE = ("original_width", "original_height", "item_index")
 _ANSWER_KEYS = ("choices", "taxonomy", "rating", "number", "text", "datetime")
 _MAX_ADDRESS = 2_000
+#: The keys of a query that say which file is meant. Label Studio's own are the first three.
+_NAME_A_FILE = ("d", "filepath", "fileuri", "file", "filename", "id", "name", "page", "path")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class RegionControl(Control):
         given = lookup(data, self.address_field) if self.address_field else None
         addresses = given if isinstance(given, list) else [given]
         return "\n".join(map(_without_secrets, addresses)) if any(addresses) else ""
+
+    def lacks_in_a_table(self, data: Fields) -> str:
+        given = lookup(data, self.address_field) if self.address_field else None
+        return "which of a task's images it is on" if isinstance(given, list) and given[1:] else ""
 
     def _from_companions(self, given: Sequence[tuple[str, Fields]]) -> dict[str, Any]:
         found: dict[str, Any] = {DETAILS: []}
@@ -91,11 +97,13 @@ def _names(said: object) -> list[str]:
 
 
 def _without_secrets(address: object) -> str:
-    """A signed address holds a key, and one of data the whole file."""
+    """A signed address holds a key in its query, and one of data the whole file."""
     text = " ".join(field_text(address).split()) if isinstance(address, str) else ""
     if text.startswith("data:") or len(text) > _MAX_ADDRESS:
         return ""
-    return encodable(text if text.startswith("/") else text.partition("?")[0])
+    path, _, query = encodable(text).partition("?")
+    naming = [one for one in query.split("&") if one.partition("=")[0].lower() in _NAME_A_FILE]
+    return f"{path}?{'&'.join(naming)}" if naming else path
 
 
 def companions_of(tag: Element, interface: Interface) -> dict[str, dict[str, str]]:

@@ -43,7 +43,7 @@ class RegionKind(MergingKind, ABC):
     def place(self, region: Region, answer: Regions) -> dict[str, Any]:
         """The keys that say where a region is."""
 
-    def least_length(self, answers: Sequence[Regions]) -> float:
+    def least_length(self, answers: Sequence[Regions], settings: Settings) -> float:
         return 0.0
 
     def written(self, answer: Regions) -> list[dict[str, Any]]:
@@ -82,6 +82,9 @@ class RegionKind(MergingKind, ABC):
             for one in answer.regions
         )
         return replace(answer, regions=tuple(regions))
+
+    def own_words(self, answer: Regions) -> list[str]:
+        return [said for one in answer.regions for _, said in one.details]
 
     def in_words(self, answer: Regions) -> str:
         return listed(self.labels_in(answer))
@@ -131,7 +134,7 @@ class RegionKind(MergingKind, ABC):
         labels = tuple(settings.labels or question.labels or natural_order(uses))
         if len(labels) > MAX_LABELS:
             raise InputError(f"There are more than {MAX_LABELS:,} different labels on {self.name}.")
-        name_of, least = _spelt(uses, labels), self.least_length(given[: len(votes)])
+        name_of, least = _spelt(uses, labels), self.least_length(given[: len(votes)], settings)
         answers = [replace(one.relabelled(name_of), least_length=least) for one in given]
         unknown = Counter({label: uses[label] for label, name in name_of.items() if name is None})
         misplaced = sum(one.misplaced for one in given)

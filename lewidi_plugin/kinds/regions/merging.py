@@ -21,7 +21,8 @@ LEAST_SUPPORT = 1 / 3
 _PASSES = 2
 #: More than the rule for ties adds to a weight.
 _NUDGE = 1e-3
-_FOR_THE_SAME_LABEL = 0.01
+#: Of two things in much the same place, a region joins the one with its label.
+_FOR_THE_SAME_LABEL = 0.3
 
 #: The regions in one place, by the answer that each is in.
 Cluster = dict[int, Region]
@@ -64,15 +65,20 @@ def _places(answer: Regions, found: Sequence[Cluster]) -> dict[int, int]:
 
 
 def merge(answers: Sequence[Regions], weights: Floats) -> tuple[Regions, Regions, bool]:
-    """The regions that are kept, all that anyone drew, and whether any label was a tie."""
+    """The regions that are kept, all that anyone drew once for each label given, and whether any
+    label was a tie."""
     first = max(answers, key=lambda answer: len(answer.regions))
     kept, drawn, is_tied = {}, {}, False
     for cluster in clusters(tuple(answers)):
         own = weights[list(cluster)]
         region, has_a_tie = _merged(list(cluster.values()), own / own.sum(), first.unit == FRAMES)
-        support = drawn[region] = min(round(float(own.sum()), DECIMALS), 1.0)
-        if support > (LEAST_SUPPORT if len(cluster) > 1 else 0.5) - _NUDGE:
-            kept[region], is_tied = support, is_tied or has_a_tie
+        by_label = defaultdict[str, float](float)
+        for one, say in zip(cluster.values(), own.tolist(), strict=True):
+            by_label[one.label] += say
+        for label, say in by_label.items():
+            drawn[region._replace(label=label)] = min(round(say, DECIMALS), 1.0)
+        if own.sum() > (LEAST_SUPPORT if len(cluster) > 1 else 0.5) - _NUDGE:
+            kept[region], is_tied = drawn[region], is_tied or has_a_tie
     sizes = {page: size for answer in answers for page, size in answer.sizes.items()}
 
     def as_answer(found: dict[Region, float]) -> Regions:
@@ -123,12 +129,12 @@ def _most_usual(given: Sequence[str], weights: Floats, are_texts: bool) -> tuple
 
 
 def parts(answers: Sequence[Regions]) -> Ints:
-    """Places × answers: 0 for no region, 1 for the usual label there, and 2 for another. The last
-    place is one where nobody has drawn any yet."""
+    """Places × answers: 0 for no region, 1 for the usual label and details, and 2 for others. The
+    last place is one where nobody has drawn any yet."""
     found = clusters(tuple(answers))
     codes = np.zeros((len(found) + 1, len(answers)), dtype=int)
     for row, cluster in zip(codes, found, strict=False):
-        labels = [one.label for one in cluster.values()]
-        usual, _ = _most_usual(labels, np.ones(len(labels)), are_texts=False)
-        row[list(cluster)] = [1 + (label != usual) for label in labels]
+        said = [repr((one.label, one.details)) for one in cluster.values()]
+        usual, _ = _most_usual(said, np.ones(len(said)), are_texts=False)
+        row[list(cluster)] = [1 + (own != usual) for own in said]
     return codes

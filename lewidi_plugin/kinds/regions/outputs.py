@@ -75,6 +75,9 @@ class RegionTelling(DistanceTelling, ABC):
         votes = self.analysis.votes
         own = votes.places_on(item)[:_MAX_DRAWN]
         layers = [Layer(votes.voter(one) or "A deleted user", votes.answers[one]) for one in own]
+        merged = self.analysis.schemes[self.analysis.share_scheme][item].answer
+        if most is None and merged is not None and layers[1:]:
+            layers.append(Layer("Merged", merged))
         name = Markup("<small><bdi>{}</bdi></small>").format(short(votes.text[item], 120))
         return Drawn(
             self.drawing(item, layers, most is not None) + name, votes.text[item] or "The drawing"
@@ -102,7 +105,7 @@ class RegionTelling(DistanceTelling, ABC):
                 f"`{self.sort}` has each annotator's, and an annotation without any is a "
                 "vote for none. "
                 "For each scheme, `soft_NAME` has every region that anyone drew, with "
-                "its `support`, and "
+                "the `support` of each label that it got, and "
                 "`hard_NAME` those with half of the say, or a third if two people drew "
                 "them. α is over "
                 "the overlap of regions that are matched one to one."
@@ -120,7 +123,7 @@ class RegionTelling(DistanceTelling, ABC):
         if not answer.regions:
             return words
         said = (
-            f"{one.label}: {', '.join(own for _, own in one.details)}"
+            f"{one.label}: {', '.join(f'{name} “{own}”' for name, own in one.details)}"
             for one in answer.regions
             if one.details
         )

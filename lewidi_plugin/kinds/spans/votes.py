@@ -71,7 +71,10 @@ class SpanVotes(CompositeVotes):
 def _cautions(repaired: int, misplaced: int, unknown_labels: Counter[str]) -> list[Caution]:
     cautions = []
     if repaired:
-        message = f"Moved {counted(repaired, 'span')} whose offsets did not fit to its own text."
+        message = (
+            f"The offsets of {counted(repaired, 'span')} did not fit, and were found again by "
+            "the marked text."
+        )
         cautions.append(Caution("repaired_spans", message))
     if misplaced:
         message = (

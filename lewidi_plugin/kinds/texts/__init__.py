@@ -79,6 +79,9 @@ class TextKind(MergingKind):
     def with_text_changed(self, change: Callable[[str], str], answer: str) -> str:
         return change(answer)
 
+    def own_words(self, answer: str) -> list[str]:
+        return [answer]
+
     def distance(self, one: str, other: str) -> float:
         return text_distance(one, other)
 

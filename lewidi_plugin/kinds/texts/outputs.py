@@ -16,7 +16,7 @@ _LISTED_CHARACTERS = 200
 
 
 class TextTelling(DistanceTelling):
-    noun = "text"
+    noun = "answer"
     all_measures: ClassVar = {
         "krippendorff_alpha": ALPHA,
         "word_f1": Term(
@@ -44,7 +44,7 @@ class TextTelling(DistanceTelling):
         return "it is unclear what to write, or how"
 
     def about_text(self) -> str:
-        return "Each answer is marked where it differs from the one that is nearest to all."
+        return "Each answer is marked where it differs from the chosen one."
 
     def vote(self, vote: int) -> Inline:
         analysis, votes = self.analysis, self.analysis.votes

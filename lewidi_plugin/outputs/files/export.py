@@ -26,7 +26,8 @@ from lewidi_plugin.study.study import Study
 from lewidi_plugin.telling.wording import interval
 
 _SHOWS_A_GROUPS_VOTES = (
-    "The balanced labels still show how a small group voted, though not who is in it. Whoever "
+    "The balanced labels still show how a small group voted or what it wrote, though not "
+    "who is in it. Whoever "
     "knows the team may know that, so get their consent."
 )
 _CHOICES = [
@@ -120,7 +121,7 @@ class Export:
         pairs = Pairs(study)
         kept = list(dict.fromkeys([*anonymous.kept([*self.keep, *for_scoring]), *pairs.fields]))
         scoring = scoring_of(study) if self.is_benchmark else None
-        cluster = scoring.pool.cluster_field if scoring else study.settings.cluster
+        cluster = scoring.pool.cluster_field if scoring else study.settings.cluster or pairs.cluster
         [stratify] = anonymous.kept([self.stratify or ""])
         dataset = DataSet(
             _analyses(study, keeps_balanced),

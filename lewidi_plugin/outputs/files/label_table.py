@@ -4,6 +4,7 @@ Its columns follow from the options and the declared labels, never from the vote
 job gets the same ones every night.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -113,7 +114,9 @@ class LabelTable:
             finished=Column.of(analysis.finished(control.settings.min_votes)[items]),
         )
         if (certainty := analysis.certainty_under(scheme)) is not None:
-            rows[CERTAINTY_COLUMN] = Column.of(certainty[items])
+            rows[CERTAINTY_COLUMN] = Column.of(certainty[items]).map(
+                lambda one: None if math.isnan(one) else one
+            )
         if votes.rulings and scheme == FINAL_SCHEME:
             rows["decided_by"] = Column.of(analysis.decided_by[items])
             rows["stale"] = Column.listing(list(map(votes.rulings.stale, items.tolist())))

@@ -39,7 +39,15 @@ class Pairs:
     @property
     def fields(self) -> list[str]:
         """Those that a leaderboard of the exported folder needs."""
-        return [field for own in self._tournaments.values() for field in own.fields]
+        return [field for own in self._tournaments.values() for field in own.lineup.fields]
+
+    @property
+    def cluster(self) -> str | None:
+        """The field whose values the splits must keep together, as a prompt recurs in many
+        pairs."""
+        return next(
+            (own.clusters.field for own in self._tournaments.values() if own.clusters), None
+        )
 
     @property
     def warnings(self) -> list[str]:

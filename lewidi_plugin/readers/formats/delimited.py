@@ -16,7 +16,10 @@ SEPARATORS = ",\t;|"
 MAX_CELL_CHARACTERS = 10_000_000
 
 
-def read_delimited(path: Path, encoding: str, columns: ColumnChoices) -> pd.DataFrame:
+def read_delimited(
+    path: Path, encoding: str, columns: ColumnChoices, keeps_spaces: bool = False
+) -> pd.DataFrame:
+    """With `keeps_spaces`, those that begin a cell are its own, unless the first line has any."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     with path.open(encoding=encoding, newline="") as file:
 
@@ -31,13 +34,18 @@ def read_delimited(path: Path, encoding: str, columns: ColumnChoices) -> pd.Data
 
         separator = max(SEPARATORS, key=evidence_for)
         file.seek(0)
-        return build_table(_rows(file, separator), columns)
+        skips_spaces = not keeps_spaces or f"{separator} " in file.readline()
+        file.seek(0)
+        return build_table(_rows(file, separator, skips_spaces), columns)
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Cells]:
+def _rows(lines: Iterable[str], separator: str, skips_spaces: bool = True) -> Iterator[Cells]:
     # Strict, or a stray quote would swallow the rows after it unseen.
     reader = csv.reader(
-        _without_doubled_ends(lines), delimiter=separator, skipinitialspace=True, strict=True
+        _without_doubled_ends(lines),
+        delimiter=separator,
+        skipinitialspace=skips_spaces,
+        strict=True,
     )
     number = 1
     try:

@@ -75,6 +75,11 @@ def read(file: SourceFile) -> Answers:
     tasks = _tasks(table, controls, data_fields=[name for name in others if name not in controls])
     if config is None:
         config = _inferred(tasks, table, named)
+    for name, control in config.controls.items():
+        is_read = name in table and name in (named or [name])
+        lacks = (control.lacks_in_a_table(task.data) for task in tasks)
+        if is_read and (lack := next(filter(None, lacks), None)):
+            raise InputError(f"this format does not say of {name!r} {lack}. Export as JSON.")
     answers = _with_offered_marks(task_answers(file.name, tasks, config), config, tasks)
     reading = f"a Label Studio export: item 'id', annotator 'annotator', {controls_read(config)}"
     return replace(answers, cautions=tuple(cautions), has_typed_names=True, reading=reading)

@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from lewidi_plugin.data.answers import REASON, ROUND, TABLE_LABEL, TABLE_QUESTION, Answers
+from lewidi_plugin.data.fields import refuse_changing_sides
 from lewidi_plugin.data.limits import MAX_TABLE_ITEMS, check_size
 from lewidi_plugin.data.missing_marks import MARKS
 from lewidi_plugin.data.names import name_gist
 from lewidi_plugin.data.questions import CHOICES, Question
 from lewidi_plugin.data.repeats import MANY_REPEATS
 from lewidi_plugin.data.typed_answers import answers_or_structures, without_structures
-from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing
+from lewidi_plugin.errors import AmbiguousError, Caution, InputError, Remedy, listing, typed
 from lewidi_plugin.kinds import all_kinds
 from lewidi_plugin.readers.merging import person_name
 from lewidi_plugin.readers.source_file import SourceFile
@@ -204,6 +205,13 @@ def table_answers(
             if name in other_columns
         }
     )
+    if systems := file.options.settings.systems:
+        named = [roles.get("item", "NAME"), *systems]
+        remedy = (
+            "Make each an item of its own: "
+            f"{typed([part for one in named for part in ('--column', f'item={one}')])}."
+        )
+        refuse_changing_sides(other_columns.set_axis(items), systems, remedy)
     data = other_columns.where(other_columns.ne("")).groupby(items.rename(None), sort=False).first()
     data = data.drop(index="", errors="ignore")
     check_size(len(data), MAX_TABLE_ITEMS, "items")
