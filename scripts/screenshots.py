@@ -18,8 +18,9 @@ WIDTH = 1_100
 PAGES = {
     "": ("overview", 790),
     "annotator?name=simulated-2@example.com": ("annotator", 760),
-    "items?state=unsettled": ("items", 740),
-    "review": ("review", 748),
+    "items?text=tribal": ("items", 640),
+    # The first of those items.
+    "review?id={item}": ("review", 748),
     "score": ("score", 1_010),
 }
 
@@ -34,9 +35,12 @@ def take_screenshots(welcome: str) -> None:
             args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
         page = browser.new_page(http_credentials={"username": email, "password": password})
+        item = ""
         for address, (name, height) in PAGES.items():
-            page.goto(printed["Pages:"] + address)
+            page.goto(printed["Pages:"] + address.format(item=item))
             save(page, name, height)
+            if name == "items":
+                item = page.locator("a[href*='item?']").first.inner_text().split()[-1]
 
         # This request would make Label Studio call GitHub.
         page.route("**/heidi-tips*", lambda route: route.abort())

@@ -59,10 +59,11 @@ def test_beside_another_control_it_is_a_reason_unless_it_is_named(lewidi):
 
 
 def test_differences_are_marked_and_markup_stays_text():
-    shown = differing("The <b> cat sleeps", "The old cat sleeps well").html
+    shown = differing("The <b> cat sleeps on the mat", "The old cat sleeps well on the mat").html
     assert "<b>" not in shown
     assert ">&lt;b&gt;</mark>" in shown
     assert shown.count("<del>") == 2
+    assert "<del>" not in differing("No idea at all", "The cat sleeps").html
 
 
 def test_an_answer_beyond_the_limit_is_refused(lewidi):

@@ -13,6 +13,7 @@ from lewidi_plugin.telling.wording import ALPHA, Term, percent, short
 
 TEXTS = "texts"
 _LISTED_CHARACTERS = 200
+_NEAR = 0.6
 
 
 class TextTelling(DistanceTelling):
@@ -85,7 +86,8 @@ class TextTelling(DistanceTelling):
 
 
 def differing(text: str, other: str) -> Drawn:
-    """With a mark on the words that the other lacks, and the other's own struck through."""
+    """With a mark on the words that the other lacks. The other's own are struck through, unless
+    they are so many that they would hide the text."""
     from rapidfuzz.distance import Indel
 
     mine, theirs = token_offsets(text).tolist(), token_offsets(other).tolist()
@@ -93,11 +95,11 @@ def differing(text: str, other: str) -> Drawn:
         [own[start:end].casefold() for start, end in at]
         for own, at in ((text, mine), (other, theirs))
     ]
-    pieces, place = [], 0
+    pieces, place, is_near = [], 0, Indel.normalized_similarity(*words) >= _NEAR
     for step in Indel.opcodes(*words):
         if step.tag == "insert":
             lacking = other[theirs[step.dest_start][0] : theirs[step.dest_end - 1][1]]
-            pieces.append(Markup(" <del>{}</del> ").format(lacking))
+            pieces.append(Markup(" <del>{}</del> " if is_near else "").format(lacking))
             continue
         start, end = mine[step.src_start][0], mine[step.src_end - 1][1]
         form = Markup("{}" if step.tag == "equal" else '<mark class="shade-3">{}</mark>')
