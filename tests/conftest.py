@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ def pytest_configure():
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Jobs lower their own priority. With all at the lowest, the tests cannot starve them.
     os.nice(19)
+    # With torch and the rest loaded, each full collection takes a large part of a second.
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.hookimpl(tryfirst=True)

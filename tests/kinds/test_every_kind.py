@@ -157,7 +157,7 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source)
         "--ties=pretrained",
     ],
 )
-@pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
+@pytest.mark.parametrize("kind", ["spans", "boxes"], indirect=True)
 def test_what_cannot_apply_says_why_in_every_output(lewidi, figures, kind, source, option):
     if kind.name == "spans" and option.startswith("--pretrained"):
         assert "not_applied" not in figures(*source, option)
@@ -328,13 +328,24 @@ def test_a_live_project_shows_what_aggregate_gives(
         assert figures(exported, *config)["counts"]["votes"] == 11
 
 
-@pytest.mark.parametrize("kind", KIND_NAMES[1:], indirect=True)
-def test_in_a_browser(browser, kind, source):
-    common = ["annotator?name=3", "report"] if kind.name == "spans" else []
+def test_in_a_browser(browser):
+    """One source has a control of each kind, which is called as the kind."""
+    teams = {name: simulated_team(EXAMPLES[name], 12) for name in KIND_NAMES}
+    tasks = teams["choices"]
+    for name in KIND_NAMES[1:]:
+        for task, other in zip(tasks, teams[name], strict=True):
+            task["data"] |= EXAMPLES[name].data
+            for annotation, own in zip(task["annotations"], other["annotations"], strict=False):
+                renamed = json.dumps(own["result"]).replace('"words"', f'"{name}"')
+                annotation["result"] += json.loads(renamed)
     page = browser.new_page(viewport={"width": 360, "height": 700}, color_scheme="dark")
-    with viewed(*source, *TEAM, "--by=side") as server:
+    chosen = [f"--control={name}" for name in KIND_NAMES[1:]]
+    with viewed(export("e.json", *tasks), *chosen, *TEAM, "--by=side") as server:
         page.goto(server.address)
-        for address in ("items", *common, "item?id=1"):
+        own = (
+            f"{one}control={name}" for one in ("items?", "item?id=1&") for name in KIND_NAMES[1:]
+        )
+        for address in ("annotator?name=3", "report", *own):
             assert page.goto(f"{server.url}/{address}").ok, address
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
             assert serious_faults(page) == [], address

@@ -43,7 +43,7 @@ def rows(path="out.csv"):
 
 def test_csv_is_safe_in_a_spreadsheet(lewidi):
     lewidi("aggregate", "votes.csv", "-o", "out.csv", "--keep", "text", "--ties", "none")
-    assert list(rows()[0]) == [*FIXED, "certainty", "text"]
+    assert list(rows()[0]) == [*FIXED, "text", "certainty"]
     assert [[row[c] for c in ("label", "votes", "finished", "tied", "text")] for row in rows()] == [
         ["-1", "3", "true", "false", "'=1+1"],
         ["", "2", "true", "true", "whānau"],
@@ -67,8 +67,8 @@ def test_the_columns_do_not_depend_on_the_votes(lewidi):
             "p_-1",
             "p_@x",
             "p_z",
-            "certainty",
             "text",
+            "certainty",
         ]
     assert pd.read_parquet("out-none.parquet").dtypes.equals(
         pd.read_parquet("out-votes.parquet").dtypes

@@ -53,7 +53,7 @@ def test_markup_stays_text_and_right_to_left_text_runs_that_way(opened):
     assert "<i>p1<img" in plotted_text(page)
     text = page.locator(".item p", has_text=ARABIC).first
     assert text.evaluate("element => getComputedStyle(element).direction") == "rtl"
-    assert page.locator("h3").count() == 8
+    assert page.locator("h3").count() == 10
 
 
 def test_a_crowd_gives_a_small_page(opened):

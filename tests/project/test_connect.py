@@ -108,11 +108,11 @@ def test_bad_input_gets_one_line_and_changes_nothing(
     studio, lewidi, settings, command, monkeypatch, traffic
 ):
     project = studio.project("pos pos neg")
-    spans = studio.project(
-        config='<View><Text name="t" value="$t"/><TextArea name="note" toName="t"/></View>'
+    polygons = studio.project(
+        config='<View><Image name="t" value="$t"/><Polygon name="area" toName="t"/></View>'
     )
     assert "has no project 99999" in lewidi(*command, 99999).refusal()
-    assert "no control that lewidi can read" in lewidi(*command, spans.id).refusal()
+    assert "no control that lewidi can read" in lewidi(*command, polygons.id).refusal()
     settings(groups={"community": ["nobody@example.com"]})
     assert "names 'nobody@example.com', who is unknown" in lewidi(*command, project.id).refusal()
     for token in ("wrong-token", "wröng\ntoken"):

@@ -37,7 +37,7 @@ def test_a_missing_group_gets_the_tasks_back(studio, lewidi, settings):
 def test_ties_are_reopened_first_and_unanimous_tasks_never(studio, lewidi):
     project = studio.project("pos pos", "pos pos neg", "pos neg", "pos neg neu", overlap=2)
     found = [lewidi("reopen", project.id, "--top", n, "-y", "--json").json for n in (1, 1, 9)]
-    assert [one["reopened"] for one in found] == [[project.ids[n]] for n in (2, 3, 1)]
+    assert [one["reopened"] for one in found] == [[project.ids[n]] for n in (3, 2, 1)]
 
 
 def test_a_reopened_task_stays_without_results_while_any_account_can_get_it(studio, lewidi):

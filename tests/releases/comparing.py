@@ -6,7 +6,7 @@ import math
 #: figures differ a little between processors.
 MODEL_TOLERANCE = 0.02
 #: Sentences are for people, and can be reworded.
-PROSE = ".message"
+PROSE = (".message", ".warnings[0]")
 #: Results that a release had wrong.
 CORRECTED = {
     # 5a532a0 compared whole sets of ticks here, and single options where a group is overruled.

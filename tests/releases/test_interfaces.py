@@ -11,7 +11,7 @@ import pytest
 from lewidi_plugin.environment import Environment
 from lewidi_plugin.settings import Settings
 from tests.releases import surface
-from tests.releases.comparing import MODEL_TOLERANCE, assert_kept, differences
+from tests.releases.comparing import MODEL_TOLERANCE, assert_kept, differences, key_paths
 from tests.releases.conftest import releases_with
 from tests.releases.record import LOGIN
 from tests.support.services import ROOT, backend, no_studio
@@ -73,7 +73,7 @@ def test_aggregate_gives_the_same_figures_and_label_tables(release, lewidi):
         step = ["--annotators=ana,ben,cai"] if "ratings.csv" in line else []
         assert_kept(recorded, lewidi(*line.split(), *step, "--json").json)
         for table in tables:
-            assert rounded(table) == rounded(release.samples / table), line
+            assert without_certainty(rounded(table)) == rounded(release.samples / table), line
 
 
 def test_the_model_files_predict_the_same(release, lewidi):
@@ -93,6 +93,11 @@ def test_evaluate_gives_the_same_figures(release, lewidi, evaluations):
         if run not in evaluations:
             evaluations[run] = lewidi(*line.split(), "--json").json
         assert_kept(recorded, evaluations[run], MODEL_TOLERANCE)
+
+
+def without_certainty(table):
+    """It has come last in each row since."""
+    return re.sub(rb'[,\t](certainty|[\d.]*)(?=\r\n)|,\s*"certainty": (null|[\d.]+)', b"", table)
 
 
 def rounded(table):
@@ -153,8 +158,13 @@ def data_by_file(folder):
 def test_the_same_votes_give_the_same_plans(release, lewidi):
     for line, recorded in release.lines("storing", "plan").items():
         arguments, old, new = anew(line)
-        assert_kept(recorded, lewidi(*arguments, "--json").json)
-        assert_kept(json.loads(old.read_bytes()), json.loads(new.read_bytes()))
+        documents = recorded, lewidi(*arguments, "--json").json
+        for was, now in (documents, [json.loads(one.read_bytes()) for one in (old, new)]):
+            # As the changelog says, a budget's items now go by their certainty.
+            if was["group"] is None and was["adaptive"] is None:
+                assert key_paths(was) <= key_paths(now)
+                was, now = (own | {"items": len(own["items"])} for own in (was, now))
+            assert_kept(was, now)
 
 
 def test_every_route_answers_the_same_from_the_stored_database(release):

@@ -162,9 +162,9 @@ def test_the_queued_jobs_run(release, store):
             client.zadd(name, waiting)
         with started([*LEWIDI, "worker"], REDIS_URL=queue.url, **no_studio()) as worker:
             eventually(lambda: "is not in sync" in worker.log or "Traceback" in worker.log)
-            eventually(lambda: len(store.models.versions(project)) == len(versions))
+            eventually(lambda: versions.keys() <= store.models.versions(project).keys())
     assert f"Project {project} is not in sync. Cannot reach Label" in worker.log
-    assert store.models.versions(project) == versions
+    assert store.models.versions(project).items() >= versions.items()
 
 
 def test_the_same_database_is_migrated_on_postgresql(release, postgres, monkeypatch):

@@ -17,7 +17,7 @@ CONFIG = """<View><Image name="text" value="$image"/>
   <Choice value="Toy"><Choice value="Cat"/></Choice></Taxonomy>
 <Choices name="best" toName="text" value="$options"/>
 <Choices name="safe" toName="text"><Choice value="yes"/><Choice value="no"/></Choices>
-<RectangleLabels name="box" toName="text"><Label value="Face"/></RectangleLabels></View>"""
+<PolygonLabels name="area" toName="text"><Label value="Face"/></PolygonLabels></View>"""
 
 
 def test_every_kind_of_control(studio, lewidi, settings):
@@ -49,7 +49,7 @@ def test_every_kind_of_control(studio, lewidi, settings):
     project = studio.project(*tasks, config=CONFIG)
     settings(controls={"safe": {"threshold": 1, "checks": "gold", "anchor": True}})
     live = lewidi("aggregate", "--project", project.id, "--json").json
-    assert live["left_out"] == {"box": "RectangleLabels"}
+    assert live["left_out"] == {"area": "PolygonLabels"}
     first = {name: control["items"][0] for name, control in live["controls"].items()}
     assert {name: item["hard"]["votes"] for name, item in first.items() if name != "stars"} == {
         "topics": ["Work"],

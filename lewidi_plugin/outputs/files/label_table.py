@@ -61,21 +61,24 @@ class LabelTable:
             columns |= RULING_COLUMNS
         for control in self.controls:
             columns |= control.kind.tabulation(control.analysis).further_columns(self.schemes)
-        return columns | {CERTAINTY_COLUMN: pa.float64()}
+        return columns
 
     @cached_property
     def kept_columns(self) -> dict[str, str]:
         """A column's name → its data field."""
         return {
-            (f"data.{name}" if name in {*self.own_columns, *self.further} else name): name
+            (
+                f"data.{name}"
+                if name in {*self.own_columns, *self.further, CERTAINTY_COLUMN}
+                else name
+            ): name
             for name in self.keep
         }
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema(
-            self.own_columns | dict.fromkeys([*self.further, *self.kept_columns], pa.string())
-        )
+        given = dict.fromkeys([*self.further, *self.kept_columns], pa.string())
+        return pa.schema(self.own_columns | given | {CERTAINTY_COLUMN: pa.float64()})
 
     def parts(self) -> Iterator[Rows]:
         for control in self.controls:
