@@ -5,6 +5,7 @@ sends its log records, and then a refusal or an answer, which the bytes of a bod
 when its input closes, so it does not outlive the parent.
 """
 
+import gc
 import json
 import logging
 import os
@@ -164,5 +165,7 @@ def _answer_parent(function_name: str, niceness: int) -> None:
 
 
 if __name__ == "__main__":
+    # As for a command: imports make many objects, and no cycles to collect.
+    gc.set_threshold(100_000)
     with suppress(BrokenPipeError):
         _answer_parent(sys.argv[1], int(sys.argv[2]))

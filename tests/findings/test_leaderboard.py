@@ -11,6 +11,7 @@ from benchmarks.leaderboard import rates
 from lewidi_plugin import InputError, LewidiWarning, load
 from lewidi_plugin.stats.strengths import NEVER_LOST, NEVER_WON, NOT_CONNECTED, ONE_WAY
 from tests.outputs.test_pages import assert_no_link_is_dead, site_of
+from tests.project.test_spans import PAIRS
 from tests.support.files import export
 from tests.support.pages import words_of
 from tests.support.studio import result
@@ -323,3 +324,35 @@ def test_a_judge_that_never_wavers_has_an_order_and_no_strengths():
     )
     study = load(frame, systems=["one", "two"], model_annotators=["column:judge"])
     assert "puts “alpha” first, and 6 of 6 pairs" in " ".join(study.summary().split())
+
+
+def test_a_live_project_has_the_board_of_its_export(studio, lewidi, settings):
+    def task(own):
+        votes = [
+            result("better", "pairwise", None, "a") | {"value": {"selected": side}}
+            for side in own.label
+        ]
+        annotations = [
+            {"completed_by": who.id, "result": [vote]}
+            for who, vote in zip(studio.people, votes, strict=True)
+        ]
+        first = own.iloc[0]
+        return {
+            "data": {"a": first.answer1, "b": first.answer2, "one": first.one, "two": first.two},
+            "annotations": annotations,
+        }
+
+    frame = arena(20).replace({"tie": "left"})
+    project = studio.project(*(task(own) for _, own in frame.groupby("item")), config=PAIRS)
+    settings(systems=["one", "two"])
+    expected = approx(evalicas(frame.one, frame.two, frame.label), abs=1e-6)
+    for source in (
+        ["--project", project.id],
+        [project.export(Path("flat.csv"), "CSV"), "--control=better"],
+    ):
+        found = lewidi("aggregate", *source, "--json").json["controls"]["better"]
+        assert strengths(found["leaderboard"]) == expected
+    assert lewidi("export", "--project", project.id, "--splits=1,0,0", "-o", "set").status == 0
+    pairs = pd.read_json("set/pairs/train.jsonl", lines=True)
+    assert len(pairs) == 20
+    assert pairs.chosen.str.split(" on ").str[0].tolist() == pairs.chosen_system.tolist()

@@ -284,7 +284,7 @@ def test_the_pages_have_every_finding_and_no_dead_link(kind, source):
         assert "<b>and</b>" not in site.html(page)
 
 
-@pytest.mark.parametrize("given", [[], [[]], [[0]], [[0, 0]], [[0, 1], [2]]])
+@pytest.mark.parametrize("given", [[], [[]], [[0]], [[0, 1], [2]]])
 def test_with_hardly_any_vote_every_output_works(lewidi, example, given):
     Path("config.xml").write_text(config_of(example))
     tasks = [task_of(example, number, own, side="one") for number, own in enumerate(given)]

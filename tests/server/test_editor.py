@@ -75,8 +75,7 @@ def test_the_offsets_of_a_span_that_is_marked_with_the_mouse(
     page.mouse.down()
     page.mouse.move(box["right"] - 1, box["top"] + box["height"] / 2, steps=4)
     page.mouse.up()
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
+    submit(page)
 
     # The word stands twice, so only the offsets can place it.
     for source in (["--project", project.id], [project.export(Path("export.json"))]):
@@ -116,39 +115,33 @@ def test_the_offsets_in_markup_that_other_tests_expect_are_the_editors(studio, p
     assert page.wait_for_function(COUNT_TO_TARGET, arg=len(expected)).json_value() == expected
 
 
-def test_a_click_on_one_of_a_pair_is_read(studio, lewidi, page):
-    project = studio.project({"data": {"a": "The first.", "b": "The second."}}, config=PAIRS)
+def test_a_pair_and_rankings_are_read(studio, lewidi, page):
+    """One ranking is a plain list, and the other has a bucket."""
+    rankers = "".join(
+        f'<List name="{field}" value="${field}" title="All"/>'
+        f'<Ranker name="{name}" toName="{field}">{bucket}</Ranker>'
+        for field, name, bucket in [
+            ("abc", "order", ""),
+            ("xyz", "sorted", '<Bucket name="good" title="Good"/>'),
+        ]
+    )
+    data = {ids: [{"id": one, "title": f"Entry {one}"} for one in ids] for ids in ("abc", "xyz")}
+    data |= {"a": "The first.", "b": "The second."}
+    project = studio.project({"data": data}, config=PAIRS.replace("</View>", f"{rankers}</View>"))
     page.goto(f"/projects/{project.id}/data?labeling=1")
     page.get_by_text("The second.").click()
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
-    control = lewidi("aggregate", "--project", project.id, "--json").json["controls"]["better"]
-    assert control["items"][0]["hard"]["votes"] == "right"
+    for entry, key in (("a", "ArrowDown"), ("x", "ArrowRight")):
+        page.locator(f"[data-rbd-drag-handle-draggable-id={entry}]").focus()
+        for pressed in ("Space", key, "Space"):
+            page.keyboard.press(pressed)
+            page.wait_for_timeout(500)
+    submit(page)
 
-
-@pytest.mark.parametrize(
-    ("buckets", "key", "order"),
-    [
-        ("", "ArrowDown", ["b", "a", "c"]),
-        ('<Bucket name="good" title="Good"/>', "ArrowRight", ["a"]),
-    ],
-    ids=["list", "buckets"],
-)
-def test_a_ranking_from_the_editor_is_read(studio, lewidi, page, buckets, key, order):
-    config = f"""<View><List name="list" value="$list" title="All"/>
-        <Ranker name="order" toName="list">{buckets}</Ranker></View>"""
-    entries = [{"id": one, "title": f"Entry {one}"} for one in "abc"]
-    project = studio.project({"data": {"list": entries}}, config=config)
-    page.goto(f"/projects/{project.id}/data?labeling=1")
-    page.locator("[data-rbd-drag-handle-draggable-id=a]").focus()
-    for pressed in ("Space", key, "Space"):
-        page.keyboard.press(pressed)
-        page.wait_for_timeout(500)
-    with page.expect_response("**/annotations*"):
-        page.get_by_test_id("bottombar-submit-button").click()
-    control = lewidi("aggregate", "--project", project.id, "--json").json["rankings"]["order"]
-    assert control["items"][0]["hard"]["votes"][: len(order)] == order
-    assert control["items"][0]["soft"]["votes"]["c"] == (2.5 if buckets else 3)
+    found = lewidi("aggregate", "--project", project.id, "--json").json
+    assert found["controls"]["better"]["items"][0]["hard"]["votes"] == "right"
+    order, in_buckets = (found["rankings"][name]["items"][0] for name in ("order", "sorted"))
+    assert order["hard"]["votes"] == ["b", "a", "c"]
+    assert in_buckets["soft"]["votes"] == {"x": 1, "y": 2.5, "z": 2.5}
 
 
 def drag(page, over, start, end):

@@ -15,7 +15,10 @@ from tests.support.studio import PASSWORD, Server
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio") / "data"
-    with local_studio(folder, None, BULK_WRITES) as local, Server(local) as running:
+    # It spends a tenth of its time on looking for cycles.
+    folder.with_name("sitecustomize.py").write_text("import gc; gc.set_threshold(100_000)")
+    variables = BULK_WRITES | {"PYTHONPATH": str(folder.parent)}
+    with local_studio(folder, None, variables) as local, Server(local) as running:
         running.database = folder / "label_studio.sqlite3"
         yield running
 
