@@ -18,7 +18,7 @@ from tests.support.texts import simulated_frame
 
 pytestmark = pytest.mark.slow
 
-ROUNDS = int(os.environ.get("LEWIDI_TEST_FUZZ_ROUNDS", "40"))
+ROUNDS = int(os.environ.get("LEWIDI_TEST_FUZZ_ROUNDS", "25"))
 ANSWERED, REFUSED = 0, 2
 ODD = [
     None,

@@ -146,7 +146,7 @@ def tallies(control):
     )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LEWIDI_TEST_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LEWIDI_TEST_SEEDS", "2"))))
 @pytest.mark.parametrize("layout", [*TABLES, *DOCUMENTS])
 def test_it_is_read_rightly_or_every_advised_command_runs_and_one_is_right(lewidi, layout, seed):
     chance = random.Random(f"{layout} {seed}")

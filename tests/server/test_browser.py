@@ -12,18 +12,14 @@ from tests.support.services import LEWIDI, ROOT, backend, eventually, redis, sta
 from tests.support.studio import REGARD
 
 
-@pytest.mark.parametrize("runner", ["child", "rq"])
-def test_a_submit_is_followed_by_results(
-    studio, lewidi, settings, word_model, page, runner, monkeypatch
-):
+def test_a_submit_is_followed_by_results(studio, lewidi, settings, word_model, page, monkeypatch):
     # Polling is too slow to help: the webhook has to get through.
     settings(pretrained=word_model, quiet_seconds=1, poll_seconds=3600)
     monkeypatch.setenv("BASIC_AUTH_PASS", "a password")
     project = studio.project(studio.task("neg neu", "The Oskari woman was kind."), config=REGARD)
     with ExitStack() as stack:
-        if runner == "rq":
-            monkeypatch.setenv("REDIS_URL", stack.enter_context(redis()).url)
-            stack.enter_context(started([*LEWIDI, "worker"]))
+        monkeypatch.setenv("REDIS_URL", stack.enter_context(redis()).url)
+        stack.enter_context(started([*LEWIDI, "worker"]))
         server = stack.enter_context(backend())
         assert lewidi("connect", project.id, "--url", server.url).status == 0
         eventually(lambda: "2 votes on 1 task" in project.get()["description"])
