@@ -20,13 +20,13 @@ from scipy.stats import dirichlet_multinomial
 from benchmarks.campaigns import simulated
 from benchmarks.corpora import corpus
 from lewidi_plugin import read_votes
-from lewidi_plugin.data.arrays import shares
+from lewidi_plugin.data.arrays import distinct_rows, shares
 from lewidi_plugin.models.training import Training
 from lewidi_plugin.settings import Settings
 from lewidi_plugin.stats.aggregation.aggregator import Aggregator
 from lewidi_plugin.stats.aggregation.scheme import SchemeOptions
 from lewidi_plugin.stats.aggregation.ties import leaders
-from lewidi_plugin.stats.certainty import certainty
+from lewidi_plugin.stats.certainty import Prior, certainty
 
 DRAWS = 3
 
@@ -149,14 +149,29 @@ def texts(folder):
 
 
 def standing(votes, kept, draws=5):
-    """Each label's certainty from a few votes, and whether it is that of all votes."""
-    of_all = shares(leaders(soft(votes, "balanced")) * 1.0)
+    """Each label's certainty from a few votes, whether it is that of all votes, and whether it
+    would be if the others were drawn from the model behind the certainty."""
+    of_all = soft(votes, "balanced")
     found = []
     for seed in range(draws):
         few = votes.where(first(votes, kept, seed))
         hard = Aggregator(few, SchemeOptions()).labels("balanced").hard
-        found.append((certainty(few, hard), of_all[np.arange(len(hard)), hard]))
+        outcomes = (
+            shares(leaders(one) * 1.0)[np.arange(len(hard)), hard]
+            for one in (of_all, continued(few, votes.sizes, seed))
+        )
+        found.append((certainty(few, hard), *outcomes))
     return np.hstack(found)
+
+
+def continued(votes, sizes, seed):
+    """Each item's counts, after the model has added votes up to its size."""
+    random, counts = np.random.default_rng(seed), votes.counts.astype(float)
+    patterns, pattern = distinct_rows(counts)
+    prior = Prior.fitted(votes.decisions[0], patterns[:, None], np.bincount(pattern))
+    while (is_short := counts.sum(axis=1) < sizes).any():
+        counts[is_short] += random.multinomial(1, prior.next_vote(counts[is_short]))
+    return counts
 
 
 def calibration(gold, folder, popquorn):
@@ -168,12 +183,13 @@ def calibration(gold, folder, popquorn):
     sets["in two groups"] = sets["simulated"].grouped({"some": list(map(str, range(25)))}, {})
     sets["on a scale"] = simulated(random, 1_500, 100, 60, cuts=(-0.6, 0.3, 1.1), scale="ordinal")
     for name, votes in sets.items():
-        said, stood = standing(votes, 3)
-        band = np.digitize(said, [0.7, 0.9])
-        both = (
-            f"{said[band == one].mean():.2f}, {stood[band == one].mean():.2f}" for one in set(band)
+        figures = standing(votes, 3)
+        band = np.digitize(figures[0], [0.7, 0.9])
+        means = (
+            figures[: 2 if votes.by_group else 3, band == one].mean(axis=1) for one in set(band)
         )
-        print(f"{name}: said and stood", " | ".join(both), flush=True)
+        told = " | ".join(" / ".join(f"{mean:.2f}" for mean in own) for own in means)
+        print(f"{name}: said, stood and foretold for so many votes: {told}", flush=True)
 
 
 def accuracy(found, right):

@@ -45,15 +45,22 @@ def test_the_chance_to_lead_is_that_of_scipys_dirichlet(counts, tolerance):
 )
 def test_labels_stand_as_often_as_it_says(team, groups):
     votes = simulated(np.random.default_rng(1), 800, 40, 39, **team).grouped(groups, {})
-    said, stood = standing(votes, 3, draws=2)
+    said, stood, _ = standing(votes, 3, draws=2)
     assert said.mean() == approx(stood.mean(), abs=0.035)
     assert said[said < 0.85].mean() == approx(stood[said < 0.85].mean(), abs=0.06)
 
 
 @pytest.mark.parametrize("crowd", ["duck", "rte"])
 def test_of_real_labels_near_80_percent_about_as_many_stand(shared, crowd):
-    said, stood = standing(read_votes(shared / "gold" / f"{crowd}.csv"), 3)
+    said, stood, _ = standing(read_votes(shared / "gold" / f"{crowd}.csv"), 3)
     assert stood[(said > 0.7) & (said < 0.9)].mean() == approx(0.8, abs=0.05)
+
+
+def test_a_few_more_real_ratings_overturn_labels_as_often_as_its_model_foretells(shared):
+    votes = read_votes(shared / "people" / "popquorn_votes.csv", scale="ordinal")
+    said, stood, foretold = standing(votes, 3)
+    for band in (said < 0.7, (said > 0.7) & (said < 0.9), said > 0.9):
+        assert stood[band].mean() == approx(foretold[band].mean(), abs=0.03)
 
 
 def test_the_same_votes_are_surer_in_a_team_that_agrees():
