@@ -342,8 +342,9 @@ class Settings(ControlSettings):
     cluster: Annotated[
         str | None,
         Option(
-            "Items that share this field's value resemble each other. Default: template or "
-            "prompt. `none` turns it off.",
+            "Items that share this field's value resemble each other. Gaps, scores and "
+            "leaderboards "
+            "take template or prompt by default. `none` turns it off.",
             "--cluster FIELD",
         ),
     ] = None
