@@ -66,6 +66,14 @@ class ModelVotes(ABC):
         """The votes that give its answer."""
 
     @abstractmethod
+    def distances(self, votes: Votes) -> Floats:
+        """From each vote to its answer, or NaN where it gave none."""
+
+    def mean_distances(self, votes: Votes) -> Floats:
+        """By item, or NaN."""
+        return divide(np.bincount(votes.item, self.distances(votes), len(votes.items)), votes.sizes)
+
+    @abstractmethod
     def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator["Outcome"]:
         """On each item that it answered and that has one of `labels`, as the kind writes them."""
 
@@ -239,7 +247,7 @@ class WithGroup:
 class Siding:
     #: The model's items on which the groups' majorities differ.
     items: int
-    #: The group whose label it gives most often there, if its lead is beyond chance.
+    #: The group whose label it gives most often there, if neither chance nor size explains that.
     group: str | None
     #: The person with whom its κ is highest, of those with enough votes. None for a tie,
     #: or if none is above chance.
@@ -291,19 +299,34 @@ def assess(
             )
             for name, own in votes.by_group.items()
         },
-        sides_with=Siding(contested, _favoured_group(sided), _nearest_person(with_people)),
+        sides_with=Siding(
+            contested,
+            _favoured_group(sided, votes, model),
+            _nearest_person(with_people),
+        ),
         alt_test=alt_test(votes, model, epsilon),
     )
 
 
-def _favoured_group(backed: dict[str, Mask]) -> str | None:
-    """By a sign test between the two that it backs most, on the items where it backs only one."""
+def _favoured_group(backed: dict[str, Mask], votes: Votes, model: ModelVotes) -> str | None:
+    """By a sign test between the two that it backs most, on the items where it backs only one.
+
+    A group's size alone can win that, as a majority errs less than one person. It does not move
+    the mean distance from a vote, so a paired t-test on that must agree.
+    """
     if len(backed) < 2:
         return None
     first, second, *_ = sorted(backed, key=lambda name: -backed[name].sum())
     decisive = int((backed[first] != backed[second]).sum())
     for_second = int((backed[second] & ~backed[first]).sum())
-    return first if scipy.special.bdtr(for_second, decisive, 0.5) < TAIL else None
+    leads = model.mean_distances(votes.by_group[second]) - model.mean_distances(
+        votes.by_group[first]
+    )
+    leads = leads[~np.isnan(leads)]
+    if len(leads) < 2 or not scipy.special.bdtr(for_second, decisive, 0.5) < TAIL:
+        return None
+    margin = scipy.special.stdtrit(len(leads) - 1, 1 - TAIL) * scipy.stats.sem(leads)
+    return first if leads.mean() > margin else None
 
 
 def _nearest_person(with_people: dict[str, ModelAgreement]) -> str | None:

@@ -354,3 +354,22 @@ def test_in_a_browser(browser):
 def test_every_finding_is_listed():
     modules = {path.stem for path in Path(findings.__file__).parent.glob("*.py")}
     assert modules - {"__init__", "finding"} == set(FINDING_NAMES)
+
+
+@pytest.mark.parametrize(("dissent", "favoured"), [(0, None), (0.3, "most")])
+def test_a_model_sides_with_a_groups_view_and_not_with_its_size(
+    figures, example, dissent, favoured
+):
+    """Three people's majority errs less than one person, so a good model is more often with it."""
+    chance, tasks = random.Random(0), []
+    for number in range(150):
+        true = number % 3
+        seen = [true, true, true, (true + (chance.random() < dissent)) % 3]
+        task = task_of(
+            example, number, [chance.randrange(3) if chance.random() < 0.3 else one for one in seen]
+        )
+        task["data"]["machine"] = example.written(true, task["data"]["text"])
+        tasks.append(task)
+    groups = ["--group=most=1,2,3", "--group=one=4"]
+    found = figures(export("e.json", *tasks), *groups, "--model-annotator=column:machine")
+    assert found["model_annotators"]["machine"]["sides_with"]["group"] == favoured

@@ -65,6 +65,9 @@ class ModelLabels(ModelVotes):
     def is_shared(self, votes: Votes) -> Mask:
         return np.asarray(votes.label == self.label[votes.item])
 
+    def distances(self, votes: Votes) -> Floats:
+        return np.where(self.is_given[votes.item], ~self.is_shared(votes), np.nan)
+
     def against(self, votes: Votes, labels: Sequence[WrittenLabel | None]) -> Iterator[Outcome]:
         written = [*votes.label_set.written, *self.names[len(votes.labels) :]]
         for item, (right, code) in enumerate(zip(labels, self.label.tolist(), strict=True)):

@@ -17,7 +17,7 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import listing
 from lewidi_plugin.kinds.composite.analysis import CompositeAnalysis
 from lewidi_plugin.kinds.composite.model_answers import ModelAnswers
-from lewidi_plugin.kinds.composite.votes import FIRST_OR_OTHER, CompositeVotes
+from lewidi_plugin.kinds.composite.votes import FIRST_OR_OTHER, MAX_COMPARED_ANSWERS, CompositeVotes
 from lewidi_plugin.kinds.kind import SILENT, UNTOUCHED, Kind
 from lewidi_plugin.settings import ModelKind, Settings
 from lewidi_plugin.stats.aggregation.ties import PRETRAINED_TIES
@@ -32,8 +32,6 @@ from lewidi_plugin.stats.planning.progress import PlanArrays
 
 #: Under the adaptive rule, every item gets this many votes whatever they say.
 _SURE_VOTES = 2
-#: A vote is compared with this many of its item's answers.
-_MAX_COMPARED_ANSWERS = 20
 _PAIRS_BY_CHANCE = 200
 _NEAR_ENOUGH = 0.25
 
@@ -83,7 +81,7 @@ class CompositeKind(Kind, ABC):
         code_of = {}
         for answer, _ in Counter(sorted(answers)).most_common():
             alike = (code for code, other in enumerate(different) if self.is_alike(answer, other))
-            code_of[answer] = next(alike, min(len(different), _MAX_COMPARED_ANSWERS - 1))
+            code_of[answer] = next(alike, min(len(different), MAX_COMPARED_ANSWERS - 1))
             different += [answer] * (code_of[answer] == len(different))
         return np.array([[code_of[answer] for answer in answers]])
 
@@ -156,7 +154,7 @@ class CompositeKind(Kind, ABC):
 
     def outvoted(self, votes: Votes) -> Mask:
         assert isinstance(votes, CompositeVotes)
-        return above_its_item(_from_colleagues(votes, votes.item), votes.item)
+        return above_its_item(votes.from_colleagues(votes.item), votes.item)
 
     def accord(self, votes: Votes) -> Accord:
         assert isinstance(votes, CompositeVotes)
@@ -166,7 +164,7 @@ class CompositeKind(Kind, ABC):
         pairs = min(_PAIRS_BY_CHANCE, self.pairs_by_chance(answers))
         drawn = np.random.default_rng(0).integers(len(answers), size=(pairs, 2))
         by_chance = np.mean([votes.distance(answers[one], answers[other]) for one, other in drawn])
-        apart = divide(_from_colleagues(votes, cell), np.bincount(cell)[cell] - 1, 0.0)
+        apart = divide(votes.from_colleagues(cell), np.bincount(cell)[cell] - 1, 0.0)
         return Accord(cell, by_chance - apart, np.ones(len(votes.annotators)))
 
     def round_agreement(self, name: str, votes: Votes) -> RoundAgreement:
@@ -216,29 +214,6 @@ class CompositeKind(Kind, ABC):
                 f"{self.name}, put them in a data field and use column:FIELD."
             )
         return reasons
-
-
-def _from_colleagues(votes: CompositeVotes, cell: Ints) -> Floats:
-    """Each vote's total distance from the other votes with the same code in `cell`."""
-    given = defaultdict(list)
-    for own, answer in zip(cell.tolist(), votes.answers, strict=True):
-        given[own].append(answer)
-    usual = {
-        own: Counter(sorted(answers)).most_common(_MAX_COMPARED_ANSWERS)
-        for own, answers in given.items()
-    }
-    return np.array(
-        [
-            np.average(
-                [votes.distance(answer, other) for other, _ in usual[own]],
-                weights=[count for _, count in usual[own]],
-            )
-            * len(given[own])
-            if len(usual[own]) > 1
-            else 0.0
-            for own, answer in zip(cell.tolist(), votes.answers, strict=True)
-        ]
-    )
 
 
 def _unplanned(votes: Votes, collection: CollectionDesign) -> Mask:

@@ -10,6 +10,7 @@ import numpy as np
 from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask, divide
 from lewidi_plugin.data.vote_table import COMPOSITE
 from lewidi_plugin.data.votes import Votes
+from lewidi_plugin.kinds.composite.votes import CompositeVotes
 from lewidi_plugin.stats.agreement.annotator_pairs import latest_votes
 from lewidi_plugin.stats.bootstrap import Bootstrap, Estimate, estimates
 from lewidi_plugin.stats.model_annotators import (
@@ -62,6 +63,14 @@ class ModelAnswers(ModelVotes):
             [own is not None and self.kind.is_alike(one, own) for one, own in pairs], bool
         )
 
+    def distances(self, votes: Votes) -> Floats:
+        pairs = zip(
+            votes.details[COMPOSITE], map(self.answers.__getitem__, votes.item), strict=True
+        )
+        return np.array(
+            [np.nan if own is None else self.distance(vote, own) for vote, own in pairs], float
+        )
+
     def against(self, votes: Votes, labels: Sequence[Any]) -> Iterator[Outcome]:
         kind = self.kind
         for item, (written, given) in enumerate(zip(labels, self.answers, strict=True)):
@@ -80,7 +89,7 @@ class ModelAnswers(ModelVotes):
         self, votes: Votes, voice: Ints, voices: int, bootstrap: Bootstrap
     ) -> list[ModelAgreement]:
         kept = (voice != MISSING) & self.is_given[votes.item]
-        item, voice, distances = votes.item[kept], voice[kept], self._from_each(votes)[kept]
+        item, voice, distances = votes.item[kept], voice[kept], self.distances(votes)[kept]
         compared = bootstrap.totals(item, voice, voices)
 
         def mean_of(values: Floats) -> list[Estimate]:
@@ -98,7 +107,7 @@ class ModelAnswers(ModelVotes):
 
     def leads(self, votes: Votes) -> tuple[Ints, Floats]:
         """The score is minus the total distance from the other people's votes."""
-        given, from_model = votes.details[COMPOSITE].tolist(), self._from_each(votes)
+        given, from_model = votes.details[COMPOSITE].tolist(), self.distances(votes)
         people, leads = [], []
         for vote in latest_votes(votes).tolist():
             on_item = votes.on_item(votes.item[vote])
@@ -112,25 +121,18 @@ class ModelAnswers(ModelVotes):
         return np.array(people, dtype=int), np.round(leads, 9)
 
     def sides(self, votes: Votes) -> tuple[int, dict[str, Mask]]:
-        """It backs the group whose votes are nearest on average, where not all are as near."""
+        """It backs the group whose most central votes are nearest, where not all are as near."""
         if not votes.by_group:
             return 0, {}
-        means = np.array(
-            [
-                divide(np.bincount(own.item, self._from_each(own), len(own.items)), own.sizes)
-                for own in votes.by_group.values()
-            ]
-        ).round(9)
+        means = np.array(list(map(self._from_the_centre, votes.by_group.values()))).round(9)
         nearest = np.fmin.reduce(means)
         is_contested = self.is_given & (np.fmax.reduce(means) > nearest)
         backed = (means == nearest)[:, is_contested]
         return int(is_contested.sum()), dict(zip(votes.by_group, backed, strict=True))
 
-    def _from_each(self, votes: Votes) -> Floats:
-        """The distance of each vote from the model's answer, or NaN."""
-        pairs = zip(
-            votes.details[COMPOSITE], map(self.answers.__getitem__, votes.item), strict=True
-        )
-        return np.array(
-            [np.nan if own is None else self.distance(vote, own) for vote, own in pairs], float
-        )
+    def _from_the_centre(self, votes: Votes) -> Floats:
+        """By item, its mean distance from the votes that are nearest to the rest, or NaN."""
+        assert isinstance(votes, CompositeVotes)
+        apart, least = votes.from_colleagues(votes.item), np.full(len(votes.items), np.inf)
+        np.minimum.at(least, votes.item, apart)
+        return self.mean_distances(votes.where(np.isclose(apart, least[votes.item])))

@@ -1,5 +1,6 @@
 """The votes on a control whose answers are more than labels."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from lewidi_plugin.data.arrays import MISSING, Mask
+from lewidi_plugin.data.arrays import MISSING, Floats, Ints, Mask
 from lewidi_plugin.data.labels import LabelSet, build_label_set
 from lewidi_plugin.data.questions import CHOICES
 from lewidi_plugin.data.vote_table import COMPOSITE
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 FIRST_OR_OTHER = ("first", "other")
 #: With more labels than this, their shares are not counted.
 MAX_COUNTED_LABELS = 50
+#: A vote is compared with this many of its item's answers.
+MAX_COMPARED_ANSWERS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,6 +115,28 @@ class CompositeVotes(Votes):
     @property
     def has_checks(self) -> bool:
         return bool(self.right)
+
+    def from_colleagues(self, cell: Ints) -> Floats:
+        """Each vote's total distance from the other votes with the same code in `cell`."""
+        given = defaultdict(list)
+        for own, answer in zip(cell.tolist(), self.answers, strict=True):
+            given[own].append(answer)
+        usual = {
+            own: Counter(sorted(answers)).most_common(MAX_COMPARED_ANSWERS)
+            for own, answers in given.items()
+        }
+        return np.array(
+            [
+                np.average(
+                    [self.distance(answer, other) for other, _ in usual[own]],
+                    weights=[count for _, count in usual[own]],
+                )
+                * len(given[own])
+                if len(usual[own]) > 1
+                else 0.0
+                for own, answer in zip(cell.tolist(), self.answers, strict=True)
+            ]
+        )
 
     def of_group(self, group: str) -> Mask:
         team = self.team
