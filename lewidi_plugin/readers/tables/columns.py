@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from os.path import commonprefix
 from typing import Self
 
@@ -47,6 +48,11 @@ _MAX_NAME_LENGTH = 200
 def column_key(name: str) -> str:
     """Equal for "Item ID", "item_id" and "itemid". A minus sign stays, as in "score -1"."""
     return re.sub(r"[\s_]+|-(?!\d)|(?<=[^\W_])-", "", comparable(name))
+
+
+@cache
+def _usual_keys(role: str) -> tuple[str, ...]:
+    return tuple(map(column_key, ROLES[role]))
 
 
 def named_columns(
@@ -134,16 +140,12 @@ class ColumnChoices:
         answer_columns = (*self.annotators, *self.items, *self.ticks, *self.counts)
         taken = {column_key(name) for name in (*self.named.values(), *answer_columns)}
         roles = {}
-        for role, usual_names in ROLES.items():
+        for role in ROLES:
             if role in self.named:
                 keys = [column_key(self.named[role])]
             else:
                 # The text can be the item's id as well.
-                keys = [
-                    key
-                    for key in map(column_key, usual_names)
-                    if key not in taken or role == "text"
-                ]
+                keys = [key for key in _usual_keys(role) if key not in taken or role == "text"]
             if found := [present[key] for key in keys if key in present]:
                 roles[role] = found[0]
         return roles
