@@ -1,8 +1,10 @@
 import gc
 import logging
 import os
+import ssl
 import sys
 from dataclasses import dataclass
+from functools import cache
 from json import loads
 from pathlib import Path
 
@@ -29,6 +31,12 @@ def pytest_configure():
     os.nice(19)
     # With torch and the rest loaded, each full collection takes a large part of a second.
     gc.set_threshold(50_000, 20, 100)
+    # Each of thousands of HTTP clients would read all certificates anew, and none needs them.
+    ssl.create_default_context = cache(ssl.create_default_context)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -46,6 +54,12 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("LEWIDI_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
     repeat_filter.last_messages.clear()
+
+
+@pytest.fixture
+def unrendered_plots(monkeypatch):
+    """For tests that read only words. Plots are still drawn, but not laid out, which is slow."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="session")

@@ -117,6 +117,7 @@ def test_ruling_on_another_control_is_no_ruling_on_this_one(figures, kind, examp
     assert found["counts"]["rulings"] == 0
 
 
+@pytest.mark.usefixtures("unrendered_plots")
 def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source):
     has_labels = kind.name != "texts"
     Path("people.csv").write_text("annotator,age\n1,young\n2,young\n3,old\n")
@@ -158,6 +159,7 @@ def test_every_finding_that_is_asked_for_is_there(lewidi, figures, kind, source)
     ],
 )
 @pytest.mark.parametrize("kind", ["spans", "boxes"], indirect=True)
+@pytest.mark.usefixtures("unrendered_plots")
 def test_what_cannot_apply_says_why_in_every_output(lewidi, figures, kind, source, option):
     if kind.name == "spans" and option.startswith("--pretrained"):
         assert "not_applied" not in figures(*source, option)
@@ -285,6 +287,7 @@ def test_the_pages_have_every_finding_and_no_dead_link(kind, source):
 
 
 @pytest.mark.parametrize("given", [[], [[]], [[0]], [[0, 1], [2]]])
+@pytest.mark.usefixtures("unrendered_plots")
 def test_with_hardly_any_vote_every_output_works(lewidi, example, given):
     Path("config.xml").write_text(config_of(example))
     tasks = [task_of(example, number, own, side="one") for number, own in enumerate(given)]

@@ -111,6 +111,7 @@ def test_what_spares_memory_leaves_the_model_the_same(encoder, labels, fields, m
     }.items():
         monkeypatch.setattr(f"lewidi_plugin.models.{limit}", value)
     monkeypatch.setattr("lewidi_plugin.data.memory._MANY_ITEMS", 0)
+    monkeypatch.setattr("gc.collect", lambda: 0)
     in_parts = training.fit()
     assert in_parts.out_of_fold == approx(at_once.out_of_fold, abs=1e-5)
     assert in_parts.fits[0].deviations == approx(at_once.fits[0].deviations, abs=1e-5)

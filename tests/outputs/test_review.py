@@ -273,6 +273,7 @@ def test_a_text_box_beside_a_choice_is_that_persons_reason():
     ]
 
 
+@pytest.mark.usefixtures("unrendered_plots")
 def test_all_outputs_agree_on_every_count(lewidi):
     example_votes().to_csv("votes.csv", index=False)
     lead = Lead("votes.csv", groups={"community": ["cai"]})

@@ -15,6 +15,8 @@ from lewidi_plugin.findings.agreement import Trust
 from lewidi_plugin.telling.wording import told_apart
 from tests.support.snapshots import answer_of
 
+pytestmark = pytest.mark.usefixtures("unrendered_plots")
+
 
 def pair_who_differ_on(differing, of):
     """Two people and two equally common labels, so that α is close to 1 − 2 × differing ÷ of."""

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import subprocess
-import tarfile
+import zipfile
 
 from tests.support.services import LEWIDI, ROOT
 
@@ -16,9 +16,9 @@ def is_in_history(commit):
 
 class Checkout:
     def __init__(self, commit, folder):
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
+        archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            files.extractall(folder)
         self.folder = folder
         #: These make a Python process import this commit's code and not the installed one.
         self.variables = {"PYTHONPATH": str(folder)}

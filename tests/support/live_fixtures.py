@@ -11,12 +11,23 @@ from lewidi_plugin.demo.servers import local_studio
 from lewidi_plugin.demo.session import BULK_WRITES
 from tests.support.studio import PASSWORD, Server
 
+#: Label Studio spends much of its time on looking for cycles, and on waiting for the disk.
+HASTE = """
+import gc
+from django.db.backends.signals import connection_created
+
+def without_waiting(connection, **_):
+    connection.connection.execute("PRAGMA synchronous=OFF")
+
+gc.set_threshold(100_000)
+connection_created.connect(without_waiting)
+"""
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio") / "data"
-    # It spends a tenth of its time on looking for cycles.
-    folder.with_name("sitecustomize.py").write_text("import gc; gc.set_threshold(100_000)")
+    folder.with_name("sitecustomize.py").write_text(HASTE)
     variables = BULK_WRITES | {"PYTHONPATH": str(folder.parent)}
     with local_studio(folder, None, variables) as local, Server(local) as running:
         running.database = folder / "label_studio.sqlite3"
