@@ -113,7 +113,9 @@ def patched_processes(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = services.program("chromium", "chromium-browser", "google-chrome")
+    chromium = services.program(
+        "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+    )
     offline = [
         "--disable-background-networking",
         "--disable-component-update",
