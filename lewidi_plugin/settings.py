@@ -343,8 +343,7 @@ class Settings(ControlSettings):
         str | None,
         Option(
             "Items that share this field's value resemble each other. Gaps, scores and "
-            "leaderboards "
-            "take template or prompt by default. `none` turns it off.",
+            "leaderboards take template or prompt by default. `none` turns it off.",
             "--cluster FIELD",
         ),
     ] = None

@@ -151,6 +151,12 @@ def estimate(replicates: Floats, items: float, why: str, *, recentre: bool = Fal
     return estimates(replicates[None], np.array([items]), why, recentre=recentre)[0]
 
 
+def margin_of_mean(values: Floats, tail: float = TAIL) -> float:
+    """Half the width of Student's interval, from two values or more."""
+    error = values.std(ddof=1) / np.sqrt(len(values))
+    return float(scipy.special.stdtrit(len(values) - 1, 1 - tail) * error)
+
+
 def _quantiles(sorted_rows: Floats, defined: Ints, share: float) -> Floats:
     position = np.rint(share * np.maximum(defined - 1, 0)).astype(int)
     return np.take_along_axis(sorted_rows, position[:, None], axis=1)[:, 0]

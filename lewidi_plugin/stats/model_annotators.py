@@ -12,7 +12,7 @@ import scipy
 
 from lewidi_plugin.data.arrays import Floats, Ints, Mask, divide
 from lewidi_plugin.data.votes import Votes
-from lewidi_plugin.stats.bootstrap import TAIL, Bootstrap, Estimate
+from lewidi_plugin.stats.bootstrap import TAIL, Bootstrap, Estimate, margin_of_mean
 
 NO_SHARED_ITEM = "the model has labelled none of their items"
 
@@ -319,14 +319,12 @@ def _favoured_group(backed: dict[str, Mask], votes: Votes, model: ModelVotes) ->
     first, second, *_ = sorted(backed, key=lambda name: -backed[name].sum())
     decisive = int((backed[first] != backed[second]).sum())
     for_second = int((backed[second] & ~backed[first]).sum())
-    leads = model.mean_distances(votes.by_group[second]) - model.mean_distances(
-        votes.by_group[first]
-    )
-    leads = leads[~np.isnan(leads)]
-    if len(leads) < 2 or not scipy.special.bdtr(for_second, decisive, 0.5) < TAIL:
+    if not scipy.special.bdtr(for_second, decisive, 0.5) < TAIL:
         return None
-    margin = scipy.special.stdtrit(len(leads) - 1, 1 - TAIL) * scipy.stats.sem(leads)
-    return first if leads.mean() > margin else None
+    to_first, to_second = (model.mean_distances(votes.by_group[one]) for one in (first, second))
+    leads = to_second - to_first
+    leads = leads[~np.isnan(leads)]
+    return first if len(leads) > 1 and leads.mean() > margin_of_mean(leads) else None
 
 
 def _nearest_person(with_people: dict[str, ModelAgreement]) -> str | None:

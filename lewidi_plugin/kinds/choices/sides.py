@@ -94,12 +94,9 @@ def sides_of(votes: Votes, question: Question, settings: Settings) -> Sides | st
     if _order(systems) and _order(systems) != (_order(shown) or 1):
         raise InputError(f"Give the system on the left first: --systems {systems[1]},{systems[0]}.")
 
-    columns = (
-        [list(map(field_text, data[one])) for one in own] or [[""] * len(data)] * 2
-        for own in (systems, texts)
-    )
     left, right = (
-        map(Entrant, map(str.strip, names), own) for names, own in zip(*columns, strict=True)
+        map(Entrant, map(str.strip, names), own)
+        for names, own in zip(_cells(data, systems), _cells(data, texts), strict=True)
     )
     pairs = list(zip(left, right, strict=True))
     scores = {label: _score(label, systems) for label in votes.labels}
@@ -108,20 +105,22 @@ def sides_of(votes: Votes, question: Question, settings: Settings) -> Sides | st
     if winners and names.issuperset(map(comparable, winners)):
         return _by_name(votes, pairs, scores, tuple(systems))
     if unclear := [label for label, score in scores.items() if score is None]:
+        if len(unclear) == len(scores):
+            return not_for_it
         return (
-            not_for_it
-            if len(unclear) == len(scores)
-            else (
-                f"It cannot tell which side wins under {listing(unclear)}. Rename the "
-                "labels to left, "
-                "right and tie with `renamed_labels`. Leave one that is no verdict out of --labels."
-            )
+            f"It cannot tell which side wins under {listing(unclear)}. Rename the labels to left, "
+            "right and tie with `renamed_labels`. Leave one that is no verdict out of --labels."
         )
     return Sides(
         pairs,
         {label: score for label, score in scores.items() if score is not None},
         tuple(systems),
     )
+
+
+def _cells(data: pd.DataFrame, fields: Sequence[str]) -> list[list[str]]:
+    """Those of the left and of the right field, or empty ones if there are no such fields."""
+    return [list(map(field_text, data[one])) for one in fields] or [[""] * len(data)] * 2
 
 
 def _by_name(
@@ -137,9 +136,8 @@ def _by_name(
         by_name = next((duel.score for duel in sides.duels(label, item)), None)
         if comparable(label) in _SCORES and by_name != scores[label]:
             return (
-                "The labels could be the sides or the systems' names. Give the systems "
-                "other names, "
-                "or rename the labels to left and right with `renamed_labels`."
+                "The labels could be the sides or the systems' names. Give the systems other "
+                "names, or rename the labels to left and right with `renamed_labels`."
             )
         if by_name is None and all(one.system for one in pairs[item]):
             return (

@@ -28,8 +28,7 @@ from lewidi_plugin.settings import Settings
 
 UNLABELLED = "range"
 #: An instant counts as this share of what a typical answer's marks reach over. Two then match
-#: within
-#: a third of that.
+#: within a third of that.
 INSTANT_SHARE = 0.15
 _TINY = 0.001
 #: By chance, a typical range covers at most this share of its item.

@@ -54,13 +54,15 @@ class RegionControl(Control):
 
     def text(self, data: Fields, fields: Sequence[str] = ()) -> str:
         """Each address on a line of its own."""
-        given = lookup(data, self.address_field) if self.address_field else None
-        addresses = given if isinstance(given, list) else [given]
+        addresses = self._addresses(data)
         return "\n".join(map(_without_secrets, addresses)) if any(addresses) else ""
 
     def lacks_in_a_table(self, data: Fields) -> str:
+        return "which of a task's images it is on" if len(self._addresses(data)) > 1 else ""
+
+    def _addresses(self, data: Fields) -> list[Any]:
         given = lookup(data, self.address_field) if self.address_field else None
-        return "which of a task's images it is on" if isinstance(given, list) and given[1:] else ""
+        return given if isinstance(given, list) else [given]
 
     def _from_companions(self, given: Sequence[tuple[str, Fields]]) -> dict[str, Any]:
         found: dict[str, Any] = {DETAILS: []}

@@ -27,8 +27,7 @@ from lewidi_plugin.telling.wording import interval
 
 _SHOWS_A_GROUPS_VOTES = (
     "The balanced labels still show how a small group voted or what it wrote, though not "
-    "who is in it. Whoever "
-    "knows the team may know that, so get their consent."
+    "who is in it. Whoever knows the team may know that, so get their consent."
 )
 _CHOICES = [
     Remedy(

@@ -11,6 +11,7 @@ from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.errors import Caution, counted
 from lewidi_plugin.stats.annotators.comparison import Comparison
 from lewidi_plugin.stats.annotators.profiles import votes_by_annotator
+from lewidi_plugin.stats.bootstrap import margin_of_mean
 from lewidi_plugin.stats.claims import FALSE_CLAIMS, Claim
 
 MIN_SHARED_ITEMS = 20
@@ -72,6 +73,6 @@ def _favoured(is_left: Mask, colleagues_left: Floats, level: float) -> str | Non
     if items < MIN_SHARED_ITEMS:
         return None
     side, chosen = (SIDES[0], is_left) if differences.mean() > 0 else (SIDES[1], ~is_left)
-    margin = scipy.special.stdtrit(items - 1, 1 - level / 2) * differences.std(ddof=1) / items**0.5
+    margin = margin_of_mean(differences, level / 2)
     beyond_half = scipy.special.bdtrc(int(chosen.sum()) - 1, items, 0.5) < level / 2
     return side if beyond_half and abs(differences.mean()) > margin else None

@@ -15,7 +15,7 @@ from lewidi_plugin.data.fields import MAX_VALUES
 from lewidi_plugin.data.names import natural_order
 from lewidi_plugin.data.votes import Votes
 from lewidi_plugin.stats.bias.gaps import MEAN
-from lewidi_plugin.stats.bootstrap import TAIL, Estimate
+from lewidi_plugin.stats.bootstrap import TAIL, Estimate, margin_of_mean
 
 MAX_COMPARED_LABELS = 50
 MIN_PEOPLE_FOR_INTERVAL = 3
@@ -96,8 +96,7 @@ def _mean(values: Floats, lowest: float, highest: float) -> Estimate:
     mean = float(values.mean())
     if len(values) < MIN_PEOPLE_FOR_INTERVAL:
         return Estimate(mean, why=_TOO_FEW)
-    error = values.std(ddof=1) / np.sqrt(len(values))
-    margin = float(scipy.special.stdtrit(len(values) - 1, 1 - TAIL) * error)
+    margin = margin_of_mean(values)
     return Estimate(mean, max(mean - margin, lowest), min(mean + margin, highest))
 
 
