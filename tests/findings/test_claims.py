@@ -19,7 +19,7 @@ GROUPS = "--group=outsiders=o1,o2,o3 --group=community=c1,c2,c3"
 
 @pytest.mark.slow
 def test_where_nothing_is_there_few_teams_get_a_claim():
-    assert max(false_claims(range(10)).values(), default=0) <= 1
+    assert max(false_claims(range(20)).values(), default=0) <= 1
 
 
 @pytest.mark.slow
